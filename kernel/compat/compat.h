@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Every difference between the supported kernels. Kbuild includes this ahead of each file. */
+#ifndef _ZEROFLAP_COMPAT_H
+#define _ZEROFLAP_COMPAT_H
+
+/* Before 6.13 this header is also forced on files that are built ahead of the probes. */
+#if __has_include("zeroflap_features.h")
+#include "zeroflap_features.h"
+
+#include <linux/ethtool.h>
+#include <linux/netdevice.h>
+#include <net/genetlink.h>
+
+#ifndef HAVE_SPLIT_OPS
+/* The generated table fits the old type as long as no command has both a do and a dump. */
+#define genl_split_ops genl_ops
+#define split_ops ops
+#define n_split_ops n_ops
+#endif
+
+#ifndef HAVE_INFO_DUMP
+#define genl_info_dump(cb) genl_dumpit_info(cb)
+#endif
+
+#ifdef HAVE_OPS_LOCK
+#include <net/netdev_lock.h>
+#else
+static inline void netdev_lock_ops(struct net_device *dev) { }
+static inline void netdev_unlock_ops(struct net_device *dev) { }
+#endif
+
+static inline bool compat_ops_locked(struct net_device *dev)
+{
+#ifdef HAVE_OPS_LOCK
+	return netdev_need_ops_lock(dev) && mutex_is_locked(&dev->lock);
+#else
+	return false;
+#endif
+}
+
+static inline bool compat_module_flashing(struct net_device *dev)
+{
+#ifdef HAVE_FLASH_FLAG
+	return dev->ethtool->module_fw_flash_in_progress;
+#else
+	return false;
+#endif
+}
+
+static inline u64 compat_link_down_events(struct net_device *dev)
+{
+#ifdef HAVE_LINK_EXT_STATS
+	struct ethtool_link_ext_stats stats = { .link_down_events = ETHTOOL_STAT_NOT_SET };
+
+	if (dev->ethtool_ops->get_link_ext_stats)
+		dev->ethtool_ops->get_link_ext_stats(dev, &stats);
+	return stats.link_down_events;
+#else
+	return ETHTOOL_STAT_NOT_SET;
+#endif
+}
+
+typedef int (*compat_page_writer_t)(struct net_device *dev,
+				    const struct ethtool_module_eeprom *page,
+				    struct netlink_ext_ack *extack);
+
+static inline compat_page_writer_t compat_page_writer(struct net_device *dev)
+{
+#ifdef HAVE_PAGE_WRITE
+	return dev->ethtool_ops->set_module_eeprom_by_page;
+#else
+	return NULL;
+#endif
+}
+
+#endif
+#endif /* _ZEROFLAP_COMPAT_H */

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Compile probes: each block builds only on a kernel that has the feature. */
+#include <linux/ethtool.h>
+#include <linux/netdevice.h>
+#include <net/genetlink.h>
+
+#ifdef PROBE_SPLIT_OPS
+static_assert(sizeof(struct genl_split_ops));
+#endif
+
+#ifdef PROBE_INFO_DUMP
+static_assert(sizeof(&genl_info_dump));
+#endif
+
+#ifdef PROBE_LINK_EXT_STATS
+static_assert(sizeof_field(struct ethtool_ops, get_link_ext_stats));
+#endif
+
+#ifdef PROBE_PAGE_WRITE
+static_assert(sizeof_field(struct ethtool_ops, set_module_eeprom_by_page));
+#endif
+
+#ifdef PROBE_FLASH_FLAG
+static_assert(sizeof(((struct net_device *)0)->ethtool->module_fw_flash_in_progress + 0));
+#endif
+
+#ifdef PROBE_OPS_LOCK
+#include <net/netdev_lock.h>
+static_assert(sizeof(&netdev_lock_ops));
+#endif
+
+#ifdef PROBE_FEC_HIST
+static_assert(sizeof(struct ethtool_fec_hist));
+#endif

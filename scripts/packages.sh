@@ -1,0 +1,37 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Install the Debian packages that a job needs and this machine lacks.
+# Usage: packages.sh build|lab|test|lint|foreign-kernel...
+set -euo pipefail
+
+declare -A groups=(
+	[build]="gcc make libc6-dev pkg-config libmnl-dev libnl-route-3-dev libsystemd-dev
+		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev"
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
+		ethtool iproute2 iputils-ping util-linux"
+	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount"
+	[lint]="clang-format clang-tidy sparse shellcheck flake8 mypy perl git python3-yaml
+		python3-jsonschema python3-docutils man-db"
+	[foreign-kernel]="mmdebstrap debian-archive-keyring"
+)
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "This is not a Debian system; Documentation/install.rst lists what to install." >&2
+	exit 0
+fi
+
+missing=()
+for group in "$@"; do
+	for package in ${groups[$group]}; do
+		state=$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null || true)
+		grep -qx installed <<<"$state" || missing+=("$package")
+	done
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=()
+[ "$(id -u)" -eq 0 ] || as_root=(sudo)
+echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
+"${as_root[@]}" apt-get -qq update || echo "Some package lists are stale; trying with those." >&2
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+	apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
