@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 series=$1
 shift
 # Old kernels build only beside the sources, so each series gets a copy of them.
-out=$PWD/build/linux-$series
+out=${ZEROFLAP_MODULE_DIR:-$PWD/build/linux-$series}
 mkdir -p "$out"
 find Kbuild include kernel tools/zfsim/driver \( -name Kbuild -o -name '*.[ch]' -o -name '*.sh' \) \
 	-exec cp -pu --parents -t "$out" {} +

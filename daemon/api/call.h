@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Private to the API: a method call from its arrival to its last reply. A client's calls are
+ * taken one at a time. */
+#pragma once
+
+#include "manager.h"
+
+struct client;
+
+struct call {
+	struct manager *manager;
+	struct client *client; /* NULL once it has gone */
+	json_t *parameters;
+	uid_t uid;
+	bool privileged, wants_more, oneway;
+
+	/* If set, it is given every record that is stored, and the call ends with its client. */
+	void (*on_record)(struct call *call, const struct record *record);
+	char subject[PORT_ID_SIZE]; /* what it waits for */
+};
+
+/* Each of these ends the call, and frees it. */
+void call_reply(struct call *call, json_t *stolen);
+void call_fail(struct call *call, int code, const char *format, ...) PRINTF_LIKE(3, 4);
+void call_fail_varlink(struct call *call, const char *error, const char *key, const char *value);
+void call_fail_parameter(struct call *call, const char *name);
+void call_fail_port(struct call *call, const char *name);
+
+/* A reply of which more will follow. */
+void call_continue(struct call *call, json_t *stolen);
+
+/* methods.c */
+void method_dispatch(struct call *call, const char *method);
+/* False, with the call ended, if the parameter is there and is no time. */
+bool call_get_time(struct call *call, const char *name, int64_t *value);
+
+/* ports.c: answered from the loop's own state */
+void method_status(struct call *call);
+void method_show(struct call *call);
+void method_dump(struct call *call);
+void method_monitor(struct call *call);
+void method_restore(struct call *call);
+
+/* history.c: answered by the store */
+void method_show_past(struct call *call);
+void method_records(struct call *call);
+void method_series(struct call *call);
+void method_incident(struct call *call);
+void method_optics(struct call *call);
+void method_import(struct call *call);

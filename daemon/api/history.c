@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Methods about the past. Their parameters are checked on the loop, and the store's worker then
+ * answers them between commits. */
+#include "api/call.h"
+#include "collect/port.h"
+#include "model/text.h"
+#include "recorder.h"
+#include "store/query.h"
+
+struct question {
+	struct job job;
+	struct call *call;
+	const json_t *parameters; /* the call's, which nothing changes */
+	int (*answer)(struct question *question, struct store *store);
+
+	char port_id[PORT_ID_SIZE]; /* empty for all ports */
+	bool port_known;
+	struct query query;
+	bool metrics[METRIC_COUNT];
+	int64_t now_seq;
+
+	int result;
+	json_t *reply;
+	struct error error;
+};
+
+static void question_run(struct job *job)
+{
+	struct question *question = (struct question *)job;
+	const char *name = json_get_text(question->parameters, "port");
+	struct store *store = job->manager->store;
+
+	/* A port that is gone, or that came with an import, is known only to the store. */
+	if (name && !question->port_known)
+		question->port_known = query_port(store, name, question->port_id);
+	question->query.port_id = name ? question->port_id : NULL;
+	if (!name || question->port_known)
+		question->result = question->answer(question, store);
+}
+
+static void question_done(struct job *job)
+{
+	struct question *question = (struct question *)job;
+
+	if (question->result < 0)
+		call_fail(question->call, question->result, "%s", question->error.message);
+	else if (question->reply)
+		call_reply(question->call, question->reply);
+	else
+		call_fail_port(question->call, json_get_text(question->parameters, "port"));
+	free(question);
+}
+
+static void ask(struct call *call, struct question prepared,
+		int (*answer)(struct question *question, struct store *store))
+{
+	const char *name = json_get_text(call->parameters, "port");
+	const struct port *port = name ? port_by_name(call->manager, name) : NULL;
+	struct question *question = must_calloc(1, sizeof(*question));
+
+	*question = prepared;
+	question->job = (struct job){ .run = question_run,
+				      .done = question_done,
+				      .manager = call->manager };
+	question->call = call;
+	question->parameters = call->parameters;
+	question->answer = answer;
+	question->port_known = port;
+	if (port)
+		TEXT_COPY(question->port_id, port->origin.port_id);
+	worker_submit(call->manager->store_worker, &question->job);
+}
+
+static int answer_show(struct question *question, struct store *store)
+{
+	json_t *port = query_port_at(store, question->port_id, question->query.span.until);
+
+	if (!port)
+		return error_set(&question->error, -ENODATA,
+				 "nothing is recorded about %s that early",
+				 json_get_text(question->parameters, "port"));
+	question->reply = json_pack("{so}", "port", port);
+	return 0;
+}
+
+void method_show_past(struct call *call)
+{
+	struct question question = {};
+
+	if (call_get_time(call, "at", &question.query.span.until))
+		ask(call, question, answer_show);
+}
+
+static bool get_span(struct call *call, struct span *span)
+{
+	*span = SPAN_ALL;
+	return call_get_time(call, "since", &span->since) &&
+	       call_get_time(call, "until", &span->until);
+}
+
+static int answer_records(struct question *question, struct store *store)
+{
+	question->reply = query_records(store, &question->query);
+	return 0;
+}
+
+void method_records(struct call *call)
+{
+	const json_t *kinds = json_object_get(call->parameters, "kinds");
+	struct question question = {};
+	struct query *query = &question.query;
+
+	if (!get_span(call, &query->span))
+		return;
+	query->span.after = CLAMP(json_get_integer(call->parameters, "after", 0), 0, SEQ_LIMIT);
+	query->last = MAX(json_get_integer(call->parameters, "last", 0), 0);
+	query->events = query->samples = query->minutes = !json_array_size(kinds);
+	for (size_t i = 0; i < json_array_size(kinds); i++) {
+		const char *kind = json_string_value(json_array_get(kinds, i));
+		bool *wanted = text_equal(kind, "events")    ? &query->events
+			       : text_equal(kind, "samples") ? &query->samples
+			       : text_equal(kind, "minutes") ? &query->minutes
+							     : NULL;
+
+		if (!wanted) {
+			call_fail_parameter(call, "kinds");
+			return;
+		}
+		*wanted = true;
+	}
+	ask(call, question, answer_records);
+}
+
+static int answer_series(struct question *question, struct store *store)
+{
+	question->reply =
+		query_series(store, question->port_id, question->metrics, question->query.span,
+			     json_get_integer(question->parameters, "steps", 1));
+	return 0;
+}
+
+void method_series(struct call *call)
+{
+	const json_t *names = json_object_get(call->parameters, "metrics");
+	int64_t steps = json_get_integer(call->parameters, "steps", 0);
+	struct question question = {};
+	const char *bad = steps < 1 || steps > SERIES_MAX_STEPS ? "steps" : NULL;
+
+	if (!get_span(call, &question.query.span))
+		return;
+	if (question.query.span.until <= question.query.span.since)
+		bad = "until";
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		int metric = metric_by_name(json_string_value(json_array_get(names, i)));
+
+		if (metric < 0)
+			bad = "metrics";
+		else
+			question.metrics[metric] = true;
+	}
+	if (bad)
+		call_fail_parameter(call, bad);
+	else
+		ask(call, question, answer_series);
+}
+
+static int answer_incident(struct question *question, struct store *store)
+{
+	return query_incident(store, json_get_text(question->parameters, "id"), &question->reply,
+			      &question->error);
+}
+
+void method_incident(struct call *call)
+{
+	ask(call, (struct question){}, answer_incident);
+}
+
+static int answer_optics(struct question *question, struct store *store)
+{
+	question->reply = query_optics(store, json_get_text(question->parameters, "serial"));
+	return 0;
+}
+
+void method_optics(struct call *call)
+{
+	ask(call, (struct question){}, answer_optics);
+}
+
+static int answer_import(struct question *question, struct store *store)
+{
+	return query_import(store, json_object_get(question->parameters, "records"),
+			    json_get_flag(question->parameters, "check"), question->now_seq,
+			    &question->reply, &question->error);
+}
+
+void method_import(struct call *call)
+{
+	ask(call, (struct question){ .now_seq = recorder_next_seq(call->manager->recorder) },
+	    answer_import);
+}

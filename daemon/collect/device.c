@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "collect/device.h"
+
+#include "collect/sysfs.h"
+#include "model/json.h"
+#include "model/text.h"
+
+#define DEVICE "/sys/bus/%s/devices/%s"
+#define RDMA_CLASS "/sys/class/infiniband/"
+
+bool device_has_cable(const struct link_info *link)
+{
+	/* Representors are called pf0vf1, pf0sf2 or c1pf0. */
+	return link->physical && !strstr(link->phys_name, "pf") &&
+	       !text_equal(link->bus, "auxiliary") &&
+	       !sysfs_exists(DEVICE "/physfn", link->bus, link->device) &&
+	       !sysfs_exists(DEVICE "/ieee80211", link->bus, link->device);
+}
+
+json_t *device_list_vfs(const struct link_info *link)
+{
+	json_t *list = NULL;
+	char address[64];
+
+	for (unsigned i = 0; sysfs_link_name(address, sizeof(address), DEVICE "/virtfn%u",
+					     link->bus, link->device, i);
+	     i++) {
+		list = list ?: must(json_array());
+		json_add_text(list, "%s", address);
+	}
+	return list;
+}
+
+static void add_aer_total(const struct link_info *link, const char *file, enum metric metric,
+			  struct reading *reading)
+{
+	static const char *const ends[] = { ".", ".." };
+
+	for (size_t end = 0; end < ARRAY_SIZE(ends); end++) {
+		char text[1024];
+		const char *total = sysfs_text(text, sizeof(text), DEVICE "/%s/%s", link->bus,
+					       link->device, ends[end], file)
+					    ? strstr(text, "TOTAL_ERR_")
+					    : NULL;
+
+		if (total)
+			reading_set(reading, metric, 0,
+				    (reading->length[metric] ? reading->values[metric][0] : 0) +
+					    strtod(total + strcspn(total, " "), NULL));
+	}
+}
+
+void device_read_aer(const struct link_info *link, struct reading *reading)
+{
+	add_aer_total(link, "aer_dev_correctable", METRIC_PCIE_CORRECTED, reading);
+	add_aer_total(link, "aer_dev_nonfatal", METRIC_PCIE_FAILED, reading);
+	add_aer_total(link, "aer_dev_fatal", METRIC_PCIE_FAILED, reading);
+}
+
+void device_describe_rdma(const char *folder, struct link_info *link)
+{
+	const char *device = folder + strlen(RDMA_CLASS);
+	unsigned long port = strtoul(strrchr(folder, '/') + 1, NULL, 10);
+
+	snprintf(link->name, sizeof(link->name), "%.*s/%lu", (int)strcspn(device, "/"), device,
+		 port);
+	link->number = port - 1;
+	(void)sysfs_link_name(link->device, sizeof(link->device), "%s/../../device", folder);
+	link->physical =
+		sysfs_link_name(link->bus, sizeof(link->bus), "%s/../../device/subsystem", folder);
+}
+
+void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE])
+{
+	CLEANUP(globfree) glob_t ports = sysfs_glob(RDMA_CLASS "*/ports/*");
+
+	folder[0] = '\0';
+	for (size_t i = 0; i < ports.gl_pathc && !folder[0]; i++) {
+		struct link_info rdma = {};
+		char netdev[32];
+
+		/* A bonded port's addresses name the bond, and a soft device has no bus. */
+		device_describe_rdma(ports.gl_pathv[i], &rdma);
+		if (!sysfs_text(netdev, sizeof(netdev), "%s/../../parent", ports.gl_pathv[i]))
+			(void)sysfs_text(netdev, sizeof(netdev), "%s/gid_attrs/ndevs/0",
+					 ports.gl_pathv[i]);
+		if ((!link->netns && text_equal(netdev, link->name)) ||
+		    (rdma.physical && text_equal(rdma.device, link->device) &&
+		     rdma.number == link->number))
+			snprintf(folder, RDMA_FOLDER_SIZE, "%s", ports.gl_pathv[i]);
+	}
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What sysfs knows about the device behind a port. */
+#pragma once
+
+#include "collect/kernel.h"
+#include "model/reading.h"
+
+#define RDMA_FOLDER_SIZE 160
+
+/* Whether the port has a cable of its own: not a virtual function, a representor or a radio. */
+bool device_has_cable(const struct link_info *link);
+
+/* Its virtual functions' addresses; NULL if it has none. */
+json_t *device_list_vfs(const struct link_info *link);
+/* The errors of its PCIe link, as seen from both ends. */
+void device_read_aer(const struct link_info *link, struct reading *reading);
+
+/* The folder of the RDMA port that runs over it, or an empty text. */
+void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE]);
+/* Describe the RDMA port in that folder: "mlx5_0/1" and its device. */
+void device_describe_rdma(const char *folder, struct link_info *link);

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a NIC tells through ethtool's standard netlink messages. */
+#pragma once
+
+#include "collect/module.h"
+
+struct link_mode {
+	uint32_t speed_mbps, lanes; /* 0 if unknown */
+	int fec_bit;		    /* a link mode bit, or 0 */
+};
+
+int ethtool_read_mode(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode);
+int ethtool_read_fec(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode,
+		     struct reading *reading);
+int ethtool_read_pauses(struct kernel *kernel, uint32_t ifindex, struct reading *reading);
+int ethtool_read_errors(struct kernel *kernel, uint32_t ifindex, struct reading *reading);
+int ethtool_read_state(struct kernel *kernel, uint32_t ifindex, struct evidence *evidence);
+void ethtool_read_page(struct kernel *kernel, uint32_t ifindex, struct transfer *transfer);
+
+/* "rs544", "rs528", and so on; NULL if unknown. */
+const char *ethtool_fec_name(const struct link_mode *mode);
+/* The driver's reason for a down, in words; empty if it gave none. */
+struct error ethtool_reason(const struct evidence *evidence);
+
+/* A notice that a port's settings changed in a way that can make its driver drop the link. */
+struct reconfiguration {
+	uint32_t ifindex;
+	const char *what;
+	bool always_bounces;
+	bool bounces_later; /* the firmware does it, after the notice */
+};
+
+bool ethtool_parse_notice(const struct nlmsghdr *message, struct reconfiguration *ret);

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "collect/port.h"
+
+#include <fnmatch.h>
+
+#include "clock.h"
+#include "log.h"
+#include "model/text.h"
+#include "recorder.h"
+
+static struct port *port_by_id(const struct manager *manager, const char *id)
+{
+	for (size_t i = 0; i < manager->port_count; i++)
+		if (text_equal(manager->ports[i]->origin.port_id, id))
+			return manager->ports[i];
+	return NULL;
+}
+
+static int nearness(const struct port *port)
+{
+	return !port ? 0 : !port->present ? 1 : port->link.netns ? 2 : 3;
+}
+
+struct port *port_by_name(const struct manager *manager, const char *name)
+{
+	struct port *best = port_by_id(manager, name);
+
+	if (best)
+		return best;
+	for (size_t i = 0; i < manager->port_count; i++)
+		if (text_equal(manager->ports[i]->origin.port, name) &&
+		    nearness(manager->ports[i]) > nearness(best))
+			best = manager->ports[i];
+	return best;
+}
+
+static bool same_device(const struct link_info *a, const struct link_info *b)
+{
+	if (a->module_id && b->module_id)
+		return a->module_id == b->module_id;
+	return a->ifindex == b->ifindex && a->netns == b->netns &&
+	       (a->ifindex || text_equal(a->name, b->name));
+}
+
+struct port *port_by_link(const struct manager *manager, const struct link_info *link)
+{
+	for (size_t i = 0; i < manager->port_count; i++)
+		if (manager->ports[i]->present && same_device(&manager->ports[i]->link, link))
+			return manager->ports[i];
+	return NULL;
+}
+
+/* A driver's name for a port is used only for the child of a split. Others, such as "p1" for the
+ * only port of a second function, are not visible to the module. */
+static void make_id(const struct manager *manager, const struct link_info *link,
+		    char id[PORT_ID_SIZE])
+{
+	bool child =
+		!fnmatch("p[0-9]*s[0-9]*", link->phys_name, 0) && !strchr(link->phys_name, 'f');
+	char raw[PORT_ID_SIZE + PORT_NAME_SIZE] = "";
+
+	TEXT_APPEND(raw, "%s/%s/", link->bus[0] ? link->bus : "net",
+		    link->bus[0] ? link->device : link->name);
+	if (child)
+		TEXT_APPEND(raw, "%s", link->phys_name);
+	else
+		TEXT_APPEND(raw, "p%u", link->number);
+	text_copy(id, PORT_ID_SIZE, raw);
+
+	/* Some drivers give all their ports the same number. */
+	if (nearness(port_by_id(manager, id)) > 1) {
+		TEXT_APPEND(raw, "-%s", link->name);
+		text_copy(id, PORT_ID_SIZE, raw);
+	}
+}
+
+static bool is_selected(const struct manager *manager, const struct link_info *link, const char *id,
+			const char *earlier_name)
+{
+	if (!manager->options.patterns[0])
+		return device_has_cable(link);
+	for (const char *const *pattern = manager->options.patterns; *pattern; pattern++)
+		if ((!link->netns && !fnmatch(*pattern, link->name, 0)) ||
+		    !fnmatch(*pattern, id, 0) ||
+		    (earlier_name && !fnmatch(*pattern, earlier_name, 0)))
+			return true;
+	return false;
+}
+
+static void port_free(struct port *port)
+{
+	sampler_clear(&port->sampler);
+	image_clear(&port->image);
+	json_decref(port->nic_facts);
+	json_decref(port->optic_facts);
+	json_decref(port->description);
+	free(port);
+}
+
+static struct port *port_add(struct manager *manager, const char *id)
+{
+	size_t at = manager->port_count;
+
+	if (at == MAX_PORTS) {
+		for (at = 0; at < MAX_PORTS &&
+			     (manager->ports[at]->present || manager->ports[at]->sampling);)
+			at++;
+		if (at == MAX_PORTS)
+			return NULL;
+		port_free(manager->ports[at]);
+	} else {
+		manager->ports =
+			must_resize(manager->ports, ++manager->port_count, sizeof(struct port *));
+	}
+
+	struct port *port = manager->ports[at] = must_calloc(1, sizeof(*port));
+
+	port->origin = manager->host;
+	TEXT_COPY(port->origin.port_id, id);
+	return port;
+}
+
+struct record *port_record(const struct port *port, enum record_type type, int64_t boot_us)
+{
+	return record_new(type, &port->origin, clock_moment(boot_us));
+}
+
+/* The kernel's counters go on from one run to the next as long as it is the same device. */
+static void resume(struct manager *manager, struct port *port, const json_t *saved,
+		   bool nothing_missed)
+{
+	int64_t heard = MAX(
+		json_get_integer(saved, "heard", 0),
+		json_get_flag(saved, "present") ? json_get_integer(manager->saved, "alive", 0) : 0);
+	uint32_t downs = json_get_integer(saved, "downs", 0);
+
+	if (heard) {
+		struct record *gap = port_record(port, RECORD_GAP, clock_boot());
+
+		json_put_time(gap->body, "since", MIN(heard, gap->at.wall));
+		json_put_text(gap->body, "why", "daemon stopped");
+		json_put_text(gap->body, "lost", nothing_missed ? "samples" : NULL);
+		recorder_submit(manager, gap);
+	}
+	if (!json_get_flag(saved, "present") ||
+	    !text_equal(json_get_text(saved, "boot_id"), manager->host.boot_id) ||
+	    (!nothing_missed && json_get_integer(saved, "ifindex", -1) != port->link.ifindex) ||
+	    (int32_t)(port->link.downs - downs) < 0)
+		return;
+
+	port->link.downs = downs;
+	port->link.up = json_get_flag(saved, "up");
+	port->link.admin_up = json_get_flag(saved, "admin_up");
+	port->planned = json_get_flag(saved, "planned");
+	port->down_us = json_get_integer(saved, "down_us", 0);
+	port->seen_us = MAX(heard - (clock_now().wall - clock_boot()), 1);
+	port->in_step = nothing_missed;
+}
+
+struct port *port_obtain(struct manager *manager, const struct link_info *link, bool nothing_missed)
+{
+	struct port *port = port_by_link(manager, link);
+	char id[PORT_ID_SIZE], key[PORT_ID_SIZE + 8];
+
+	if (port)
+		return port;
+	make_id(manager, link, id);
+	snprintf(key, sizeof(key), "port %s", id);
+
+	const json_t *saved = json_object_get(manager->saved, key);
+
+	port = port_by_id(manager, id);
+	if (nearness(port) > 1 ||
+	    (!port && !is_selected(manager, link, id, json_get_text(saved, "first_name"))))
+		return NULL;
+	port = port ?: port_add(manager, id);
+	if (!port) {
+		log_warning("%s: not watched, since there are %d ports already", link->name,
+			    MAX_PORTS);
+		return NULL;
+	}
+
+	port->link = *link;
+	port->present = port->refresh = port->in_step = true;
+	port->planned = !link->admin_up;
+	port->seen_us = clock_boot();
+	port->down_us = 0;
+	TEXT_COPY(port->origin.port, link->name);
+	if (!port->first_name[0])
+		TEXT_COPY(port->first_name, link->netns && json_get_text(saved, "first_name")
+						    ? json_get_text(saved, "first_name")
+						    : link->name);
+	resume(manager, port, saved, nothing_missed);
+	json_object_del(manager->saved, key);
+
+	json_decref(TAKE(port->description));
+	port_describe(manager, port, clock_boot());
+	return port;
+}
+
+void port_remove(struct manager *manager, struct port *port, int64_t boot_us)
+{
+	port->present = port->link.up = false;
+	port->link.module_id = 0;
+	port->latest = (struct reading){};
+	port_describe(manager, port, boot_us);
+}
+
+void ports_free(struct manager *manager)
+{
+	for (size_t i = 0; i < manager->port_count; i++)
+		port_free(manager->ports[i]);
+	free(manager->ports);
+}
+
+void port_save(struct manager *manager, const struct port *port)
+{
+	CLEANUP(free) char *key = must_format("port %s", port->origin.port_id);
+	json_t *saved = must(json_object());
+
+	json_put_text(saved, "first_name", port->first_name);
+	json_put_text(saved, "boot_id", manager->host.boot_id);
+	json_put_flag(saved, "present", port->present);
+	json_put_integer(saved, "ifindex", port->link.ifindex);
+	json_put_integer(saved, "downs", port->link.downs);
+	json_put_flag(saved, "up", port->link.up);
+	json_put_flag(saved, "admin_up", port->link.admin_up);
+	json_put_flag(saved, "planned", port->planned);
+	json_put_integer(saved, "down_us", port->down_us);
+	recorder_save(manager, key, saved);
+}
+
+static json_t *lasting_description(const struct port *port)
+{
+	json_t *description = must(json_object());
+
+	json_put_text(description, "port", port->origin.port);
+	json_put_text(description, "admin",
+		      !port->present	    ? NULL
+		      : port->link.admin_up ? "up"
+					    : "down");
+	if (port->link.netns)
+		json_put_integer(description, "netns", port->link.netns);
+	json_object_update_new(description, json_deep_copy(port->nic_facts));
+	json_put(description, "module", json_object());
+	if (port->present)
+		json_object_update_new(description, json_deep_copy(port->optic_facts));
+	return description;
+}
+
+json_t *port_to_json(const struct port *port)
+{
+	json_t *object = lasting_description(port);
+
+	json_put_text(object, "link", !port->present ? "absent" : port->link.up ? "up" : "down");
+	return object;
+}
+
+static const char *change_between(const json_t *before, const json_t *after)
+{
+	static const char *const changes[][2] = {
+		{ "admin", "admin" },  { "netns", "moved" },	   { "port", "renamed" },
+		{ "module", "optic" }, { "module_note", "optic" }, { "warnings", "optic" },
+	};
+
+	if (!before)
+		return "found";
+	if (!json_object_get(after, "admin"))
+		return "removed";
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
+		const json_t *left = json_object_get(before, changes[i][0]),
+			     *right = json_object_get(after, changes[i][0]);
+
+		if (left != right && !json_equal(left, right))
+			return changes[i][1];
+	}
+	return "mode";
+}
+
+void port_describe(struct manager *manager, struct port *port, int64_t boot_us)
+{
+	CLEANUP(json_decref) json_t *description = lasting_description(port);
+
+	if (json_equal(description, port->description))
+		return;
+
+	struct record *record = port_record(port, RECORD_PORT, boot_us);
+	const char *change = change_between(port->description, description);
+
+	json_put_text(record->body, "change", change);
+	json_object_update_new(record->body, port_to_json(port));
+	json_object_del(record->body, "port");
+	/* An optic's first readings are what all its later ones are compared with. */
+	if (text_equal(change, "optic") && reading_has_optic(&port->latest))
+		json_put(record->body, "metrics", reading_metrics_to_json(&port->latest));
+
+	json_decref(port->description);
+	port->description = TAKE(description);
+	port_save(manager, port);
+	recorder_submit(manager, record);
+}
+
+void port_follow(struct manager *manager, struct port *port, const struct link_info *link,
+		 int64_t boot_us)
+{
+	struct link_info before = port->link;
+
+	port->link = *link;
+	port->link.up = before.up;
+	port->link.downs = before.downs;
+	port->link.mtu = link->mtu ?: before.mtu;
+	if (before.admin_up == link->admin_up && before.netns == link->netns &&
+	    before.ifindex == link->ifindex && text_equal(before.name, link->name))
+		return;
+	TEXT_COPY(port->origin.port, link->name);
+	port_describe(manager, port, boot_us);
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "collect/rtnl.h"
+
+#include <linux/dcbnl.h>
+#include <linux/if.h>
+#include <linux/if_arp.h>
+#include <netlink/route/link.h>
+
+#include "collect/sysfs.h"
+#include "model/text.h"
+
+DEFINE_CLEANUP(struct rtnl_link *, rtnl_link_put)
+
+void link_list_add(struct link_list *list, const struct link_info *link)
+{
+	list->items = must_resize(list->items, list->count + 1, sizeof(*link));
+	list->items[list->count++] = *link;
+}
+
+/* libnl 3.7 keeps neither the carrier counters nor the parent device, so these are read here. */
+bool rtnl_parse_link(const struct nlmsghdr *message, struct link_info *link)
+{
+	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+
+	if ((message->nlmsg_type != RTM_NEWLINK && message->nlmsg_type != RTM_DELLINK) ||
+	    mnl_nlmsg_get_payload_len(message) < sizeof(*header) || header->ifi_family != AF_UNSPEC)
+		return false;
+
+	struct attributes attributes = attributes_of_message(message, sizeof(*header));
+
+	*link = (struct link_info){
+		.ifindex = header->ifi_index,
+		.mtu = attribute_number(attributes.of[IFLA_MTU], 0),
+		.downs = attribute_number(attributes.of[IFLA_CARRIER_DOWN_COUNT], 0),
+		.admin_up = header->ifi_flags & IFF_UP,
+		.up = header->ifi_flags & IFF_UP && header->ifi_flags & IFF_LOWER_UP,
+	};
+	ATTRIBUTE_STRING(link->name, attributes.of[IFLA_IFNAME]);
+	ATTRIBUTE_STRING(link->bus, attributes.of[IFLA_PARENT_DEV_BUS_NAME]);
+	ATTRIBUTE_STRING(link->device, attributes.of[IFLA_PARENT_DEV_NAME]);
+	ATTRIBUTE_STRING(link->phys_name, attributes.of[IFLA_PHYS_PORT_NAME]);
+	link->physical = link->bus[0] && header->ifi_type == ARPHRD_ETHER;
+	if (link->bus[0])
+		link->number = MAX(sysfs_number("/sys/class/net/%s/dev_port", link->name), 0);
+	/* Wireless events come as links without counters. */
+	return attributes.of[IFLA_CARRIER_DOWN_COUNT];
+}
+
+static void on_link(const struct nlmsghdr *message, void *context)
+{
+	struct link_info link;
+
+	if (rtnl_parse_link(message, &link))
+		link_list_add(context, &link);
+}
+
+int rtnl_dump_links(struct kernel *kernel, struct link_list *list)
+{
+	struct nlmsghdr *message = netlink_begin(kernel->route, RTM_GETLINK, NLM_F_DUMP);
+
+	mnl_nlmsg_put_extra_header(message, sizeof(struct ifinfomsg));
+	mnl_attr_put_u32(message, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	return netlink_talk(kernel->route, on_link, list);
+}
+
+static int errno_of(int libnl_error)
+{
+	if (libnl_error == -NLE_PERM || libnl_error == -NLE_NOACCESS)
+		return -EPERM;
+	return libnl_error == -NLE_NODEV || libnl_error == -NLE_OBJ_NOTFOUND ? -ENODEV
+	       : libnl_error == -NLE_BUSY				     ? -EBUSY
+									     : -EIO;
+}
+
+int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up)
+{
+	CLEANUP(rtnl_link_put) struct rtnl_link *change = must(rtnl_link_alloc());
+	CLEANUP(rtnl_link_put) struct rtnl_link *before = NULL;
+	CLEANUP(rtnl_link_put) struct rtnl_link *after = NULL;
+	int r = rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL, &before);
+
+	if (r < 0)
+		return errno_of(r);
+	/* The index may have passed to another device since the request was made. */
+	if (!text_equal(rtnl_link_get_name(before), link->name))
+		return -ENODEV;
+
+	(up ? rtnl_link_set_flags : rtnl_link_unset_flags)(change, IFF_UP);
+	r = rtnl_link_change(kernel->libnl, before, change, 0)
+		    ?: rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL, &after);
+	if (r < 0)
+		return errno_of(r);
+	return !!(rtnl_link_get_flags(after) & IFF_UP) == up ? 0 : -EAGAIN;
+}
+
+int rtnl_read_crc_errors(struct kernel *kernel, uint32_t ifindex, struct reading *reading)
+{
+	CLEANUP(rtnl_link_put) struct rtnl_link *link = NULL;
+	int r = rtnl_link_get_kernel(kernel->libnl, (int)ifindex, NULL, &link);
+
+	if (r < 0)
+		return errno_of(r);
+	reading_set(reading, METRIC_CRC_ERRORS, 0,
+		    (double)rtnl_link_get_stat(link, RTNL_LINK_RX_CRC_ERR));
+	return 0;
+}
+
+static void on_dcb(const struct nlmsghdr *message, void *context)
+{
+	const struct nlattr *attribute =
+		attributes_of_nest(
+			attributes_of_message(message, sizeof(struct dcbmsg)).of[DCB_ATTR_IEEE])
+			.of[DCB_ATTR_IEEE_PFC];
+	double received = 0, sent = 0;
+	struct ieee_pfc pfc;
+
+	if (!attribute || mnl_attr_get_payload_len(attribute) < sizeof(pfc))
+		return;
+	memcpy(&pfc, mnl_attr_get_payload(attribute), sizeof(pfc));
+	for (int priority = 0; priority < IEEE_8021QAZ_MAX_TCS; priority++) {
+		received += (double)pfc.indications[priority];
+		sent += (double)pfc.requests[priority];
+	}
+	reading_set(context, METRIC_PFC_RX, 0, received);
+	reading_set(context, METRIC_PFC_TX, 0, sent);
+}
+
+int rtnl_read_pfc(struct kernel *kernel, const char *name, struct reading *reading)
+{
+	struct nlmsghdr *message = netlink_begin(kernel->route, RTM_GETDCB, 0);
+	struct dcbmsg *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
+
+	header->cmd = DCB_CMD_IEEE_GET;
+	mnl_attr_put_strz(message, DCB_ATTR_IFNAME, name);
+	return netlink_talk(kernel->route, on_dcb, reading);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Links through rtnetlink. */
+#pragma once
+
+#include "collect/kernel.h"
+#include "model/reading.h"
+
+struct link_list {
+	struct link_info *items;
+	size_t count;
+};
+
+void link_list_add(struct link_list *list, const struct link_info *link);
+
+/* False if the message is not about a link itself. */
+bool rtnl_parse_link(const struct nlmsghdr *message, struct link_info *link);
+int rtnl_dump_links(struct kernel *kernel, struct link_list *list);
+
+/* Open or close the port, and check that this had its effect. */
+int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up);
+
+int rtnl_read_crc_errors(struct kernel *kernel, uint32_t ifindex, struct reading *reading);
+int rtnl_read_pfc(struct kernel *kernel, const char *name, struct reading *reading);

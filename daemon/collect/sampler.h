@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One sample of one port, taken on the kernel worker. */
+#pragma once
+
+#include "collect/nic.h"
+#include "manager.h"
+#include "optics/reader.h"
+
+/* What lasts from sample to sample. Only a port's sample jobs touch it. Starts zeroed. */
+struct sampler {
+	struct nic nic;
+	struct reader reader;
+	uint64_t described;	/* the reader's fingerprint at that time */
+	uint64_t snapshot_plan; /* a hash of what the module was told */
+	struct totals optic_totals;
+};
+
+void sampler_clear(struct sampler *sampler);
+
+struct sample {
+	struct job job;
+	struct port *port;
+	struct sampler *sampler;
+
+	/* What to do. */
+	struct link_info link;
+	struct module_port module; /* the id is 0 without the module */
+	struct port_config settings;
+	bool read_optic, refresh, for_snapshot;
+
+	/* What came of it. */
+	int64_t started_us, finished_us, held_us;
+	struct reading reading;
+	struct evidence evidence; /* the image is set whenever the optic was read */
+	bool optic_read, optic_failed;
+	json_t *nic_facts;
+	json_t *optic_facts;	       /* NULL if they have not changed */
+	const char *commands_obstacle; /* why nothing is written to the module, or NULL */
+};
+
+void sample_run(struct job *job);
+void sample_free(struct sample *sample);

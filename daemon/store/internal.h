@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Private to the store. */
+#pragma once
+
+#include "store/ledger.h"
+#include "store/ring.h"
+#include "store/store.h"
+
+struct ring_slot {
+	char port_id[PORT_ID_SIZE];
+	struct ring *ring; /* NULL if it cannot be opened */
+	bool retry;
+	struct error trouble; /* empty if there is none */
+	struct record *gap;   /* the samples that were dropped meanwhile */
+};
+
+struct store {
+	char *directory;
+	struct store_limits limits;
+	int lock_fd;
+	sqlite3 *db;
+	int ledger_error;
+	struct error trouble; /* with the ledger; empty if there is none */
+	struct error damage;  /* a ledger was set aside during this run */
+	struct ring_slot *slots;
+	size_t slot_count;
+
+	/* What the ledger has not taken yet. */
+	struct record_list backlog;
+	json_t *unsaved_state;
+
+	int64_t synced_seq, expired_seq;
+};
+
+/* NULL if the port has none. */
+struct ring *store_ring(const struct store *store, const char *port_id);
+
+/* Copy the blocks in the windows of incidents from the rings to the ledger. */
+int freeze_windows(struct store *store, int64_t now_seq);

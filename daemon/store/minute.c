@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "store/minute.h"
+
+#include <math.h>
+
+struct minutes {
+	struct source source;
+	struct source *samples;
+	bool with_unfinished;
+};
+
+struct sums {
+	double total[METRIC_COUNT][MAX_VALUES];
+	unsigned count[METRIC_COUNT][MAX_VALUES];
+};
+
+static void add_reading(struct record *minute, enum part part, const struct reading *reading,
+			struct sums *sums)
+{
+	struct reading *mean = record_part(minute, part);
+
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		if (reading->flag_read[flag])
+			reading_raise(mean, flag, reading->flags[flag]);
+
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		for (unsigned i = 0; i < reading->length[metric]; i++) {
+			double value = reading->values[metric][i];
+
+			/* Of a counter, only its last value matters. */
+			if (!isnan(value) || i >= mean->length[metric])
+				reading_set(mean, metric, i, value);
+			if (metric_is_counter(metric))
+				continue;
+			if (!isnan(value)) {
+				sums->total[metric][i] += value;
+				sums->count[metric][i]++;
+			}
+			if (part != PART_LOCAL)
+				continue;
+			reading_set(minute->parts[PART_MIN], metric, i,
+				    fmin(reading_get(minute->parts[PART_MIN], metric, i), value));
+			reading_set(minute->parts[PART_MAX], metric, i,
+				    fmax(reading_get(minute->parts[PART_MAX], metric, i), value));
+		}
+}
+
+/* To the step of the register, since finer digits would be noise that takes room. */
+static void finish_means(struct reading *mean, const struct sums *sums, const struct reading *min,
+			 const struct reading *max)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		for (unsigned i = 0; i < mean->length[metric]; i++) {
+			if (!sums->count[metric][i])
+				continue;
+
+			double value = sums->total[metric][i] / sums->count[metric][i];
+			int steps = metric_table[metric].steps;
+
+			value = steps == RATIO ? round_significant(value, 3)
+					       : round(value * steps) / steps;
+			mean->values[metric][i] = fmin(fmax(value, reading_get(min, metric, i)),
+						       reading_get(max, metric, i));
+		}
+}
+
+static bool belongs(const struct record *sample, const struct record *minute)
+{
+	return sample && sample->type == RECORD_SAMPLE &&
+	       sample->at.wall / MINUTE == minute->at.wall / MINUTE &&
+	       origin_equal(&sample->origin, &minute->origin);
+}
+
+static bool minutes_fill(struct source *source, struct record_list *ready)
+{
+	struct minutes *minutes = (struct minutes *)source;
+	const struct record *first = source_peek(minutes->samples);
+
+	if (!first)
+		return false;
+	if (first->type != RECORD_SAMPLE) {
+		record_list_add(ready, source_take(minutes->samples));
+		return true;
+	}
+
+	CLEANUP(record_free)
+	struct record *minute =
+		record_new(RECORD_MINUTE, &first->origin,
+			   (struct moment_us){ .wall = first->at.wall / MINUTE * MINUTE });
+	CLEANUP(free) struct sums *sums = must_calloc(2, sizeof(*sums));
+
+	(void)record_part(minute, PART_MIN);
+	(void)record_part(minute, PART_MAX);
+	while (belongs(source_peek(minutes->samples), minute)) {
+		CLEANUP(record_free) struct record *sample = source_take(minutes->samples);
+
+		for (int part = PART_LOCAL; part <= PART_FAR; part++)
+			if (sample->parts[part])
+				add_reading(minute, part, sample->parts[part], &sums[part]);
+		minute->seq = sample->seq;
+	}
+	if (!minutes->with_unfinished && !source_peek(minutes->samples))
+		return false;
+
+	finish_means(record_part(minute, PART_LOCAL), &sums[PART_LOCAL], minute->parts[PART_MIN],
+		     minute->parts[PART_MAX]);
+	if (minute->parts[PART_FAR])
+		finish_means(minute->parts[PART_FAR], &sums[PART_FAR], NULL, NULL);
+	record_list_add(ready, TAKE(minute));
+	return true;
+}
+
+static void minutes_release(struct source *source)
+{
+	source_free(((struct minutes *)source)->samples);
+}
+
+struct source *minutes_of(struct source *samples, struct span span, bool with_unfinished)
+{
+	struct minutes *minutes = must_calloc(1, sizeof(*minutes));
+
+	*minutes = (struct minutes){
+		{ .fill = minutes_fill, .release = minutes_release, .span = span },
+		samples,
+		with_unfinished
+	};
+	return &minutes->source;
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "store/query.h"
+
+#include "model/text.h"
+#include "store/internal.h"
+#include "store/minute.h"
+
+/* A budget can stretch the time between two readings of an optic to minutes. */
+#define READING_LIFE (5 * MINUTE)
+
+bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE])
+{
+	STATEMENT row = sql_prepare(store->db,
+				    "SELECT port_id FROM ports WHERE ?1 IN (port_id, name) ORDER "
+				    "BY port_id = ?1 DESC, seq DESC LIMIT 1",
+				    "s", name);
+	bool found = sql_next(row);
+
+	text_copy(port_id, PORT_ID_SIZE, found ? sql_text(row, 0) : name);
+	return found || store_ring(store, name);
+}
+
+static void add_telemetry(struct store *store, const struct query *query, const char *port_id,
+			  struct source *merge)
+{
+	const struct ring *ring = store_ring(store, port_id);
+	struct span minutes = query->span;
+
+	if (query->samples) {
+		if (ring)
+			merge_add(merge, ring_samples(ring, query->span));
+		merge_add(merge,
+			  ledger_blocks(store->db, port_id, RECORD_SAMPLE, query->span, false));
+	}
+	if (!query->minutes)
+		return;
+
+	if (query->samples && ring)
+		minutes.before = MIN(minutes.before, ring_oldest_sample(ring));
+	if (ring)
+		merge_add(merge, ring_minutes(ring, minutes));
+	merge_add(merge, ledger_blocks(store->db, port_id, RECORD_MINUTE, query->span, false));
+	if (!query->samples)
+		merge_add(merge, minutes_of(ledger_blocks(store->db, port_id, RECORD_SAMPLE,
+							  query->span, true),
+					    query->span, true));
+}
+
+static struct source *backlog_source(const struct store *store, const struct query *query)
+{
+	struct record_list copies = {};
+
+	for (size_t i = 0; i < store->backlog.count; i++) {
+		const struct record *record = store->backlog.items[i];
+
+		if (span_has(&query->span, record) &&
+		    (!query->port_id || text_equal(origin_key(&record->origin), query->port_id)))
+			record_list_add(&copies, record_copy(record));
+	}
+	return source_of_list(&copies, query->span);
+}
+
+struct source *query_source(struct store *store, const struct query *query)
+{
+	struct source *merge = merge_new();
+
+	if (query->events) {
+		merge_add(merge, ledger_events(store->db, query->port_id, query->span));
+		merge_add(merge, backlog_source(store, query));
+	}
+	if (!query->samples && !query->minutes)
+		return merge;
+	if (query->port_id) {
+		add_telemetry(store, query, query->port_id, merge);
+		return merge;
+	}
+
+	STATEMENT ports = sql_prepare(store->db, "SELECT port_id FROM ports", "");
+
+	while (sql_next(ports))
+		if (!store_ring(store, sql_text(ports, 0)))
+			add_telemetry(store, query, sql_text(ports, 0), merge);
+	for (size_t i = 0; i < store->slot_count; i++)
+		if (store->slots[i].ring)
+			add_telemetry(store, query, store->slots[i].port_id, merge);
+	return merge;
+}
+
+json_t *query_records(struct store *store, const struct query *asked)
+{
+	struct query query = *asked;
+	const struct span *span = &query.span;
+
+	if (query.last)
+		query.span.after = sql_integer(
+			store->db, span->after,
+			"SELECT seq FROM events WHERE seq > ? AND wall BETWEEN ? AND ? AND (?4 IS "
+			"NULL OR port_id = ?4) ORDER BY seq DESC LIMIT 1 OFFSET ?",
+			"iiisi", span->after, span->since, span->until, query.port_id, query.last);
+
+	CLEANUP(source_free) struct source *source = query_source(store, &query);
+	json_t *records = must(json_array());
+	int64_t cursor = span->after;
+	const struct record *next;
+
+	/* A page never ends between two records that share a seq. */
+	while ((next = source_peek(source)) &&
+	       (json_array_size(records) < QUERY_PAGE || next->seq == cursor)) {
+		cursor = next->seq;
+		json_array_append_new(records, record_to_json(next));
+		record_free(source_take(source));
+	}
+	return json_pack("{so sI sb}", "records", records, "cursor", (json_int_t)cursor, "more",
+			 next != NULL);
+}
+
+int query_incident(struct store *store, const char *prefix, json_t **ret, struct error *error)
+{
+	CLEANUP(source_free)
+	struct source *matches = ledger_select(
+		sql_prepare(store->db,
+			    "SELECT record, max(seq), wall, port_id FROM events WHERE id >= ?1 AND "
+			    "id < ?1 || char(1114111) GROUP BY id LIMIT 2",
+			    "s", prefix));
+	CLEANUP(record_free) struct record *incident = source_take(matches);
+
+	if (!incident)
+		return error_set(error, -ENOENT,
+				 "there is no incident %s; \"zfctl events\" shows their ids",
+				 prefix);
+	if (source_peek(matches))
+		return error_set(error, -ENOTUNIQ,
+				 "more than one incident begins with %s; give more of its id",
+				 prefix);
+	*ret = json_pack("{so}", "incident", record_to_json(incident));
+	return 0;
+}
+
+struct record *query_latest(struct store *store, const char *port_id, const char *type,
+			    const char *other_type, int64_t wall)
+{
+	CLEANUP(source_free)
+	struct source *source =
+		ledger_select(sql_prepare(store->db,
+					  "SELECT " EVENT_COLUMNS
+					  " FROM events WHERE port_id = ? AND type IN (?, ?) AND "
+					  "wall <= ? ORDER BY seq DESC LIMIT 1",
+					  "sssi", port_id, type, other_type, wall));
+
+	return source_take(source);
+}
+
+static void add_readings(struct store *store, const char *port_id, int64_t wall, json_t *port)
+{
+	struct query query = { .port_id = port_id,
+			       .samples = true,
+			       .minutes = true,
+			       .span = { 0, NEVER, wall - READING_LIFE, wall } };
+	CLEANUP(source_free) struct source *source = query_source(store, &query);
+	CLEANUP(free) struct reading *latest = must_calloc(1, sizeof(*latest));
+
+	for (struct record *record; (record = source_take(source)); record_free(record)) {
+		if (!record_is_telemetry(record))
+			continue;
+		reading_overlay(latest, record->parts[PART_LOCAL]);
+		if (!json_object_get(port, "sampled") ||
+		    reading_has_optic(record->parts[PART_LOCAL]) || !reading_has_optic(latest)) {
+			json_put_time(port, "sampled", record->at.wall);
+			json_put_text(port, "resolution", record_type_name(record));
+		}
+	}
+	reading_to_json(latest, port);
+}
+
+json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
+{
+	CLEANUP(record_free)
+	struct record *description = query_latest(store, port_id, "port", NULL, wall);
+	CLEANUP(record_free)
+	struct record *link = query_latest(store, port_id, "link-up", "link-down", wall);
+	CLEANUP(record_free)
+	struct record *health = query_latest(store, port_id, "health", NULL, wall);
+	CLEANUP(record_free) struct record *gap = NULL;
+
+	if (!description)
+		return NULL;
+
+	json_t *port = must(json_copy(description->body));
+
+	json_object_del(port, "change");
+	json_put_text(port, "port", description->origin.port);
+	json_put_text(port, "port_id", port_id);
+	json_put_time(port, "at", wall);
+	if (link && link->seq > description->seq)
+		json_put_text(port, "link", link->type == RECORD_LINK_UP ? "up" : "down");
+	json_put_text(port, "state", health ? json_get_text(health->body, "state") : "unknown");
+	json_put(port, "reasons",
+		 health ? json_incref(json_object_get(health->body, "reasons")) : json_array());
+	add_readings(store, port_id, wall, port);
+
+	/* Silence is not health: what was true before a gap need not have been true within it. */
+	CLEANUP(source_free)
+	struct source *gaps = ledger_select(sql_prepare(
+		store->db,
+		"SELECT " EVENT_COLUMNS
+		" FROM events WHERE port_id = ? AND type = 'gap' AND wall > ? ORDER BY seq LIMIT 1",
+		"si", port_id, wall));
+
+	gap = source_take(gaps);
+	if (gap && json_get_time(gap->body, "since", NEVER) < wall) {
+		json_put_text(port, "state", "unknown");
+		json_put(port, "reasons",
+			 json_pack("[o]",
+				   json_from_format("nothing was recorded then: %s",
+						    json_get_text(gap->body, "why") ?: "a gap")));
+	}
+	return port;
+}

@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "store/ring.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "model/text.h"
+#include "store/minute.h"
+
+#define RING_MAGIC "ZFRING\r\n"
+#define HEADER_SIZE (16 * KIB)
+#define TABLE_OFFSET 64
+#define JOURNAL_SEGMENTS 2
+#define MIN_SEGMENTS 8
+#define MAX_FILE_SIZE (4096 * MIB)
+
+/* The layout follows from the size alone, so a damaged header loses nothing. */
+static unsigned segments_in(int64_t size)
+{
+	return size < HEADER_SIZE ? 0 : (size - HEADER_SIZE) / SEGMENT_SIZE;
+}
+
+static void load_tiers(struct ring *ring, int64_t size)
+{
+	unsigned shared = segments_in(size) - JOURNAL_SEGMENTS, for_samples = shared * 2 / 5;
+
+	tier_load(&ring->journal, ring->fd, HEADER_SIZE, JOURNAL_SEGMENTS);
+	tier_load(&ring->samples, ring->fd, HEADER_SIZE + JOURNAL_SEGMENTS * SEGMENT_SIZE,
+		  for_samples);
+	tier_load(&ring->minutes, ring->fd, ring->samples.start + for_samples * SEGMENT_SIZE,
+		  shared - for_samples);
+	ring->folded_seq = ring->minutes.last.last_seq;
+}
+
+/* The column table lets a program that knows only the format name what it finds. */
+static int write_header(const struct ring *ring, int64_t size)
+{
+	uint8_t header[HEADER_SIZE] = RING_MAGIC, stored[HEADER_SIZE];
+	char *table = (char *)header + TABLE_OFFSET;
+	size_t room = HEADER_SIZE - TABLE_OFFSET;
+
+	text_append(table, room, "port %s\n", ring->origin.port_id);
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		text_append(table, room, "metric %u %s\n", metric_table[metric].id,
+			    metric_table[metric].name);
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		text_append(table, room, "flag %u %s\n", flag_table[flag].id,
+			    flag_table[flag].name);
+	le_store(header + 8, 4, RING_VERSION);
+	le_store(header + 16, 8, size);
+	le_store(header + 12, 4, checksum(header + 16, HEADER_SIZE - 16));
+
+	if (pread(ring->fd, stored, HEADER_SIZE, 0) == HEADER_SIZE &&
+	    !memcmp(header, stored, HEADER_SIZE))
+		return 0;
+	return write_exactly(ring->fd, header, HEADER_SIZE, 0);
+}
+
+/* The size that the file was made with, even if it has been cut short since. */
+static int stored_size(const struct ring *ring, int64_t *ret_size, struct error *error)
+{
+	uint8_t header[HEADER_SIZE] = {};
+	struct stat status;
+
+	if (fstat(ring->fd, &status) < 0 || pread(ring->fd, header, HEADER_SIZE, 0) < 0)
+		return error_set(error, negative_errno(), "%s: %m", ring->path);
+	if (!memcmp(header, RING_MAGIC, 8) && le_load(header + 8, 4) > RING_VERSION)
+		return error_set(error, -EPROTONOSUPPORT,
+				 "%s is in format %u, from a newer release; this one reads format "
+				 "%d, and leaves the file as it is",
+				 ring->path, (unsigned)le_load(header + 8, 4), RING_VERSION);
+
+	*ret_size = le_load(header + 12, 4) == checksum(header + 16, HEADER_SIZE - 16)
+			    ? (int64_t)le_load(header + 16, 8)
+			    : status.st_size;
+	if (*ret_size > MAX_FILE_SIZE || segments_in(*ret_size) < MIN_SEGMENTS)
+		*ret_size = 0;
+	return 0;
+}
+
+struct tier_source {
+	struct source source;
+	const struct ring *ring;
+	struct tier_walk walk;
+	bool with_open;
+};
+
+static void add_open_block(const struct tier_source *reader, struct record_list *ready)
+{
+	CLEANUP(bytes) struct bytes block = {};
+	const struct block_builder *open = &reader->ring->open;
+
+	if (!reader->with_open || !open->header.rows ||
+	    !span_overlaps(&reader->source.span, &open->header))
+		return;
+	builder_encode(open, &block);
+	(void)block_decode(block.data, block.size, ready);
+}
+
+static bool tier_source_fill(struct source *source, struct record_list *ready)
+{
+	struct tier_source *reader = (struct tier_source *)source;
+	const struct block_header *header = &reader->walk.header,
+				  *previous = &reader->walk.previous;
+	const struct origin *origin = &reader->ring->origin;
+	CLEANUP(bytes) struct bytes block = {};
+
+	if (!tier_walk_next(&reader->walk)) {
+		add_open_block(reader, ready);
+		return false;
+	}
+	if (reader->walk.after_damage)
+		record_list_add(
+			ready, gap_of_damage(origin, header->first_seq - 1,
+					     previous->rows ? previous->max_wall : header->min_wall,
+					     header->min_wall));
+	if (span_overlaps(&source->span, header) &&
+	    (tier_walk_read(&reader->walk, &block) < 0 ||
+	     block_decode(block.data, block.size, ready) < 0))
+		record_list_add(ready, gap_of_damage(origin, header->last_seq, header->min_wall,
+						     header->max_wall));
+	return header->first_seq < source->span.before;
+}
+
+static struct source *tier_source(const struct ring *ring, const struct tier *tier,
+				  struct span span)
+{
+	struct tier_source *reader = must_calloc(1, sizeof(*reader));
+
+	*reader = (struct tier_source){ { .fill = tier_source_fill, .span = span },
+					ring,
+					tier_walk_from(tier, ring->fd, span.after),
+					tier == &ring->samples };
+	return &reader->source;
+}
+
+struct source *ring_samples(const struct ring *ring, struct span span)
+{
+	return tier_source(ring, &ring->samples, span);
+}
+
+struct source *ring_minutes(const struct ring *ring, struct span span)
+{
+	struct span unfolded = { MAX(ring->folded_seq, span.after), NEVER, span.since,
+				 MIN(span.until, NEVER - MINUTE) + MINUTE };
+	struct source *merge = merge_new();
+
+	merge_add(merge, tier_source(ring, &ring->minutes, span));
+	if (span.before > unfolded.after && span.before > ring_oldest_sample(ring))
+		merge_add(merge, minutes_of(ring_samples(ring, unfolded), span, true));
+	return merge;
+}
+
+static int append_built(struct ring *ring, struct tier *tier, const struct block_builder *builder)
+{
+	CLEANUP(bytes) struct bytes block = {};
+
+	/* Opened on a read-only disk, which may have been repaired since. */
+	if (ring->read_only) {
+		int fd = open(ring->path, O_RDWR | O_CLOEXEC);
+
+		if (fd < 0)
+			return negative_errno();
+		(void)close(ring->fd);
+		ring->fd = fd;
+		ring->read_only = false;
+	}
+	builder_encode(builder, &block);
+	ring->dirty = true;
+	if (tier == &ring->samples)
+		ring->unfolded_bytes += (int64_t)block.size;
+	return tier_append(tier, ring->fd, &block);
+}
+
+/* Minutes are made from the sealed samples, a block at a time, so a crash cannot lose any. */
+static int fold_block(struct ring *ring)
+{
+	struct span unfolded = { ring->folded_seq, NEVER, 0, NEVER };
+	CLEANUP(source_free)
+	struct source *minutes = minutes_of(ring_samples(ring, unfolded), SPAN_ALL, false);
+	CLEANUP(builder) struct block_builder builder = {};
+	const struct record *next;
+
+	while ((next = source_peek(minutes)) &&
+	       (next->type != RECORD_MINUTE || builder_accepts(&builder, next))) {
+		if (next->type == RECORD_MINUTE)
+			builder_add(&builder, next);
+		record_free(source_take(minutes));
+	}
+	if (!builder.header.rows)
+		return 0;
+
+	int r = append_built(ring, &ring->minutes, &builder);
+
+	if (r < 0)
+		return r;
+	ring->folded_seq = builder.header.last_seq;
+	return next != NULL;
+}
+
+static int fold_if_due(struct ring *ring)
+{
+	int64_t from = MAX(ring->folded_seq, ring_oldest_sample(ring));
+	/* In a small ring, samples do not last for a whole block of minutes. */
+	bool crowded = ring->unfolded_bytes > ring->samples.segment_count * SEGMENT_SIZE / 4;
+	int r;
+
+	if (!crowded && ring->samples.last.last_seq - from < (BLOCK_ROWS + 2) * MINUTE)
+		return 0;
+	do {
+		r = fold_block(ring);
+	} while (r > 0 && (crowded || ring->samples.last.last_seq - ring->folded_seq >=
+					      (BLOCK_ROWS + 2) * MINUTE));
+	if (r >= 0)
+		ring->unfolded_bytes = 0;
+	return MIN(r, 0);
+}
+
+int ring_seal(struct ring *ring)
+{
+	const struct block_header *header = &ring->open.header;
+	int r;
+
+	if (!header->rows)
+		return 0;
+	r = append_built(ring, &ring->samples, &ring->open);
+	if (r < 0) {
+		int64_t since = ring->lost.rows ? ring->lost.min_wall : header->min_wall;
+
+		ring->lost = *header;
+		ring->lost.min_wall = since;
+	}
+	builder_clear(&ring->open);
+	return r ?: fold_if_due(ring);
+}
+
+static int add_to_open_block(struct ring *ring, const struct record *sample)
+{
+	int r = builder_accepts(&ring->open, sample) ? 0 : ring_seal(ring);
+
+	builder_add(&ring->open, sample);
+	ring->origin = sample->origin;
+	return r;
+}
+
+int ring_append(struct ring *ring, const struct record *sample)
+{
+	CLEANUP(builder) struct block_builder single = {};
+
+	if (sample->seq <= ring_latest(ring).last_seq)
+		return -EINVAL;
+
+	int r = add_to_open_block(ring, sample);
+
+	builder_add(&single, sample);
+	return append_built(ring, &ring->journal, &single) ?: r;
+}
+
+int ring_sync(struct ring *ring)
+{
+	if (ring->dirty && fdatasync(ring->fd) < 0)
+		return negative_errno();
+	ring->dirty = false;
+	return 0;
+}
+
+struct block_header ring_latest(const struct ring *ring)
+{
+	return ring->open.header.rows ? ring->open.header : ring->samples.last;
+}
+
+int64_t ring_oldest_sample(const struct ring *ring)
+{
+	return MIN(tier_oldest_seq(&ring->samples),
+		   ring->open.header.rows ? ring->open.header.first_seq : NEVER);
+}
+
+static void recover_journal(struct ring *ring)
+{
+	int64_t sealed = ring->samples.last.last_seq;
+	/* From the last sealed sample, which tells the port's name. */
+	struct span unsealed = { MAX(sealed - 1, 0), NEVER, 0, NEVER };
+	CLEANUP(source_free) struct source *journal = tier_source(ring, &ring->journal, unsealed);
+
+	for (struct record *record; (record = source_take(journal)); record_free(record))
+		if (record->type == RECORD_SAMPLE && record->seq > ring_latest(ring).last_seq)
+			(void)add_to_open_block(ring, record);
+		else if (record->type == RECORD_SAMPLE)
+			ring->origin = record->origin;
+}
+
+static int copy_tier(const struct ring *from, const struct tier *tier, struct ring *to,
+		     struct tier *into)
+{
+	CLEANUP(bytes) struct bytes block = {};
+	int r = 0;
+
+	for (struct tier_walk walk = tier_walk_from(tier, from->fd, 0);
+	     r == 0 && tier_walk_next(&walk);) {
+		/* A skipped number keeps damage visible. */
+		into->last.number += walk.after_damage;
+		r = tier_walk_read(&walk, &block) ?: tier_append(into, to->fd, &block);
+	}
+	return r;
+}
+
+static int format_file(struct ring *ring, int64_t size)
+{
+	if (ftruncate(ring->fd, size) < 0)
+		return negative_errno();
+	return write_header(ring, size);
+}
+
+static void close_file(struct ring *ring)
+{
+	tier_clear(&ring->journal);
+	tier_clear(&ring->samples);
+	tier_clear(&ring->minutes);
+	close_cleanup(&ring->fd);
+}
+
+/* The old file stays in use unless the whole copy succeeds. A smaller one keeps the newest. */
+static int resize(struct ring *ring, int64_t size)
+{
+	CLEANUP(free) char *path = must_format("%s.new", ring->path);
+	struct ring copy = *ring;
+	int r;
+
+	copy.fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+	if (copy.fd < 0)
+		return negative_errno();
+	r = format_file(&copy, size);
+	load_tiers(&copy, size);
+	r = r ?: copy_tier(ring, &ring->journal, &copy, &copy.journal) ?: copy_tier(ring, &ring->samples, &copy, &copy.samples) ?: copy_tier(ring, &ring->minutes, &copy, &copy.minutes);
+	if (r == 0 && (fsync(copy.fd) < 0 || rename(path, ring->path) < 0))
+		r = negative_errno();
+	if (r < 0) {
+		(void)unlink(path);
+		close_file(&copy);
+		return r;
+	}
+	copy.folded_seq = ring->folded_seq;
+	close_file(ring);
+	*ring = copy;
+	return 0;
+}
+
+int ring_open(const char *path, const char *port_id, int64_t size, struct ring **ret,
+	      struct error *error)
+{
+	CLEANUP(ring_free) struct ring *ring = must_calloc(1, sizeof(*ring));
+	int64_t old_size = 0;
+	int r;
+
+	ring->path = must(strdup(path));
+	TEXT_COPY(ring->origin.port_id, port_id);
+	TEXT_COPY(ring->origin.port, port_id);
+	ring->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
+	if (ring->fd < 0) {
+		r = error_set(error, negative_errno(), "%s: %m", path);
+		ring->fd = open(path, O_RDONLY | O_CLOEXEC);
+		ring->read_only = true;
+		if (ring->fd < 0)
+			return r;
+	}
+
+	r = stored_size(ring, &old_size, error);
+	if (r < 0)
+		return r;
+	r = ring->read_only ? -EROFS : format_file(ring, old_size ?: size);
+	if (r < 0 && !old_size)
+		return error_set(error, r, "%s: %s", path, strerror(-r));
+
+	load_tiers(ring, old_size ?: size);
+	if (old_size && old_size != size && !ring->read_only)
+		(void)resize(ring, size);
+	recover_journal(ring);
+	*ret = TAKE(ring);
+	return 0;
+}
+
+void ring_free(struct ring *ring)
+{
+	if (!ring)
+		return;
+	close_file(ring);
+	builder_clear(&ring->open);
+	free(ring->path);
+	free(ring);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One port's telemetry in a file of fixed size: a tier of samples, one of minutes, and a journal
+ * that holds the samples of the block still being filled. */
+#pragma once
+
+#include "store/source.h"
+#include "store/tier.h"
+
+#define RING_VERSION 1
+#define RING_SUFFIX ".ring"
+
+struct ring {
+	int fd;
+	char *path;
+	bool read_only, dirty;
+	struct origin origin; /* of the latest sample */
+	struct tier journal, samples, minutes;
+	struct block_builder open;
+	int64_t unfolded_bytes; /* sealed samples that are in no minute yet */
+	int64_t folded_seq;
+	struct block_header lost; /* samples that could not be written; rows is 0 if none */
+};
+
+/* Creates the file, or copies it to the new size. A later version fails with -EPROTONOSUPPORT. */
+int ring_open(const char *path, const char *port_id, int64_t size, struct ring **ret,
+	      struct error *error);
+void ring_free(struct ring *ring);
+DEFINE_CLEANUP(struct ring *, ring_free)
+
+/* After a failure the sample can still be read, until its block is full. */
+int ring_append(struct ring *ring, const struct record *sample);
+/* Close the open block early. */
+int ring_seal(struct ring *ring);
+int ring_sync(struct ring *ring);
+
+/* The header of the latest block, open or sealed; zeroed if there is none. */
+struct block_header ring_latest(const struct ring *ring);
+/* NEVER if there is no sample. */
+int64_t ring_oldest_sample(const struct ring *ring);
+
+/* Sources must be freed before the ring changes. Damage shows in them as gap records. */
+struct source *ring_samples(const struct ring *ring, struct span span);
+struct source *ring_minutes(const struct ring *ring, struct span span);

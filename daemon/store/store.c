@@ -1,0 +1,451 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "model/text.h"
+#include "store/internal.h"
+
+/* Half of the minute that a power cut may cost. */
+#define SYNC_INTERVAL (30 * SECOND)
+#define BACKLOG_MAX 10000
+#define RECALL_MAX 100000
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+/* "pci/0000:18:00.0/p0" is in "pci+0000:18:00.0+p0.ring". */
+static char *ring_path(const struct store *store, const char *port_id)
+{
+	char name[3 * PORT_ID_SIZE] = "";
+
+	for (const char *at = port_id; *at; at++)
+		if (isalnum((unsigned char)*at) || strchr("-_.:/", *at))
+			TEXT_APPEND(name, "%c", *at == '/' ? '+' : *at);
+		else
+			TEXT_APPEND(name, "%%%02x", (unsigned char)*at);
+	return must_format("%s/%s" RING_SUFFIX, store->directory, name);
+}
+
+static bool port_id_of_file(const char *name, char port_id[PORT_ID_SIZE])
+{
+	const char *end = strrchr(name, '.');
+	size_t used = 0;
+
+	if (!text_equal(end, RING_SUFFIX))
+		return false;
+	for (; name < end && used < PORT_ID_SIZE - 1; name++) {
+		if (*name == '%' && end - name > 2) {
+			port_id[used++] =
+				(char)strtoul((char[]){ name[1], name[2], '\0' }, NULL, 16);
+			name += 2;
+		} else {
+			port_id[used++] = (char)(*name == '+' ? '/' : *name);
+		}
+	}
+	port_id[used] = '\0';
+	return used && name == end;
+}
+
+static struct ring_slot *slot_find(const struct store *store, const char *port_id)
+{
+	for (size_t i = 0; i < store->slot_count; i++)
+		if (text_equal(store->slots[i].port_id, port_id))
+			return &store->slots[i];
+	return NULL;
+}
+
+struct ring *store_ring(const struct store *store, const char *port_id)
+{
+	const struct ring_slot *slot = slot_find(store, port_id);
+
+	return slot ? slot->ring : NULL;
+}
+
+static struct ring_slot *slot_open(struct store *store, const char *port_id)
+{
+	struct ring_slot *slot = slot_find(store, port_id);
+
+	if (!slot) {
+		store->slots = must_resize(store->slots, store->slot_count + 1, sizeof(*slot));
+		slot = &store->slots[store->slot_count++];
+		*slot = (struct ring_slot){ .retry = true };
+		TEXT_COPY(slot->port_id, port_id);
+	}
+	if (!slot->ring && slot->retry && store->lock_fd >= 0) {
+		CLEANUP(free) char *path = ring_path(store, port_id);
+
+		slot->retry = false;
+		if (ring_open(path, port_id, store->limits.ring_bytes, &slot->ring,
+			      &slot->trouble) == 0)
+			slot->trouble.message[0] = '\0';
+	}
+	return slot;
+}
+
+static int lock_directory(struct store *store, struct error *error)
+{
+	CLEANUP(closedir) DIR *listing = NULL;
+	CLEANUP(close) int fd = -1;
+	int made = mkdir(store->directory, 0750) < 0 && errno != EEXIST ? errno : 0;
+
+	fd = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return error_set(error, -(made ?: errno), "%s: %s", store->directory,
+				 strerror(made ?: errno));
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+		return error_set(error, -EBUSY, "%s is in use by another zeroflapd",
+				 store->directory);
+	store->lock_fd = fd;
+	fd = -1;
+
+	listing = opendir(store->directory);
+	for (struct dirent *entry; listing && (entry = readdir(listing));) {
+		char port_id[PORT_ID_SIZE];
+
+		if (port_id_of_file(entry->d_name, port_id))
+			(void)slot_open(store, port_id);
+	}
+	return 0;
+}
+
+/* Kept for whoever wants to salvage it. */
+static void set_ledger_aside(struct store *store, const char *path)
+{
+	int64_t now = time(NULL);
+
+	sqlite3_close(TAKE(store->db));
+	for (size_t i = 0; i < 2; i++) {
+		CLEANUP(free) char *from = must_format("%s%s", path, i ? "-wal" : "");
+		CLEANUP(free)
+		char *to = must_format("%s.damaged-%" PRId64 "%s", path, now, i ? "-wal" : "");
+
+		if (rename(from, to) < 0 && !i)
+			return;
+	}
+	error_describe(&store->damage,
+		       "the ledger was damaged and is now %s.damaged-%" PRId64
+		       "; earlier events are missing",
+		       path, now);
+}
+
+static int open_ledger(struct store *store, bool damaged)
+{
+	CLEANUP(free) char *path = must_format("%s/ledger.db", store->directory);
+	int r = store->lock_fd < 0 ? lock_directory(store, &store->trouble) : 0;
+
+	if (r < 0)
+		return r;
+	sqlite3_close(TAKE(store->db));
+	r = damaged ? -EBADMSG : ledger_open(path, &store->db, &store->trouble);
+	if (r == -EBADMSG) {
+		set_ledger_aside(store, path);
+		r = ledger_open(path, &store->db, &store->trouble);
+	}
+	return r;
+}
+
+int store_open(const char *directory, struct store_limits limits, struct store **ret,
+	       struct error *error)
+{
+	CLEANUP(store_free) struct store *store = must_calloc(1, sizeof(*store));
+
+	*store = (struct store){ .directory = must(strdup(directory)),
+				 .limits = limits,
+				 .lock_fd = -1,
+				 .unsaved_state = must(json_object()) };
+
+	int r = open_ledger(store, false);
+
+	/* A full or read-only disk may get better; a wrong path or permission does not. */
+	if (r < 0 && r != -ENOSPC && r != -EDQUOT && r != -EROFS && r != -EIO &&
+	    (store->lock_fd < 0 || r != -ENOENT))
+		return error_set(error, r, "%s", store->trouble.message);
+	*ret = TAKE(store);
+	return 0;
+}
+
+static int write_events(struct store *store, const struct record_list *records)
+{
+	int r = 0;
+
+	for (size_t i = 0; r >= 0 && i < records->count; i++)
+		if (!record_is_telemetry(records->items[i]))
+			r = ledger_add_event(store->db, records->items[i]);
+	return r;
+}
+
+static int note_ledger_result(struct store *store, int r)
+{
+	store->ledger_error = MIN(r, 0);
+	if (r >= 0)
+		store->trouble.message[0] = '\0';
+	else if (store->db)
+		error_describe(&store->trouble, "%s/ledger.db: %s", store->directory,
+			       r == -EBADMSG ? "the file is damaged" : strerror(-r));
+	return r;
+}
+
+static int write_ledger(struct store *store, const struct record_list *records)
+{
+	int r = sql_run(store->db, "BEGIN IMMEDIATE", "");
+
+	if (r >= 0)
+		r = write_events(store, &store->backlog);
+	if (r >= 0)
+		r = write_events(store, records);
+	if (r >= 0)
+		r = ledger_put_state(store->db, store->unsaved_state);
+	if (r >= 0)
+		r = sql_run(store->db, "COMMIT", "");
+	if (r < 0) {
+		(void)sql_run(store->db, "ROLLBACK", "");
+		return note_ledger_result(store, r);
+	}
+	record_list_clear(&store->backlog);
+	json_object_clear(store->unsaved_state);
+	return note_ledger_result(store, 0);
+}
+
+static void extend_gap(struct record **gap, const struct origin *origin,
+		       const struct block_header *lost, const char *what)
+{
+	if (!*gap) {
+		*gap = record_new(RECORD_GAP, origin, (struct moment_us){});
+		json_put_time((*gap)->body, "since", lost->min_wall);
+		json_put_text((*gap)->body, "why", "the disk could not be written");
+		json_put_text((*gap)->body, "lost", what);
+	}
+	(*gap)->seq = lost->last_seq;
+	(*gap)->at.wall = lost->max_wall;
+}
+
+static struct block_header extent_of(const struct record *record)
+{
+	return (struct block_header){ .last_seq = record->seq,
+				      .min_wall = record->at.wall,
+				      .max_wall = record->at.wall };
+}
+
+/* Past its limit, the backlog takes only one gap for each port. */
+static void keep_for_later(struct store *store, const struct record *record)
+{
+	struct block_header lost = extent_of(record);
+	struct record_list *backlog = &store->backlog;
+	size_t at = BACKLOG_MAX;
+
+	if (backlog->count < BACKLOG_MAX) {
+		record_list_add(backlog, record_copy(record));
+		return;
+	}
+	while (at < backlog->count &&
+	       !text_equal(origin_key(&backlog->items[at]->origin), origin_key(&record->origin)))
+		at++;
+	if (at == backlog->count)
+		record_list_add(backlog, NULL);
+	extend_gap(&backlog->items[at], &record->origin, &lost, "events");
+}
+
+static void note_ring_result(struct store *store, struct ring_slot *slot, int r)
+{
+	struct ring *ring = slot->ring;
+
+	if (ring->lost.rows)
+		extend_gap(&slot->gap, &ring->origin, &ring->lost, "samples");
+	ring->lost.rows = 0;
+	if (r < 0) {
+		error_describe(&slot->trouble, "%s: %s", ring->path, strerror(-r));
+	} else if (slot->trouble.message[0] || slot->gap) {
+		/* The journal has holes, so what memory still holds goes into a block now. */
+		if (ring_seal(ring) < 0)
+			return;
+		slot->trouble.message[0] = '\0';
+		if (slot->gap)
+			keep_for_later(store, slot->gap);
+		record_free(TAKE(slot->gap));
+	}
+}
+
+static void write_sample(struct store *store, const struct record *sample)
+{
+	struct ring_slot *slot = slot_open(store, origin_key(&sample->origin));
+	struct block_header lost = extent_of(sample);
+
+	if (slot->ring)
+		note_ring_result(store, slot, ring_append(slot->ring, sample));
+	else
+		extend_gap(&slot->gap, &sample->origin, &lost, "samples");
+}
+
+void store_commit(struct store *store, const struct record_list *records, json_t *state)
+{
+	bool has_events = json_object_size(state);
+
+	json_object_update(store->unsaved_state, state);
+	for (size_t i = 0; i < records->count; i++)
+		if (records->items[i]->type == RECORD_SAMPLE)
+			write_sample(store, records->items[i]);
+		else
+			has_events = true;
+
+	/* While the ledger fails, only store_maintain() tries it. */
+	if (!has_events || (!store->trouble.message[0] && write_ledger(store, records) >= 0))
+		return;
+	for (size_t i = 0; i < records->count; i++)
+		if (!record_is_telemetry(records->items[i]))
+			keep_for_later(store, records->items[i]);
+}
+
+static int sync_all(struct store *store)
+{
+	for (size_t i = 0; i < store->slot_count; i++) {
+		struct ring_slot *slot = &store->slots[i];
+		int r = slot->ring ? ring_sync(slot->ring) : 0;
+
+		if (r < 0)
+			note_ring_result(store, slot, r);
+	}
+	/* For the names of new files. */
+	if (store->lock_fd >= 0)
+		(void)fsync(store->lock_fd);
+	return sql_run(store->db, "PRAGMA wal_checkpoint", "");
+}
+
+/* At most a day's worth each hour, so that a clock that is wrong for a while wipes out little. */
+static int64_t expiry(struct store *store, int64_t now_seq)
+{
+	if (now_seq - store->expired_seq < HOUR)
+		return 0;
+	store->expired_seq = now_seq;
+
+	int64_t oldest = sql_integer(
+		store->db, now_seq,
+		"SELECT min(seq) FROM (SELECT min(last_seq) AS seq FROM blocks UNION ALL"
+		" SELECT * FROM (SELECT seq FROM events WHERE type != 'port' ORDER BY seq LIMIT "
+		"1))",
+		"");
+
+	return MIN(now_seq - store->limits.retention_us, MIN(oldest, SEQ_LIMIT) + DAY);
+}
+
+void store_maintain(struct store *store, int64_t now_seq)
+{
+	bool sync_due = now_seq - store->synced_seq >= SYNC_INTERVAL;
+	int r = 0;
+
+	for (size_t i = 0; i < store->slot_count; i++)
+		store->slots[i].retry = true;
+	if (store->trouble.message[0]) {
+		/* A file that was opened on a read-only disk stays read-only. */
+		if (!store->db || sqlite3_db_readonly(store->db, "main") ||
+		    store->ledger_error != -ENOSPC)
+			r = open_ledger(store, store->ledger_error == -EBADMSG);
+		json_put_integer(store->unsaved_state, "recovered", now_seq);
+	}
+	if (r >= 0 && (store->trouble.message[0] || store->backlog.count))
+		r = write_ledger(store, &(struct record_list){});
+	if (r >= 0)
+		r = note_ledger_result(store, freeze_windows(store, now_seq));
+	if (r >= 0 && sync_due)
+		(void)note_ledger_result(store, ledger_trim(store->db, expiry(store, now_seq),
+							    store->limits.ledger_bytes));
+	if (!sync_due)
+		return;
+
+	/* A checkpoint that finds no room is no loss: the log has it all, and is synced. */
+	(void)sync_all(store);
+	store->synced_seq = now_seq;
+}
+
+const char *store_trouble(const struct store *store)
+{
+	if (store->trouble.message[0])
+		return store->trouble.message;
+	for (size_t i = 0; i < store->slot_count; i++)
+		if (store->slots[i].trouble.message[0])
+			return store->slots[i].trouble.message;
+	return store->damage.message[0] ? store->damage.message : NULL;
+}
+
+json_t *store_state(struct store *store)
+{
+	return ledger_get_state(store->db);
+}
+
+int64_t store_last_seq(struct store *store)
+{
+	int64_t seq = sql_integer(store->db, 0, "SELECT max(seq) FROM events", "");
+
+	for (size_t i = 0; i < store->slot_count; i++)
+		if (store->slots[i].ring)
+			seq = MAX(seq, ring_latest(store->slots[i].ring).last_seq);
+	return CLAMP(seq, 0, SEQ_LIMIT - 1);
+}
+
+int64_t store_last_heard(struct store *store, const char *port_id)
+{
+	const struct ring *ring = store_ring(store, port_id);
+	int64_t event = sql_integer(
+		store->db, 0, "SELECT wall FROM events WHERE port_id = ? ORDER BY seq DESC LIMIT 1",
+		"s", port_id);
+
+	return MAX(CLAMP(event, 0, SEQ_LIMIT), ring ? ring_latest(ring).max_wall : 0);
+}
+
+/* The window, and from before it what may still hold: each port's last description, link event,
+ * health, and action that was carried out. Then the last samples, which its health rests on. */
+void store_recall(struct store *store, int64_t window_us,
+		  void (*recall)(void *context, const struct record *record), void *context)
+{
+	int64_t from = MAX(store_last_seq(store) - window_us,
+			   sql_integer(store->db, 0,
+				       "SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?",
+				       "i", (int64_t)RECALL_MAX));
+	CLEANUP(source_free) struct source *records = merge_new();
+
+	merge_add(records,
+		  ledger_select(sql_prepare(
+			  store->db,
+			  "SELECT record, max(seq), wall, port_id FROM events WHERE seq <= ? AND "
+			  "(type IN ('port', 'link-up', 'link-down', 'health')"
+			  " OR type = 'action' AND record ->> 'result' IN ('requested', 'done', "
+			  "'failed', 'interrupted')) GROUP BY port_id, type ORDER BY 2",
+			  "i", from)));
+	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
+	for (size_t i = 0; i < store->slot_count; i++) {
+		const struct ring *ring = store->slots[i].ring;
+
+		if (ring)
+			merge_add(records,
+				  ring_samples(ring,
+					       (struct span){
+						       MAX(ring_latest(ring).last_seq - MINUTE, 0),
+						       NEVER, 0, NEVER }));
+	}
+	for (struct record *record; (record = source_take(records)); record_free(record))
+		recall(context, record);
+}
+
+void store_free(struct store *store)
+{
+	if (!store)
+		return;
+	if (store->db && (store->backlog.count || json_object_size(store->unsaved_state)))
+		(void)write_ledger(store, &(struct record_list){});
+	for (size_t i = 0; i < store->slot_count; i++) {
+		if (store->slots[i].ring)
+			(void)ring_sync(store->slots[i].ring);
+		ring_free(store->slots[i].ring);
+		record_free(store->slots[i].gap);
+	}
+	sqlite3_close(store->db);
+	close_cleanup(&store->lock_fd);
+	record_list_clear(&store->backlog);
+	json_decref(store->unsaved_state);
+	free(store->slots);
+	free(store->directory);
+	free(store);
+}

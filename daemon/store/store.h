@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The state directory: a ledger, and a ring for each port. One thread at a time may use it.
+ * Writing never fails for the caller: the store keeps what it can in memory, says what is wrong,
+ * and tries again. */
+#pragma once
+
+#include "model/record.h"
+
+struct store;
+
+struct store_limits {
+	int64_t ring_bytes, ledger_bytes, retention_us;
+};
+
+/* Fails only if going on would do harm: another daemon has the directory (-EBUSY), or the ledger
+ * is from a newer release (-EPROTONOSUPPORT). */
+int store_open(const char *directory, struct store_limits limits, struct store **ret,
+	       struct error *error);
+void store_free(struct store *store);
+DEFINE_CLEANUP(struct store *, store_free)
+
+/* The keys that earlier commits set. */
+json_t *store_state(struct store *store);
+/* The highest seq, and the time of the latest record of a port; 0 if there is none. */
+int64_t store_last_seq(struct store *store);
+int64_t store_last_heard(struct store *store, const char *port_id);
+/* Give the records from which the engine can rebuild its state, oldest first. */
+void store_recall(struct store *store, int64_t window_us,
+		  void (*recall)(void *context, const struct record *record), void *context);
+
+/* The events and the keys of `state` are stored together or not at all. seq must grow. */
+void store_commit(struct store *store, const struct record_list *records, json_t *state);
+/* Call every few seconds: freezes incidents, retries, syncs and trims, each when it is due. */
+void store_maintain(struct store *store, int64_t now_seq);
+
+/* Why something is not being recorded, or NULL. */
+const char *store_trouble(const struct store *store);

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* zeroflapd.conf. */
+#pragma once
+
+#include "engine/policy.h"
+#include "model/error.h"
+
+#define CONFIG_MAX_BYTES (256 * KIB)
+#define MAX_PORT_SECTIONS 64
+
+enum module_reads {
+	READS_ALL,
+	READS_NO_FLAGS,
+	READS_OFF
+};
+
+struct port_config {
+	enum module_reads module_reads;
+	bool module_commands;
+};
+
+struct config {
+	struct policy policy;
+	int64_t sample_interval_us;
+	double read_budget; /* the share of wall time that module reads may take */
+	int64_t ring_bytes;
+	int64_t ledger_bytes;
+	int64_t retention_us;
+
+	struct port_config ports;
+	struct port_section {
+		char pattern[48];
+		int module_reads, module_commands; /* -1 where the section does not say */
+	} sections[MAX_PORT_SECTIONS];
+	size_t section_count;
+};
+
+struct config config_default(void);
+
+/* Errors name the file, the line and the key. `config` is changed only on success. */
+int config_load(struct config *config, const char *path, struct error *error);
+int config_read(struct config *config, FILE *file, const char *name, struct error *error);
+
+/* The settings of a port: later sections that match its name or its id override earlier ones. */
+struct port_config config_for_port(const struct config *config, const char *name, const char *id);

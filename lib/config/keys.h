@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Private to lib/config: the keys of each kind of section, and their values. */
+#pragma once
+
+#include "config/config.h"
+
+enum section_kind {
+	SECTION_NONE,
+	SECTION_DAEMON,
+	SECTION_PORT,
+	SECTION_RULE
+};
+
+/* What a key of the present section sets. */
+struct target {
+	enum section_kind kind;
+	struct config *config;
+	struct port_section *port;
+	struct rule *rule;
+};
+
+/* Returns the key's number, which is below 32. The error does not repeat the key. */
+int key_apply(const struct target *target, const char *key, const char *value, struct error *error);

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The engine's clock and its ports, and the order in which a record reaches its parts. */
+#include <inttypes.h>
+#include <search.h>
+
+#include "engine/state.h"
+#include "model/hash.h"
+#include "model/text.h"
+
+/* Records of different ports may be this much out of order without the clock having stepped. */
+#define DISORDER (5 * SECOND)
+
+struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void *context)
+{
+	struct engine *engine = must_calloc(1, sizeof(*engine));
+
+	*engine = (struct engine){ .policy = *policy,
+				   .emit = emit,
+				   .context = context,
+				   .deadline = NEVER,
+				   .stamp.wall = -1 };
+	return engine;
+}
+
+static void port_free(void *pointer)
+{
+	struct port_state *port = pointer;
+
+	limits_clear(port);
+	json_decref(port->reasons);
+	free(port);
+}
+
+void engine_free(struct engine *engine)
+{
+	if (!engine)
+		return;
+	tdestroy(engine->by_key, port_free);
+	free(engine->ports);
+	free(engine);
+}
+
+/* A port starts with its origin, so an origin serves as the key. */
+static int compare_origins(const void *a, const void *b)
+{
+	const struct origin *left = a, *right = b;
+
+	return strcmp(origin_key(left), origin_key(right)) ?: strcmp(left->host, right->host);
+}
+
+static struct port_state *port_find(const struct engine *engine, const struct origin *origin)
+{
+	struct port_state **found = tfind(origin, &engine->by_key, compare_origins);
+
+	return found ? *found : NULL;
+}
+
+static struct port_state *port_add(struct engine *engine, const struct origin *origin)
+{
+	if (engine->port_count == ENGINE_MAX_PORTS)
+		return NULL;
+
+	struct port_state *port = must_calloc(1, sizeof(*port));
+
+	port->origin = *origin;
+	port->link.grace_until = engine->now + engine->policy.grace_us;
+	port->link.last_flap_at = LONG_AGO;
+	for (size_t i = 0; i < MAX_RULES; i++)
+		port->rules[i].counts_from = LONG_AGO;
+	must(tsearch(port, &engine->by_key, compare_origins));
+	engine->ports =
+		must_resize(engine->ports, engine->port_count + 1, sizeof(struct port_state *));
+	engine->ports[engine->port_count++] = port;
+	return port;
+}
+
+struct record *derived_new(const struct engine *engine, const struct port_state *port,
+			   enum record_type type)
+{
+	struct record *record = record_new(type, &port->origin, engine->stamp);
+
+	TEXT_COPY(record->origin.boot_id, engine->boot_id);
+	return record;
+}
+
+void derived_emit(const struct engine *engine, struct record *record)
+{
+	if (engine->recalling)
+		record_free(record);
+	else
+		engine->emit(engine->context, record);
+}
+
+void derived_id(const struct engine *engine, const struct port_state *port, const char *kind,
+		char id[ID_SIZE])
+{
+	CLEANUP(free)
+	char *seed = must_format("%s %s %s %" PRId64, kind, port->origin.host,
+				 origin_key(&port->origin), engine->stamp.wall);
+	uint64_t hash = hash_bytes(0, seed, strlen(seed));
+
+	/* People type the first digits, so let the last byte reach those too. */
+	snprintf(id, ID_SIZE, "%016" PRIx64, (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15));
+}
+
+int64_t wall_time_of(const struct engine *engine, int64_t at)
+{
+	int64_t wall = engine->stamp.wall - (engine->now - at);
+
+	return wall < 0 ? 0 : wall;
+}
+
+void wake_at(const struct engine *engine, struct port_state *port, int64_t at)
+{
+	if (at > engine->now && at < port->deadline)
+		port->deadline = at;
+}
+
+/* Every step depends only on the state and the time, and asks to be woken when that matters. */
+static void port_update(struct engine *engine, struct port_state *port)
+{
+	port->deadline = NEVER;
+	link_update(engine, port);
+	rules_update(engine, port);
+	health_update(engine, port);
+	incident_update(engine, port);
+	if (port->deadline < engine->deadline)
+		engine->deadline = port->deadline;
+}
+
+static void move_clock(struct engine *engine, int64_t to)
+{
+	engine->stamp.wall += to - engine->now;
+	if (engine->stamp.boot)
+		engine->stamp.boot += to - engine->now;
+	engine->now = to;
+}
+
+static void run_deadlines(struct engine *engine, int64_t until)
+{
+	while (engine->deadline <= until) {
+		move_clock(engine, engine->deadline);
+		engine->deadline = NEVER;
+		for (size_t i = 0; i < engine->port_count; i++) {
+			struct port_state *port = engine->ports[i];
+
+			if (port->deadline <= engine->now)
+				port_update(engine, port);
+			else if (port->deadline < engine->deadline)
+				engine->deadline = port->deadline;
+		}
+	}
+}
+
+/* Bring the clock up to a stamp, and return the stamp's time on it. That can be in the past: a
+ * daemon that restarts learns of old edges late. */
+static int64_t reach(struct engine *engine, const char *boot_id, struct moment_us stamp)
+{
+	bool same_boot = stamp.boot && engine->stamp.boot && text_equal(boot_id, engine->boot_id);
+	int64_t step =
+		same_boot ? stamp.boot - engine->stamp.boot : stamp.wall - engine->stamp.wall;
+	int64_t at;
+
+	if (engine->stamp.wall < 0 || (!same_boot && step < -DISORDER))
+		step = 0;
+	at = engine->now + step;
+	if (step >= 0) {
+		run_deadlines(engine, at);
+		engine->now = at;
+		engine->stamp = stamp;
+		if (!same_boot)
+			TEXT_COPY(engine->boot_id, boot_id);
+	} else if (!same_boot && stamp.boot) {
+		engine->stamp = (struct moment_us){ stamp.wall - step, stamp.boot - step };
+		TEXT_COPY(engine->boot_id, boot_id);
+	}
+	return at;
+}
+
+void engine_advance(struct engine *engine, const char *boot_id, struct moment_us now)
+{
+	(void)reach(engine, boot_id, now);
+}
+
+int64_t engine_deadline(const struct engine *engine)
+{
+	return engine->deadline == NEVER ? NEVER
+					 : engine->stamp.boot + engine->deadline - engine->now;
+}
+
+int engine_feed(struct engine *engine, const struct record *record)
+{
+	if (record->type == RECORD_OTHER || record->type == RECORD_MINUTE ||
+	    (record_is_derived(record) && !engine->recalling))
+		return 0;
+
+	int64_t at = reach(engine, record->origin.boot_id, record->at);
+	struct port_state *port =
+		port_find(engine, &record->origin) ?: port_add(engine, &record->origin);
+
+	if (!port)
+		return -E2BIG;
+	port->origin = record->origin;
+
+	if (record->type == RECORD_HEALTH)
+		health_recall(port, record);
+	limits_on_record(port, record);
+	link_on_record(engine, port, record, at);
+	action_on_record(engine, port, record);
+	incident_on_record(engine, port, record, at);
+	port_update(engine, port);
+	return 0;
+}
+
+void engine_recall(struct engine *engine, const struct record *record)
+{
+	engine->recalling = true;
+	(void)engine_feed(engine, record);
+	engine->recalling = false;
+}
+
+void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status)
+{
+	const struct port_state *port = port_find(engine, origin);
+
+	json_put_text(status, "state", health_name(port ? port->health : HEALTH_UNKNOWN));
+	json_put(status, "reasons",
+		 port && port->reasons ? json_deep_copy(port->reasons) : json_array());
+	if (!port)
+		return;
+	json_put_integer(status, "flaps_24h", link_flaps_today(&port->link, engine->now));
+	if (port->link.last_flap_at != LONG_AGO)
+		json_put_time(status, "last_flap", port->link.last_flap_wall);
+	json_put_flag(status, "held", port->held_by[0]);
+}
+
+bool engine_suspects(const struct engine *engine, const struct origin *origin)
+{
+	const struct port_state *port = port_find(engine, origin);
+
+	return port && port->health >= HEALTH_WARNING && !port->link.closed;
+}

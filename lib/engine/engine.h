@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Records in; health, incidents and actions out. No clock, socket or file. */
+#pragma once
+
+#include "engine/policy.h"
+#include "model/record.h"
+
+#define ENGINE_MAX_PORTS 8192
+
+struct engine;
+
+/* Takes over the record. It must not call back into the engine. */
+typedef void (*engine_emit_fn)(void *context, struct record *derived);
+
+struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void *context);
+void engine_free(struct engine *engine);
+DEFINE_CLEANUP(struct engine *, engine_free)
+
+/* Derived records are ignored, since they are computed anew. Fails only past ENGINE_MAX_PORTS. */
+int engine_feed(struct engine *engine, const struct record *record);
+/* Rebuild the state from a stored record, after a restart. Nothing is emitted or decided; derived
+ * records are taken as what happened. */
+void engine_recall(struct engine *engine, const struct record *record);
+
+/* Time passes without a record. Emits what fell due, stamped with when it did. */
+void engine_advance(struct engine *engine, const char *boot_id, struct moment_us now);
+/* The boot time at which to call that next, or NEVER. */
+int64_t engine_deadline(const struct engine *engine);
+
+/* Add "state", "reasons", "flaps_24h", "last_flap" and "held" to `status`. */
+void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status);
+/* Whether the port's readings are worth more than those of the others. */
+bool engine_suspects(const struct engine *engine, const struct origin *origin);

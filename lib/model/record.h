@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Records: everything that is collected, decided, stored or published is one of these. */
+#pragma once
+
+#include "model/json.h"
+#include "model/reading.h"
+
+#define RECORD_MAX_BYTES (256 * KIB)
+/* Below this, every JSON reader holds an integer exactly. */
+#define SEQ_LIMIT (INT64_C(1) << 53)
+#define PORT_NAME_SIZE 72
+#define PORT_ID_SIZE 160
+
+enum record_type {
+	RECORD_OTHER, /* from a later release; "type" stays in the body */
+	RECORD_PORT,
+	RECORD_SAMPLE,
+	RECORD_MINUTE,
+	RECORD_LINK_DOWN,
+	RECORD_LINK_UP,
+	RECORD_SNAPSHOT,
+	RECORD_RECONFIGURE,
+	RECORD_GAP,
+	RECORD_COMMAND,
+	RECORD_OUTCOME,
+	RECORD_HEALTH,
+	RECORD_INCIDENT,
+	RECORD_ACTION,
+	RECORD_TYPE_COUNT,
+};
+
+/* The readings that a record can carry. Stored files use these numbers. */
+enum part {
+	PART_LOCAL, /* in a minute, the mean */
+	PART_FAR,
+	PART_MIN,
+	PART_MAX,
+	PART_COUNT,
+};
+
+/* Whose record it is. Only `port` is never empty. */
+struct origin {
+	char port[PORT_NAME_SIZE];
+	char port_id[PORT_ID_SIZE];
+	char host[72];
+	char boot_id[40];
+};
+
+struct moment_us {
+	int64_t wall;
+	int64_t boot; /* 0 if unknown */
+};
+
+struct record {
+	enum record_type type;
+	struct origin origin;
+	struct moment_us at;
+	int64_t seq;  /* 0 if it was never stored */
+	json_t *body; /* the keys of this type, and those that this release does not know */
+	struct reading *parts[PART_COUNT];
+};
+
+struct record *record_new(enum record_type type, const struct origin *origin, struct moment_us at);
+struct record *record_copy(const struct record *record);
+void record_free(struct record *record);
+DEFINE_CLEANUP(struct record *, record_free)
+
+/* The part, created empty if the record had none. */
+struct reading *record_part(struct record *record, enum part part);
+
+const char *record_type_name(const struct record *record);
+/* Samples and minutes: what goes into rings and not into the ledger. */
+bool record_is_telemetry(const struct record *record);
+/* What the engine computes from the other records. */
+bool record_is_derived(const struct record *record);
+/* How many edges a link event stands for. */
+int64_t record_count(const struct record *record);
+
+/* What identifies the port: its id, or failing that its name. */
+const char *origin_key(const struct origin *origin);
+bool origin_equal(const struct origin *a, const struct origin *b);
+
+json_t *record_to_json(const struct record *record);
+int record_from_json(json_t *object, struct record **ret, struct error *error);
+int record_parse(const char *text, size_t length, struct record **ret, struct error *error);
+
+/* A growing array that owns its records. */
+struct record_list {
+	struct record **items;
+	size_t count;
+};
+
+void record_list_add(struct record_list *list, struct record *record);
+/* By seq. */
+void record_list_sort(struct record_list *list);
+void record_list_clear(struct record_list *list);
+#define record_list_cleanup record_list_clear

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A record in one line of words, for the journal and for people. */
+#pragma once
+
+#include "model/record.h"
+
+struct summary {
+	char text[512];
+};
+
+/* Leaves out the time, the port and the type. The text is safe for a terminal. */
+struct summary summary_of(const struct record *record);
+
+/* The flags that are raised, as in "rx_los lane 3; firmware_fault". */
+struct summary summary_of_flags(const struct reading *reading);
+/* The strings of a JSON array, joined by semicolons. */
+struct summary summary_of_texts(const json_t *array);

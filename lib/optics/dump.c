@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "optics/dump.h"
+
+#include "model/text.h"
+#include "optics/listing.h"
+#include "optics/standard.h"
+
+static void unflatten(const struct flat_memory *flat, struct image *image)
+{
+	static const uint8_t zeros[HALF_PAGE];
+
+	for (size_t half = 0; half < FLAT_SIZE / HALF_PAGE; half++) {
+		const uint8_t *data = flat->data + half * HALF_PAGE;
+		struct range range = half ? RANGE(half - 1, HALF_PAGE, 1) : RANGE(0, 0, 1);
+
+		/* In a flat file, a page that was not captured is all zero. */
+		if (half && !memcmp(data, zeros, HALF_PAGE))
+			continue;
+		if (standard_of(image) == &sff8472_standard && half >= 2) {
+			if (half >= 4)
+				return;
+			range = A2H((half - 2) * HALF_PAGE, 1);
+		}
+		for (size_t at = 0; at < HALF_PAGE; at++, range.offset++)
+			if (flat->known[half * HALF_PAGE + at])
+				image_put(image, range, data + at);
+	}
+}
+
+static bool is_binary(const uint8_t *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at++)
+		if (bytes[at] < ' ' && !memchr("\t\n\r\f\033", bytes[at], 5))
+			return true;
+	return false;
+}
+
+static int parse_json(const uint8_t *bytes, size_t size, struct image *image, struct error *error)
+{
+	CLEANUP(json_decref) json_t *object = json_loadb((const char *)bytes, size, 0, NULL);
+
+	if (!object)
+		return 0;
+	if (!json_array_size(json_object_get(object, "pages")))
+		return error_set(
+			error, -EINVAL,
+			"this is JSON, but it has no \"pages\" as a snapshot or a dump has");
+	return image_from_json(image, json_object_get(object, "pages"), error) ?: 1;
+}
+
+int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct error *error)
+{
+	CLEANUP(free) struct flat_memory *flat = must_calloc(1, sizeof(*flat));
+	int found;
+
+	if (!size)
+		return error_set(error, -ENODATA, "the file is empty");
+
+	found = parse_json(bytes, size, image, error)
+			?: listing_parse((const char *)bytes, size, image, flat, error);
+	if (found < 0)
+		return found;
+	if (!found && !is_binary(bytes, size))
+		return error_set(error, -EINVAL,
+				 "this text has no rows of an offset and hex bytes, as \"ethtool "
+				 "-m PORT hex on\" prints them");
+	if (!found) {
+		/* Further banks may follow; the first is enough for up to 8 lanes. */
+		if (size > 4 * FLAT_SIZE)
+			return error_set(error, -EFBIG,
+					 "this binary file is larger than any module's memory");
+		size = size < FLAT_SIZE ? size : FLAT_SIZE;
+		memcpy(flat->data, bytes, size);
+		memset(flat->known, true, size);
+	}
+	unflatten(flat, image);
+	return optic_check(image, error);
+}
+
+int dump_read(FILE *file, struct image *image, struct error *error)
+{
+	CLEANUP(free) uint8_t *bytes = must_calloc(DUMP_MAX_BYTES + 1, 1);
+	CLEANUP(fclose) FILE *text = text_open(file);
+	size_t size = fread(bytes, 1, DUMP_MAX_BYTES + 1, text);
+
+	if (ferror(text))
+		return error_set(error, negative_errno(), "%m");
+	if (size > DUMP_MAX_BYTES)
+		return error_set(error, -EFBIG,
+				 "the file is over 4 MiB, which no module's dump is");
+	return dump_parse(bytes, size, image, error);
+}
+
+void dump_write(const struct image *image, FILE *out)
+{
+	for (size_t i = 0; i < image->count; i++) {
+		const struct half_page *half = &image->halves[i];
+		struct range whole = half->whole;
+
+		fprintf(out, "\nI2C 0x%02x, %s page %02Xh, bank %u\n", whole.address,
+			whole.offset ? "upper" : "lower", whole.page, whole.bank);
+		for (unsigned at = 0; at < HALF_PAGE; at++) {
+			if (at % 16 == 0)
+				fprintf(out, "0x%02x:", whole.offset + at);
+			fprintf(out, half->known[at] ? " %02x" : " XX", half->data[at]);
+			if (at % 16 == 15)
+				fputc('\n', out);
+		}
+	}
+}

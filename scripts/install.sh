@@ -1,0 +1,37 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The work of "make install", which passes DESTDIR, PREFIX, SYSCONFDIR, KDIR and BUILD.
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+root=$DESTDIR$PREFIX
+
+install -D -m 755 "$BUILD/zeroflapd" "$root/sbin/zeroflapd"
+install -D -m 755 "$BUILD/zfctl" "$root/bin/zfctl"
+install -D -m 644 -t "$root/include/linux" include/uapi/linux/zeroflap.h
+install -D -m 644 -t "$root/share/doc/zeroflap" Documentation/*.rst README.md
+for page in Documentation/man/*.[1-8]; do
+	install -D -m 644 -t "$root/share/man/man${page##*.}" "$page"
+done
+install -D -m 644 contrib/systemd/sysusers.conf "$root/lib/sysusers.d/zeroflap.conf"
+install -d "$root/lib/systemd/system"
+sed "s|/usr/sbin/zeroflapd|$PREFIX/sbin/zeroflapd|" contrib/systemd/zeroflapd.service \
+	>"$root/lib/systemd/system/zeroflapd.service"
+[ -e "$DESTDIR$SYSCONFDIR/zeroflap/zeroflapd.conf" ] ||
+	install -D -m 644 -t "$DESTDIR$SYSCONFDIR/zeroflap" contrib/zeroflapd.conf
+
+if [ -e "$KDIR/Makefile" ]; then
+	release=$(sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' "$KDIR/include/generated/utsrelease.h")
+	make -C "$KDIR" M="$PWD" modules
+	install -D -m 644 -t "$DESTDIR/lib/modules/$release/extra" zeroflap.ko
+	[ -n "$DESTDIR" ] || depmod "$release"
+else
+	echo "There are no kernel headers in $KDIR, so zeroflap.ko is not installed. The daemon"
+	echo "works without it, but cannot time short flaps. Install the headers and run this again."
+fi
+
+if [ -z "$DESTDIR" ] && [ -d /run/systemd/system ]; then
+	systemd-sysusers "$root/lib/sysusers.d/zeroflap.conf"
+	systemctl daemon-reload
+	echo "Now start it: sudo systemctl enable --now zeroflapd"
+fi

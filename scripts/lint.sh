@@ -1,0 +1,64 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Every linter, with warnings as errors. The arguments are the compiler's flags for userspace.
+# With --format, reformat userspace instead.
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+list() {
+	git ls-files --cached --others --exclude-standard -- "$@"
+}
+mapfile -t userspace < <(list '*.[ch]' ':!kernel' ':!include' ':!tools/zfsim/driver')
+if [ "${1:-}" = --format ]; then
+	exec clang-format -i "${userspace[@]}"
+fi
+
+tools=$(scripts/kernel.sh tools)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+echo "clang-format"
+clang-format --dry-run --Werror "${userspace[@]}"
+
+echo "SPDX lines"
+mapfile -t sources < <(list ':!COPYING' ':!README.md' ':!.gitignore')
+if grep -L SPDX-License-Identifier "${sources[@]}" | grep .; then
+	exit 1
+fi
+
+echo "generated files"
+scripts/generate-netlink.sh "$work"
+for file in include/uapi/linux/zeroflap.h kernel/netlink_gen.c kernel/netlink_gen.h; do
+	diff -u "$file" "$work/$file"
+done
+
+# The compile probes and the stubs for old kernels are not kernel style by nature.
+echo "checkpatch"
+mapfile -t kernel < <(list 'kernel/*.[ch]' 'tools/zfsim/driver/*.[ch]' ':!*_gen.*' ':!kernel/compat')
+"$tools/scripts/checkpatch.pl" --strict --no-tree --terse --quiet --show-types -f "${kernel[@]}"
+
+echo "sparse and W=1"
+rm -rf build/lint
+ZEROFLAP_MODULE_DIR=$PWD/build/lint scripts/build-modules.sh 6.12 C=1 W=1 2>&1 | tee "$work/sparse"
+if grep -E '(kernel|driver)/[a-z_]+\.[ch]:.*(warning|error)' "$work/sparse" | grep -q build/lint; then
+	exit 1
+fi
+
+echo "shellcheck, flake8"
+mapfile -t shell < <(list '*.sh' .ci/run tests/lab/init)
+shellcheck "${shell[@]}"
+/usr/bin/python3 -m flake8 tests
+
+echo "documentation"
+for page in Documentation/*.rst; do
+	/usr/bin/python3 -m docutils --halt=2 --report=2 "$page" >/dev/null
+done
+for page in Documentation/man/*.[1-8]; do
+	if LC_ALL=C.UTF-8 groff -ww -z -man "$page" 2>&1 | grep .; then
+		exit 1
+	fi
+done
+
+echo "clang-tidy"
+printf '%s\n' "${userspace[@]}" | grep '\.c$' |
+	xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" 2> >(grep -v 'generated\.$' >&2)

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The programs as built with sanitizers. A daemon here gets an empty network namespace."""
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).resolve().parents[2] / "build/sanitized"
+ENVIRONMENT = {"TZ": "UTC", "LANG": "C.UTF-8", "PATH": os.environ["PATH"],
+               "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+
+
+def run_program(name, *arguments, stdin=b"", status=0, **environment):
+    done = subprocess.run([PROGRAMS / name, *map(str, arguments)], capture_output=True,
+                          input=stdin.encode() if isinstance(stdin, str) else stdin,
+                          env=ENVIRONMENT | environment, timeout=120)
+    assert done.returncode == status, done.stderr.decode()
+    return (done.stderr if status else done.stdout).decode()
+
+
+@pytest.fixture
+def program():
+    """Gives standard output, or standard error if the expected status is not 0."""
+    return run_program
+
+
+class Daemon:
+    def __init__(self, folder, state="state"):
+        self.state = folder / state
+        self.socket = folder / f"{state}.sock"
+        self.notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.notices.bind(str(folder / f"{state}.notify"))
+        self.notices.settimeout(60)
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(
+            ["unshare", "--map-root-user", "--net", PROGRAMS / "zeroflapd", "--config", "/dev/null",
+             "--state-dir", self.state, "--socket", self.socket, "--port", "none"],
+            env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
+                               "WATCHDOG_USEC": "4000000"})
+        self.wait_notice(b"READY=1")
+
+    def wait_notice(self, expected):
+        while self.notices.recv(256) != expected:
+            pass
+
+    def zfctl(self, *arguments, **keywords):
+        return run_program("zfctl", "--socket", self.socket, *arguments, **keywords)
+
+    def records(self, *arguments):
+        return [json.loads(line) for line in self.zfctl(*arguments, "--json").splitlines()]
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0
+
+
+@pytest.fixture
+def start_daemon(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("d")
+    started = []
+
+    def start(state="state"):
+        started.append(Daemon(folder, state))
+        return started[-1]
+    yield start
+    for daemon in started:
+        daemon.stop()
+        daemon.notices.close()
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+import json
+import socket
+
+import pytest
+
+HOST = "io.zeroflap.Host"
+
+
+def connect(daemon):
+    client = socket.socket(socket.AF_UNIX)
+    client.settimeout(60)
+    client.connect(str(daemon.socket))
+    return client
+
+
+def exchange(daemon, data):
+    with connect(daemon) as client:
+        client.sendall(data)
+        client.shutdown(socket.SHUT_WR)
+        answer = b"".join(iter(lambda: client.recv(65536), b""))
+    return [json.loads(message) for message in answer.split(b"\0")[:-1]]
+
+
+def request(method, **parameters):
+    return json.dumps({"method": method, "parameters": parameters}).encode() + b"\0"
+
+
+def test_it_feeds_the_watchdog_and_lets_only_its_group_in(daemon):
+    daemon.wait_notice(b"WATCHDOG=1")
+    assert daemon.socket.stat().st_mode & 0o777 == 0o660
+
+
+def test_calls_are_answered_in_order_and_the_interface_describes_itself(daemon):
+    records, described = exchange(daemon, request(f"{HOST}.Records") + request(
+        "org.varlink.service.GetInterfaceDescription", interface=HOST))
+    assert records["parameters"] == {"records": [], "cursor": 0, "more": False}
+    assert "method Restore(port: string)" in described["parameters"]["description"]
+
+
+@pytest.mark.parametrize("data, error", [
+    (request(f"{HOST}.Reboot"), "MethodNotFound"),
+    (request(f"{HOST}.Show"), "InvalidParameter"),
+    (request(f"{HOST}.Show", port=7), "InvalidParameter"),
+    (request(f"{HOST}.Show", port="eth9"), "NotFound"),
+    (request(f"{HOST}.Records", sinse="2026-01-01T00:00:00Z"), "InvalidParameter"),
+    (request(f"{HOST}.Records", since="then"), "InvalidParameter"),
+    (request(f"{HOST}.Monitor"), "ExpectedMore"),
+    (b"[" * 5000 + b"\0", "Failed"),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_a_bad_request_gets_its_error(daemon, data, error):
+    assert exchange(daemon, data)[0]["error"].endswith(error)
+
+
+def test_idle_and_oversized_clients_hold_nobody_up(daemon):
+    idle = [connect(daemon) for _ in range(100)]
+    idle[0].sendall(b'{"method":')
+    with connect(daemon) as client, pytest.raises(OSError):
+        client.sendall(b" " * (8 << 20))
+    assert daemon.records("status")[0]["ports"] == []
+    for client in idle:
+        client.close()
+
+
+def test_a_second_daemon_is_refused(daemon, program, tmp_path):
+    common = ["zeroflapd", "--config", "/dev/null"]
+    assert "in use by another zeroflapd" in program(
+        *common, "--state-dir", daemon.state, "--socket", tmp_path / "s", status=1)
+    assert "in use by another zeroflapd" in program(
+        *common, "--state-dir", tmp_path / "other", "--socket", daemon.socket, status=1)
+    assert daemon.records("status")[0]["daemon"]["mode"] == "observe"

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The time machine, filled by importing a trace."""
+import csv
+import json
+
+import pytest
+
+SCENARIO = """
+start 2026-03-01T10:00:00Z
+duration 40min
+interval 5s
+cable eth0 sw0 optic=dr4
+cable eth1 sw1
+at 12min loss eth0 lane=3 db=7 over=5min
+at 20min flap eth0 lane=3 for=200ms count=5 every=10s
+at 30min set eth1 firmware=3
+at 35min plug eth0 optic=dr4 serial=SPARE1
+"""
+
+
+@pytest.fixture
+def trace(program):
+    return program("zfsim", "trace", "-", stdin=SCENARIO)
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@pytest.fixture
+def filled(daemon, trace, program):
+    derived = [record for record in lines(program("zfctl", "replay", "-", "--json", stdin=trace))
+               if record["type"] in ["health", "incident", "action"]]
+    daemon.zfctl("import", "-", stdin=trace + "".join(json.dumps(r) + "\n" for r in derived))
+    return daemon
+
+
+def test_replay_warns_then_opens_one_incident_and_proposes_the_action(program, trace):
+    records = lines(program("zfctl", "replay", "-", "--json", stdin=trace))
+    of = {kind: [r for r in records if r["type"] == kind and r["port"] == "eth0"]
+          for kind in ["health", "link-down", "incident", "action"]}
+    warning = next(r for r in of["health"] if r["state"] == "warning")
+    assert warning["time"] < of["link-down"][0]["time"] and "lane 3" in warning["reasons"][0]
+    assert [(r["flaps"], r["lanes"]) for r in of["incident"] if r.get("closed")] == [
+        (0, []), (5, [3])]
+    assert [(r["action"], r["result"]) for r in of["action"]] == [("admin-down", "dry-run")]
+
+
+def test_replay_reads_a_file_as_people_save_it(program, trace):
+    saved = "".join(f"gpu001: {line}\r\n\r\n" for line in trace.splitlines()).encode("utf-16")
+    assert program("zfctl", "replay", "-", stdin=saved) == program("zfctl", "replay", "-",
+                                                                   stdin=trace)
+
+
+@pytest.mark.parametrize("bad, said", [
+    ('{"type":"sample","time":"2026-03-01T11:00:00Z"', "not JSON"),
+    ('{"type":"sample","time":"yesterday","port":"eth0"}', "is not a time"),
+    ('{"type":"sample","time":"2026-03-01T11:00:00Z"}', '"port"'),
+    ('{"type":"sample","time":"2026-03-01T11:00:00Z","port":"e","metrics":{"voltage_v":"3"}}',
+     "voltage_v"),
+    (" " * 300000, "longer than 256 KiB"),
+], ids=lambda value: value[:12])
+def test_a_bad_line_is_named_and_import_changes_nothing(daemon, program, trace, bad, said):
+    text = trace + bad + "\n" + trace
+    where = f"line {len(trace.splitlines()) + 1}: "
+    for message in [program("zfctl", "replay", "-", stdin=text, status=1),
+                    daemon.zfctl("import", "-", stdin=text, status=1)]:
+        assert where in message and said in message
+    assert daemon.zfctl("export") == ""
+
+
+def test_a_record_from_the_future_is_refused(daemon, trace):
+    future = '{"type":"link-up","time":"2150-01-01T00:00:00Z","port":"eth0"}\n'
+    assert "line 1: " in daemon.zfctl("import", "-", stdin=future + trace, status=1)
+    assert daemon.zfctl("export") == ""
+
+
+def test_export_gives_back_exactly_what_went_in_and_survives_a_reimage(filled, trace, start_daemon):
+    exported = filled.zfctl("export")
+
+    def samples(text):
+        return sorted(((r["time"], r["port"], r["metrics"], r["flags"])
+                       for r in lines(text) if r["type"] == "sample"), key=lambda r: r[:2])
+    assert samples(exported) == samples(trace)
+
+    fresh = start_daemon("reimaged")
+    count = len(exported.splitlines())
+    assert json.loads(fresh.zfctl("import", "-", "--json", stdin=exported))["added"] == count
+    assert json.loads(fresh.zfctl("import", "-", "--json", stdin=exported)) == {
+        "added": 0, "skipped": count}
+    fresh.stop()
+    fresh.start()
+    assert sorted(fresh.zfctl("export").splitlines()) == sorted(exported.splitlines())
+
+
+def test_export_resumes_from_its_cursor(filled, tmp_path):
+    cursor = tmp_path / "cursor"
+    first = filled.zfctl("export", "--cursor-file", cursor, "--until", "2026-03-01T10:20Z")
+    rest = filled.zfctl("export", "--cursor-file", cursor)
+    assert first and rest and first + rest == filled.zfctl("export")
+    assert filled.zfctl("export", "--cursor-file", cursor) == ""
+
+
+def test_the_plot_marks_the_lane_the_threshold_and_the_flaps(filled):
+    incident = [r for r in filled.records("events", "eth0") if r.get("flaps") == 5][-1]
+    plot = filled.zfctl("history", "eth0", "rx_power", "tx_power", "--around", incident["id"][:6])
+    assert "10:10:00 to 2026-03-01 10:22:40" in plot and "v: 5 flaps" in plot
+    assert [line[:6] for line in plot.splitlines() if "|" in line and "!" in line] == ["lane 3"]
+    assert max(map(len, plot.splitlines())) <= 80
+    assert filled.zfctl("history", "eth0", "--since", "2026-03-01", LANG="C").isascii()
+
+
+def test_csv_and_typed_times(filled, trace):
+    rows = list(csv.DictReader(filled.zfctl(
+        "history", "eth0", "rx_power_dbm", "--csv", "--since", "2026-03-01 11:05", "--until",
+        "2026-03-01T05:05:04-05:00", TZ="CET-1").splitlines()))
+    sample = next(r for r in lines(trace) if r["time"].startswith("2026-03-01T10:05:00"))
+    assert [float(row["value"]) for row in rows] == sample["metrics"]["rx_power_mw"]
+    assert [row["lane"] for row in rows] == ["1", "2", "3", "4"]
+
+
+def test_outside_text_stays_text(daemon):
+    name = '=1,"\x1b[2J'
+    daemon.zfctl("import", "-", stdin=json.dumps({
+        "type": "sample", "time": "2026-03-01T10:00:00Z", "port": name, "port_id": "x';--",
+        "metrics": {"voltage_v": 3.3}}))
+    text = daemon.zfctl("history", "x';--", "--csv", "--since", "2026-03-01")
+    assert next(csv.DictReader(text.splitlines()))["port"] == "'=1,\"\\x1b[2J"
+
+
+def test_show_at_gives_the_port_as_it_was(filled):
+    before, during, after = (filled.records("show", "eth0", "--at", f"2026-03-01T{time}Z")[0]
+                             for time in ["10:05", "10:20:10.1", "10:39"])
+    assert (before["state"], before["link"]) == ("ok", "up")
+    assert (during["state"], during["link"]) == ("warning", "down")
+    assert during["metrics"]["rx_power_mw"][2] < before["metrics"]["rx_power_mw"][2] / 4
+    assert before["module"]["serial"] != after["module"]["serial"] == "SPARE1"
+    assert "that early" in filled.zfctl("show", "eth0", "--at", "2026-02-01", status=1)
+
+
+def test_the_life_of_each_optic(filled):
+    optics = {optic["serial"]: optic for optic in filled.records("optic")[0]["optics"]}
+    old, spare, other = optics["ZF0000001"], optics["SPARE1"], optics["ZF0000003"]
+    assert (old["flaps"], old["incidents"], spare["flaps"]) == (5, 2, 0)
+    assert old["hours_up"] == pytest.approx((35 * 60 - 1) / 3600, abs=1e-4)
+    assert [stay["port"] for stay in spare["stays"]] == ["eth0"]
+    assert [entry["version"] for entry in other["firmware"]] == ["2.7", "3.7"]
+    assert "3.7 since 2026-03-01 10:30:00" in filled.zfctl("optic", "zf0000003")

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+import re
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[2]
+
+
+def test_every_command_has_help_with_an_example_and_is_in_the_manual(program):
+    commands = re.findall(r"^  (\w+) ", program("zfctl", "--help"), re.M)
+    assert len(commands) == 13
+    manual = (TOP / "Documentation/man/zfctl.1").read_text()
+    for command in commands:
+        assert re.search(f"Example: .*zfctl {command}", program("zfctl", command, "--help"))
+        assert f"\\fB{command}\\fR" in manual
+
+
+def test_the_manual_lists_every_metric_and_flag():
+    names = re.findall(r'X\(\w+, \d+, "(\w+)"', (TOP / "lib/model/metric.h").read_text())
+    manual = (TOP / "Documentation/metrics.rst").read_text()
+    assert len(names) > 50
+    assert [name for name in names if f"``{name}``" not in manual] == []
+
+
+def test_without_a_daemon_it_says_how_to_start_one(program, tmp_path):
+    said = program("zfctl", "status", status=1, ZEROFLAP_SOCKET=str(tmp_path / "none"))
+    assert "systemctl start zeroflapd" in said
+
+
+@pytest.mark.parametrize("arguments, said", [
+    ([], "give a command"),
+    (["stats"], 'unknown command "stats"'),
+    (["show"], "usage: zfctl show PORT"),
+    (["status", "--csv"], "does not take --csv"),
+    (["events", "--since"], "needs a value"),
+    (["events", "--since", "03/04/2026"], "is not a time"),
+    (["events", "--since", "-1h", "--until", "-2h"], "is not before"),
+    (["history", "eth0", "snr"], "media_snr_db"),
+])
+def test_mistakes_exit_with_2(program, arguments, said):
+    assert said in program("zfctl", *arguments, status=2)
+
+
+def test_a_mistake_in_the_configuration_names_file_line_and_key(program, tmp_path):
+    path = tmp_path / "bad.conf"
+    path.write_text("[daemon]\nmode = enforce\n\n[rule:x]\nwithin = soon\n")
+    assert f"{path}:5: within: " in program("zeroflapd", "--config", path, status=1)
+
+
+def test_the_example_configuration_is_valid_with_and_without_its_comment_marks(program, tmp_path):
+    example = (TOP / "contrib/zeroflapd.conf").read_text()
+    for text in [example, re.sub(r"^# (\w+ = |\[)", r"\1", example, flags=re.M)]:
+        (tmp_path / "conf").write_text(text)
+        assert program("zeroflapd", "--config", tmp_path / "conf", "--check-config") == ""

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+import os
+
+import pytest
+
+from guest import Guest
+from rig import Rig
+
+# The taint flags for an oops, a bad page, a warning and a soft lockup.
+BAD_TAINTS = 1 << 7 | 1 << 5 | 1 << 9 | 1 << 14
+ALARMING = ["WARNING:", "BUG:", "Call Trace", "unregister_netdevice: waiting", "blocked for more"]
+
+# Two NICs with a real driver, on a hub that leads nowhere. QEMU can pull their cables.
+VIRTIO_NIC = ["-netdev", "hubport,id=wire,hubid=0", "-netdev", "hubport,id=far,hubid=0",
+              "-device", "virtio-net-pci,netdev=wire,id=nic,romfile=",
+              "-device", "virtio-net-pci,netdev=far,romfile="]
+
+
+@pytest.fixture(scope="session")
+def series():
+    return os.environ.get("ZEROFLAP_KERNEL", "6.12")
+
+
+@pytest.fixture(scope="session")
+def guest(series):
+    booted = Guest(series, VIRTIO_NIC)
+    booted.run("dmesg -C")
+    yield booted
+    booted.stop()
+
+
+@pytest.fixture
+def rig(guest):
+    """Both modules are unloaded after each test, and any kernel warning fails it."""
+    fresh = Rig(guest)
+    yield fresh
+    print(guest.run("tail -n 40 /tmp/zeroflapd.log || true"))
+    fresh.reset()
+    messages = guest.run("dmesg -c")
+    assert not [word for word in ALARMING if word in messages], messages
+    assert not int(guest.run("cat /proc/sys/kernel/tainted")) & BAD_TAINTS

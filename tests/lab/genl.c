@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Talks to zeroflap.ko directly, with requests that the daemon would never make.
+ * Prints "ok", or the name of the error.
+ *
+ *   genl join | ports | replay SEQ | read PORT-ID PAGE OFFSET LENGTH | act PORT-ID OPERATION
+ */
+#include <inttypes.h>
+
+#include "collect/module.h"
+#include "model/text.h"
+
+static int list_ports(struct kernel *kernel, uint16_t family)
+{
+	struct link_list ports = {};
+	int r = module_dump_ports(kernel, family, &ports);
+
+	for (size_t i = 0; i < ports.count; i++)
+		printf("%s %u\n", ports.items[i].name, ports.items[i].module_id);
+	free(ports.items);
+	return r;
+}
+
+static int replay(struct kernel *kernel, uint16_t family, uint64_t from)
+{
+	struct event_list events = {};
+	int r = module_replay(kernel, family, from, &events);
+
+	for (size_t i = 0; i < events.count; i++) {
+		struct module_event *event = &events.items[i];
+
+		printf("%" PRIu64 " %" PRIu64 " %d %s %u %zu\n", event->seq, event->lost,
+		       event->type, event->link.name, event->count, event->evidence.image.count);
+		image_clear(&event->evidence.image);
+	}
+	free(events.items);
+	return r;
+}
+
+static int request(struct kernel *kernel, struct family family, const char *verb,
+		   const long *numbers)
+{
+	struct transfer transfer = { .range = RANGE(numbers[1], numbers[2], numbers[3]) };
+	int64_t held_us = 0;
+
+	if (text_equal(verb, "join"))
+		return netlink_join(kernel->generic, family.group);
+	if (text_equal(verb, "ports"))
+		return list_ports(kernel, family.id);
+	if (text_equal(verb, "replay"))
+		return replay(kernel, family.id, numbers[0]);
+	if (text_equal(verb, "read")) {
+		(void)module_read(kernel, (struct module_port){ family.id, numbers[0] }, &transfer,
+				  1, &held_us);
+		return transfer.error;
+	}
+
+	struct nlmsghdr *message =
+		netlink_begin_generic(kernel->generic, family.id, ZEROFLAP_CMD_MODULE_ACT, 0);
+
+	mnl_attr_put_u32(message, ZEROFLAP_A_MODULE_PORT_ID, numbers[0]);
+	mnl_attr_put_u32(message, ZEROFLAP_A_MODULE_OPERATION, numbers[1]);
+	return netlink_talk(kernel->generic, NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	struct kernel *kernel = NULL;
+	struct family family = {};
+	long numbers[4] = {};
+
+	for (int i = 2; i < argc && i < 6; i++)
+		numbers[i - 2] = strtol(argv[i], NULL, 0);
+
+	int r = kernel_open(&kernel) ?: kernel_find_families(kernel, &family);
+
+	if (r == 0)
+		r = family.id ? request(kernel, family, argv[1], numbers) : -ENOENT;
+	puts(r < 0 ? strerrorname_np(-r) : "ok");
+	kernel_free(kernel);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "client.h"
+
+#include <sys/socket.h>
+#include <sys/time.h>
+
+#include "model/text.h"
+
+#define TIMEOUT_S 30
+
+void client_cleanup(struct client *client)
+{
+	if (client->connected)
+		(void)close(client->fd);
+	varlink_buffer_clear(&client->in);
+}
+
+static void set_timeout(const struct client *client, int seconds)
+{
+	struct timeval timeout = { .tv_sec = seconds };
+
+	(void)setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	(void)setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+}
+
+static int connect_once(struct client *client)
+{
+	const char *variable = getenv("ZEROFLAP_SOCKET");
+	const char *path = client->invocation->options[OPTION_SOCKET]
+				   ?: variable && *variable ? variable
+							    : VARLINK_DEFAULT_SOCKET;
+	struct error *error = &client->invocation->error;
+	struct sockaddr_un address;
+
+	if (client->connected)
+		return 0;
+	if (varlink_address(path, &address, error) < 0)
+		return -EUSAGE;
+	client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (client->fd < 0)
+		return error_set(error, negative_errno(), "cannot make a socket: %m");
+	client->connected = true;
+	set_timeout(client, TIMEOUT_S);
+	if (connect(client->fd, (const struct sockaddr *)&address, sizeof(address)) == 0)
+		return 0;
+
+	if (errno == ENOENT || errno == ECONNREFUSED)
+		return error_set(error, -ECONNREFUSED,
+				 "zeroflapd is not running (nothing listens on %s). Start it with "
+				 "\"sudo systemctl start zeroflapd\", or run \"sudo zeroflapd\".",
+				 path);
+	if (errno == EACCES)
+		return error_set(error, -EACCES,
+				 "you may not use %s. Use sudo, or join the socket's group, which "
+				 "is normally zeroflap.",
+				 path);
+	return error_set(error, negative_errno(), "%s: %m", path);
+}
+
+static int lost_connection(struct client *client, int code)
+{
+	if (code == -EAGAIN)
+		return error_set(&client->invocation->error, -ETIMEDOUT,
+				 "zeroflapd has not answered for %d s", TIMEOUT_S);
+	return error_set(&client->invocation->error, -ECONNRESET,
+			 "zeroflapd closed the connection: it has stopped, or this client fell too "
+			 "far behind");
+}
+
+static int send_call(struct client *client, const char *method, json_t *stolen, bool more)
+{
+	CLEANUP(json_decref) json_t *request = must(json_object());
+	struct varlink_buffer out = {};
+	int r;
+
+	json_put(request, "method", json_from_format(VARLINK_INTERFACE ".%s", method));
+	json_put(request, "parameters", stolen);
+	json_put_flag(request, "more", more);
+	r = connect_once(client);
+	if (r < 0)
+		return r;
+
+	varlink_queue(&out, request);
+	r = varlink_flush(&out, client->fd);
+	varlink_buffer_clear(&out);
+	return r < 0 ? lost_connection(client, r) : 0;
+}
+
+int client_next(struct client *client, json_t **ret_reply)
+{
+	CLEANUP(json_decref) json_t *message = NULL;
+	int r;
+
+	while ((r = varlink_take(&client->in, VARLINK_MAX_REPLY, &message)) == 0) {
+		r = varlink_receive(&client->in, client->fd);
+		if (r <= 0 && r != -EINTR)
+			return lost_connection(client, r);
+	}
+	if (r < 0)
+		return error_set(&client->invocation->error, r,
+				 "the answer is not Varlink; is this the socket of zeroflapd?");
+
+	json_t *parameters = json_object_get(message, "parameters");
+	const char *name = json_get_text(message, "error");
+
+	if (name && json_get_text(parameters, "message"))
+		return error_set(&client->invocation->error, -EREMOTEIO, "%s",
+				 json_get_text(parameters, "message"));
+	if (name)
+		return error_set(&client->invocation->error, -EREMOTEIO, "zeroflapd answered %s %s",
+				 name, json_get_text(parameters, "parameter") ?: "");
+	*ret_reply = json_is_object(parameters) ? json_incref(parameters) : must(json_object());
+	return 0;
+}
+
+int client_call(struct client *client, const char *method, json_t *stolen, json_t **ret_reply)
+{
+	return send_call(client, method, stolen, false) ?: client_next(client, ret_reply);
+}
+
+int client_subscribe(struct client *client, const char *method, json_t *stolen)
+{
+	CLEANUP(json_decref) json_t *first = NULL;
+	int r = send_call(client, method, stolen, true) ?: client_next(client, &first);
+
+	if (r == 0)
+		set_timeout(client, 0);
+	return r;
+}
+
+int client_records(struct client *client, json_t *parameters, record_visitor visit, void *context)
+{
+	for (bool more = true; more;) {
+		CLEANUP(json_decref) json_t *page = NULL;
+		int r = client_call(client, "Records", json_incref(parameters), &page);
+		const json_t *records = json_object_get(page, "records");
+
+		for (size_t i = 0; r >= 0 && i < json_array_size(records); i++)
+			r = visit(json_array_get(records, i), context);
+		if (r < 0)
+			return r;
+		if (ferror(stdout))
+			return error_set(&client->invocation->error, -EIO,
+					 "cannot write the output: %m");
+		more = json_get_flag(page, "more");
+		json_put_integer(parameters, "after", json_get_integer(page, "cursor", 0));
+		json_object_del(parameters, "last");
+	}
+	return 0;
+}

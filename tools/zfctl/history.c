@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+#include <math.h>
+
+#include "client.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+#include "plot.h"
+
+#define BEFORE_INCIDENT (10 * MINUTE)
+#define AFTER_INCIDENT (2 * MINUTE)
+
+struct history {
+	struct client *client;
+	char port[PORT_ID_SIZE];
+	bool metrics[METRIC_COUNT], any_metric;
+	int64_t since, until;
+};
+
+/* By its name, or by that less the unit: "rx_power", and "rx_power_dbm" too. */
+static int find_metric(const char *name, struct error *error)
+{
+	size_t length = strlen(name);
+	char similar[300] = "";
+
+	if (metric_by_name(name) >= 0)
+		return metric_by_name(name);
+	if (length > 4 && text_equal(name + length - 4, "_dbm"))
+		length -= 4;
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		const char *known = metric_table[metric].name;
+
+		if (*metric_table[metric].unit && !strncmp(known, name, length) &&
+		    known + length == strrchr(known, '_'))
+			return metric;
+		if (strcasestr(known, name))
+			TEXT_APPEND(similar, "%s%s", similar[0] ? ", " : "; there are ", known);
+	}
+	return error_set(
+		error, -EUSAGE, "unknown metric \"%s\"%s", name,
+		similar[0] ? similar
+			   : "; \"zfctl show PORT --json\" has the names of a port's metrics");
+}
+
+static int span_of_incident(struct history *history, const char *id)
+{
+	CLEANUP(json_decref) json_t *reply = NULL;
+	json_t *parameters = must(json_object());
+
+	json_put_text(parameters, "id", id);
+
+	int r = client_call(history->client, "Incident", parameters, &reply);
+	const json_t *incident = json_object_get(reply, "incident");
+	int64_t time = json_get_time(incident, "time", 0);
+
+	history->since = MAX(json_get_time(incident, "since", time) - BEFORE_INCIDENT, 0);
+	history->until = MIN(json_get_time(incident, "until", time) + AFTER_INCIDENT, wall_now());
+	if (!history->port[0])
+		TEXT_COPY(history->port,
+			  json_get_text(incident, "port_id") ?: json_get_text(incident, "port"));
+	return r;
+}
+
+static int choose_span(struct history *history, struct invocation *invocation)
+{
+	const char *const *options = invocation->options;
+
+	if (options[OPTION_AROUND] && (options[OPTION_SINCE] || options[OPTION_UNTIL]))
+		return error_set(&invocation->error, -EUSAGE,
+				 "--around takes the place of --since and --until");
+	if (options[OPTION_AROUND])
+		return span_of_incident(history, options[OPTION_AROUND]);
+
+	history->until = wall_now();
+
+	int r = option_time(invocation, OPTION_UNTIL, &history->until);
+
+	history->since = MAX(history->until - HOUR, 0);
+	r = r ?: option_time(invocation, OPTION_SINCE, &history->since);
+	if (r == 0 && history->since >= history->until)
+		return error_set(&invocation->error, -EUSAGE, "--since (%s) is not before %s",
+				 timestamp_local(history->since, "%F %T").text,
+				 timestamp_local(history->until, "%F %T").text);
+	return r;
+}
+
+static json_t *parameters_of(const struct history *history)
+{
+	json_t *parameters = must(json_object());
+
+	json_put_text(parameters, "port", history->port);
+	json_put_time(parameters, "since", history->since);
+	json_put_time(parameters, "until", history->until);
+	return parameters;
+}
+
+/* A spreadsheet would run a cell that starts like a formula. */
+static void print_csv_text(const char *text)
+{
+	bool quoted = strpbrk(text, ",\"");
+
+	printf("%s%s", quoted ? "\"" : "", *text && strchr("=+-@", *text) ? "'" : "");
+	for (; *text; text++)
+		printf(*text == '"' ? "\"%c" : "%c", *text);
+	fputs(quoted ? "\"" : "", stdout);
+}
+
+static void print_csv_number(double value)
+{
+	putchar(',');
+	if (!isnan(value))
+		printf(value == trunc(value) && fabs(value) < 1e19 ? "%.0f" : "%.15g", value);
+}
+
+static void print_csv(const struct record *record)
+{
+	const struct reading *reading = record->parts[PART_LOCAL];
+	struct short_text time = timestamp_format(record->at.wall);
+
+	for (int metric = 0; record_is_telemetry(record) && metric < METRIC_COUNT; metric++)
+		for (unsigned i = 0; i < reading->length[metric]; i++) {
+			printf("%s,", time.text);
+			print_csv_text(record->origin.port);
+			printf(",%s", metric_table[metric].name);
+			print_csv_number(metric_is_array(metric)
+						 ? (double)metric_element_number(metric, i)
+						 : NAN);
+			print_csv_number(reading->values[metric][i]);
+			print_csv_number(reading_get(record->parts[PART_MIN], metric, i));
+			print_csv_number(reading_get(record->parts[PART_MAX], metric, i));
+			putchar('\n');
+		}
+}
+
+static int print_telemetry(json_t *object, void *context)
+{
+	const struct history *history = context;
+	struct invocation *invocation = history->client->invocation;
+	CLEANUP(record_free) struct record *record = NULL;
+	int r = record_from_json(object, &record, &invocation->error);
+
+	if (r < 0)
+		return r;
+	for (int part = 0; history->any_metric && part < PART_COUNT; part++)
+		for (int metric = 0; record->parts[part] && metric < METRIC_COUNT; metric++)
+			if (!history->metrics[metric])
+				record->parts[part]->length[metric] = 0;
+
+	if (invocation->json) {
+		CLEANUP(json_decref) json_t *filtered = record_to_json(record);
+
+		json_print_line(filtered, stdout);
+	} else {
+		print_csv(record);
+	}
+	return 0;
+}
+
+static int print_data(struct history *history, struct invocation *invocation)
+{
+	CLEANUP(json_decref) json_t *parameters = parameters_of(history);
+
+	json_put(parameters, "kinds",
+		 invocation->options[OPTION_MINUTES] ? json_pack("[s]", "minutes")
+						     : json_pack("[ss]", "samples", "minutes"));
+	if (!invocation->json)
+		puts("time,port,metric,lane,value,min,max");
+	return client_records(history->client, parameters, print_telemetry, history);
+}
+
+static int fetch_series(const struct history *history, json_t **ret)
+{
+	json_t *parameters = parameters_of(history), *names = must(json_array());
+
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (history->metrics[metric])
+			json_add_text(names, "%s", metric_table[metric].name);
+	json_put(parameters, "metrics", names);
+	json_put_integer(parameters, "steps",
+			 CLAMP((history->until - history->since) / SECOND, 1, plot_width()));
+	return client_call(history->client, "Series", parameters, ret);
+}
+
+/* The share of the plot that comes before anything that it could show. */
+static double empty_share(const json_t *reply)
+{
+	json_t *series = json_object_get(reply, "series"), *downs = json_object_get(reply, "downs"),
+	       *elements;
+	const char *name;
+
+	for (size_t step = 0; step < json_array_size(downs); step++) {
+		bool any = json_integer_value(json_array_get(downs, step));
+
+		json_object_foreach(series, name, elements)
+			any |= json_is_number(json_array_get(
+				json_object_get(json_array_get(elements, 0), "mean"), step));
+		if (any)
+			return (double)step / (double)json_array_size(downs);
+	}
+	return 0;
+}
+
+static int print_plots(struct history *history, struct invocation *invocation)
+{
+	static const enum metric usual[] = { METRIC_TEMPERATURE, METRIC_RX_POWER, METRIC_MEDIA_SNR,
+					     METRIC_MEDIA_BER, METRIC_FEC_BER };
+	CLEANUP(json_decref) json_t *reply = NULL;
+
+	for (size_t i = 0; !history->any_metric && i < ARRAY_SIZE(usual); i++)
+		history->metrics[usual[i]] = true;
+
+	int r = fetch_series(history, &reply);
+
+	/* Unless a start was asked for, a young history gets the whole width. */
+	for (int zoom = 0;
+	     zoom < 2 && r == 0 && !invocation->options[OPTION_SINCE] && empty_share(reply) > 0.1;
+	     zoom++) {
+		history->since +=
+			(int64_t)(empty_share(reply) * (double)(history->until - history->since));
+		json_decref(TAKE(reply));
+		r = fetch_series(history, &reply);
+	}
+	if (r < 0)
+		return r;
+
+	printf("%s, %s to %s\n\n", history->port, timestamp_local(history->since, "%F %T").text,
+	       timestamp_local(history->until, "%F %T %Z").text);
+	if (!json_object_size(json_object_get(reply, "series")))
+		puts("No such readings were recorded in this time.\n");
+	plot_print(reply, history->since, history->until);
+	return 0;
+}
+
+static int run(struct invocation *invocation)
+{
+	CLIENT(client, invocation);
+	struct history history = { .client = &client };
+	bool as_data = invocation->json || invocation->options[OPTION_CSV];
+
+	if (!invocation->operands[0] && !invocation->options[OPTION_AROUND])
+		return error_set(&invocation->error, -EUSAGE, "usage: zfctl history %s",
+				 history_command.synopsis);
+	if (invocation->json && invocation->options[OPTION_CSV])
+		return error_set(&invocation->error, -EUSAGE, "give either --csv or --json");
+	if (invocation->options[OPTION_MINUTES] && !as_data)
+		return error_set(&invocation->error, -EUSAGE,
+				 "--minutes goes with --csv or --json");
+
+	TEXT_COPY(history.port, invocation->operands[0]);
+	for (size_t i = 1; invocation->operands[0] && invocation->operands[i]; i++) {
+		int metric = find_metric(invocation->operands[i], &invocation->error);
+
+		if (metric < 0)
+			return metric;
+		history.metrics[metric] = history.any_metric = true;
+	}
+	return choose_span(&history, invocation)
+		       ?: as_data ? print_data(&history, invocation)
+				  : print_plots(&history, invocation);
+}
+
+const struct command history_command = {
+	.name = "history",
+	.synopsis = "PORT [METRIC]... [--since TIME] [--until TIME] [--around INCIDENT]",
+	.summary = "Plot a port's readings lane by lane, or give them as CSV or JSON",
+	.help = "The default is the last hour of temperature, Rx power, SNR and BER. A METRIC is "
+		"like\n"
+		"rx_power, tx_bias, media_snr or fec_uncorrectable_blocks.\n\n"
+		"  --around INCIDENT   the 10 minutes before it and the 2 after; the id's start "
+		"will do\n"
+		"  --csv, --json       every sample, and minutes for the time before the oldest "
+		"one\n"
+		"  --minutes           with those: each minute's mean, minimum and maximum "
+		"only\n\n" TIME_HELP "\nExample: zfctl history eth0 rx_power --since -7d\n",
+	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(AROUND) | TAKES(CSV) | TAKES(MINUTES),
+	.most_operands = INT_MAX,
+	.run = run,
+};

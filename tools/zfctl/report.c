@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+
+#include "model/summary.h"
+#include "model/text.h"
+
+#define LABEL_WIDTH 24
+
+void report_field(const char *label, const char *format, ...)
+{
+	va_list arguments;
+
+	printf("%-*s ", LABEL_WIDTH, label);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+}
+
+void report_list(const char *label, const json_t *texts)
+{
+	for (size_t i = 0; i < json_array_size(texts); i++) {
+		char safe[512];
+
+		TEXT_COPY(safe, json_string_value(json_array_get(texts, i)));
+		report_field(i ? "" : label, "%s", safe);
+	}
+}
+
+static double limit_of(const json_t *thresholds, enum metric metric, enum limit limit)
+{
+	return json_get_number(json_object_get(thresholds, metric_table[metric].name),
+			       limit_names[limit]);
+}
+
+enum colour colour_of_value(const json_t *thresholds, enum metric metric, double value)
+{
+	if (value > limit_of(thresholds, metric, LIMIT_HIGH_ALARM) ||
+	    value < limit_of(thresholds, metric, LIMIT_LOW_ALARM))
+		return COLOUR_RED;
+	return value > limit_of(thresholds, metric, LIMIT_HIGH_WARNING) ||
+			       value < limit_of(thresholds, metric, LIMIT_LOW_WARNING)
+		       ? COLOUR_AMBER
+		       : COLOUR_NONE;
+}
+
+struct safe_text describe_thresholds(const json_t *thresholds, enum metric metric)
+{
+	struct safe_text out = { "" };
+
+	for (int high = LIMIT_HIGH_WARNING; high >= 0; high -= 2) {
+		double above = limit_of(thresholds, metric, high),
+		       below = limit_of(thresholds, metric, high + 1);
+
+		if (isnan(above) && isnan(below))
+			continue;
+		TEXT_APPEND(out.text, "%s%s ", out.text[0] ? ", " : "", high ? "warning" : "alarm");
+		if (isnan(above) || isnan(below))
+			TEXT_APPEND(out.text, "%s %s", isnan(above) ? "below" : "above",
+				    metric_format(metric, isnan(above) ? below : above).text);
+		else
+			TEXT_APPEND(out.text, "outside %s..%s", metric_format(metric, below).text,
+				    metric_format(metric, above).text);
+	}
+	return out;
+}
+
+static void add_part(struct safe_text *line, const char *prefix, const json_t *object,
+		     const char *key)
+{
+	if (json_get_text(object, key))
+		TEXT_APPEND(line->text, "%s%s%s", line->text[0] ? ", " : "", prefix,
+			    text_at(object, key, "").text);
+}
+
+static struct short_text interface_name(const json_t *application, const char *side,
+					const char *code_key)
+{
+	struct short_text name = { "" };
+
+	if (json_get_text(application, side))
+		TEXT_COPY(name.text, json_get_text(application, side));
+	else
+		TEXT_APPEND(name.text, "%s code %02" PRIX64 "h", side,
+			    json_get_integer(application, code_key, 0));
+	return name;
+}
+
+static void report_applications(const json_t *module)
+{
+	const json_t *applications = json_object_get(module, "applications"),
+		     *paths = json_object_get(module, "data_paths");
+
+	for (size_t i = 0; i < json_array_size(applications); i++) {
+		const json_t *application = json_array_get(applications, i);
+
+		report_field(i ? "" : "Applications", "%zu: %s to %s%s", i + 1,
+			     interface_name(application, "host", "host_code").text,
+			     interface_name(application, "media", "media_code").text,
+			     json_get_flag(application, "active") ? " (active)" : "");
+	}
+	for (size_t i = 0; i < json_array_size(paths); i++) {
+		const json_t *path = json_array_get(paths, i);
+		uint32_t lanes = json_to_lanes(json_object_get(path, "host_lanes"));
+
+		if (lanes)
+			report_field(i ? "" : "Data paths",
+				     "%zu: %s, application %" PRId64 " on host lanes %d-%d", i + 1,
+				     text_at(path, "state", "unknown").text,
+				     json_get_integer(path, "application", 0),
+				     __builtin_ctz(lanes) + 1, 32 - __builtin_clz(lanes));
+	}
+}
+
+void report_module(const json_t *module)
+{
+	struct safe_text identity = { "" }, type = { "" }, state = { "" };
+
+	if (!json_get_text(module, "standard"))
+		return;
+	add_part(&identity, "", module, "vendor");
+	add_part(&identity, "", module, "part");
+	add_part(&identity, "serial ", module, "serial");
+	report_field("Module", "%s%s", identity.text[0] ? identity.text : "identity unknown",
+		     json_get_flag(module, "suspect") ? " (suspect)" : "");
+
+	add_part(&type, "", module, "form");
+	add_part(&type, "", module, "kind");
+	add_part(&type, "", module, "standard");
+	if (json_get_text(module, "version"))
+		TEXT_APPEND(type.text, " %s", text_at(module, "version", "").text);
+	if (json_get_integer(module, "host_lanes", 0))
+		TEXT_APPEND(type.text, ", lanes: %" PRId64 " host, %" PRId64 " media",
+			    json_get_integer(module, "host_lanes", 0),
+			    json_get_integer(module, "media_lanes", 0));
+	report_field("Type", "%s", type.text);
+
+	add_part(&state, "", module, "state");
+	add_part(&state, "cause: ", module, "fault_cause");
+	add_part(&state, "firmware ", module,
+		 json_get_text(module, "firmware_running") ? "firmware_running" : "firmware");
+	add_part(&state, "standby ", module, "firmware_standby");
+	if (state.text[0])
+		report_field("State", "%s", state.text);
+	report_applications(module);
+}
+
+static void report_scalars(const struct reading *reading, const json_t *thresholds, bool from_optic)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		struct safe_text values = { "" }, limits = describe_thresholds(thresholds, metric);
+		enum scope scope = metric_table[metric].scope;
+		enum colour worst = COLOUR_NONE;
+
+		if (!reading->length[metric] || metric_is_from_optic(metric) != from_optic ||
+		    scope == SCOPE_MEDIA_LANE || scope == SCOPE_HOST_LANE || scope == SCOPE_FEC_BIN)
+			continue;
+		for (unsigned i = 0; i < reading->length[metric]; i++) {
+			enum colour colour =
+				colour_of_value(thresholds, metric, reading->values[metric][i]);
+
+			TEXT_APPEND(
+				values.text, "%s%s%s", i ? "  " : "",
+				metric_format_with_unit(metric, reading->values[metric][i]).text,
+				colour ? "!" : "");
+			worst = MAX(worst, colour);
+		}
+		report_field(metric_table[metric].label, "%s%-*s%s%s%s%s", colour_on(worst),
+			     limits.text[0] ? 10 : 0, values.text, colour_off(),
+			     colour_on(COLOUR_DIM), limits.text, colour_off());
+	}
+}
+
+/* A row for each metric, since there are more of those than fit side by side. */
+static void report_lanes(const struct reading *reading, const json_t *thresholds)
+{
+	unsigned lanes = 0;
+
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (metric_table[metric].scope == SCOPE_MEDIA_LANE ||
+		    metric_table[metric].scope == SCOPE_HOST_LANE)
+			lanes = MAX(lanes, reading->length[metric]);
+
+	for (unsigned first = 0; first < lanes; first += 8) {
+		printf("\n%-*s", LABEL_WIDTH - 2, "Lane");
+		for (unsigned lane = first; lane < MIN(lanes, first + 8); lane++)
+			printf("%*u", lane == first ? 6 : 7, lane + 1);
+		putchar('\n');
+
+		for (int metric = 0; metric < METRIC_COUNT; metric++) {
+			char label[64] = "";
+
+			if (reading->length[metric] <= first ||
+			    (metric_table[metric].scope != SCOPE_MEDIA_LANE &&
+			     metric_table[metric].scope != SCOPE_HOST_LANE))
+				continue;
+			TEXT_APPEND(label, "%s (%s)", metric_table[metric].label,
+				    metric_shown_unit(metric));
+			printf("%-*s", LABEL_WIDTH - 2, label);
+			for (unsigned lane = first; lane < MIN(reading->length[metric], first + 8);
+			     lane++) {
+				enum colour colour = colour_of_value(thresholds, metric,
+								     reading->values[metric][lane]);
+
+				printf("%s%6s%s%s", colour_on(colour),
+				       metric_format(metric, reading->values[metric][lane]).text,
+				       colour ? "!" : " ", colour_off());
+			}
+			putchar('\n');
+		}
+	}
+	if (lanes)
+		putchar('\n');
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		struct safe_text limits = describe_thresholds(thresholds, metric), label = { "" };
+
+		TEXT_APPEND(label.text, "%s limits", metric_table[metric].label);
+		if (limits.text[0] && reading->length[metric] &&
+		    (metric_table[metric].scope == SCOPE_MEDIA_LANE ||
+		     metric_table[metric].scope == SCOPE_HOST_LANE))
+			report_field(label.text, "%s", limits.text);
+	}
+}
+
+static void report_histogram(const struct reading *reading)
+{
+	unsigned length = reading->length[METRIC_FEC_BINS];
+
+	while (length > 1 && !(reading->values[METRIC_FEC_BINS][length - 1] > 0))
+		length--;
+	for (unsigned bin = 0; bin < length; bin++)
+		if (!isnan(reading->values[METRIC_FEC_BINS][bin]))
+			report_field(bin ? "" : "FEC histogram", "%2u symbol errors: %.0f%s", bin,
+				     reading->values[METRIC_FEC_BINS][bin],
+				     bin ? "" : " codewords");
+}
+
+static bool is_shown_already(const json_t *slot)
+{
+	return metric_by_name(json_get_text(slot, "name")) >= 0 &&
+	       !json_array_size(json_object_get(slot, "flags"));
+}
+
+/* What the metrics above do not cover: a line for each type, with its instances in order. */
+static void report_other_vdm(const json_t *slots)
+{
+	const char *label = "Other VDM";
+
+	for (int64_t type = 1; type < 256; type++) {
+		struct safe_text line = { "" };
+
+		for (size_t i = 0; i < json_array_size(slots); i++) {
+			const json_t *slot = json_array_get(slots, i);
+			const char *name = json_get_text(slot, "name");
+			double value = json_get_number(slot, name ? "value" : "raw");
+			struct summary flags = summary_of_texts(json_object_get(slot, "flags"));
+
+			if (json_get_integer(slot, "type", 0) != type || is_shown_already(slot) ||
+			    isnan(value))
+				continue;
+			if (!line.text[0] && name)
+				TEXT_APPEND(line.text, "%s:", text_at(slot, "name", "").text);
+			else if (!line.text[0])
+				TEXT_APPEND(line.text, "type %" PRId64 ", raw:", type);
+			TEXT_APPEND(line.text, name ? " %.4g" : " %.0f", value);
+			if (flags.text[0])
+				TEXT_APPEND(line.text, " (lane %" PRId64 ": %s)",
+					    json_get_integer(slot, "lane", 1), flags.text);
+		}
+		if (line.text[0]) {
+			report_field(label, "%s", line.text);
+			label = "";
+		}
+	}
+}
+
+static void report_flags(const struct reading *reading)
+{
+	const char *label = "Flags";
+
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		if (reading->flags[flag]) {
+			report_field(label, "%s %s", flag_table[flag].name,
+				     flag_table[flag].scope == SCOPE_MODULE
+					     ? ""
+					     : text_lanes(reading->flags[flag]).text);
+			label = "";
+		}
+	if (*label && reading->flag_read[FLAG_RX_LOS])
+		report_field(label, "none");
+}
+
+void report_readings(const json_t *object)
+{
+	const json_t *module = json_object_get(object, "module"),
+		     *thresholds = json_object_get(module, "thresholds");
+	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
+	struct error ignored;
+
+	(void)reading_from_json(reading, object, &ignored);
+	report_flags(reading);
+	report_lanes(reading, thresholds);
+	report_scalars(reading, thresholds, true);
+	report_other_vdm(json_object_get(module, "vdm"));
+	if (reading_has_optic(reading) &&
+	    (reading->length[METRIC_FEC_BITS] || reading->length[METRIC_CRC_ERRORS]))
+		putchar('\n');
+	report_scalars(reading, thresholds, false);
+	report_histogram(reading);
+}

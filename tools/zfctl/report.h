@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A module and its readings, for people. `object` has "module", "metrics" and "flags". */
+#pragma once
+
+#include "terminal.h"
+
+void report_field(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A line for each string of the array, with the label on the first. */
+void report_list(const char *label, const json_t *texts);
+
+void report_module(const json_t *module);
+void report_readings(const json_t *object);
+
+/* Amber or red if the value is past one of the metric's thresholds. */
+enum colour colour_of_value(const json_t *thresholds, enum metric metric, double value);
+/* "warning outside -7.00..5.00, alarm outside -10.00..7.00"; empty without thresholds. */
+struct safe_text describe_thresholds(const json_t *thresholds, enum metric metric);

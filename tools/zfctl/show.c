@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <math.h>
+
+#include "client.h"
+#include "model/text.h"
+#include "report.h"
+
+static void report_link(const json_t *port)
+{
+	double speed = json_get_number(port, "speed_mbps");
+	struct safe_text line = text_at(port, "link", "unknown");
+
+	if (text_equal(json_get_text(port, "admin"), "down"))
+		TEXT_COPY(line.text, "administratively down");
+	if (speed > 0)
+		TEXT_APPEND(line.text, ", %gG", speed / 1000);
+	if (json_get_integer(port, "lanes", 0))
+		TEXT_APPEND(line.text, " on %" PRId64 " lanes", json_get_integer(port, "lanes", 0));
+	if (json_get_text(port, "fec"))
+		TEXT_APPEND(line.text, ", FEC %s", text_at(port, "fec", "").text);
+	if (json_object_get(port, "netns"))
+		TEXT_APPEND(line.text, ", in network namespace %" PRId64,
+			    json_get_integer(port, "netns", 0));
+	report_field("Link", "%s", line.text);
+
+	if (json_get_text(port, "last_flap"))
+		report_field("Flaps", "%" PRId64 " in 24 h, the last at %s",
+			     json_get_integer(port, "flaps_24h", 0),
+			     time_at(port, "last_flap", "%F %T").text);
+	if (json_get_text(port, "driver"))
+		report_field("Driver", "%s", text_at(port, "driver", "").text);
+	if (json_get_text(port, "rdma"))
+		report_field("RDMA port", "%s", text_at(port, "rdma", "").text);
+	report_list("Virtual functions", json_object_get(port, "vfs"));
+}
+
+static void report_sampling(const json_t *port)
+{
+	double interval = json_get_number(port, "read_interval_s");
+	struct safe_text how = { "" };
+
+	if (interval > 0 && interval < 1e9)
+		TEXT_APPEND(how.text, "; the module is read every %s",
+			    duration_format(llround(interval * SECOND)).text);
+	if (text_equal(json_get_text(port, "resolution"), "minute"))
+		TEXT_APPEND(how.text, "; means over that minute");
+	if (json_get_text(port, "sampled"))
+		report_field("Readings of", "%s%s", time_at(port, "sampled", "%F %T").text,
+			     how.text);
+	else
+		report_field("Readings", "none");
+}
+
+static void report_missing(const json_t *missing)
+{
+	static const char *const labels[][2] = { { "snr", "No SNR" },
+						 { "ber", "No pre-FEC BER" },
+						 { "histogram", "No FEC histogram" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (json_get_text(missing, labels[i][0]))
+			report_field(labels[i][1], "%s", text_at(missing, labels[i][0], "").text);
+}
+
+static void report_port(const json_t *port)
+{
+	const char *state = json_get_text(port, "state");
+
+	report_field("Port", "%s (%s)", text_at(port, "port", "?").text,
+		     text_at(port, "port_id", "?").text);
+	if (json_get_text(port, "at"))
+		report_field("As of", "%s", time_at(port, "at", "%F %T %Z").text);
+	report_field("Health", "%s%s%s", colour_on(colour_of_state(state)), light_of(state).text,
+		     colour_off());
+	report_list("", json_object_get(port, "reasons"));
+	report_link(port);
+
+	putchar('\n');
+	report_module(json_object_get(port, "module"));
+	if (json_get_text(port, "module_note"))
+		report_field(json_object_size(json_object_get(port, "module")) ? "Note" : "Module",
+			     "%s", text_at(port, "module_note", "").text);
+	report_list("Warnings", json_object_get(port, "warnings"));
+	report_sampling(port);
+	report_readings(port);
+	report_missing(json_object_get(port, "unavailable"));
+}
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(json_decref) json_t *parameters = must(json_object());
+	CLEANUP(json_decref) json_t *reply = NULL;
+	CLIENT(client, invocation);
+	int64_t at = -1;
+	int r = option_time(invocation, OPTION_AT, &at);
+
+	if (r < 0)
+		return r;
+	if (at > wall_now())
+		return error_set(&invocation->error, -EUSAGE, "--at: %s is in the future",
+				 invocation->options[OPTION_AT]);
+	json_put_text(parameters, "port", invocation->operands[0]);
+	if (at >= 0)
+		json_put_time(parameters, "at", at);
+
+	r = client_call(&client, "Show", TAKE(parameters), &reply);
+	if (r == 0 && invocation->json)
+		json_print_line(json_object_get(reply, "port") ?: reply, stdout);
+	else if (r == 0)
+		report_port(json_object_get(reply, "port"));
+	return r;
+}
+
+const struct command show_command = {
+	.name = "show",
+	.synopsis = "PORT [--at TIME]",
+	.summary = "Show a port's link, optic, readings and counters, now or as they were",
+	.help = "A reading past one of the module's thresholds is marked with !.\n" TIME_HELP
+		"\nExample: zfctl show eth0 --at 02:10\n",
+	.options = TAKES(AT),
+	.fewest_operands = 1,
+	.most_operands = 1,
+	.run = run,
+};

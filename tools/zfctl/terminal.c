@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "terminal.h"
+
+#include <inttypes.h>
+#include <langinfo.h>
+#include <math.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+
+#include "command.h"
+#include "model/summary.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+
+static bool wants_colour(void)
+{
+	static int wanted = -1;
+
+	if (wanted < 0)
+		wanted = isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") &&
+			 !text_equal(getenv("TERM"), "dumb");
+	return wanted;
+}
+
+const char *colour_on(enum colour colour)
+{
+	static const char *const codes[] = { "", "\033[32m", "\033[33m", "\033[1;31m", "\033[2m" };
+
+	return wants_colour() ? codes[colour] : "";
+}
+
+const char *colour_off(void)
+{
+	return wants_colour() ? "\033[0m" : "";
+}
+
+enum colour colour_of_state(const char *state)
+{
+	if (text_equal(state, "ok"))
+		return COLOUR_GREEN;
+	return text_equal(state, "warning")    ? COLOUR_AMBER
+	       : text_equal(state, "critical") ? COLOUR_RED
+					       : COLOUR_DIM;
+}
+
+bool terminal_has_unicode(void)
+{
+	return text_equal(nl_langinfo(CODESET), "UTF-8");
+}
+
+unsigned terminal_width(void)
+{
+	struct winsize size = {};
+
+	(void)ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return size.ws_col ?: CLAMP(strtoul(getenv("COLUMNS") ?: "80", NULL, 10), 40, 500);
+}
+
+struct short_text light_of(const char *state)
+{
+	struct short_text light = { "" };
+	char word[16];
+
+	TEXT_COPY(word, state ?: "unknown");
+	TEXT_APPEND(light.text, "%s %s", terminal_has_unicode() ? "●" : "*", word);
+	return light;
+}
+
+struct safe_text text_at(const json_t *object, const char *key, const char *fallback)
+{
+	struct safe_text safe;
+
+	TEXT_COPY(safe.text, json_get_text(object, key) ?: fallback);
+	return safe;
+}
+
+struct short_text time_at(const json_t *object, const char *key, const char *format)
+{
+	int64_t time = json_get_time(object, key, -1);
+
+	return time < 0 ? (struct short_text){ "-" } : timestamp_local(time, format);
+}
+
+struct libscols_table *table_new(const char *const *headings)
+{
+	struct libscols_table *table = must(scols_new_table());
+
+	scols_table_enable_colors(table, wants_colour());
+	scols_table_set_column_separator(table, "  ");
+	/* Nothing is cut or hidden to fit: at 3 a.m. the end of a reason may be what matters. */
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	/* Cells are escaped already, and a second pass would double the backslashes. */
+	scols_table_enable_noencoding(table, true);
+	for (; *headings; headings++)
+		must(scols_table_new_column(table, *headings + (**headings == '>'), 0,
+					    **headings == '>' ? SCOLS_FL_RIGHT : 0));
+	return table;
+}
+
+struct libscols_line *table_row(struct libscols_table *table)
+{
+	return must(scols_table_new_line(table, NULL));
+}
+
+void table_cell(struct libscols_line *row, enum colour colour, const char *format, ...)
+{
+	char raw[600], safe[sizeof(raw)];
+	va_list arguments;
+	size_t column = 0;
+
+	va_start(arguments, format);
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	va_end(arguments);
+	TEXT_COPY(safe, raw);
+
+	while (column + 1 < scols_line_get_ncells(row) &&
+	       scols_cell_get_data(scols_line_get_cell(row, column)))
+		column++;
+	scols_line_set_data(row, column, safe);
+	if (*colour_on(colour))
+		scols_cell_set_color(scols_line_get_cell(row, column), colour_on(colour));
+}
+
+void table_print(struct libscols_table *table)
+{
+	scols_print_table(table);
+	scols_unref_table(table);
+}
+
+static enum colour colour_of_record(const struct record *record)
+{
+	if (record->type == RECORD_HEALTH)
+		return colour_of_state(json_get_text(record->body, "state"));
+	if (json_get_flag(record->body, "planned"))
+		return COLOUR_DIM;
+	if (record->type == RECORD_LINK_DOWN || record->type == RECORD_LINK_UP)
+		return record->type == RECORD_LINK_UP ? COLOUR_GREEN : COLOUR_RED;
+	return record->type == RECORD_ACTION || record->type == RECORD_GAP ? COLOUR_AMBER
+									   : COLOUR_NONE;
+}
+
+void print_record(const struct record *record)
+{
+	struct summary summary = summary_of(record);
+	char type[32];
+
+	/* The action record that follows says the same in full. */
+	if (record->type == RECORD_OUTCOME)
+		return;
+	TEXT_COPY(type, record_type_name(record));
+	printf("%s.%03d  %-8s  %s%-*s%s%s%s\n", timestamp_local(record->at.wall, "%F %T").text,
+	       (int)(record->at.wall % SECOND / MILLISECOND), record->origin.port,
+	       colour_on(colour_of_record(record)), summary.text[0] ? 9 : 0, type, colour_off(),
+	       summary.text[0] ? "  " : "", summary.text);
+}
+
+void print_record_json(json_t *object, bool as_json)
+{
+	CLEANUP(record_free) struct record *record = NULL;
+	struct error ignored;
+
+	if (as_json)
+		json_print_line(object, stdout);
+	else if (record_from_json(object, &record, &ignored) == 0)
+		print_record(record);
+}
+
+static bool progress_shown;
+
+void progress_show(const char *what, int64_t count, double share)
+{
+	static int64_t next;
+
+	if (count % 256 || wall_now() < next)
+		return;
+	if (next && isatty(STDERR_FILENO)) {
+		fprintf(stderr, "\r%s %" PRId64 " records", what, count);
+		if (!isnan(share))
+			fprintf(stderr, " (%.0f%%)", 100 * share);
+		fputs("\033[K", stderr);
+		progress_shown = true;
+	}
+	next = wall_now() + 500 * MILLISECOND;
+}
+
+void progress_end(void)
+{
+	if (progress_shown)
+		fputs("\r\033[K", stderr);
+	progress_shown = false;
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Text for people: colour, tables and progress. Colour only ever repeats what words say. */
+#pragma once
+
+#include <libsmartcols.h>
+
+#include "model/record.h"
+
+enum colour {
+	COLOUR_NONE,
+	COLOUR_GREEN,
+	COLOUR_AMBER,
+	COLOUR_RED,
+	COLOUR_DIM
+};
+
+/* Empty unless the output is a terminal that wants colour. */
+const char *colour_on(enum colour colour);
+const char *colour_off(void);
+enum colour colour_of_state(const char *state);
+
+bool terminal_has_unicode(void);
+unsigned terminal_width(void);
+/* A dot and the state: "● warning". */
+struct short_text light_of(const char *state);
+
+/* A key's text made safe to print, or `fallback`. */
+struct safe_text {
+	char text[256];
+};
+struct safe_text text_at(const json_t *object, const char *key, const char *fallback);
+/* A key's time in the local zone, or "-". */
+struct short_text time_at(const json_t *object, const char *key, const char *format);
+
+/* A heading that starts with '>' is of a column of numbers. The list ends with NULL. */
+struct libscols_table *table_new(const char *const *headings);
+struct libscols_line *table_row(struct libscols_table *table);
+/* Fill the row's next cell. */
+void table_cell(struct libscols_line *row, enum colour colour, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+/* And free it. */
+void table_print(struct libscols_table *table);
+
+/* One line: the time, the port, the type and the rest in words. */
+void print_record(const struct record *record);
+/* The same for a record as the daemon sent it, or that JSON itself. */
+void print_record_json(json_t *object, bool as_json);
+
+/* On standard error, if that is a terminal and the work takes a while. `share` may be NAN. */
+void progress_show(const char *what, int64_t count, double share);
+void progress_end(void);

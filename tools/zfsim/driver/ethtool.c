@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The ethtool operations, and the gaps that each personality leaves in them. */
+#include <linux/rtnetlink.h>
+
+#include "zfsim.h"
+
+struct named_counter {
+	char name[ETH_GSTRING_LEN];
+	size_t offset;
+};
+
+#define COUNTER(name, member) { name, offsetof(struct zfsim_port, member) }
+
+struct personality {
+	const char *driver;
+	bool flat_only;		/* no reads by page */
+	bool banks;
+	bool writes;
+	bool reason;
+	bool down_events;
+	bool corrected_bits;
+	bool per_lane;
+	bool histogram;
+	bool phy_stats;
+	struct named_counter names[3];
+};
+
+/* mlx5 is as in Linux 6.18; bnxt and ice are as in 6.12. */
+static const struct personality personalities[] = {
+	[ZFSIM_FULL] = {
+		.driver = "zfsim", .banks = true, .writes = true, .reason = true,
+		.down_events = true, .corrected_bits = true, .per_lane = true, .histogram = true,
+		.phy_stats = true,
+	},
+	[ZFSIM_MLX5] = {
+		.driver = "zfsim-mlx5", .reason = true, .down_events = true,
+		.corrected_bits = true, .histogram = true, .phy_stats = true,
+		.names = {
+			COUNTER("rx_corrected_bits_phy", counters.corrected_bits),
+			COUNTER("link_down_events_phy", link_down_events),
+		},
+	},
+	[ZFSIM_BNXT] = {
+		.driver = "zfsim-bnxt", .down_events = true, .corrected_bits = true,
+		.phy_stats = true,
+		.names = {
+			COUNTER("rx_corrected_bits", counters.corrected_bits),
+			COUNTER("rx_fec_uncorrectable_blocks", counters.uncorrectable_blocks),
+			COUNTER("link_down_events", link_down_events),
+		},
+	},
+	[ZFSIM_ICE] = { .driver = "zfsim-ice", .flat_only = true },
+};
+
+static const struct personality *personality_of(const struct zfsim_port *port)
+{
+	return &personalities[port->personality == ZFSIM_LOCKED ? ZFSIM_FULL : port->personality];
+}
+
+/* Stock kernels have no lockdep, so check here that a caller took the lock it must take. */
+static int zfsim_begin(struct net_device *dev)
+{
+#ifdef HAVE_OPS_LOCK
+	if (dev->request_ops_lock) {
+		WARN_ON_ONCE(!mutex_is_locked(&dev->lock));
+		return 0;
+	}
+#endif
+	ASSERT_RTNL();
+	return 0;
+}
+
+static void zfsim_get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
+{
+	strscpy(info->driver, personality_of(netdev_priv(dev))->driver, sizeof(info->driver));
+}
+
+static int zfsim_get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+	bool up = netif_carrier_ok(dev);
+
+	settings->base.speed = up ? 800000 : SPEED_UNKNOWN;
+	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
+	settings->base.port = PORT_FIBRE;
+	settings->lanes = up ? port->lanes : 0;
+	return 0;
+}
+
+static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
+				struct kernel_ethtool_ringparam *kernel,
+				struct netlink_ext_ack *extack)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+
+	ring->rx_max_pending = 8192;
+	ring->rx_pending = port->rx_ring;
+}
+
+static int zfsim_set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
+			       struct kernel_ethtool_ringparam *kernel,
+			       struct netlink_ext_ack *extack)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+
+	port->rx_ring = ring->rx_pending;
+	zfsim_port_bounce(port);
+	return 0;
+}
+
+/* Like real drivers, it has no reason to give once the link is back. */
+static int zfsim_get_link_ext_state(struct net_device *dev,
+				    struct ethtool_link_ext_state_info *info)
+{
+	if (netif_carrier_ok(dev))
+		return -ENODATA;
+	info->link_ext_state = ETHTOOL_LINK_EXT_STATE_LINK_LOGICAL_MISMATCH;
+	info->link_logical_mismatch = ETHTOOL_LINK_EXT_SUBSTATE_LLM_RS_FEC_IS_NOT_LOCKED;
+	return 0;
+}
+
+#ifdef HAVE_LINK_EXT_STATS
+static void zfsim_get_link_ext_stats(struct net_device *dev, struct ethtool_link_ext_stats *stats)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+
+	if (personality_of(port)->down_events)
+		stats->link_down_events = READ_ONCE(port->link_down_events);
+}
+#endif
+
+static struct zfsim_counters counters_of(struct net_device *dev)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+	struct zfsim_counters counters;
+
+	spin_lock_bh(&zfsim_state_lock);
+	counters = port->counters;
+	spin_unlock_bh(&zfsim_state_lock);
+	return counters;
+}
+
+static int zfsim_get_fecparam(struct net_device *dev, struct ethtool_fecparam *fec)
+{
+	fec->fec = ETHTOOL_FEC_RS;
+	fec->active_fec = ETHTOOL_FEC_RS;
+	return 0;
+}
+
+static void fill_fec_stats(struct net_device *dev, struct ethtool_fec_stats *stats)
+{
+	struct zfsim_counters counters = counters_of(dev);
+	struct zfsim_port *port = netdev_priv(dev);
+	unsigned int lane;
+
+	stats->corrected_blocks.total = counters.corrected_blocks;
+	stats->uncorrectable_blocks.total = counters.uncorrectable_blocks;
+	if (personality_of(port)->per_lane)
+		for (lane = 0; lane < port->lanes; lane++)
+			stats->corrected_bits.lanes[lane] =
+				div_u64(counters.corrected_bits + lane, port->lanes);
+	else if (personality_of(port)->corrected_bits)
+		stats->corrected_bits.total = counters.corrected_bits;
+}
+
+#ifdef HAVE_FEC_HIST
+static void zfsim_get_fec_stats(struct net_device *dev, struct ethtool_fec_stats *stats,
+				struct ethtool_fec_hist *hist)
+{
+	static const struct ethtool_fec_hist_range ranges[] = {
+		{ 0, 0 }, { 1, 1 }, { 2, 2 }, { 3, 3 }, { 4, 4 }, { 5, 5 }, { 6, 6 }, { 7, 7 },
+		{ 8, 8 }, { 9, 9 }, { 10, 10 }, { 11, 11 }, { 12, 12 }, { 13, 13 }, { 14, 14 },
+		{ 15, 15 }, { 0, 0 },
+	};
+	struct zfsim_counters counters = counters_of(dev);
+	unsigned int bin;
+
+	fill_fec_stats(dev, stats);
+	if (!personality_of(netdev_priv(dev))->histogram)
+		return;
+	hist->ranges = ranges;
+	for (bin = 0; bin < ZFSIM_FEC_BINS; bin++)
+		hist->values[bin].sum = counters.bins[bin];
+}
+#else
+#define zfsim_get_fec_stats fill_fec_stats
+#endif
+
+static void zfsim_get_pauseparam(struct net_device *dev, struct ethtool_pauseparam *pause)
+{
+	pause->rx_pause = 1;
+}
+
+static void zfsim_get_pause_stats(struct net_device *dev, struct ethtool_pause_stats *stats)
+{
+	stats->rx_pause_frames = counters_of(dev).pauses;
+}
+
+static void zfsim_get_eth_phy_stats(struct net_device *dev, struct ethtool_eth_phy_stats *stats)
+{
+	stats->SymbolErrorDuringCarrier = counters_of(dev).symbol_errors;
+}
+
+static void zfsim_get_eth_mac_stats(struct net_device *dev, struct ethtool_eth_mac_stats *stats)
+{
+	stats->FrameCheckSequenceErrors = counters_of(dev).crc_errors;
+}
+
+static int zfsim_get_sset_count(struct net_device *dev, int set)
+{
+	const struct personality *personality = personality_of(netdev_priv(dev));
+	int count = 0;
+
+	while (count < ARRAY_SIZE(personality->names) && personality->names[count].name[0])
+		count++;
+	return set == ETH_SS_STATS ? count : -EOPNOTSUPP;
+}
+
+static void zfsim_get_strings(struct net_device *dev, u32 set, u8 *data)
+{
+	const struct personality *personality = personality_of(netdev_priv(dev));
+	int i;
+
+	for (i = 0; i < zfsim_get_sset_count(dev, set); i++)
+		memcpy(data + i * ETH_GSTRING_LEN, personality->names[i].name, ETH_GSTRING_LEN);
+}
+
+static void zfsim_get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+	int i;
+
+	for (i = 0; i < zfsim_get_sset_count(dev, ETH_SS_STATS); i++)
+		data[i] = READ_ONCE(*(u64 *)((u8 *)port + personality_of(port)->names[i].offset));
+}
+
+static int transfer_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
+			 bool write)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+	struct zfsim_transfer transfer = {
+		.port = port->index,
+		.write = write,
+		.i2c_address = page->i2c_address,
+		.bank = personality_of(port)->banks ? page->bank : 0,
+		.page = page->page,
+		.offset = page->offset,
+		.length = page->length,
+	};
+	int ret;
+
+	/* A real driver would overrun its buffers here. */
+	if (WARN_ON_ONCE(page->offset > 255 || page->offset % 128 + page->length > 128))
+		return -EINVAL;
+
+	if (write)
+		memcpy(transfer.data, page->data, page->length);
+	ret = zfsim_firmware_transfer(&transfer);
+	if (!write && ret > 0)
+		memcpy(page->data, transfer.data, ret);
+	return ret;
+}
+
+static int zfsim_read_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
+			   struct netlink_ext_ack *extack)
+{
+	return transfer_page(dev, page, false);
+}
+
+#ifdef HAVE_PAGE_WRITE
+static int zfsim_write_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
+			    struct netlink_ext_ack *extack)
+{
+	return transfer_page(dev, page, true);
+}
+#endif
+
+/* Like ice, the flat interface knows only SFP, QSFP+ and QSFP28. */
+static int zfsim_get_module_info(struct net_device *dev, struct ethtool_modinfo *info)
+{
+	u8 identifier = 0;
+	struct ethtool_module_eeprom page = {
+		.i2c_address = 0x50, .length = 1, .data = &identifier,
+	};
+	int ret = transfer_page(dev, &page, false);
+
+	if (ret < 0)
+		return ret;
+	if (identifier == 0x03) {
+		info->type = ETH_MODULE_SFF_8472;
+		info->eeprom_len = ETH_MODULE_SFF_8472_LEN;
+	} else if (identifier == 0x0d || identifier == 0x11) {
+		info->type = ETH_MODULE_SFF_8636;
+		info->eeprom_len = ETH_MODULE_SFF_8636_MAX_LEN;
+	} else {
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int zfsim_get_module_eeprom(struct net_device *dev, struct ethtool_eeprom *eeprom, u8 *data)
+{
+	u32 at = eeprom->offset, end = at + eeprom->len;
+	struct ethtool_modinfo info;
+	int ret;
+
+	ret = zfsim_get_module_info(dev, &info);
+	while (ret >= 0 && at < end) {
+		struct ethtool_module_eeprom page = {
+			.i2c_address = 0x50,
+			.offset = at,
+			.length = min(end - at, 128 - at % 128),
+			.data = data + at - eeprom->offset,
+		};
+
+		if (at >= 256 && info.type == ETH_MODULE_SFF_8472) {
+			page.i2c_address = 0x51;
+			page.offset = at - 256;
+		} else if (at >= 256) {
+			page.page = at / 128 - 1;
+			page.offset = 128 + at % 128;
+		}
+		ret = transfer_page(dev, &page, false);
+		at += page.length;
+	}
+	return min(ret, 0);
+}
+
+static const struct ethtool_ops common_ops = {
+	.cap_link_lanes_supported = true,
+	.begin = zfsim_begin,
+	.get_drvinfo = zfsim_get_drvinfo,
+	.get_link = ethtool_op_get_link,
+	.get_link_ksettings = zfsim_get_link_ksettings,
+	.get_ringparam = zfsim_get_ringparam,
+	.set_ringparam = zfsim_set_ringparam,
+#ifdef HAVE_LINK_EXT_STATS
+	.get_link_ext_stats = zfsim_get_link_ext_stats,
+#endif
+	.get_fecparam = zfsim_get_fecparam,
+	.get_fec_stats = zfsim_get_fec_stats,
+	.get_pauseparam = zfsim_get_pauseparam,
+	.get_sset_count = zfsim_get_sset_count,
+	.get_strings = zfsim_get_strings,
+	.get_ethtool_stats = zfsim_get_ethtool_stats,
+};
+
+void zfsim_ethtool_setup(struct zfsim_port *port)
+{
+	const struct personality *personality = personality_of(port);
+	struct ethtool_ops *ops = &port->ethtool_ops;
+
+	*ops = common_ops;
+	if (personality->flat_only) {
+		ops->get_module_info = zfsim_get_module_info;
+		ops->get_module_eeprom = zfsim_get_module_eeprom;
+	} else {
+		ops->get_module_eeprom_by_page = zfsim_read_page;
+	}
+	if (personality->reason)
+		ops->get_link_ext_state = zfsim_get_link_ext_state;
+	if (personality->phy_stats) {
+		ops->get_pause_stats = zfsim_get_pause_stats;
+		ops->get_eth_phy_stats = zfsim_get_eth_phy_stats;
+		ops->get_eth_mac_stats = zfsim_get_eth_mac_stats;
+	}
+#ifdef HAVE_PAGE_WRITE
+	if (personality->writes)
+		ops->set_module_eeprom_by_page = zfsim_write_page;
+#endif
+#ifdef HAVE_OPS_LOCK
+	if (port->personality == ZFSIM_LOCKED) {
+		port->dev->request_ops_lock = true;
+		/* ethtool_op_get_link() needs rtnl, which such a driver is called without. */
+		ops->get_link = NULL;
+	}
+#endif
+	port->dev->ethtool_ops = ops;
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The emulated world: cables, the optics at their ends, and the light between them. It is given
+ * the time, so it runs the same behind the driver and in a trace. */
+#pragma once
+
+#include "driver/zfsim_ioctl.h"
+#include "model/error.h"
+#include "model/metric.h"
+
+#define DUMP_SIZE (257 * 128)
+
+enum optic_kind {
+	OPTIC_NONE,
+	OPTIC_DR8,   /* 8x100G, with VDM and CDB */
+	OPTIC_DR4,   /* 4x200G, with VDM and CDB */
+	OPTIC_DR16,  /* two banks of DR8 */
+	OPTIC_PLAIN, /* a DR8 with neither, whose SNR is on page 14h */
+	OPTIC_DUMP,  /* a file's bytes, which never change */
+};
+
+struct ramp {
+	double from, to;
+	int64_t start, end;
+};
+
+struct lane {
+	/* How it was made. */
+	double launch_dbm, path_loss_db, bias_ma, snr_ceiling_db, host_snr_db;
+	/* What was done to it. Loss and cuts are in the fiber that arrives here. */
+	struct ramp extra_loss_db;
+	unsigned cuts;
+	double forced_snr_db; /* 0 if not */
+	/* What it measures now. */
+	double tx_mw, rx_mw, measured_bias_ma, snr_db, measured_host_snr_db;
+};
+
+/* How the module, or the driver in front of it, misbehaves. */
+struct bus_fault {
+	bool hang, busy, no_freeze;
+	int64_t delay;
+	int short_length, short_page, refused_page, aliased_page; /* -1 if not */
+};
+
+/* The module's own memory of what it was asked and what it has seen. */
+struct registers {
+	uint8_t lane_flags[2][20], module_flags[4], vdm_flags[2][32];
+	uint8_t selector, freeze, cdb_status, cdb[128];
+	int64_t selected_at;
+	bool histogram_running;
+	double histogram_start[ZFSIM_FEC_BINS], peak_ber, frozen_peak_ber;
+	unsigned reads[256], writes, freezes;
+};
+
+struct end {
+	char name[16];
+	struct end *peer;
+	bool closed;
+
+	enum optic_kind kind;
+	char serial[17];
+	uint8_t firmware[2], *dump;
+	size_t dump_size;
+	unsigned lane_count;
+	struct lane lanes[MAX_LANES];
+	struct ramp temperature_c;
+	double measured_temperature_c, voltage_v, ber, forced_ber, host_ber;
+	uint32_t los, lol;
+
+	struct zfsim_counters counters;
+	struct bus_fault fault;
+	struct registers registers;
+};
+
+struct cable {
+	struct end ends[2];
+	enum zfsim_personality personality;
+	bool up;
+	int64_t down_at, retrained_at;
+};
+
+struct world {
+	struct cable **cables;
+	size_t cable_count;
+	int64_t now;
+	uint64_t random;
+	double noise; /* 1 is the usual */
+	unsigned serials;
+	void (*on_wire)(struct world *world, size_t cable);
+	void *context;
+};
+
+void world_clear(struct world *world);
+struct cable *world_add_cable(struct world *world, const char *near, const char *far);
+/* "dr8", "dr4", "dr16", "plain", "none", or the path of a binary dump. */
+int world_plug(struct world *world, struct end *end, const char *optic, struct error *error);
+
+/* Let time pass: count errors, and measure everything anew. */
+void world_advance(struct world *world, int64_t now);
+/* Measure one cable after something was done to it. */
+void world_settle(struct world *world, size_t cable);
+
+void ramp_to(struct ramp *ramp, double target, int64_t now, int64_t duration);
