@@ -111,8 +111,8 @@ lint:
 format:
 	@scripts/lint.sh --format
 
-bench: $(PROGRAMS) $(BUILD)/tests/bench/store
-	@$(BUILD)/zfsim trace tests/bench/month.scenario | $(BUILD)/tests/bench/store $(BUILD)
+bench: $(PROGRAMS) $(BUILD)/tests/bench/fill
+	@/usr/bin/python3 -B tests/bench/store.py tests/bench/month.scenario
 
 clean:
 	rm -rf build

@@ -99,9 +99,10 @@ void log_record(const struct record *record)
 	if (burst_count >= BURST && record->type != RECORD_ACTION)
 		return;
 
+	struct summary summary = summary_of(record);
 	CLEANUP(free)
-	char *message = must_format("%s: %s %s", record->origin.port, record_type_name(record),
-				    summary_of(record).text);
+	char *message = must_format("%s: %s%s%s", record->origin.port, record_type_name(record),
+				    summary.text[0] ? " " : "", summary.text);
 
 	send_to_journal(record, message);
 	if (!stderr_is_journal)

@@ -118,6 +118,7 @@ void manager_ready(struct manager *manager)
 	log_info("watching %zu port%s in %s mode", manager->port_count,
 		 text_plural((double)manager->port_count),
 		 manager->config.policy.enforce ? "enforce" : "observe");
+	manager->ready = true;
 	server_open(manager->server);
 	(void)sd_notify(false, "READY=1");
 }

@@ -16,7 +16,9 @@ struct manager {
 	struct options options;
 	struct origin host; /* with no port */
 	int64_t started_boot_us;
-	bool stopping, polling_infiniband;
+	int64_t catching_up_us; /* while old events are being applied, when that began */
+	bool ready, stopping, polling_infiniband;
+	unsigned open_questions;
 
 	sd_event *loop;
 	struct engine *engine;

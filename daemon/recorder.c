@@ -94,8 +94,11 @@ static struct batch *open_batch(struct manager *manager)
 static void append(struct manager *manager, struct record *record)
 {
 	struct recorder *recorder = manager->recorder;
+	/* What fell due while the host was down is stamped on the last boot's clock. */
+	bool this_boot = text_equal(record->origin.boot_id, manager->host.boot_id);
 
-	recorder->last_seq = MAX(recorder->last_seq + 1, record->at.boot + recorder->seq_offset);
+	recorder->last_seq =
+		MAX(recorder->last_seq + 1, this_boot ? record->at.boot + recorder->seq_offset : 0);
 	record->seq = recorder->last_seq;
 	record_list_add(&open_batch(manager)->records, record);
 }
@@ -153,8 +156,7 @@ void recorder_submit(struct manager *manager, struct record *record)
 	bool kept = open_batch(manager)->records.count <
 		    (record->type == RECORD_SAMPLE ? MAX_WAITING_SAMPLES : MAX_WAITING);
 
-	/* What fell due before this record goes ahead of it. */
-	engine_advance(manager->engine, manager->host.boot_id, record->at);
+	engine_reach(manager->engine, record);
 	if (kept)
 		append(manager, record);
 	(void)engine_feed(manager->engine, record);
@@ -172,7 +174,9 @@ static int on_idle(sd_event_source *source, void *context)
 {
 	struct manager *manager = context;
 
-	timer_set(manager->recorder->deadline_timer, engine_deadline(manager->engine));
+	/* Until then, the engine does not know what happened while the daemon was stopped. */
+	if (manager->ready)
+		timer_set(manager->recorder->deadline_timer, engine_deadline(manager->engine));
 	recorder_flush(manager);
 	return 0;
 }

@@ -33,7 +33,8 @@ bool zeroflap_ring_pop(struct zeroflap_ring *ring, struct zeroflap_sighting *see
 }
 
 /* @count edges away from the present state, at unknown times since the last sighting. */
-static struct zeroflap_edge inferred_edge(struct zeroflap_link *link, u64 now_ns, u32 count)
+static struct zeroflap_edge inferred_edge(struct zeroflap_link *link,
+					  const struct zeroflap_sighting *seen, u32 count)
 {
 	link->up = !link->up;
 	if (link->up)
@@ -44,13 +45,14 @@ static struct zeroflap_edge inferred_edge(struct zeroflap_link *link, u64 now_ns
 	link->planned = false;
 
 	return (struct zeroflap_edge) {
-		.boot_ns = now_ns,
+		.boot_ns = seen->boot_ns,
 		.since_ns = link->seen_ns,
 		.count = count,
 		.downs = link->downs,
 		.ups = link->ups,
 		.timing = ZEROFLAP_TIMING_COUNTER,
 		.up = link->up,
+		.planned = seen->resizing && count == 1,
 	};
 }
 
@@ -97,8 +99,8 @@ unsigned int zeroflap_edge_reconcile(struct zeroflap_link *link,
 
 	/* Drivers toggle the carrier freely while they open and close. */
 	if (flaps && link->running && seen->running) {
-		edges[n++] = inferred_edge(link, seen->boot_ns, flaps);
-		edges[n++] = inferred_edge(link, seen->boot_ns, flaps);
+		edges[n++] = inferred_edge(link, seen, flaps);
+		edges[n++] = inferred_edge(link, seen, flaps);
 	}
 	if (link->up != (link->carrier && seen->running))
 		edges[n++] = timed_edge(link, seen);

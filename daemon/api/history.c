@@ -7,6 +7,9 @@
 #include "recorder.h"
 #include "store/query.h"
 
+/* A client that hangs up leaves its question behind, so the number of clients is no limit. */
+#define MAX_OPEN_QUESTIONS 256
+
 struct question {
 	struct job job;
 	struct call *call;
@@ -42,6 +45,7 @@ static void question_done(struct job *job)
 {
 	struct question *question = (struct question *)job;
 
+	job->manager->open_questions--;
 	if (question->result < 0)
 		call_fail(question->call, question->result, "%s", question->error.message);
 	else if (question->reply)
@@ -56,6 +60,14 @@ static void ask(struct call *call, struct question prepared,
 {
 	const char *name = json_get_text(call->parameters, "port");
 	const struct port *port = name ? port_by_name(call->manager, name) : NULL;
+
+	if (call->manager->open_questions >= MAX_OPEN_QUESTIONS) {
+		call_fail(call, -EBUSY, "%d queries are waiting already; try again",
+			  MAX_OPEN_QUESTIONS);
+		return;
+	}
+	call->manager->open_questions++;
+
 	struct question *question = must_calloc(1, sizeof(*question));
 
 	*question = prepared;

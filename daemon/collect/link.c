@@ -74,12 +74,12 @@ void link_on_state(struct manager *manager, struct port *port, const struct link
 {
 	int32_t downs = (int32_t)(link->downs - port->link.downs);
 	struct edge edge = { ZEROFLAP_TIMING_COUNTER, boot_us, port->seen_us, -1, 1, false, false };
+	bool falls = port->link.up && !link->up, changes = port->link.up != link->up;
 
 	/* It was overtaken by a later state. */
-	if (downs < 0)
+	if (downs < 0 || (noticed && falls && !downs && link->admin_up))
 		return;
 
-	bool falls = port->link.up && !link->up, changes = port->link.up != link->up;
 	bool resized = link->mtu && port->link.mtu && link->mtu != port->link.mtu;
 	/* Drivers toggle the carrier freely while they open. */
 	uint32_t flaps = port->link.admin_up ? MAX(downs - falls, 0) : 0;
@@ -151,8 +151,10 @@ static void on_edge(struct manager *manager, struct port *port, const struct mod
 		/* The notice of a reconfiguration can overtake the down that it caused. */
 		bool overtaken = edge.provisional && edge.boot_us <= port->reconfigured_us &&
 				 edge.boot_us > port->reconfigured_us - BOUNCE_TIME;
+		/* Without the probe, a down is as vague as it is without the module. */
+		bool may_be_excused = !port->bounce_is_past || edge.timing != ZEROFLAP_TIMING_EDGE;
 
-		edge.planned = overtaken || take_excuse(port, edge.boot_us);
+		edge.planned = overtaken || (may_be_excused && take_excuse(port, edge.boot_us));
 		edge.provisional &= !edge.planned;
 	}
 	if (!up)
@@ -215,9 +217,8 @@ void link_on_reconfiguration(struct manager *manager, const struct reconfigurati
 		port->unsettled = 0;
 		port->planned = !port->link.up;
 		recorder_submit(manager, record);
-	} else if (notice->bounces_later) {
-		port->bounce_until_us = now + BOUNCE_TIME;
-	} else if (notice->always_bounces && !port->link.module_id) {
-		port->bounce_until_us = now + NOTICE_LAG;
+	} else if (notice->bounces_later || notice->always_bounces) {
+		port->bounce_is_past = !notice->bounces_later;
+		port->bounce_until_us = now + (notice->bounces_later ? BOUNCE_TIME : NOTICE_LAG);
 	}
 }

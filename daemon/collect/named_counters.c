@@ -109,6 +109,7 @@ int named_counters_read_nic(struct kernel *kernel, const char *name, struct read
 	CLEANUP(guarded) struct guarded value_room = guarded_new(MAX_COUNTERS * sizeof(uint64_t));
 	struct ethtool_gstrings *strings = string_room.data;
 	struct ethtool_stats *values = value_room.data;
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 	uint32_t index[ARRAY_SIZE(names)];
 	bool any = false;
 
@@ -116,7 +117,10 @@ int named_counters_read_nic(struct kernel *kernel, const char *name, struct read
 	strings->string_set = ETH_SS_STATS;
 	values->cmd = ETHTOOL_GSTATS;
 
-	int r = ethtool_ioctl(kernel, name, strings);
+	/* The kernel warns if it is asked for a list that is empty. */
+	int r = ethtool_ioctl(kernel, name, &info)
+			?: info.n_stats ? ethtool_ioctl(kernel, name, strings)
+					: -EOPNOTSUPP;
 
 	if (r < 0)
 		return r;

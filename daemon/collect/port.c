@@ -125,6 +125,12 @@ struct record *port_record(const struct port *port, enum record_type type, int64
 	return record_new(type, &port->origin, clock_moment(boot_us));
 }
 
+/* One time for a whole catch-up, so that the engine waits for its end however long it takes. */
+static int64_t found_at(const struct manager *manager)
+{
+	return manager->catching_up_us ?: clock_boot();
+}
+
 /* The kernel's counters go on from one run to the next as long as it is the same device. */
 static void resume(struct manager *manager, struct port *port, const json_t *saved,
 		   bool nothing_missed)
@@ -135,7 +141,7 @@ static void resume(struct manager *manager, struct port *port, const json_t *sav
 	uint32_t downs = json_get_integer(saved, "downs", 0);
 
 	if (heard) {
-		struct record *gap = port_record(port, RECORD_GAP, clock_boot());
+		struct record *gap = port_record(port, RECORD_GAP, found_at(manager));
 
 		json_put_time(gap->body, "since", MIN(heard, gap->at.wall));
 		json_put_text(gap->body, "why", "daemon stopped");
@@ -194,7 +200,7 @@ struct port *port_obtain(struct manager *manager, const struct link_info *link, 
 	json_object_del(manager->saved, key);
 
 	json_decref(TAKE(port->description));
-	port_describe(manager, port, clock_boot());
+	port_describe(manager, port, found_at(manager));
 	return port;
 }
 

@@ -18,6 +18,7 @@ struct port {
 	bool in_step;	    /* no event of the module was missed since the counters were taken */
 	uint32_t unsettled; /* provisional downs that await their snapshot */
 	int64_t reconfigured_us, bounce_until_us;
+	bool bounce_is_past; /* and only its notice is still to come */
 
 	json_t *nic_facts, *optic_facts;
 	json_t *description; /* the body of the last port record, less what changes by itself */

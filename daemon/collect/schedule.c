@@ -158,8 +158,10 @@ static void start_next(struct manager *manager)
 	sample->link = port->link;
 	sample->module =
 		(struct module_port){ watch_module_family(manager->watch), port->link.module_id };
-	sample->settings =
-		config_for_port(&manager->config, port->first_name, port->origin.port_id);
+	sample->settings = config_for_port(
+		&manager->config,
+		(const char *const[]){ port->origin.port_id, port->first_name,
+				       port->link.netns ? NULL : port->origin.port, NULL });
 	sample->read_optic = schedule->credit_us > 0 && now >= port->optic_rest_until_us;
 	sample->for_snapshot = port->wants_snapshot;
 	if (sample->read_optic)

@@ -13,6 +13,8 @@
 
 /* Datagrams taken from one socket before the loop's other work gets its turn. */
 #define TURN 256
+/* Before a catch-up: more than a socket holds. */
+#define LAST_TURN 65536
 #define RETRY_DELAY SECOND
 
 struct listener {
@@ -29,7 +31,7 @@ struct watch {
 	uint16_t family, ethtool_family;
 	uint64_t epoch,
 		seq; /* of the last event that was recorded; the epoch is 0 if none ever was */
-	bool started, syncing, sync_again;
+	bool syncing, sync_again;
 };
 
 struct sync {
@@ -175,14 +177,14 @@ static int on_readable(sd_event_source *source, int fd, uint32_t events, void *c
 	struct watch *watch = manager->watch;
 	bool more = true;
 
-	for (int turn = 0; more && turn < TURN; turn++) {
+	for (int turn = 0; more && turn < (watch->sync_again ? LAST_TURN : TURN); turn++) {
 		more = take_one(manager, &watch->notices, on_notice_message);
 		if (!more)
 			more = take_one(manager, &watch->events, on_event_message) |
 			       take_one(manager, &watch->links, on_link_message);
 	}
 	/* What an unloaded module sent last can be had from nowhere else, so that comes first. */
-	if (watch->sync_again && !more)
+	if (watch->sync_again)
 		start_sync(manager);
 	return 0;
 }
@@ -320,7 +322,7 @@ static void apply(struct manager *manager, struct sync *sync)
 	else if (sync->module_error < 0)
 		log_warning("cannot use zeroflap.ko (%s), so short flaps are counted but not timed",
 			    strerror(-sync->module_error));
-	else if (!family && (watch->family || !watch->started))
+	else if (!family && (watch->family || !manager->ready))
 		log_info("zeroflap.ko is not loaded, so short flaps are counted but not timed");
 	watch->family = family;
 	watch->ethtool_family = sync->ethtool_family;
@@ -361,10 +363,13 @@ static void sync_done(struct job *job)
 		timer_set(watch->retry_timer,
 			  clock_boot() + (sync->error == -EINTR ? 0 : RETRY_DELAY));
 	} else {
+		manager->catching_up_us = clock_boot();
 		apply(manager, sync);
+		manager->catching_up_us = 0;
+		if (sync->module_error < 0 && sync->module_error != -EPERM)
+			timer_set(watch->retry_timer, clock_boot() + 10 * RETRY_DELAY);
 		set_listening(watch, true);
-		if (!watch->started) {
-			watch->started = true;
+		if (!manager->ready) {
 			manager_ready(manager);
 			schedule_begin(manager);
 		}
@@ -385,10 +390,11 @@ static int submit_sync(sd_event_source *source, uint64_t due, void *context)
 	struct sync *sync = must_calloc(1, sizeof(*sync));
 
 	sync->job = (struct job){ .run = sync_run, .done = sync_done, .manager = manager };
-	sync->from_now = !watch->started && !json_object_size(manager->saved);
+	sync->from_now = !manager->ready && !json_object_size(manager->saved);
 	sync->epoch = watch->epoch;
 	sync->seq = watch->seq;
 	watch->sync_again = false;
+	set_listening(watch, false);
 	worker_submit_urgent(manager->kernel_worker, &sync->job);
 	return 0;
 }

@@ -172,8 +172,40 @@ json_t *ledger_get_state(sqlite3 *db)
 struct row_source {
 	struct source source;
 	sqlite3_stmt *rows;
-	bool has_row;
+	bool has_row, failed;
+	int64_t last_seq, last_wall;
 };
+
+static void next_row(struct row_source *reader)
+{
+	if (reader->has_row) {
+		reader->last_seq = CLAMP(sqlite3_column_int64(reader->rows, 1), 0, SEQ_LIMIT);
+		reader->last_wall =
+			CLAMP(sqlite3_column_int64(reader->rows, 2), 0, TIMESTAMP_MAX - 1);
+	}
+
+	int r = reader->rows ? sqlite3_step(reader->rows) : SQLITE_DONE;
+
+	reader->has_row = r == SQLITE_ROW;
+	reader->failed = r != SQLITE_ROW && r != SQLITE_DONE;
+}
+
+/* A page that cannot be read must not pass for the end of the history. */
+static bool end_rows(const struct row_source *reader, struct record_list *ready)
+{
+	const struct span *span = &reader->source.span;
+	int64_t wall = MAX(reader->last_wall, span->since);
+
+	if (reader->failed) {
+		struct record *gap =
+			gap_of_damage(&(struct origin){ .port = "*" },
+				      MAX(reader->last_seq, span->after) + 1, wall, wall);
+
+		json_put_text(gap->body, "lost", "later records");
+		record_list_add(ready, gap);
+	}
+	return false;
+}
 
 static void rows_release(struct source *source)
 {
@@ -186,9 +218,9 @@ static struct source *row_source(sqlite3_stmt *rows,
 {
 	struct row_source *reader = must_calloc(1, sizeof(*reader));
 
-	*reader = (struct row_source){ { .fill = fill, .release = rows_release, .span = span },
-				       rows,
-				       sql_next(rows) };
+	reader->source = (struct source){ .fill = fill, .release = rows_release, .span = span };
+	reader->rows = rows;
+	next_row(reader);
 	return &reader->source;
 }
 
@@ -211,7 +243,7 @@ static bool events_fill(struct source *source, struct record_list *ready)
 	struct error ignored;
 
 	if (!reader->has_row)
-		return false;
+		return end_rows(reader, ready);
 
 	const char *text = sql_text(reader->rows, 0);
 
@@ -221,7 +253,7 @@ static bool events_fill(struct source *source, struct record_list *ready)
 	}
 	record->seq = sqlite3_column_int64(reader->rows, 1);
 	record_list_add(ready, record);
-	reader->has_row = sql_next(reader->rows);
+	next_row(reader);
 	return true;
 }
 
@@ -258,10 +290,10 @@ static bool blocks_fill(struct source *source, struct record_list *ready)
 		if (block_decode(data, sqlite3_column_bytes(row, 0), ready) < 0)
 			record_list_add(ready, gap_of_row(row, sqlite3_column_int64(row, 4)));
 		reached = MAX(reached, sqlite3_column_int64(row, 1));
-		reader->has_row = sql_next(row);
+		next_row(reader);
 	}
 	record_list_sort(ready);
-	return reader->has_row;
+	return reader->has_row || end_rows(reader, ready);
 }
 
 struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,

@@ -140,12 +140,11 @@ struct record *query_latest(struct store *store, const char *port_id, const char
 			    const char *other_type, int64_t wall)
 {
 	CLEANUP(source_free)
-	struct source *source =
-		ledger_select(sql_prepare(store->db,
-					  "SELECT " EVENT_COLUMNS
-					  " FROM events WHERE port_id = ? AND type IN (?, ?) AND "
-					  "wall <= ? ORDER BY seq DESC LIMIT 1",
-					  "sssi", port_id, type, other_type, wall));
+	struct source *source = ledger_select(sql_prepare(
+		store->db,
+		"SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ? AND type IN (?, ?) AND "
+		"wall <= ? ORDER BY seq DESC LIMIT 1",
+		"sssi", port_id, type, other_type, wall));
 
 	return source_take(source);
 }
@@ -182,7 +181,7 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	struct record *health = query_latest(store, port_id, "health", NULL, wall);
 	CLEANUP(record_free) struct record *gap = NULL;
 
-	if (!description)
+	if (!description || description->type != RECORD_PORT)
 		return NULL;
 
 	json_t *port = must(json_copy(description->body));

@@ -167,8 +167,6 @@ static int append_built(struct ring *ring, struct tier *tier, const struct block
 	}
 	builder_encode(builder, &block);
 	ring->dirty = true;
-	if (tier == &ring->samples)
-		ring->unfolded_bytes += (int64_t)block.size;
 	return tier_append(tier, ring->fd, &block);
 }
 
@@ -201,9 +199,14 @@ static int fold_block(struct ring *ring)
 static int fold_if_due(struct ring *ring)
 {
 	int64_t from = MAX(ring->folded_seq, ring_oldest_sample(ring));
-	/* In a small ring, samples do not last for a whole block of minutes. */
-	bool crowded = ring->unfolded_bytes > ring->samples.segment_count * SEGMENT_SIZE / 4;
+	unsigned unfolded_segments = 0;
 	int r;
+
+	for (unsigned segment = 0; segment < ring->samples.segment_count; segment++)
+		unfolded_segments += ring->samples.first_seq[segment] > from;
+
+	/* In a small ring, samples do not last for a whole block of minutes. */
+	bool crowded = unfolded_segments >= MAX(ring->samples.segment_count / 4, 1);
 
 	if (!crowded && ring->samples.last.last_seq - from < (BLOCK_ROWS + 2) * MINUTE)
 		return 0;
@@ -211,8 +214,6 @@ static int fold_if_due(struct ring *ring)
 		r = fold_block(ring);
 	} while (r > 0 && (crowded || ring->samples.last.last_seq - ring->folded_seq >=
 					      (BLOCK_ROWS + 2) * MINUTE));
-	if (r >= 0)
-		ring->unfolded_bytes = 0;
 	return MIN(r, 0);
 }
 

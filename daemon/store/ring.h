@@ -16,8 +16,7 @@ struct ring {
 	struct origin origin; /* of the latest sample */
 	struct tier journal, samples, minutes;
 	struct block_builder open;
-	int64_t unfolded_bytes; /* sealed samples that are in no minute yet */
-	int64_t folded_seq;
+	int64_t folded_seq;	  /* samples after this are in no stored minute yet */
 	struct block_header lost; /* samples that could not be written; rows is 0 if none */
 };
 

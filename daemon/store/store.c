@@ -164,6 +164,8 @@ int store_open(const char *directory, struct store_limits limits, struct store *
 	if (r < 0 && r != -ENOSPC && r != -EDQUOT && r != -EROFS && r != -EIO &&
 	    (store->lock_fd < 0 || r != -ENOENT))
 		return error_set(error, r, "%s", store->trouble.message);
+	if (r == 0)
+		store->trouble.message[0] = '\0';
 	*ret = TAKE(store);
 	return 0;
 }
@@ -412,7 +414,8 @@ void store_recall(struct store *store, int64_t window_us,
 			  "SELECT record, max(seq), wall, port_id FROM events WHERE seq <= ? AND "
 			  "(type IN ('port', 'link-up', 'link-down', 'health')"
 			  " OR type = 'action' AND record ->> 'result' IN ('requested', 'done', "
-			  "'failed', 'interrupted')) GROUP BY port_id, type ORDER BY 2",
+			  "'failed', 'interrupted')) GROUP BY port_id, type, record ->> 'admin' "
+			  "ORDER BY 2",
 			  "i", from)));
 	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
 	for (size_t i = 0; i < store->slot_count; i++) {

@@ -252,15 +252,17 @@ int config_load(struct config *config, const char *path, struct error *error)
 	return config_read(config, file, path, error);
 }
 
-struct port_config config_for_port(const struct config *config, const char *name, const char *id)
+struct port_config config_for_port(const struct config *config, const char *const *names)
 {
 	struct port_config settings = config->ports;
 
 	for (size_t i = 0; i < config->section_count; i++) {
 		const struct port_section *section = &config->sections[i];
+		const char *const *name = names;
 
-		if (fnmatch(section->pattern, name, 0) != 0 &&
-		    fnmatch(section->pattern, id, 0) != 0)
+		while (*name && fnmatch(section->pattern, *name, 0) != 0)
+			name++;
+		if (!*name)
 			continue;
 		if (section->module_reads >= 0)
 			settings.module_reads = section->module_reads;

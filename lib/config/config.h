@@ -41,5 +41,6 @@ struct config config_default(void);
 int config_load(struct config *config, const char *path, struct error *error);
 int config_read(struct config *config, FILE *file, const char *name, struct error *error);
 
-/* The settings of a port: later sections that match its name or its id override earlier ones. */
-struct port_config config_for_port(const struct config *config, const char *name, const char *id);
+/* The settings of a port: later sections that match any of its names override earlier ones. The
+ * list ends with NULL. */
+struct port_config config_for_port(const struct config *config, const char *const *names);

@@ -151,11 +151,7 @@ void action_on_record(const struct engine *engine, struct port_state *port,
 {
 	const json_t *body = record->body;
 	const char *id = json_get_text(body, "id");
-	bool found =
-		record->type == RECORD_PORT && text_equal(json_get_text(body, "change"), "found");
-	bool opened = record->type == RECORD_PORT &&
-		      text_equal(json_get_text(body, "admin"), "up") &&
-		      (found || text_equal(json_get_text(body, "change"), "admin"));
+	const char *change = record->type == RECORD_PORT ? json_get_text(body, "change") : NULL;
 
 	if (engine->recalling) {
 		if (record->type == RECORD_ACTION)
@@ -167,11 +163,28 @@ void action_on_record(const struct engine *engine, struct port_state *port,
 		   text_equal(id, port->request.id)) {
 		finish(engine, port, json_get_text(body, "result") ?: "failed",
 		       json_get_text(body, "why"));
-	} else if (found && port->request.id[0]) {
-		reconcile(engine, port);
 	}
 
-	/* A person's "ip link set up" wins. */
-	if (opened && port->held_by[0])
+	if (text_equal(change, "found"))
+		port->request.orphaned = true;
+	/* A person's "ip link set up" wins. Other records may be about to be overtaken. */
+	if (text_equal(change, "admin") && !port->link.closed && port->held_by[0])
+		release(engine, port);
+	else if (change && (port->held_by[0] || port->request.id[0]))
+		port->review_at = engine->now + CATCH_UP;
+}
+
+void action_update(const struct engine *engine, struct port_state *port)
+{
+	if (!port->review_at)
+		return;
+	wake_at(engine, port, port->review_at);
+	if (engine->now < port->review_at)
+		return;
+
+	port->review_at = 0;
+	if (port->request.id[0] && port->request.orphaned && !engine->recalling)
+		reconcile(engine, port);
+	if (port->held_by[0] && !port->link.closed && !port->link.absent)
 		release(engine, port);
 }

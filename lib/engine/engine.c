@@ -9,6 +9,8 @@
 
 /* Records of different ports may be this much out of order without the clock having stepped. */
 #define DISORDER (5 * SECOND)
+/* Only a file whose times leap back and forth by centuries gets here; the clock then stands. */
+#define CLOCK_LIMIT (INT64_C(1) << 60)
 
 struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void *context)
 {
@@ -121,6 +123,7 @@ static void port_update(struct engine *engine, struct port_state *port)
 {
 	port->deadline = NEVER;
 	link_update(engine, port);
+	action_update(engine, port);
 	rules_update(engine, port);
 	health_update(engine, port);
 	incident_update(engine, port);
@@ -154,16 +157,19 @@ static void run_deadlines(struct engine *engine, int64_t until)
 
 /* Bring the clock up to a stamp, and return the stamp's time on it. That can be in the past: a
  * daemon that restarts learns of old edges late. */
-static int64_t reach(struct engine *engine, const char *boot_id, struct moment_us stamp)
+static int64_t reach(struct engine *engine, const char *boot_id, struct moment_us stamp,
+		     bool resumes)
 {
 	bool same_boot = stamp.boot && engine->stamp.boot && text_equal(boot_id, engine->boot_id);
 	int64_t step =
 		same_boot ? stamp.boot - engine->stamp.boot : stamp.wall - engine->stamp.wall;
 	int64_t at;
 
-	if (engine->stamp.wall < 0 || (!same_boot && step < -DISORDER))
+	if (engine->stamp.wall < 0 || (!same_boot && step < -DISORDER) || engine->now > CLOCK_LIMIT)
 		step = 0;
 	at = engine->now + step;
+	if (resumes)
+		engine->caught_up_at = at + CATCH_UP;
 	if (step >= 0) {
 		run_deadlines(engine, at);
 		engine->now = at;
@@ -179,7 +185,22 @@ static int64_t reach(struct engine *engine, const char *boot_id, struct moment_u
 
 void engine_advance(struct engine *engine, const char *boot_id, struct moment_us now)
 {
-	(void)reach(engine, boot_id, now);
+	(void)reach(engine, boot_id, now, false);
+}
+
+static int64_t reach_record(struct engine *engine, const struct record *record)
+{
+	bool resumes = (record->type == RECORD_GAP &&
+			text_equal(json_get_text(record->body, "why"), "daemon stopped")) ||
+		       (record->type == RECORD_PORT &&
+			text_equal(json_get_text(record->body, "change"), "found"));
+
+	return reach(engine, record->origin.boot_id, record->at, resumes);
+}
+
+void engine_reach(struct engine *engine, const struct record *record)
+{
+	(void)reach_record(engine, record);
 }
 
 int64_t engine_deadline(const struct engine *engine)
@@ -194,7 +215,7 @@ int engine_feed(struct engine *engine, const struct record *record)
 	    (record_is_derived(record) && !engine->recalling))
 		return 0;
 
-	int64_t at = reach(engine, record->origin.boot_id, record->at);
+	int64_t at = reach_record(engine, record);
 	struct port_state *port =
 		port_find(engine, &record->origin) ?: port_add(engine, &record->origin);
 

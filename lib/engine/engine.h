@@ -24,6 +24,8 @@ void engine_recall(struct engine *engine, const struct record *record);
 
 /* Time passes without a record. Emits what fell due, stamped with when it did. */
 void engine_advance(struct engine *engine, const char *boot_id, struct moment_us now);
+/* The same up to a record, for a caller that wants what fell due to go ahead of it. */
+void engine_reach(struct engine *engine, const struct record *record);
 /* The boot time at which to call that next, or NEVER. */
 int64_t engine_deadline(const struct engine *engine);
 

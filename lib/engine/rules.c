@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* When a rule holds. It acts once as it begins to, and again only after it has ceased to. */
+/* When a rule holds. It acts as it begins to, and again only if that had no effect. */
 #include <inttypes.h>
 
 #include "engine/state.h"
 #include "model/text.h"
+
+#define RETRY_SPACING MINUTE
 
 static int64_t count_for(const struct engine *engine, const struct port_state *port, size_t index,
 			 bool with_grace, int64_t *ret_oldest)
@@ -56,9 +58,18 @@ static bool outage_holds(const struct engine *engine, struct port_state *port, s
 
 	if (rule->actions[0] != ACTION_WARN && engine->policy.grace_us && due < link->grace_until)
 		due = link->grace_until;
+	due = MAX(due, engine->caught_up_at);
 	wake_at(engine, port, due);
 	state->outage_us = engine->now - link->changed_at;
 	return engine->now >= due;
+}
+
+/* The action failed or was refused, and the link goes on flapping. */
+static bool is_worth_retrying(const struct engine *engine, const struct port_state *port,
+			      const struct rule_state *state)
+{
+	return engine->policy.enforce && !port->held_by[0] && !port->request.id[0] &&
+	       port->link.last_flap_at >= state->acted_at + RETRY_SPACING;
 }
 
 void rules_update(const struct engine *engine, struct port_state *port)
@@ -79,9 +90,13 @@ void rules_update(const struct engine *engine, struct port_state *port)
 			state->excused = !state->holds && count_holds(engine, port, i, true);
 		}
 
+		bool acts = state->holds && (!held || is_worth_retrying(engine, port, state));
+
+		if (acts)
+			state->acted_at = engine->now;
 		if (engine->recalling)
 			continue;
-		if (state->holds && !held)
+		if (acts)
 			action_take(engine, port, i);
 		else if (state->excused && !was_excused && !held)
 			action_excuse(engine, port, i);

@@ -8,6 +8,8 @@
 #define ID_SIZE 20
 #define LONG_AGO (INT64_MIN / 2)
 #define DAY_BUCKETS 144
+/* A port is found in the state that the last run left, and what it has done since then follows. */
+#define CATCH_UP SECOND
 
 enum health {
 	HEALTH_UNKNOWN,
@@ -45,7 +47,7 @@ struct link {
 struct rule_state {
 	bool holds;   /* and has acted */
 	bool excused; /* it would hold, but for the grace, and has said so */
-	int64_t counts_from;
+	int64_t counts_from, acted_at;
 	int64_t outage_us;
 };
 
@@ -71,6 +73,7 @@ struct incident {
 
 struct request {
 	char id[ID_SIZE]; /* empty if none is under way */
+	bool orphaned;	  /* the daemon stopped before its outcome came */
 	enum action action;
 	char rule[RULE_NAME_SIZE];
 	char why[128];
@@ -86,6 +89,7 @@ struct port_state {
 	struct excess *excesses[METRIC_COUNT];
 
 	struct request request;
+	int64_t review_at; /* when to hold these two against the state of the port; 0 if not */
 	char held_by[RULE_NAME_SIZE]; /* the rule that took the port down */
 
 	enum health health;
@@ -103,6 +107,7 @@ struct engine {
 	bool recalling;
 
 	int64_t now;
+	int64_t caught_up_at;
 	struct moment_us stamp; /* what `now` is on the host's clocks */
 	char boot_id[sizeof(((struct origin *)0)->boot_id)];
 
@@ -146,6 +151,7 @@ void action_take(const struct engine *engine, struct port_state *port, size_t ru
 void action_excuse(const struct engine *engine, struct port_state *port, size_t rule_index);
 void action_on_record(const struct engine *engine, struct port_state *port,
 		      const struct record *record);
+void action_update(const struct engine *engine, struct port_state *port);
 
 /* health.c */
 void health_update(const struct engine *engine, struct port_state *port);

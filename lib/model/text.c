@@ -74,7 +74,13 @@ struct lanes_text text_lanes(uint32_t mask)
 
 	for (unsigned lane = 0; lane < 32; lane++)
 		if (mask >> lane & 1) {
+			unsigned run = __builtin_ctzll(~((uint64_t)mask >> lane));
+
 			TEXT_APPEND(out.text, "%s%u", separator, lane + 1);
+			if (run > 2) {
+				lane += run - 1;
+				TEXT_APPEND(out.text, "-%u", lane + 1);
+			}
 			separator = ", ";
 		}
 	return out;

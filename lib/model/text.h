@@ -19,7 +19,7 @@ void text_copy(char *out, size_t size, const char *text);
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
 
-/* "lane 3" or "lanes 1, 2", for a mask in which bit 0 is lane 1. */
+/* "lane 3" or "lanes 1, 2, 5-8", for a mask in which bit 0 is lane 1. */
 struct lanes_text {
 	char text[80];
 };

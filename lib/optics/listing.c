@@ -152,6 +152,18 @@ static bool has_word(const char *line, const char *word)
 	return false;
 }
 
+/* A mail may speak of pages too. A heading says which half it is, or starts with the word. */
+static bool is_prose(const char *line)
+{
+	const char *page = strstr(line, "page");
+	unsigned words_before = 0;
+
+	for (const char *at = line; page && at < page; at++)
+		words_before += at[0] != ' ' && at[1] == ' ';
+	return words_before > 2 && !has_word(line, "upper") && !has_word(line, "lower") &&
+	       !has_word(line, "low") && !has_word(line, "dump");
+}
+
 static void parse_heading(struct listing *listing, const char *line)
 {
 	bool command = has_word(line, "ethtool") || has_word(line, "mlxlink");
@@ -159,6 +171,8 @@ static void parse_heading(struct listing *listing, const char *line)
 	int page = number_after(line, "page", command ? 10 : 16),
 	    bank = number_after(line, "bank", 10);
 
+	if (!command && is_prose(line))
+		return;
 	if (has_word(line, "i2cset")) {
 		page = number_after(line, " 0x7f ", 10);
 		listing->selected_page = page >= 0 ? page : number_after(line, " 127 ", 10);

@@ -35,14 +35,15 @@ def filled(daemon, trace, program):
     return daemon
 
 
-def test_replay_warns_then_opens_one_incident_and_proposes_the_action(program, trace):
+def test_replay_warns_opens_incidents_and_proposes_the_action(program, trace):
     records = lines(program("zfctl", "replay", "-", "--json", stdin=trace))
     of = {kind: [r for r in records if r["type"] == kind and r["port"] == "eth0"]
           for kind in ["health", "link-down", "incident", "action"]}
     warning = next(r for r in of["health"] if r["state"] == "warning")
     assert warning["time"] < of["link-down"][0]["time"] and "lane 3" in warning["reasons"][0]
+    # The low light, the flaps, and the spare optic that finds the fiber just as dirty.
     assert [(r["flaps"], r["lanes"]) for r in of["incident"] if r.get("closed")] == [
-        (0, []), (5, [3])]
+        (0, []), (5, [3]), (0, [])]
     assert [(r["action"], r["result"]) for r in of["action"]] == [("admin-down", "dry-run")]
 
 

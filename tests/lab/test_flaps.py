@@ -149,6 +149,7 @@ def test_a_virtual_port_is_watched_on_request(rig):
 def test_the_snapshot_shows_the_lane_although_the_link_was_back(rig, module):
     rig.start("optic=dr4 driver=mlx5", module=module)
     rig.wait_show("sim0")
+    rig.wait_samples("sim0", 2)  # past the flags from before the link first came up
     rig.flap("sim0", 1, "lane=3 for=20ms")
     snapshot = wait_for(lambda: [event for event in rig.events("snapshot")
                                  if event["flags"]["rx_los"]], "a snapshot with a flag")[0]
@@ -197,7 +198,10 @@ def test_a_blinded_probe_downgrades_the_timing(rig):
     try:
         rig.flap("sim0", 5, "every=50ms")
         rig.wait_events("link-up", 5)
+        rig.run("ip link set sim0 mtu 9000")
+        rig.wait_events("link-up", 6)
     finally:
         rig.run("echo 1 > /proc/sys/kernel/ftrace_enabled")
     downs = rig.events("link-down")
-    assert total(downs) == 5 and "edge" not in [down["timing"] for down in downs]
+    assert total(downs) == 6 and "edge" not in [down["timing"] for down in downs]
+    assert downs[-1]["planned"] and rig.json("show sim0")["flaps_24h"] == 5

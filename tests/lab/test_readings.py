@@ -18,7 +18,7 @@ def assert_agrees_with_ethtool(rig, port):
 
     def values(label):
         return [line.split(":", 1)[1].split() for line in text.splitlines()
-                if re.match(rf"\s*{label}[^:]*:", line)]
+                if re.match(rf"\s*{label} *(\(Channel \d+\))? *:", line)]
 
     def numbers(label):
         return [float(words[0]) for words in values(label)]
@@ -26,8 +26,8 @@ def assert_agrees_with_ethtool(rig, port):
     module, metrics = shown["module"], shown["metrics"]
     for key, label in [("vendor", "Vendor name"), ("part", "Vendor PN"), ("serial", "Vendor SN")]:
         assert module[key] == " ".join(values(label)[0])
-    assert metrics["temperature_c"] == pytest.approx(numbers("Module temperature +")[0], abs=.006)
-    assert metrics["voltage_v"] == numbers("Module voltage +")[0]
+    assert metrics["temperature_c"] == pytest.approx(numbers("Module temperature")[0], abs=.006)
+    assert metrics["voltage_v"] == numbers("Module voltage")[0]
     # ethtool lists eight lanes whatever the module has.
     for metric, label in [("tx_power_mw", "Transmit avg optical power"),
                           ("rx_power_mw", "(Rcvr|Receiver) signal (avg optical power|OMA)")]:
@@ -40,7 +40,7 @@ def assert_agrees_with_ethtool(rig, port):
     advertised = rig.run(f"ethtool -m {port} hex on page 1 offset 160 length 1").split()[-1]
     scale = 4 ** (int(advertised, 16) >> 3 & 3)
     assert metrics["tx_bias_ma"] == pytest.approx(
-        [scale * bias for bias in numbers(r"Laser tx bias current \(")][:module["media_lanes"]],
+        [scale * bias for bias in numbers("Laser tx bias current")][:module["media_lanes"]],
         abs=0.002 * scale)
 
 

@@ -34,7 +34,7 @@ static int on_record(const struct record *record, size_t line, void *context, st
 	if (record->type == RECORD_OTHER || record->type == RECORD_MINUTE ||
 	    record_is_derived(record))
 		return 0;
-	engine_advance(replay->engine, record->origin.boot_id, record->at);
+	engine_reach(replay->engine, record);
 	if (!record_is_telemetry(record))
 		print(replay, record);
 	if (engine_feed(replay->engine, record) < 0)

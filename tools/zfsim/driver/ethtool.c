@@ -213,7 +213,7 @@ static int zfsim_get_sset_count(struct net_device *dev, int set)
 
 	while (count < ARRAY_SIZE(personality->names) && personality->names[count].name[0])
 		count++;
-	return set == ETH_SS_STATS ? count : -EOPNOTSUPP;
+	return set == ETH_SS_STATS && count ? count : -EOPNOTSUPP;
 }
 
 static void zfsim_get_strings(struct net_device *dev, u32 set, u8 *data)

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "model/timestamp.h"
+#include "store/internal.h"
+#include "store/query.h"
+#include "support.h"
+
+#define LIMITS ((struct store_limits){ 3 * MIB, 4 * MIB, 396 * DAY })
+
+static struct store *open_in(const char *folder)
+{
+	struct store *store = NULL;
+	struct error error;
+
+	if (store_open(folder, LIMITS, &store, &error) < 0)
+		fail_msg("%s", error.message);
+	return must(store);
+}
+
+static void commit(struct store *store, int64_t at, const char *type, const char *port,
+		   const char *keys)
+{
+	CLEANUP(record_list) struct record_list records = {};
+	CLEANUP(json_decref) json_t *state = json_object();
+
+	record_list_add(&records, record_of("{'type':'%s','time':'%s','port':'%s','seq':%ld,%s}",
+					    type, timestamp_format(START + at).text, port,
+					    (long)(START + at), keys));
+	/* A real port has some hundreds of values; these take as much room. */
+	for (unsigned i = 0; records.items[0]->type == RECORD_SAMPLE && i < 48; i++)
+		reading_set(records.items[0]->parts[PART_LOCAL], METRIC_TX_POWER + i / 16, i % 16,
+			    sin((double)at + i));
+	store_commit(store, &records, state);
+}
+
+static void sample(struct store *store, int from, int to)
+{
+	for (int second = from; second < to; second++) {
+		commit(store, second * SECOND, "sample", "eth0", "'metrics':{}");
+		if (second % 20 == 0)
+			store_maintain(store, START + second * SECOND);
+	}
+}
+
+static int count(struct store *store, const char *port, enum record_type type, int64_t since,
+		 int64_t until)
+{
+	struct query query = { .port_id = port,
+			       .events = true,
+			       .samples = true,
+			       .span = { 0, NEVER, START + since, START + until - 1 } };
+	CLEANUP(source_free) struct source *source = query_source(store, &query);
+	int found = 0;
+
+	for (struct record *record; (record = source_take(source)); record_free(record))
+		found += record->type == type;
+	return found;
+}
+
+static void an_incident_keeps_its_window_beyond_the_ring_and_through_a_restart(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+
+	sample(store, 0, 900);
+	commit(store, 900 * SECOND - 1, "incident", "eth0", "'id':'abc'");
+	sample(store, 900, 930);
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 0, DAY), 930);
+	store_free(store);
+	store = open_in(*state);
+	sample(store, 930, 5000);
+
+	assert_true(ring_oldest_sample(store_ring(store, "eth0")) > START + 1200 * SECOND);
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 300 * SECOND, 1020 * SECOND), 720);
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 0, 240 * SECOND), 0);
+
+	/* Thirteen months later it is still there, and soon after that it is not. */
+	store_maintain(store, START + 395 * DAY);
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 300 * SECOND, 1020 * SECOND), 720);
+	store_maintain(store, START + 397 * DAY);
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 0, 1020 * SECOND) +
+				 count(store, "eth0", RECORD_INCIDENT, 0, DAY),
+			 0);
+}
+
+static void a_storm_pays_for_the_size_cap_itself(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+	CLEANUP(free) char *bulk = must_format("'why':'%01500d'", 0);
+
+	commit(store, 1, "link-down", "quiet", bulk);
+	for (int i = 2; i < 4000; i++)
+		commit(store, i, "link-down", "storm", bulk);
+	store_maintain(store, START + MINUTE);
+	assert_int_equal(count(store, "quiet", RECORD_LINK_DOWN, 0, DAY), 1);
+	assert_in_range(count(store, "storm", RECORD_LINK_DOWN, 0, DAY), 1000, 2600);
+	assert_int_equal(count(store, "storm", RECORD_LINK_DOWN, 3900, DAY), 100);
+}
+
+static void limit_file_size(rlim_t bytes)
+{
+	struct rlimit limit;
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &limit);
+	limit.rlim_cur = MIN(bytes, limit.rlim_max);
+	setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static void failed_writes_are_reported_kept_or_marked_and_then_resumed(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+
+	sample(store, 0, 100);
+	limit_file_size(0);
+	commit(store, 100 * SECOND - 1, "link-down", "eth0", "'timing':'edge'");
+	sample(store, 100, 300);
+
+	bool reported = store_trouble(store);
+	int visible = count(store, "eth0", RECORD_LINK_DOWN, 0, DAY);
+
+	limit_file_size(RLIM_INFINITY);
+	assert_true(reported && visible == 1);
+	sample(store, 300, 400);
+	assert_null(store_trouble(store));
+
+	store_free(store);
+	store = open_in(*state);
+	assert_int_equal(count(store, "eth0", RECORD_LINK_DOWN, 0, DAY), 1);
+	assert_int_equal(count(store, "eth0", RECORD_GAP, 150 * SECOND, 151 * SECOND), 1);
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 300 * SECOND, DAY), 100);
+}
+
+static uint32_t patch_and_sum(const char *folder, const char *name, off_t offset, const char *bytes)
+{
+	CLEANUP(free) char *path = must_format("%s/%s", folder, name);
+	CLEANUP(free) char *contents = must_calloc(4 * MIB, 1);
+	CLEANUP(close) int fd = open(path, O_RDWR);
+
+	assert_int_equal(write_exactly(fd, bytes, strlen(bytes), offset), 0);
+	return checksum(contents, MAX(read(fd, contents, 4 * MIB), 0));
+}
+
+static void files_of_a_newer_release_are_refused_and_left_alone(void **state)
+{
+	struct store *store = open_in(*state);
+	struct error error;
+
+	sample(store, 0, 10);
+	store_free(store);
+
+	uint32_t sum = patch_and_sum(*state, "eth0.ring", 8, "\2");
+
+	store = open_in(*state);
+	sample(store, 10, 100);
+	assert_contains(store_trouble(store), "eth0.ring is in format 2, from a newer release");
+	store_free(store);
+	assert_int_equal(patch_and_sum(*state, "eth0.ring", 0, ""), sum);
+
+	sum = patch_and_sum(*state, "ledger.db", 63, "\2");
+	assert_int_equal(store_open(*state, LIMITS, &store, &error), -EPROTONOSUPPORT);
+	assert_contains(error.message, "ledger.db is in format 2, from a newer release");
+	assert_int_equal(patch_and_sum(*state, "ledger.db", 0, ""), sum);
+}
+
+static void a_ruined_ledger_is_set_aside_and_the_rings_stay(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+
+	sample(store, 0, 10);
+	store_free(store);
+	(void)patch_and_sum(*state, "ledger.db", 0, "not a database");
+	store = open_in(*state);
+	commit(store, MINUTE, "link-down", "eth0", "'timing':'edge'");
+	assert_contains(store_trouble(store), "ledger.db.damaged-");
+	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 0, DAY) +
+				 count(store, "eth0", RECORD_LINK_DOWN, 0, DAY),
+			 11);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, folder_setup, folder_teardown)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(an_incident_keeps_its_window_beyond_the_ring_and_through_a_restart),
+		TEST(a_storm_pays_for_the_size_cap_itself),
+		TEST(failed_writes_are_reported_kept_or_marked_and_then_resumed),
+		TEST(files_of_a_newer_release_are_refused_and_left_alone),
+		TEST(a_ruined_ledger_is_set_aside_and_the_rings_stay),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
