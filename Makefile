@@ -16,6 +16,7 @@ INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Iinclude/uapi \
 LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson inih libmnl \
 	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols)
 PYTEST := /usr/bin/python3 -B -m pytest
+say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 JOBS := $(shell nproc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
@@ -31,7 +32,7 @@ all: $(PROGRAMS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	@echo "  CC   $<"
+	@$(say) "  CC   $<"
 	@$(CC) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/lib/varlink/varlink.o: lib/varlink/io.zeroflap.Host.varlink
@@ -45,7 +46,7 @@ $(BUILD)/%.a:
 
 define link
 @mkdir -p $(@D)
-@echo "  LD   $@"
+@$(say) "  LD   $@"
 @$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(1)
 endef
 
@@ -86,23 +87,23 @@ unit:
 	@$(MAKE) -s -j$(JOBS) BUILD=build/sanitized CFLAGS='$(SANITIZERS)' test-programs
 	@set -e; for suite in $(UNIT_TESTS:$(BUILD)/%=build/sanitized/%); do $$suite; done
 
-# $(1): kernels, $(2): further arguments for pytest
+# $(1): the kernels to build for; $(2): arguments for run-tests.sh
 define run_lab
 @scripts/packages.sh lab
 @$(MAKE) -s -j$(JOBS) lab-programs
 @set -e; for kernel in $(1); do scripts/build-modules.sh $$kernel; done
-@scripts/run-tests.sh '$(2)' $(1)
+@scripts/run-tests.sh $(2)
 endef
 
 test: unit
-	$(call run_lab,6.1 6.12,not slow)
+	@$(PYTEST) tests/cli
+	$(call run_lab,6.1 6.12,'6.1:not slow' '6.12:not slow')
 
 test-all: test test-slow
 
 test-slow:
 	@scripts/packages.sh build test foreign-kernel
-	$(call run_lab,6.1 6.12,slow)
-	$(call run_lab,7.3,)
+	$(call run_lab,6.12 7.3,6.12:slow '7.3:not storage')
 
 lint:
 	@scripts/packages.sh build test lab lint

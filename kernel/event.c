@@ -7,7 +7,7 @@
 
 #define LOG_EVENTS	8192	/* a power of two */
 
-DEFINE_MUTEX(zeroflap_lock);
+DEFINE_MUTEX(zeroflap_lock);	/* guards the log below, and more: see zeroflap.h */
 u64 zeroflap_epoch;
 
 static struct zeroflap_event *events;

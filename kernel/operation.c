@@ -6,7 +6,7 @@
 
 #include "zeroflap.h"
 
-#define SETTLE_MS		10	/* a transceiver may refuse any access so long after a write */
+#define SETTLE_MS		10	/* any access may be refused so long after a write */
 #define FREEZE_TIMEOUT_MS	1000
 #define CDB_TIMEOUT_MS		5000
 #define RELEASE_TRIES		5

@@ -205,7 +205,7 @@ static int port_add(struct net_device *dev)
 	if (stopping)
 		return -ENODEV;
 
-	port = kzalloc(sizeof(*port), GFP_KERNEL);
+	port = kzalloc_obj(*port, GFP_KERNEL);
 	if (!port)
 		return -ENOMEM;
 

@@ -32,10 +32,14 @@ for file in include/uapi/linux/zeroflap.h kernel/netlink_gen.c kernel/netlink_ge
 	diff -u "$file" "$work/$file"
 done
 
-# The compile probes and the stubs for old kernels are not kernel style by nature.
 echo "checkpatch"
-mapfile -t kernel < <(list 'kernel/*.[ch]' 'tools/zfsim/driver/*.[ch]' ':!*_gen.*' ':!kernel/compat')
-"$tools/scripts/checkpatch.pl" --strict --no-tree --terse --quiet --show-types -f "${kernel[@]}"
+checkpatch=("$tools/scripts/checkpatch.pl" --strict --no-tree --terse --no-summary --show-types -f)
+mapfile -t kernel < <(list 'kernel/*.[ch]' ':!*_gen.*' ':!kernel/compat/features.c')
+"${checkpatch[@]}" "${kernel[@]}"
+# The probes only name types and functions. The emulator edits its ethtool_ops for each
+# personality, and fills fields whose names IEEE 802.3 chose.
+"${checkpatch[@]}" --ignore CONST_STRUCT,SIZEOF_ADDRESS kernel/compat/features.c
+"${checkpatch[@]}" --ignore CONST_STRUCT,CAMELCASE tools/zfsim/driver/*.[ch]
 
 echo "sparse and W=1"
 rm -rf build/lint

@@ -42,13 +42,31 @@ static const char settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = 
 
 DEFINE_CLEANUP(sqlite3 *, sqlite3_close)
 
+/* On a read-only disk SQLite can neither lock the file nor create its log. The directory's lock
+ * keeps other daemons out, so the history can be read without either. */
+static int open_file(const char *path, sqlite3 **db)
+{
+	int r = sqlite3_open_v2(path, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
+
+	if (r != SQLITE_OK || sqlite3_db_readonly(*db, "main") != 1)
+		return r;
+
+	CLEANUP(free) char *log_path = must_format("%s-wal", path);
+	char uri[3 * PATH_MAX] = "file:";
+
+	for (; *path; path++)
+		TEXT_APPEND(uri, "%%%02x", (unsigned char)*path);
+	TEXT_APPEND(uri, "?immutable=%d", access(log_path, F_OK) < 0);
+	sqlite3_close(*db);
+	return sqlite3_open_v2(uri, db, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, "unix-none");
+}
+
 int ledger_open(const char *path, sqlite3 **ret, struct error *error)
 {
 	CLEANUP(sqlite3_close) sqlite3 *db = NULL;
 	int64_t version = -1;
 
-	if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL) ==
-	    SQLITE_OK) {
+	if (open_file(path, &db) == SQLITE_OK) {
 		sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 		sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 		/* Then the log needs no shared memory, whose mapping would fault on a full disk. */

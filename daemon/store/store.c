@@ -161,10 +161,12 @@ int store_open(const char *directory, struct store_limits limits, struct store *
 	int r = open_ledger(store, false);
 
 	/* A full or read-only disk may get better; a wrong path or permission does not. */
-	if (r < 0 && r != -ENOSPC && r != -EDQUOT && r != -EROFS && r != -EIO &&
-	    (store->lock_fd < 0 || r != -ENOENT))
+	if (r == -EBUSY || r == -EPROTONOSUPPORT || r == -EACCES || r == -ENOTDIR ||
+	    (r == -ENOENT && store->lock_fd < 0))
 		return error_set(error, r, "%s", store->trouble.message);
-	if (r == 0)
+	if (r == 0 && sqlite3_db_readonly(store->db, "main"))
+		error_describe(&store->trouble, "%s/ledger.db is read-only", directory);
+	else if (r == 0)
 		store->trouble.message[0] = '\0';
 	*ret = TAKE(store);
 	return 0;

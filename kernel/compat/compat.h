@@ -9,6 +9,7 @@
 
 #include <linux/ethtool.h>
 #include <linux/netdevice.h>
+#include <linux/slab.h>
 #include <net/genetlink.h>
 
 #ifndef HAVE_SPLIT_OPS
@@ -16,6 +17,10 @@
 #define genl_split_ops genl_ops
 #define split_ops ops
 #define n_split_ops n_ops
+#endif
+
+#ifndef kzalloc_obj
+#define kzalloc_obj(object, flags) kzalloc(sizeof(object), flags)
 #endif
 
 #ifndef HAVE_INFO_DUMP

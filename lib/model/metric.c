@@ -8,7 +8,7 @@
 
 #define METRIC_ROW(constant, id, name, unit, scope, steps, label)                                  \
 	{ id, name, unit, SCOPE_##scope, steps, label },
-#define FLAG_ROW(constant, id, name, scope) { id, name, SCOPE_##scope },
+#define FLAG_ROW(constant, id, name, scope) { name, SCOPE_##scope, id },
 #define METRIC_CASE(constant, id, ...)                                                             \
 	case id:                                                                                   \
 		return METRIC_##constant;

@@ -124,9 +124,9 @@ struct metric_info {
 };
 
 struct flag_info {
-	uint16_t id;
 	const char *name;
 	enum scope scope;
+	uint16_t id;
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];

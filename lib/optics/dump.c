@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "optics/dump.h"
 
+#include <ctype.h>
+
 #include "model/text.h"
 #include "optics/listing.h"
 #include "optics/standard.h"
@@ -30,7 +32,7 @@ static void unflatten(const struct flat_memory *flat, struct image *image)
 static bool is_binary(const uint8_t *bytes, size_t size)
 {
 	for (size_t at = 0; at < size; at++)
-		if (bytes[at] < ' ' && !memchr("\t\n\r\f\033", bytes[at], 5))
+		if (bytes[at] < ' ' && !isspace(bytes[at]) && bytes[at] != '\033')
 			return true;
 	return false;
 }

@@ -273,7 +273,7 @@ int listing_parse(const char *text, size_t size, struct image *image, struct fla
 	int rows = 0;
 
 	for (size_t start = 0, end; start < size; start = end + 1) {
-		char line[LINE_SIZE];
+		char line[LINE_SIZE] = "";
 		struct row row;
 
 		for (end = start; end < size && text[end] != '\n' && text[end] != '\r';)

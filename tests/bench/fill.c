@@ -48,7 +48,19 @@ static int fill(struct store *store, struct error *error)
 		TEXT_COPY(record->origin.port_id, "pci/0000:18:00.0/p0");
 		TEXT_COPY(record->origin.host, "gpu001");
 		TEXT_COPY(record->origin.boot_id, "4f2a9c1e7b3d48e6a5c0d9f8e7b6a5c4");
-		store_commit(store, &(struct record_list){ &record, 1 }, state);
+
+		/* Past the journal, which holds only the last minutes but takes half of the time.
+		 */
+		struct ring *ring = record->type == RECORD_SAMPLE
+					    ? store_ring(store, record->origin.port_id)
+					    : NULL;
+
+		if (ring && !builder_accepts(&ring->open, record) && ring_seal(ring) < 0)
+			return error_set(error, -EIO, "%s cannot be written", ring->path);
+		if (ring)
+			builder_add(&ring->open, record);
+		else
+			store_commit(store, &(struct record_list){ &record, 1 }, state);
 	}
 	return store->slot_count == 1 && !store_trouble(store)
 		       ? 0

@@ -63,7 +63,6 @@ def test_the_emulated_optics_agree_with_ethtool_and_dump_round_trips(rig):
             assert "media_snr_db" in decoded["metrics"]
 
 
-@pytest.mark.slow
 def test_each_driver_gives_what_it_can_and_says_why_not(rig, series):
     drivers = ["full", "locked", "mlx5", "bnxt", "ice"]
     rig.start_emulator(*[f"driver={driver}" for driver in drivers])
@@ -101,26 +100,23 @@ def test_each_driver_gives_what_it_can_and_says_why_not(rig, series):
 
 
 @pytest.mark.slow
-def test_writes_happen_only_when_allowed_and_a_freeze_is_always_released(rig, series):
+def test_writes_happen_only_when_allowed_and_a_freeze_is_always_released(rig):
     rig.start_emulator("optic=dr8", "optic=plain", "optic=dr8", "optic=plain")
     rig.run("zfsim fault sim2 no-freeze")
     rig.load_module()
     rig.start_daemon(COMMANDS + "[port:sim3]\nmodule_commands = no\n")
-    if series == "6.1":
-        rig.wait_show("sim1", lambda port: "cannot write" in port["unavailable"].get("snr", ""))
-    else:
-        first = rig.wait_show("sim0", lambda port: "media_ber_max" in port["metrics"])
-        assert first["module"]["firmware_running"] == "2.7.41"
+    first = rig.wait_show("sim0", lambda port: "media_ber_max" in port["metrics"])
+    assert first["module"]["firmware_running"] == "2.7.41"
 
-        # Field case 8: page 14h lags its selector. Case 7: a module without statistics is not
-        # frozen, and one that never acknowledges is released.
-        rig.wait_show("sim1", lambda port: "media_snr_db" in port["metrics"])
-        assert all(min(sample["metrics"].get("media_snr_db", [20])) >= 20
-                   for sample in rig.records("history sim1"))
-        assert rig.stats("sim1")["freezes"] == 0
-        stuck = rig.wait_show("sim2", lambda port: "warnings" in port)
-        assert "VDM freeze failed" in stuck["warnings"][0] and "media_snr_db" in stuck["metrics"]
-        assert (rig.stats("sim2")["freezes"], rig.stats("sim2")["frozen"]) == (1, 0)
+    # Field case 8: page 14h lags its selector. Case 7: a module without statistics is not
+    # frozen, and one that never acknowledges is released.
+    rig.wait_show("sim1", lambda port: "media_snr_db" in port["metrics"])
+    assert all(min(sample["metrics"].get("media_snr_db", [20])) >= 20
+               for sample in rig.records("history sim1"))
+    assert rig.stats("sim1")["freezes"] == 0
+    stuck = rig.wait_show("sim2", lambda port: "warnings" in port)
+    assert "VDM freeze failed" in stuck["warnings"][0] and "media_snr_db" in stuck["metrics"]
+    assert (rig.stats("sim2")["freezes"], rig.stats("sim2")["frozen"]) == (1, 0)
     assert "module_commands is off" in rig.wait_show("sim3")["unavailable"]["snr"]
     assert rig.stats("sim3")["writes"] == 0
 
@@ -190,7 +186,8 @@ def test_the_budget_is_kept_and_goes_to_suspects_first(rig):
     intervals = [port["read_interval_s"] for port in status["ports"]]
     assert intervals[2] < min(intervals[:2] + intervals[3:])
     # Over the share, there is only the credit that it starts with, and the read under way.
-    uptime = float(rig.run("cut -d' ' -f1 /proc/uptime")) - rig.records("events")[0]["boot_us"] / 1e6
+    started = rig.records("events")[0]["boot_us"] / 1e6
+    uptime = float(rig.run("cut -d' ' -f1 /proc/uptime")) - started
     assert status["daemon"]["read_share"] < 0.1 + 1.5 / uptime
     assert "the module is read every" in rig.run("zfctl show sim0")
     assert rig.stats("sim0")["reads"]["02"] == 1
@@ -202,25 +199,27 @@ def test_reading_can_spare_the_flags_or_be_turned_off(rig):
                                         "[port:sim1]\nmodule_reads = off\n")
     assert "rx_los" not in rig.wait_show("sim0")["flags"]
     rig.wait_show("sim1", lambda port: "turned off" in port.get("module_note", ""))
+    read_flags = "ethtool -m sim0 hex on page 0x11 offset 147 length 1"
+    rig.run(read_flags)  # those from before the link came up
     rig.flap("sim*", 1, "lane=2")
     rig.wait_events("snapshot", 4)
     rig.wait_samples("sim0", 2)
-    assert rig.run("ethtool -m sim0 hex on page 0x11 offset 147 length 1").split()[-1] == "02"
+    assert rig.run(read_flags).split()[-1] == "02"
     assert rig.stats("sim1")["reads"] == {"00": 0}
 
 
 @pytest.mark.slow
 def test_counters_rise_through_a_reset(rig):
     rig.start("driver=bnxt")
-    for command, expected in [("set sim0 lost=40", 40), ("reset sim0", 40), ("set sim0 lost=1", 41)]:
-        rig.run(f"zfsim {command}")
+    for lost, expected in [(40, 40), (0, 40), (1, 41)]:
+        rig.run(f"zfsim set sim0 lost={lost}" if lost else "zfsim reset sim0")
         rig.wait_samples("sim0", 2)
         assert rig.json("show sim0")["metrics"]["fec_uncorrectable_blocks"] == expected
 
 
 @pytest.mark.slow
 def test_roce_counters_of_a_real_rxe_device(rig, guest):
-    guest.modprobe("crc32_generic" if guest.series != "7.3" else "ib_core", "rdma_rxe")
+    guest.modprobe("rdma_rxe", "ib_uverbs", *([] if guest.series == "7.3" else ["crc32_generic"]))
     rig.start_emulator("")
     rig.run("ip address add 192.0.2.1/24 dev sim0; ip link set lo up\n"
             "rdma link add rxe0 type rxe netdev sim0")
@@ -232,9 +231,9 @@ def test_roce_counters_of_a_real_rxe_device(rig, guest):
 
         # The address goes away in mid-exchange, so the next send is retried in vain.
         rig.run("ibv_rc_pingpong -d rxe0 -g 1 -e -n 100000000 > /tmp/server 2>&1 &\n"
-                "echo $! > /tmp/server.pid\n"
-                "until ss -ltn | grep -q 18515; do sleep 0.1; done\n"
-                "ibv_rc_pingpong -d rxe0 -g 1 -e -n 100000000 127.0.0.1 > /dev/null 2>&1 &\n"
+                "echo $! > /tmp/server.pid")
+        wait_for(lambda: ":18515" in rig.run("ss -ltn"), "the server", 30)
+        rig.run("ibv_rc_pingpong -d rxe0 -g 1 -e -n 100000000 127.0.0.1 > /dev/null 2>&1 &\n"
                 "echo $! > /tmp/client.pid")
         counters = "/sys/class/infiniband/rxe0/ports/1/hw_counters"
         wait_for(lambda: int(rig.run(f"cat {counters}/rcvd_pkts")) > 50, "RoCE traffic")
@@ -242,6 +241,7 @@ def test_roce_counters_of_a_real_rxe_device(rig, guest):
         port = rig.wait_show("sim0", lambda port: port["metrics"]["rdma_retries_exceeded"] > 0)
         assert port["metrics"]["rdma_retries"] > 0
     finally:
+        print(rig.run("cat /tmp/server || true"))
         rig.stop("server")
         rig.stop("client")
         rig.run("rdma link delete rxe0")

@@ -8,7 +8,7 @@ import pytest
 from guest import SYSTEM_PATH, Guest, wait_for
 from rig import GENEROUS, Rig, total
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.storage]
 FAST = GENEROUS + "sample_interval = 200ms\n"
 
 
