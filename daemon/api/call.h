@@ -30,7 +30,7 @@ void call_fail_port(struct call *call, const char *name);
 void call_continue(struct call *call, json_t *stolen);
 
 /* methods.c */
-void method_dispatch(struct call *call, const char *method);
+void method_dispatch(struct call *call, const char *name);
 /* False, with the call ended, if the parameter is there and is no time. */
 bool call_get_time(struct call *call, const char *name, int64_t *value);
 

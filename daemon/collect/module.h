@@ -54,6 +54,6 @@ struct module_port {
 size_t module_read(struct kernel *kernel, struct module_port port, struct transfer *transfers,
 		   size_t count, int64_t *held_us);
 int module_operate(struct kernel *kernel, struct module_port port, enum operation operation,
-		   struct image *reply, int64_t *held_us);
+		   struct image *image, int64_t *held_us);
 /* NULL for the module's own choice. */
 int module_set_snapshot(struct kernel *kernel, struct module_port port, const struct plan *plan);

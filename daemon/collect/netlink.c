@@ -79,7 +79,7 @@ static int receive(struct netlink *netlink)
 }
 
 #define FOR_EACH_MESSAGE(message, netlink, size)                                                   \
-	for (const struct nlmsghdr *message = (const void *)(netlink)->buffer;                     \
+	for (const struct nlmsghdr *(message) = (const void *)(netlink)->buffer;                   \
 	     mnl_nlmsg_ok(message, size); (message) = mnl_nlmsg_next(message, &(size)))
 
 int netlink_talk(struct netlink *netlink, netlink_handler handler, void *context)

@@ -190,7 +190,7 @@ struct port *port_obtain(struct manager *manager, const struct link_info *link, 
 	port->present = port->refresh = port->in_step = true;
 	port->planned = !link->admin_up;
 	port->seen_us = clock_boot();
-	port->down_us = 0;
+	port->down_us = port->visited_us = 0;
 	TEXT_COPY(port->origin.port, link->name);
 	if (!port->first_name[0])
 		TEXT_COPY(port->first_name, link->netns && json_get_text(saved, "first_name")

@@ -26,8 +26,9 @@ struct port {
 	/* For schedule.c. */
 	struct sampler sampler;
 	bool due, refresh, wants_snapshot, sampling;
-	int64_t optic_tried_us, optic_read_us, optic_rest_until_us, sampled_us;
-	double optic_interval_us; /* achieved lately; 0 if unknown */
+	int64_t optic_tried_us, optic_read_us, optic_rest_until_us;
+	int64_t visited_us, sampled_us; /* the last job, and the last that found anything */
+	double optic_interval_us;	/* achieved lately; 0 if unknown */
 	const char *commands_obstacle;
 	struct reading latest;
 	struct image image;

@@ -11,6 +11,7 @@
 #define MAX_CREDIT (500 * MILLISECOND)
 /* A suspect's wait counts this many times: it comes first, but starves nobody. */
 #define SUSPECT_WEIGHT 8
+#define STALL (10 * SECOND)
 
 struct schedule {
 	sd_event_source *timer;
@@ -73,10 +74,29 @@ static void take_optic(struct manager *manager, struct port *port, struct sample
 	}
 }
 
+/* The worker was stuck behind rtnl or a slow module, or the whole daemon was frozen. */
+static void record_stall(struct manager *manager, struct port *port, int64_t boot_us)
+{
+	int64_t since_us = port->visited_us;
+
+	port->visited_us = boot_us;
+	if (!since_us || !port->sampled_us ||
+	    boot_us - since_us < STALL + 2 * manager->config.sample_interval_us)
+		return;
+
+	struct record *gap = port_record(port, RECORD_GAP, boot_us);
+
+	json_put_time(gap->body, "since", clock_moment(since_us).wall);
+	json_put_text(gap->body, "why", "sampling was held up");
+	json_put_text(gap->body, "lost", "samples");
+	recorder_submit(manager, gap);
+}
+
 static void take_sample(struct manager *manager, struct port *port, struct sample *sample)
 {
 	bool changed = sample->optic_facts || !json_equal(port->nic_facts, sample->nic_facts);
 
+	record_stall(manager, port, sample->started_us);
 	take_optic(manager, port, sample);
 	json_decref(port->nic_facts);
 	port->nic_facts = TAKE(sample->nic_facts);

@@ -193,7 +193,7 @@ static int on_readable(sd_event_source *source, int fd, uint32_t events, void *c
 static int sync_module(struct sync *sync, struct kernel *kernel, struct watch *watch)
 {
 	uint16_t family = sync->zeroflap.id;
-	uint64_t epoch, latest;
+	uint64_t epoch = 0, latest = 0;
 	int r = netlink_join(watch->events.netlink, sync->zeroflap.group)
 			?: module_get_log(kernel, family, &epoch, &latest);
 

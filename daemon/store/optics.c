@@ -142,7 +142,7 @@ static void on_row(struct walk *walk, sqlite3_stmt *row)
 
 	/* Time that nobody watched does not count. */
 	if (record && record->type == RECORD_GAP &&
-	    !text_equal(json_get_text(record->body, "why"), "the disk could not be written")) {
+	    text_equal(json_get_text(record->body, "why"), "daemon stopped")) {
 		advance(walk, json_get_time(record->body, "since", wall));
 		walk->accounted = wall;
 	} else if (record && text_equal(json_get_text(record->body, "change"), "found")) {

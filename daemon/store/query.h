@@ -22,12 +22,12 @@ bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE
 struct source *query_source(struct store *store, const struct query *query);
 
 /* These return the reply of the Varlink method of the same name. */
-json_t *query_records(struct store *store, const struct query *query);
+json_t *query_records(struct store *store, const struct query *asked);
 json_t *query_series(struct store *store, const char *port_id, const bool metrics[METRIC_COUNT],
 		     struct span span, unsigned steps);
 json_t *query_optics(struct store *store, const char *serial);
 int query_incident(struct store *store, const char *prefix, json_t **ret, struct error *error);
-int query_import(struct store *store, const json_t *records, bool check_only, int64_t now_seq,
+int query_import(struct store *store, const json_t *objects, bool check_only, int64_t now_seq,
 		 json_t **ret, struct error *error);
 
 /* What Show gives for a past time; NULL if the port was not known yet. */

@@ -35,7 +35,7 @@ struct record *source_take(struct source *source);
 
 /* All the sources added to it, with a sample that is in several of them only once. */
 struct source *merge_new(void);
-void merge_add(struct source *merge, struct source *source);
+void merge_add(struct source *source, struct source *input);
 
 struct source *source_of_list(struct record_list *stolen, struct span span);
 

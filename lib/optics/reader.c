@@ -318,7 +318,7 @@ uint64_t reader_fingerprint(const struct reader *reader)
 	const struct commands *commands = &reader->commands;
 	struct plan serial = {};
 	/* The state is in a different byte in each standard; the other bits there flicker. */
-	uint64_t facts[] = {
+	uint8_t facts[] = {
 		reader->state,
 		image->count,
 		reader->refusal_count,

@@ -99,7 +99,7 @@ def test_flaps_while_the_daemon_is_stopped_are_counted_without_the_module(rig):
 def test_a_paused_daemon_catches_up_after_an_overrun(rig):
     rig.start("optic=dr4", "optic=dr4")
     rig.signal("zeroflapd", "STOP")
-    rig.flap("sim0", 3000, "for=1ms every=2ms")
+    rig.flap("sim0", 3000, "for=2ms every=5ms")
     rig.flap("sim1")
     drops = [int(line.split()[8]) for line in rig.run("cat /proc/net/netlink").splitlines()[1:]]
     assert max(drops) > 0
@@ -107,6 +107,7 @@ def test_a_paused_daemon_catches_up_after_an_overrun(rig):
     rig.wait_show("sim1", lambda port: port["flaps_24h"] == 1)
     assert rig.wait_show("sim0", lambda port: port["flaps_24h"] >= 3000)["flaps_24h"] == 3000
     assert [event["timing"] for event in rig.wait_events("link-down", 1, "sim1")] == ["edge"]
+    wait_for(lambda: "sampling was held up" in str(rig.events("gap", "sim1")), "the gap")
 
 
 def test_flaps_of_an_unmodified_virtio_net(rig, guest):

@@ -86,6 +86,9 @@ int input_records(const char *path, const char *activity, input_visitor visit, v
 			      status.st_size ? bytes / (double)status.st_size : NAN);
 	}
 	progress_end();
+	/* No mistake after an export with nothing new, but also what a failed one leaves. */
+	if (!number && !ferror(text))
+		fputs("zfctl: the input is empty\n", stderr);
 	if (r < 0)
 		return error_set(error, r, "%s, line %zu: %s", input.name, number, error->message);
 	return ferror(text) ? error_set(error, -EIO, "%s, line %zu: %m", input.name, number + 1)

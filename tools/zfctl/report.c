@@ -284,10 +284,9 @@ static void report_flags(const struct reading *reading)
 
 	for (int flag = 0; flag < FLAG_COUNT; flag++)
 		if (reading->flags[flag]) {
-			report_field(label, "%s %s", flag_table[flag].name,
-				     flag_table[flag].scope == SCOPE_MODULE
-					     ? ""
-					     : text_lanes(reading->flags[flag]).text);
+			report_field(label,
+				     flag_table[flag].scope == SCOPE_MODULE ? "%s%.0s" : "%s %s",
+				     flag_table[flag].name, text_lanes(reading->flags[flag]).text);
 			label = "";
 		}
 	if (*label && reading->flag_read[FLAG_RX_LOS])

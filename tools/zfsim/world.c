@@ -42,7 +42,7 @@ static uint64_t poisson(struct world *world, double mean)
 
 	if (mean > 30)
 		return (uint64_t)fmax(round(mean + sqrt(mean) * normal(world)), 0);
-	for (double left = mean + log(uniform(world)); left > 0; left += log(uniform(world)))
+	while ((mean += log(uniform(world))) > 0)
 		count++;
 	return count;
 }

@@ -97,6 +97,6 @@ int world_plug(struct world *world, struct end *end, const char *optic, struct e
 /* Let time pass: count errors, and measure everything anew. */
 void world_advance(struct world *world, int64_t now);
 /* Measure one cable after something was done to it. */
-void world_settle(struct world *world, size_t cable);
+void world_settle(struct world *world, size_t index);
 
 void ramp_to(struct ramp *ramp, double target, int64_t now, int64_t duration);
