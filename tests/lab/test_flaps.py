@@ -55,8 +55,10 @@ def test_100_flaps_with_the_daemon_killed_half_way(rig):
 
     stored = rig.records("events")
     assert all(json.loads(line) in stored for line in rig.run("cat /tmp/seen").splitlines())
-    assert [event["lost"] for event in stored if event["type"] == "gap"] == ["samples"] * 8
-    assert sum(port["flaps_24h"] for port in rig.json("status")["ports"]) == 100
+    assert [event["lost"] for event in stored if event.get("why") == "daemon stopped"] == \
+        ["samples"] * 8
+    wait_for(lambda: sum(port["flaps_24h"] for port in rig.json("status")["ports"]) == 100,
+             "the rules to have counted them all")
 
 
 def test_100_flaps_without_the_module_are_inferred(rig):
@@ -86,6 +88,7 @@ def test_the_module_is_picked_up_and_let_go_without_a_gap_or_a_duplicate(rig):
         assert (downs[-1]["timing"] == "edge") == (timing == "edge")
 
 
+@pytest.mark.slow
 def test_flaps_while_the_daemon_is_stopped_are_counted_without_the_module(rig):
     rig.start("", module=False)
     rig.wait_show("sim0")
@@ -133,6 +136,7 @@ def test_flaps_of_an_unmodified_virtio_net(rig, guest):
     rig.wait_show("eth0", lambda port: port["link"] == "absent")
 
 
+@pytest.mark.slow
 def test_a_virtual_port_is_watched_on_request(rig):
     rig.load_module()
     rig.start_daemon(arguments="--port left")
@@ -146,7 +150,7 @@ def test_a_virtual_port_is_watched_on_request(rig):
     rig.run("ip link delete left")
 
 
-@pytest.mark.parametrize("module", [True, False])
+@pytest.mark.parametrize("module", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_the_snapshot_shows_the_lane_although_the_link_was_back(rig, module):
     rig.start("optic=dr4 driver=mlx5", module=module)
     rig.wait_show("sim0")
@@ -160,6 +164,7 @@ def test_the_snapshot_shows_the_lane_although_the_link_was_back(rig, module):
     wait_for(lambda: rig.events("incident")[-1]["lanes"] == [3], "the incident's lane")
 
 
+@pytest.mark.slow
 def test_the_snapshot_has_the_drivers_reason_and_needs_no_daemon(rig, series):
     rig.start("driver=mlx5")
     rig.wait_show("sim0")
@@ -174,6 +179,7 @@ def test_the_snapshot_has_the_drivers_reason_and_needs_no_daemon(rig, series):
     assert snapshot["metrics"].get("link_down_events") == (None if series == "6.1" else 1)
 
 
+@pytest.mark.slow
 def test_a_port_is_followed_through_a_rename_and_into_a_pod(rig):
     rig.start("", "")
     ids = [port["port_id"] for port in rig.json("status")["ports"]]
@@ -193,6 +199,7 @@ def test_a_port_is_followed_through_a_rename_and_into_a_pod(rig):
         rig.wait_show(port_id, lambda port: "netns" not in port)
 
 
+@pytest.mark.slow
 def test_a_blinded_probe_downgrades_the_timing(rig):
     rig.start("")
     rig.run("echo 0 > /proc/sys/kernel/ftrace_enabled")

@@ -31,7 +31,7 @@ def plan_downs(rig):
         rig.wait_events("link-up", count)
 
 
-@pytest.mark.parametrize("module", [True, False])
+@pytest.mark.parametrize("module", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_the_third_flap_takes_the_port_down_and_planned_downs_count_for_nothing(rig, module):
     rig.start("driver=mlx5", config=CONFIG.format(mode="enforce"), module=module)
     plan_downs(rig)
@@ -72,6 +72,7 @@ def test_observe_mode_leaves_the_port_alone_and_replay_agrees(rig):
         derived(exported)
 
 
+@pytest.mark.slow
 def test_the_group_may_read_and_only_root_may_change(rig):
     rig.start("")
     rig.run("chgrp 2000 /run/zeroflap/zeroflap.sock")

@@ -50,6 +50,7 @@ def test_real_dumps_agree_with_ethtool(rig, modules):
         assert_agrees_with_ethtool(rig, port)
 
 
+@pytest.mark.slow
 def test_the_emulated_optics_agree_with_ethtool_and_dump_round_trips(rig):
     rig.start("optic=dr4", "optic=dr8", noise=0)
     for port in ["sim0", "sim1"]:
@@ -229,22 +230,34 @@ def test_roce_counters_of_a_real_rxe_device(rig, guest):
         port = rig.wait_show("sim0", lambda port: "rdma_retries" in port["metrics"])
         assert (port["rdma"], port["metrics"]["rdma_retries_exceeded"]) == ("rxe0/1", 0)
 
-        # The address goes away in mid-exchange, so the next send is retried in vain.
-        rig.run("ibv_rc_pingpong -d rxe0 -g 1 -e -n 100000000 > /tmp/server 2>&1 &\n"
-                "echo $! > /tmp/server.pid")
-        wait_for(lambda: ":18515" in rig.run("ss -ltn"), "the server", 30)
-        rig.run("ibv_rc_pingpong -d rxe0 -g 1 -e -n 100000000 127.0.0.1 > /dev/null 2>&1 &\n"
-                "echo $! > /tmp/client.pid")
-        counters = "/sys/class/infiniband/rxe0/ports/1/hw_counters"
-        wait_for(lambda: int(rig.run(f"cat {counters}/rcvd_pkts")) > 50, "RoCE traffic")
-        rig.run("ip address delete 192.0.2.1/24 dev sim0")
-        port = rig.wait_show("sim0", lambda port: port["metrics"]["rdma_retries_exceeded"] > 0)
-        assert port["metrics"]["rdma_retries"] > 0
-    finally:
-        print(rig.run("cat /tmp/server || true"))
-        rig.stop("server")
+        # This server names a queue pair that does not exist, so the send is retried in vain.
+        rig.run("(printf '0000:00beef:000001:00000000000000000000ffffc0000201\\0'\n"
+                " until [ -e /tmp/sent ]; do sleep 0.2; done) | busybox nc -l -p 18515 >&2 &")
+        wait_for(lambda: ":18515" in rig.run("ss -ltn"), "the server")
+        rig.run("ibv_rc_pingpong -d rxe0 -g 1 -s 64 -n 1 127.0.0.1 & echo $! > /tmp/client.pid")
+        rig.wait_show("sim0", lambda port: port["metrics"]["rdma_retries"] > 0)
         rig.stop("client")
+        retries = "cat /sys/class/infiniband/rxe0/ports/1/hw_counters/completer_retry_err"
+        rig.wait_show("sim0", lambda port: port["metrics"]["rdma_retries"] == int(rig.run(retries)))
+    finally:
+        rig.stop("client")
+        rig.run("touch /tmp/sent")
         rig.run("rdma link delete rxe0")
+
+
+@pytest.mark.slow
+def test_virtual_functions_are_listed_and_not_watched(rig):
+    """On a mock of sysfs, in which peer0 is a function of sim0."""
+    devices = "/sys/bus/platform/devices"
+    rig.start_emulator("")
+    rig.run(f"mount -t tmpfs fake {devices}; cd {devices}; mkdir zfsim.0 zfsim.1\n"
+            "ln -s ../zfsim.1 zfsim.0/virtfn0; ln -s ../zfsim.0 zfsim.1/physfn")
+    try:
+        rig.start_daemon(arguments="")
+        assert rig.wait_show("sim0")["vfs"] == ["zfsim.1"]
+        assert [port["port"] for port in rig.json("status")["ports"]] == ["sim0"]
+    finally:
+        rig.run(f"umount -l {devices}")
 
 
 @pytest.mark.slow
