@@ -202,14 +202,15 @@ def test_a_port_is_followed_through_a_rename_and_into_a_pod(rig):
 @pytest.mark.slow
 def test_a_blinded_probe_downgrades_the_timing(rig):
     rig.start("")
-    rig.run("echo 0 > /proc/sys/kernel/ftrace_enabled")
+    switch = "/sys/kernel/debug/kprobes/enabled"
+    rig.run(f"[ -e {switch} ] || mount -t debugfs debug /sys/kernel/debug; echo 0 > {switch}")
     try:
         rig.flap("sim0", 5, "every=50ms")
         rig.wait_events("link-up", 5)
         rig.run("ip link set sim0 mtu 9000")
         rig.wait_events("link-up", 6)
     finally:
-        rig.run("echo 1 > /proc/sys/kernel/ftrace_enabled")
+        rig.run(f"echo 1 > {switch}")
     downs = rig.events("link-down")
     assert total(downs) == 6 and "edge" not in [down["timing"] for down in downs]
     assert downs[-1]["planned"] and rig.json("show sim0")["flaps_24h"] == 5

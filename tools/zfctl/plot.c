@@ -27,6 +27,17 @@ unsigned plot_width(void)
 	return CLAMP((int)terminal_width() - LEFT_MARGIN - RIGHT_MARGIN - 1, 20, MAX_STEPS);
 }
 
+/* Short enough for the margins. */
+static struct short_text figure(const struct plot *plot, double value)
+{
+	struct short_text text = metric_format(plot->metric, value);
+
+	if (strlen(text.text) > 7)
+		snprintf(text.text, sizeof(text.text), "%.1e",
+			 metric_shown_value(plot->metric, value));
+	return text;
+}
+
 static double value_at(const json_t *element, const char *key, size_t step)
 {
 	const json_t *value = json_array_get(json_object_get(element, key), step);
@@ -169,14 +180,12 @@ static void print_lane(const struct plot *plot, size_t lane)
 		     threshold = plot->height > 1 && row_has_threshold(plot, row);
 		double edge = value_of_position(plot, top ? plot->high : plot->low);
 
-		printf("%-7s%8.8s |", top ? name : "",
-		       plot->height > 1 && (top || !row) ? metric_format(plot->metric, edge).text
-							 : "");
+		printf("%-7s%8s |", top ? name : "",
+		       plot->height > 1 && (top || !row) ? figure(plot, edge).text : "");
 		for (size_t step = 0; step < plot->steps; step++)
 			print_cell(plot, values[step], row, threshold);
 		if (top)
-			printf("| %s..%s\n", metric_format(plot->metric, min).text,
-			       metric_format(plot->metric, max).text);
+			printf("| %s..%s\n", figure(plot, min).text, figure(plot, max).text);
 		else
 			puts("|");
 	}
@@ -196,8 +205,8 @@ static void print_metric(struct plot *plot, const json_t *elements)
 	       metric_is_counter(plot->metric) ? ", growth in each step" : "");
 	if (plot->height == 1)
 		printf(", drawn from %s to %s",
-		       metric_format(plot->metric, value_of_position(plot, plot->low)).text,
-		       metric_format(plot->metric, value_of_position(plot, plot->high)).text);
+		       figure(plot, value_of_position(plot, plot->low)).text,
+		       figure(plot, value_of_position(plot, plot->high)).text);
 	putchar('\n');
 	if (limits.text[0])
 		printf("%s! marks %s%s\n", colour_on(COLOUR_DIM), limits.text, colour_off());
@@ -222,7 +231,7 @@ static void print_link_events(const json_t *reply, size_t steps)
 			printf("%sv%s", colour_on(COLOUR_RED), colour_off());
 		else
 			putchar(closed ? 'p' : gap ? '?' : ' ');
-		planned += closed;
+		planned += down ? 0 : closed;
 		downs += down;
 		gaps += gap;
 	}
