@@ -8,7 +8,9 @@ zeroflap-y := $(addprefix kernel/, driver.o edge.o event.o main.o message.o netl
 obj-$(CONFIG_ZFSIM) += zfsim.o
 zfsim-y := $(addprefix tools/zfsim/driver/, ethtool.o firmware.o netdev.o)
 
-ccflags-y := -I$(src)/include -I$(obj) -include $(src)/kernel/compat/compat.h
+ccflags-y := -I$(src)/include -I$(obj)
+$(foreach object, $(zeroflap-y) $(zfsim-y), \
+	$(eval CFLAGS_$(object) := -include $(src)/kernel/compat/compat.h))
 
 # Stable trees backport interfaces, so compat.h asks the compiler and not the version number.
 quiet_cmd_features = PROBE   $@

@@ -44,7 +44,7 @@ mapfile -t kernel < <(list 'kernel/*.[ch]' ':!*_gen.*' ':!kernel/compat/features
 echo "sparse and W=1"
 rm -rf build/lint
 ZEROFLAP_MODULE_DIR=$PWD/build/lint scripts/build-modules.sh 6.12 C=1 W=1 2>&1 | tee "$work/sparse"
-if grep -E '(kernel|driver)/[a-z_]+\.[ch]:.*(warning|error)' "$work/sparse" | grep -q build/lint; then
+if grep -qE 'build/lint/.*: (warning|error)' "$work/sparse"; then
 	exit 1
 fi
 

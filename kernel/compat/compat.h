@@ -3,8 +3,6 @@
 #ifndef _ZEROFLAP_COMPAT_H
 #define _ZEROFLAP_COMPAT_H
 
-/* Before 6.13 this header is also forced on files that are built ahead of the probes. */
-#if __has_include("zeroflap_features.h")
 #include "zeroflap_features.h"
 
 #include <linux/ethtool.h>
@@ -78,5 +76,4 @@ static inline compat_page_writer_t compat_page_writer(struct net_device *dev)
 #endif
 }
 
-#endif
 #endif /* _ZEROFLAP_COMPAT_H */
