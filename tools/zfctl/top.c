@@ -78,9 +78,9 @@ static int run(struct invocation *invocation)
 		raw.c_lflag &= ~(ICANON | ECHO);
 		(void)tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 	}
-	/* A frame goes out whole, on the other screen, with no cursor and no wrapping. */
+	/* A frame goes out whole, on the other screen, with no cursor. */
 	setvbuf(stdout, NULL, _IOFBF, 64 * KIB);
-	fputs("\033[?1049h\033[?25l\033[?7l", stdout);
+	fputs("\033[?1049h\033[?25l", stdout);
 
 	int r = draw(invocation, true);
 
@@ -90,7 +90,7 @@ static int run(struct invocation *invocation)
 		if (!interrupted && draw(invocation, true) < 0)
 			puts(invocation->error.message);
 	}
-	fputs("\033[?7h\033[?25h\033[?1049l", stdout);
+	fputs("\033[?25h\033[?1049l", stdout);
 	if (has_keys)
 		(void)tcsetattr(STDIN_FILENO, TCSANOW, &before);
 	return r;
