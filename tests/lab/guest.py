@@ -174,5 +174,5 @@ def wait_for(condition, what, timeout=60):
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {timeout} s for {what}")
-        time.sleep(0.05)
+        time.sleep(0.2)
     return result
