@@ -34,11 +34,14 @@ class Daemon:
         self.notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.notices.bind(str(folder / f"{state}.notify"))
         self.notices.settimeout(60)
+        # The tests' records have fixed dates, which must not expire as the years go by.
+        self.config = folder / f"{state}.conf"
+        self.config.write_text("[daemon]\nretention = 3660d\n")
         self.start()
 
     def start(self):
         self.process = subprocess.Popen(
-            ["unshare", "--map-root-user", "--net", PROGRAMS / "zeroflapd", "--config", "/dev/null",
+            ["unshare", "--map-root-user", "--net", PROGRAMS / "zeroflapd", "--config", self.config,
              "--state-dir", self.state, "--socket", self.socket, "--port", "none"],
             env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
                                "WATCHDOG_USEC": "4000000"})
