@@ -11,7 +11,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wno-format-truncation $(if $(CI),-Werror)
 SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Iinclude/uapi \
+INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
 	$(shell pkg-config --cflags libnl-route-3.0 smartcols)
 LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson inih libmnl \
 	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols)
@@ -62,9 +62,16 @@ $(BUILD)/tests/unit/test_%: $(BUILD)/obj/tests/unit/test_%.o \
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/daemon.a $(BUILD)/lib.a
 	$(link)
 
+$(BUILD)/contrib/%: $(BUILD)/obj/contrib/%.o
+	$(link)
+$(BUILD)/tests/bench/verdicts: $(call objects,tests/bench/verdicts/*.c) \
+		$(filter-out %/main.o,$(call objects,tools/zfsim/*.c)) $(BUILD)/lib.a
+	$(link)
+
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
-lab-programs: $(PROGRAMS) $(BUILD)/tests/lab/agent $(BUILD)/tests/lab/genl
+lab-programs: $(PROGRAMS) $(BUILD)/tests/lab/agent $(BUILD)/tests/lab/genl \
+	$(patsubst %.c,$(BUILD)/%,$(wildcard contrib/*/*.c))
 test-programs: $(PROGRAMS) $(UNIT_TESTS)
 
 module:

@@ -5,12 +5,14 @@
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-id128.h>
 
+#include "announce.h"
 #include "api/server.h"
 #include "clock.h"
 #include "collect/kernel.h"
 #include "collect/port.h"
 #include "collect/schedule.h"
 #include "collect/watch.h"
+#include "far/far.h"
 #include "log.h"
 #include "model/text.h"
 #include "recorder.h"
@@ -107,6 +109,10 @@ int manager_new(const struct config *config, const struct options *options, stru
 		r = schedule_start(manager);
 	if (r >= 0)
 		r = watch_start(manager);
+	if (r >= 0)
+		r = far_start(manager);
+	if (r >= 0)
+		r = announce_start(manager);
 	if (r < 0)
 		return error_set(error, r, "cannot start watching: %s", strerror(-r));
 	*ret = TAKE(manager);
@@ -136,6 +142,8 @@ void manager_free(struct manager *manager)
 	worker_stop(manager->store_worker);
 
 	server_free(manager->server);
+	announce_free(manager->announcer);
+	far_free(manager->far_ends);
 	watch_free(manager->watch);
 	schedule_free(manager->schedule);
 	recorder_free(manager->recorder);

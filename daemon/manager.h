@@ -26,6 +26,8 @@ struct manager {
 	struct watch *watch;
 	struct schedule *schedule;
 	struct server *server;
+	struct far_ends *far_ends;
+	struct announcer *announcer;
 	struct port **ports;
 	size_t port_count;
 	json_t *saved; /* the state that the last run left in the ledger */

@@ -2,8 +2,10 @@
 #include "recorder.h"
 
 #include "act/admin.h"
+#include "announce.h"
 #include "api/server.h"
 #include "clock.h"
+#include "far/far.h"
 #include "log.h"
 #include "model/text.h"
 #include "store/store.h"
@@ -71,6 +73,8 @@ static void commit_done(struct job *job)
 
 	for (size_t i = 0; i < batch->records.count; i++) {
 		admin_on_stored(manager, batch->records.items[i]);
+		announce_on_stored(manager, batch->records.items[i]);
+		far_on_stored(manager, batch->records.items[i]);
 		server_publish(manager->server, batch->records.items[i]);
 	}
 	batch_free(batch);
@@ -100,6 +104,7 @@ static void append(struct manager *manager, struct record *record)
 	recorder->last_seq =
 		MAX(recorder->last_seq + 1, this_boot ? record->at.boot + recorder->seq_offset : 0);
 	record->seq = recorder->last_seq;
+	far_annotate(manager, record);
 	record_list_add(&open_batch(manager)->records, record);
 }
 

@@ -11,6 +11,7 @@ struct port {
 	char first_name[PORT_NAME_SIZE]; /* under which it was selected */
 	struct link_info link;		 /* as far as records have told it */
 	bool present;
+	char parent_id[PORT_ID_SIZE]; /* of a split's child; empty otherwise */
 
 	/* For link.c. Times are boot times. */
 	int64_t seen_us, down_us;

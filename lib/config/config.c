@@ -34,6 +34,9 @@ struct config config_default(void)
 		.ring_bytes = 64 * MIB,
 		.ledger_bytes = 512 * MIB,
 		.retention_us = 396 * DAY,
+		.ports = { .hook_timeout_us = 30 * SECOND,
+			   .degrade_deadline_us = MINUTE,
+			   .far_end_interval_us = 5 * MINUTE },
 	};
 }
 
@@ -99,7 +102,7 @@ static int begin_port(struct parser *parser, const char *pattern)
 
 	parser->target.kind = SECTION_PORT;
 	parser->target.port = &config->sections[config->section_count++];
-	*parser->target.port = (struct port_section){ .module_reads = -1, .module_commands = -1 };
+	*parser->target.port = (struct port_section){};
 	TEXT_COPY(parser->target.port->pattern, pattern);
 	return 0;
 }
@@ -262,12 +265,8 @@ struct port_config config_for_port(const struct config *config, const char *cons
 
 		while (*name && fnmatch(section->pattern, *name, 0) != 0)
 			name++;
-		if (!*name)
-			continue;
-		if (section->module_reads >= 0)
-			settings.module_reads = section->module_reads;
-		if (section->module_commands >= 0)
-			settings.module_commands = section->module_commands;
+		if (*name)
+			port_keys_overlay(&settings, section);
 	}
 	return settings;
 }

@@ -17,6 +17,12 @@ enum module_reads {
 struct port_config {
 	enum module_reads module_reads;
 	bool module_commands;
+
+	/* An absolute path and its arguments, or empty. */
+	char far_end_hook[COMMAND_SIZE], address_hook[COMMAND_SIZE], degrade_command[COMMAND_SIZE];
+	char far_end_command[COMMAND_SIZE];
+	bool slower_link;
+	int64_t hook_timeout_us, degrade_deadline_us, far_end_interval_us;
 };
 
 struct config {
@@ -30,7 +36,8 @@ struct config {
 	struct port_config ports;
 	struct port_section {
 		char pattern[48];
-		int module_reads, module_commands; /* -1 where the section does not say */
+		struct port_config values;
+		uint32_t keys_set; /* the section says nothing about the other values */
 	} sections[MAX_PORT_SECTIONS];
 	size_t section_count;
 };

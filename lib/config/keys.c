@@ -92,19 +92,7 @@ static int set_budget(const struct target *target, const char *value, struct err
 	return 0;
 }
 
-static int set_reads(const struct target *target, const char *value, struct error *error)
-{
-	int choice =
-		parse_choice(value, (const char *const[]){ "all", "no-flags", "off" }, 3, error);
-
-	if (target->port)
-		target->port->module_reads = choice;
-	else if (choice >= 0)
-		target->config->ports.module_reads = choice;
-	return choice;
-}
-
-static int set_commands(const struct target *target, const char *value, struct error *error)
+static int parse_switch(const char *value, bool *ret, struct error *error)
 {
 	int choice = parse_choice(
 		value, (const char *const[]){ "no", "yes", "false", "true", "off", "on", "0", "1" },
@@ -112,11 +100,81 @@ static int set_commands(const struct target *target, const char *value, struct e
 
 	if (choice < 0)
 		return error_set(error, choice, "\"%s\" is not yes or no", value);
-	if (target->port)
-		target->port->module_commands = choice % 2;
-	else
-		target->config->ports.module_commands = choice % 2;
+	*ret = choice % 2;
 	return 0;
+}
+
+static int parse_command(const char *value, char command[COMMAND_SIZE], struct error *error)
+{
+	if (*value && *value != '/')
+		return error_set(error, -EINVAL,
+				 "\"%s\" does not start with an absolute path; no shell runs it",
+				 value);
+	if (strlen(value) >= COMMAND_SIZE)
+		return error_set(error, -E2BIG, "a command is at most %d characters",
+				 COMMAND_SIZE - 1);
+	memcpy(command, value, strlen(value) + 1);
+	return 0;
+}
+
+#define PORT_KEY(name, kind, member)                                                               \
+	{                                                                                          \
+		name, kind, offsetof(struct port_config, member),                                  \
+			sizeof(((struct port_config *)0)->member)                                  \
+	}
+
+/* These can stand in [daemon] too, for all ports. */
+static const struct port_key {
+	const char *name;
+	enum {
+		READS,
+		SWITCH,
+		COMMAND,
+		DURATION
+	} kind;
+	size_t offset, size;
+} port_keys[] = {
+	PORT_KEY("module_reads", READS, module_reads),
+	PORT_KEY("module_commands", SWITCH, module_commands),
+	PORT_KEY("far_end_hook", COMMAND, far_end_hook),
+	PORT_KEY("address_hook", COMMAND, address_hook),
+	PORT_KEY("degrade_command", COMMAND, degrade_command),
+	PORT_KEY("slower_link", SWITCH, slower_link),
+	PORT_KEY("degrade_deadline", DURATION, degrade_deadline_us),
+	PORT_KEY("hook_timeout", DURATION, hook_timeout_us),
+	PORT_KEY("far_end_command", COMMAND, far_end_command),
+	PORT_KEY("far_end_interval", DURATION, far_end_interval_us),
+};
+
+static int set_port_key(const struct target *target, size_t index, const char *value,
+			struct error *error)
+{
+	struct port_config *values = target->port ? &target->port->values : &target->config->ports;
+	void *field = (char *)values + port_keys[index].offset;
+
+	if (target->port)
+		target->port->keys_set |= 1U << index;
+	if (port_keys[index].kind == SWITCH)
+		return parse_switch(value, field, error);
+	if (port_keys[index].kind == COMMAND)
+		return parse_command(value, field, error);
+	if (port_keys[index].kind == DURATION)
+		return parse_duration(value, SECOND, HOUR, field, error);
+
+	int choice =
+		parse_choice(value, (const char *const[]){ "all", "no-flags", "off" }, 3, error);
+
+	values->module_reads = MAX(choice, 0);
+	return choice;
+}
+
+void port_keys_overlay(struct port_config *settings, const struct port_section *section)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(port_keys); i++)
+		if (section->keys_set >> i & 1)
+			memcpy((char *)settings + port_keys[i].offset,
+			       (const char *)&section->values + port_keys[i].offset,
+			       port_keys[i].size);
 }
 
 static int set_when(const struct target *target, const char *value, struct error *error)
@@ -194,13 +252,9 @@ static const struct {
 	{ SECTION_DAEMON, "startup_grace", set_grace },
 	{ SECTION_DAEMON, "sample_interval", set_interval },
 	{ SECTION_DAEMON, "read_budget", set_budget },
-	{ SECTION_DAEMON, "module_reads", set_reads },
-	{ SECTION_DAEMON, "module_commands", set_commands },
 	{ SECTION_DAEMON, "ring_size", set_ring_size },
 	{ SECTION_DAEMON, "ledger_size", set_ledger_size },
 	{ SECTION_DAEMON, "retention", set_retention },
-	{ SECTION_PORT, "module_reads", set_reads },
-	{ SECTION_PORT, "module_commands", set_commands },
 	{ SECTION_RULE, "when", set_when },
 	{ SECTION_RULE, "within", set_within },
 	{ SECTION_RULE, "action", set_action },
@@ -208,7 +262,7 @@ static const struct {
 
 int key_apply(const struct target *target, const char *key, const char *value, struct error *error)
 {
-	char known[256] = "";
+	char known[400] = "";
 
 	if (target->kind == SECTION_NONE)
 		return error_set(error, -EINVAL, "it comes before any section, such as [daemon]");
@@ -222,6 +276,14 @@ int key_apply(const struct target *target, const char *key, const char *value, s
 			return r < 0 ? r : (int)i;
 		}
 		TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", keys[i].name);
+	}
+	for (size_t i = 0; target->kind != SECTION_RULE && i < ARRAY_SIZE(port_keys); i++) {
+		if (!strcasecmp(port_keys[i].name, key)) {
+			int r = set_port_key(target, i, value, error);
+
+			return r < 0 ? r : (int)(ARRAY_SIZE(keys) + i);
+		}
+		TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", port_keys[i].name);
 	}
 	return error_set(error, -EINVAL, "unknown key; this section takes %s", known);
 }

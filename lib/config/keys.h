@@ -21,3 +21,6 @@ struct target {
 
 /* Returns the key's number, which is below 32. The error does not repeat the key. */
 int key_apply(const struct target *target, const char *key, const char *value, struct error *error);
+
+/* Apply what the section sets. */
+void port_keys_overlay(struct port_config *settings, const struct port_section *section);

@@ -261,3 +261,13 @@ bool engine_suspects(const struct engine *engine, const struct origin *origin)
 
 	return port && port->health >= HEALTH_WARNING && !port->link.closed;
 }
+
+void engine_set_policy(struct engine *engine, const struct policy *policy)
+{
+	engine->policy = *policy;
+}
+
+json_t *engine_describe_policy(const struct engine *engine)
+{
+	return json_pack("{ss}", "mode", engine->policy.enforce ? "enforce" : "observe");
+}

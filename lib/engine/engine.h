@@ -16,6 +16,9 @@ struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void
 void engine_free(struct engine *engine);
 DEFINE_CLEANUP(struct engine *, engine_free)
 
+/* Rules that keep their name keep their state. */
+void engine_set_policy(struct engine *engine, const struct policy *policy);
+
 /* Derived records are ignored, since they are computed anew. Fails only past ENGINE_MAX_PORTS. */
 int engine_feed(struct engine *engine, const struct record *record);
 /* Rebuild the state from a stored record, after a restart. Nothing is emitted or decided; derived
@@ -33,3 +36,5 @@ int64_t engine_deadline(const struct engine *engine);
 void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status);
 /* Whether the port's readings are worth more than those of the others. */
 bool engine_suspects(const struct engine *engine, const struct origin *origin);
+/* The rules, and how near each port is to them. */
+json_t *engine_describe_policy(const struct engine *engine);

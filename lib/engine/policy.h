@@ -9,6 +9,7 @@
 
 #define MAX_RULES 24
 #define RULE_NAME_SIZE 40
+#define COMMAND_SIZE 192
 #define RULE_MAX_COUNT 256
 /* The daemon rebuilds the engine's memory from so much of its ledger. */
 #define RULE_MAX_WINDOW (30 * DAY)

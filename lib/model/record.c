@@ -15,9 +15,14 @@ static const char *const type_names[RECORD_TYPE_COUNT] = {
 	[RECORD_GAP] = "gap",
 	[RECORD_COMMAND] = "command",
 	[RECORD_OUTCOME] = "outcome",
+	[RECORD_GUARD] = "guard",
+	[RECORD_FAR_END] = "far-end",
 	[RECORD_HEALTH] = "health",
 	[RECORD_INCIDENT] = "incident",
 	[RECORD_ACTION] = "action",
+	[RECORD_OUTAGE] = "outage",
+	[RECORD_BASELINE] = "baseline",
+	[RECORD_VERIFICATION] = "verification",
 };
 
 struct record *record_new(enum record_type type, const struct origin *origin, struct moment_us at)
@@ -74,8 +79,7 @@ bool record_is_telemetry(const struct record *record)
 
 bool record_is_derived(const struct record *record)
 {
-	return record->type == RECORD_HEALTH || record->type == RECORD_INCIDENT ||
-	       record->type == RECORD_ACTION;
+	return record->type >= RECORD_HEALTH;
 }
 
 int64_t record_count(const struct record *record)
@@ -223,6 +227,9 @@ int record_from_json(json_t *object, struct record **ret, struct error *error)
 	r = take_header(record, error);
 	if (r == 0 && (record_is_telemetry(record) || record->type == RECORD_SNAPSHOT))
 		r = take_readings(record, error);
+	else if (r == 0 && record->type == RECORD_FAR_END)
+		r = reading_from_json(record_part(record, PART_FAR),
+				      json_object_get(record->body, "far"), error);
 	if (r < 0)
 		return r;
 	*ret = TAKE(record);

@@ -73,6 +73,7 @@ void memory_latch(struct end *end)
 {
 	struct registers *registers = &end->registers;
 
+	registers->module_flags[0] |= end->firmware_fault << 1;
 	registers->module_flags[1] |= limit_bits(TEMPERATURE, end->measured_temperature_c) |
 				      limit_bits(VOLTAGE, end->voltage_v) << 4;
 	registers->peak_ber = fmax(registers->peak_ber, end->ber);
@@ -81,6 +82,9 @@ void memory_latch(struct end *end)
 		uint8_t *flags = registers->lane_flags[i / 8];
 		unsigned bit = i % 8;
 
+		flags[135 - 134] |= (end->tx_fault >> i & 1) << bit;
+		flags[136 - 134] |= (end->tx_los >> i & 1) << bit;
+		flags[137 - 134] |= (end->tx_lol >> i & 1) << bit;
 		flags[147 - 134] |= (end->los >> i & 1) << bit;
 		flags[148 - 134] |= (end->lol >> i & 1) << bit;
 		for (unsigned limit = 0; limit < 4; limit++) {

@@ -187,7 +187,7 @@ static void measure(struct world *world, struct end *end)
 void world_settle(struct world *world, size_t index)
 {
 	struct cable *cable = world->cables[index];
-	bool up = true;
+	uint32_t all = (1U << cable->ends[0].lane_count) - 1, up = all;
 
 	for (int side = 0; side < 2; side++) {
 		struct end *end = &cable->ends[side];
@@ -200,12 +200,15 @@ void world_settle(struct world *world, size_t index)
 		 * told to, but a lock that was lost to noise takes time to regain. */
 		if (end->lol & ~end->los)
 			cable->retrained_at = world->now + RETRAIN_TIME;
-		up &= end->kind != OPTIC_NONE && !cut && (!end->lol || end->peer->closed);
+		up &= end->kind == OPTIC_NONE ? 0 : ~cut & (end->peer->closed ? all : ~end->lol);
 	}
-	up &= world->now >= cable->retrained_at;
-	if (up == cable->up)
+	if (world->now < cable->retrained_at)
+		up &= cable->lanes_up;
+	if (up == cable->lanes_up)
 		return;
-	cable->up = up;
+	cable->downs += cable->up;
+	cable->lanes_up = up;
+	cable->up = up == all;
 	world->on_wire(world, index);
 	cable->down_at = world->now;
 }

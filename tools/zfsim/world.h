@@ -3,9 +3,9 @@
  * the time, so it runs the same behind the driver and in a trace. */
 #pragma once
 
-#include "driver/zfsim_ioctl.h"
 #include "model/error.h"
 #include "model/metric.h"
+#include "registers.h"
 
 #define DUMP_SIZE (257 * 128)
 
@@ -41,16 +41,6 @@ struct bus_fault {
 	int short_length, short_page, refused_page, aliased_page; /* -1 if not */
 };
 
-/* The module's own memory of what it was asked and what it has seen. */
-struct registers {
-	uint8_t lane_flags[2][20], module_flags[4], vdm_flags[2][32];
-	uint8_t selector, freeze, cdb_status, cdb[128];
-	int64_t selected_at;
-	bool histogram_running;
-	double histogram_start[ZFSIM_FEC_BINS], peak_ber, frozen_peak_ber;
-	unsigned reads[256], writes, freezes;
-};
-
 struct end {
 	char name[16];
 	struct end *peer;
@@ -64,7 +54,8 @@ struct end {
 	struct lane lanes[MAX_LANES];
 	struct ramp temperature_c;
 	double measured_temperature_c, voltage_v, ber, forced_ber, host_ber;
-	uint32_t los, lol;
+	uint32_t los, lol, mpi, tx_fault, tx_disabled, tx_los, tx_lol; /* by lane */
+	bool firmware_fault;
 
 	struct zfsim_counters counters;
 	struct bus_fault fault;
@@ -74,7 +65,9 @@ struct end {
 struct cable {
 	struct end ends[2];
 	enum zfsim_personality personality;
-	bool up;
+	bool up;	   /* as one link, over all lanes */
+	uint32_t lanes_up; /* in both directions */
+	unsigned downs;
 	int64_t down_at, retrained_at;
 };
 
@@ -85,6 +78,7 @@ struct world {
 	uint64_t random;
 	double noise; /* 1 is the usual */
 	unsigned serials;
+	/* Called when `lanes_up` has changed. */
 	void (*on_wire)(struct world *world, size_t cable);
 	void *context;
 };

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "driver/zfsim_ioctl.h"
+
+/* The module's own memory of what it was asked and what it has seen. */
+struct registers {
+	uint8_t lane_flags[2][20], module_flags[4], vdm_flags[2][32];
+	uint8_t selector, freeze, cdb_status, cdb[128];
+	int64_t selected_at;
+	bool histogram_running;
+	double histogram_start[ZFSIM_FEC_BINS], peak_ber, frozen_peak_ber;
+	unsigned reads[256], writes, freezes;
+};
