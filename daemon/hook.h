@@ -14,6 +14,10 @@ struct hook_result {
 typedef void (*hook_done_fn)(void *context, const struct hook_result *result);
 
 /* Split `command` into words, which may be quoted, and run it without blocking the loop. `done` is
- * called once, from the loop and never from here; with -ECANCELED if the daemon is stopping. */
+ * called once, from the loop and never from here; with -ECANCELED if the daemon is stopping.
+ * With a `max_output` of 0, the output is discarded. Its process group ends with it. */
 void hook_run(struct manager *manager, const char *command, const json_t *input, int64_t timeout_us,
 	      size_t max_output, hook_done_fn done, void *context);
+
+/* For a daemon that is stopping: kill all hooks and call their `done`. */
+void hooks_cancel(struct manager *manager);

@@ -13,6 +13,7 @@
 #include "collect/schedule.h"
 #include "collect/watch.h"
 #include "far/far.h"
+#include "hook.h"
 #include "log.h"
 #include "model/text.h"
 #include "recorder.h"
@@ -58,6 +59,7 @@ static int start_loop(struct manager *manager)
 
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL); /* if it came ignored, hooks would have no exit status */
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
@@ -137,9 +139,11 @@ void manager_free(struct manager *manager)
 	manager->stopping = true;
 
 	/* The kernel's last answers still make records, which the store then takes. */
+	hooks_cancel(manager);
 	worker_stop(manager->kernel_worker);
 	recorder_flush(manager);
 	worker_stop(manager->store_worker);
+	hooks_cancel(manager);
 
 	server_free(manager->server);
 	announce_free(manager->announcer);

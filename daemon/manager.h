@@ -28,6 +28,7 @@ struct manager {
 	struct server *server;
 	struct far_ends *far_ends;
 	struct announcer *announcer;
+	struct hook *hooks; /* that are running */
 	struct port **ports;
 	size_t port_count;
 	json_t *saved; /* the state that the last run left in the ledger */

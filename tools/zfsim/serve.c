@@ -25,6 +25,7 @@ struct firmware {
 	int device, control, waiter;
 	struct zfsim_transfer delayed;
 	int64_t answer_at, tick_at, advanced_at;
+	bool was_up[ZFSIM_MAX_PORTS / 2];
 };
 
 static int64_t boot_now(void)
@@ -37,10 +38,13 @@ static int64_t boot_now(void)
 
 static void on_wire(struct world *world, size_t index)
 {
-	const struct firmware *firmware = world->context;
+	struct firmware *firmware = world->context;
 	const struct cable *cable = world->cables[index];
 	struct zfsim_wire wire = { .cable = index, .up = cable->up };
 
+	if (firmware->was_up[index] == cable->up)
+		return;
+	firmware->was_up[index] = cable->up;
 	if (ioctl(firmware->device, ZFSIM_WIRE, &wire) == 0)
 		printf("%s %s %" PRIu64 "\n", cable->ends[0].name, cable->up ? "up" : "down",
 		       (uint64_t)wire.boot_ns / 1000);
