@@ -4,6 +4,7 @@
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
 #include <linux/xarray.h>
+#include <net/devlink.h>
 
 #include "zeroflap.h"
 
@@ -159,9 +160,29 @@ static void read_place(struct zeroflap_place *place, const struct net_device *de
 	place->netns = net_eq(dev_net(dev), &init_net) ? 0 : dev_net(dev)->ns.inum;
 }
 
+/* The core's lookup is not exported. Of devlink's ports, only front-panel ones get a name here. */
+static int read_phys_name(struct net_device *dev, char *name, size_t size)
+{
+	const struct devlink_port *devlink_port = compat_devlink_port(dev);
+	const struct devlink_port_phys_attrs *phys;
+	int err = -EOPNOTSUPP;
+
+	if (dev->netdev_ops->ndo_get_phys_port_name)
+		err = dev->netdev_ops->ndo_get_phys_port_name(dev, name, size);
+	if (err != -EOPNOTSUPP || !devlink_port || !devlink_port->attrs_set ||
+	    devlink_port->attrs.flavour != DEVLINK_PORT_FLAVOUR_PHYSICAL || devlink_port->linecard)
+		return err;
+
+	phys = &devlink_port->attrs.phys;
+	if (devlink_port->attrs.split)
+		snprintf(name, size, "p%us%u", phys->port_number, phys->split_subport_number);
+	else
+		snprintf(name, size, "p%u", phys->port_number);
+	return 0;
+}
+
 static void read_identity(struct zeroflap_port *port, struct net_device *dev)
 {
-	const struct net_device_ops *ops = dev->netdev_ops;
 	struct device *parent = dev->dev.parent;
 
 	port->number = dev->dev_port;
@@ -169,8 +190,7 @@ static void read_identity(struct zeroflap_port *port, struct net_device *dev)
 		strscpy(port->bus_name, parent->bus->name, sizeof(port->bus_name));
 		strscpy(port->dev_name, dev_name(parent), sizeof(port->dev_name));
 	}
-	if (ops->ndo_get_phys_port_name &&
-	    ops->ndo_get_phys_port_name(dev, port->phys_name, sizeof(port->phys_name)))
+	if (read_phys_name(dev, port->phys_name, sizeof(port->phys_name)))
 		port->phys_name[0] = '\0';
 }
 

@@ -63,6 +63,17 @@ static inline u64 compat_link_down_events(struct net_device *dev)
 #endif
 }
 
+static inline struct devlink_port *compat_devlink_port(struct net_device *dev)
+{
+#ifdef HAVE_DEVLINK_PORT
+	return dev->devlink_port;
+#else
+	const struct net_device_ops *ops = dev->netdev_ops;
+
+	return ops->ndo_get_devlink_port ? ops->ndo_get_devlink_port(dev) : NULL;
+#endif
+}
+
 typedef int (*compat_page_writer_t)(struct net_device *dev,
 				    const struct ethtool_module_eeprom *page,
 				    struct netlink_ext_ack *extack);

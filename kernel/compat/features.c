@@ -29,6 +29,10 @@ static_assert(sizeof(((struct net_device *)0)->ethtool->module_fw_flash_in_progr
 static_assert(sizeof(&netdev_lock_ops));
 #endif
 
+#ifdef PROBE_DEVLINK_PORT
+static_assert(sizeof_field(struct net_device, devlink_port));
+#endif
+
 #ifdef PROBE_FEC_HIST
 static_assert(sizeof(struct ethtool_fec_hist));
 #endif

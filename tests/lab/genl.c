@@ -15,7 +15,8 @@ static int list_ports(struct kernel *kernel, uint16_t family)
 	int r = module_dump_ports(kernel, family, &ports);
 
 	for (size_t i = 0; i < ports.count; i++)
-		printf("%s %u\n", ports.items[i].name, ports.items[i].module_id);
+		printf("%s %u %s\n", ports.items[i].name, ports.items[i].module_id,
+		       ports.items[i].phys_name);
 	free(ports.items);
 	return r;
 }

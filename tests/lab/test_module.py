@@ -6,7 +6,8 @@ from guest import BUILD, wait_for
 
 UNPRIVILEGED = "setpriv --reuid 1000 --regid 1000 --clear-groups"
 FEATURES = {"6.1": set(),
-            "6.12": {"SPLIT_OPS", "INFO_DUMP", "LINK_EXT_STATS", "PAGE_WRITE", "FLASH_FLAG"}}
+            "6.12": {"SPLIT_OPS", "INFO_DUMP", "LINK_EXT_STATS", "PAGE_WRITE", "FLASH_FLAG",
+                     "DEVLINK_PORT"}}
 FEATURES["7.3"] = FEATURES["6.12"] | {"OPS_LOCK", "FEC_HIST"}
 
 
@@ -18,7 +19,7 @@ def test_the_compile_probes_find_what_this_kernel_has(series):
 def test_requests_are_checked_and_need_privilege(rig):
     rig.start_emulator("")
     rig.load_module()
-    port = dict(line.split() for line in rig.run("genl ports").splitlines()[:-1])["sim0"]
+    port = dict(line.split()[:2] for line in rig.run("genl ports").splitlines()[:-1])["sim0"]
     for request, answer in [
             (f"genl read {port} 0x11 128 128", "ok"),
             (f"genl read {port} 0 120 16", "EINVAL"),
