@@ -57,36 +57,53 @@ static int bus_operate(void *context, enum operation operation, struct image *re
 	return module_operate(manager->kernel, sample->module, operation, reply, &sample->held_us);
 }
 
-static void read_optic(struct sample *sample)
+static void poll_optic(struct sample *sample)
 {
 	struct bus bus = { bus_read,
 			   sample->settings.module_commands && sample->module.id ? bus_operate
 										 : NULL,
 			   sample };
-	CLEANUP(free) struct reading *optic = must_calloc(1, sizeof(*optic));
-	struct sampler *sampler = sample->sampler;
+	struct sampler *optic = sample->optic;
+	struct reading *reading = &optic->optic_reading;
 
-	sampler->reader.spare_flags = sample->settings.module_reads == READS_NO_FLAGS;
-	sample->evidence.error =
-		reader_poll(&sampler->reader, &bus, sample->started_us, sample->link.up, optic);
-	sample->optic_failed = sample->evidence.error < 0;
-	sample->optic_read = !sample->optic_failed;
-	if (sample->optic_failed)
+	*reading = (struct reading){};
+	optic->reader.spare_flags = sample->settings.module_reads == READS_NO_FLAGS;
+	optic->optic_polled_us = sample->started_us;
+	optic->optic_error =
+		reader_poll(&optic->reader, &bus, sample->started_us, sample->any_link_up, reading);
+	if (optic->optic_error < 0)
 		return;
 
 	/* Both count the same codewords, but not from the same start. */
-	if (sampler->nic.has_histogram)
-		optic->length[METRIC_FEC_BINS] = 0;
-	totals_apply(&sampler->optic_totals, optic);
-	reading_overlay(&sample->reading, optic);
-	image_merge(&sample->evidence.image, &sampler->reader.image);
+	if (sample->sampler->nic.has_histogram)
+		reading->length[METRIC_FEC_BINS] = 0;
+	totals_apply(&optic->optic_totals, reading);
+}
+
+static void read_optic(struct sample *sample)
+{
+	struct sampler *optic = sample->optic;
+
+	sample->optic_reused = optic->optic_polled_us >= sample->reuse_since_us;
+	if (!sample->optic_reused) {
+		if (!sample->read_optic || !reader_is_due(&optic->reader, sample->started_us))
+			return;
+		poll_optic(sample);
+	}
+	sample->evidence.error = optic->optic_error;
+	sample->optic_failed = optic->optic_error < 0;
+	sample->optic_read = !sample->optic_failed;
+	if (sample->optic_failed)
+		return;
+	reading_overlay(&sample->reading, &optic->optic_reading);
+	image_merge(&sample->evidence.image, &optic->reader.image);
 }
 
 static void describe_optic(struct sample *sample)
 {
 	struct sampler *sampler = sample->sampler;
 	bool off = sample->settings.module_reads == READS_OFF;
-	uint64_t fingerprint = reader_fingerprint(&sampler->reader) + off;
+	uint64_t fingerprint = reader_fingerprint(&sample->optic->reader) + off;
 
 	if (fingerprint == sampler->described)
 		return;
@@ -95,9 +112,10 @@ static void describe_optic(struct sample *sample)
 	CLEANUP(json_decref) json_t *warnings = must(json_array());
 
 	sample->optic_facts = must(json_object());
-	json_put(sample->optic_facts, "module", reader_describe(&sampler->reader, warnings));
+	json_put(sample->optic_facts, "module", reader_describe(&sample->optic->reader, warnings));
 	json_put_text(sample->optic_facts, "module_note",
-		      off ? "reading the module is turned off" : sampler->reader.note.message);
+		      off ? "reading the module is turned off"
+			  : sample->optic->reader.note.message);
 	if (json_array_size(warnings))
 		json_put(sample->optic_facts, "warnings", TAKE(warnings));
 }
@@ -106,7 +124,7 @@ static void describe_optic(struct sample *sample)
 static void plan_snapshots(struct sample *sample)
 {
 	struct sampler *sampler = sample->sampler;
-	const struct reader *reader = &sampler->reader;
+	const struct reader *reader = &sample->optic->reader;
 	struct plan plan = {};
 
 	if (!sample->module.id || (reader->state == READER_SILENT && sampler->snapshot_plan))
@@ -132,7 +150,7 @@ static const char *commands_obstacle(const struct sample *sample)
 		return "module_commands is off";
 	if (!sample->module.id)
 		return "zeroflap.ko is not loaded";
-	return sample->sampler->reader.commands.cannot_write
+	return sample->optic->reader.commands.cannot_write
 		       ? "this driver or kernel cannot write to the module"
 		       : NULL;
 }
@@ -149,9 +167,8 @@ void sample_run(struct job *job)
 	else
 		nic_read(&sampler->nic, kernel, &sample->link, sample->refresh, &sample->reading);
 	if (sample->refresh)
-		reader_wake(&sampler->reader);
-	if (sample->read_optic && sample->settings.module_reads != READS_OFF &&
-	    reader_is_due(&sampler->reader, sample->started_us))
+		reader_wake(&sample->optic->reader);
+	if (sample->settings.module_reads != READS_OFF)
 		read_optic(sample);
 
 	sample->nic_facts = nic_describe(&sampler->nic);

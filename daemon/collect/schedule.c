@@ -3,6 +3,7 @@
 
 #include "clock.h"
 #include "collect/infiniband.h"
+#include "collect/siblings.h"
 #include "collect/snapshot.h"
 #include "collect/watch.h"
 #include "recorder.h"
@@ -52,9 +53,10 @@ static void take_optic(struct manager *manager, struct port *port, struct sample
 	if (sample->optic_failed) {
 		reading_forget_optic(&port->latest);
 		/* A module that hangs must leave half of the budget to the others. */
-		port->optic_rest_until_us =
-			sample->finished_us +
-			(int64_t)(2 * (double)sample->held_us / manager->config.read_budget);
+		if (!sample->optic_reused)
+			sample->cage->optic_rest_until_us =
+				sample->finished_us + (int64_t)(2 * (double)sample->held_us /
+								manager->config.read_budget);
 	} else if (sample->optic_read) {
 		double interval = (double)(sample->started_us - port->optic_read_us);
 
@@ -98,6 +100,13 @@ static void take_sample(struct manager *manager, struct port *port, struct sampl
 
 	record_stall(manager, port, sample->started_us);
 	take_optic(manager, port, sample);
+	if (sample->optic_read && !sample->for_snapshot) {
+		if (!sample->optic_reused) {
+			snapshot_on_sample(port, &sample->reading, sample->finished_us);
+			snapshot_share(manager, port, &sample->reading, sample->finished_us);
+		}
+		snapshot_add_missed(port, &sample->reading);
+	}
 	json_decref(port->nic_facts);
 	port->nic_facts = TAKE(sample->nic_facts);
 	port->commands_obstacle = sample->commands_obstacle;
@@ -111,8 +120,6 @@ static void take_sample(struct manager *manager, struct port *port, struct sampl
 		snapshot_record(manager, port, &sample->evidence, sample->started_us);
 		return;
 	}
-	if (sample->optic_read)
-		snapshot_on_sample(port, &sample->reading, sample->finished_us);
 	if (reading_is_empty(&sample->reading))
 		return;
 
@@ -131,7 +138,7 @@ static void sample_done(struct job *job)
 	struct manager *manager = job->manager;
 
 	schedule_charge(manager, sample->held_us, sample->started_us);
-	manager->schedule->busy = sample->port->sampling = false;
+	manager->schedule->busy = sample->port->sampling = sample->cage->sampling = false;
 	/* A read that the daemon's exit or the port's removal cut short says nothing. */
 	if (!manager->stopping && sample->port->present)
 		take_sample(manager, sample->port, sample);
@@ -147,6 +154,9 @@ static int64_t urgency(const struct manager *manager, const struct port *port, i
 		return -1;
 	if (port->wants_snapshot)
 		return NEVER;
+	/* A sibling has just read the optic, so this costs little, and waiting would age it. */
+	if (port->parent_id[0] && port->optic_tried_us >= manager->schedule->round_us)
+		return NEVER - 1;
 	return (now - port->optic_tried_us) *
 	       (engine_suspects(manager->engine, &port->origin) ? SUSPECT_WEIGHT : 1);
 }
@@ -175,6 +185,8 @@ static void start_next(struct manager *manager)
 	sample->job = (struct job){ .run = sample_run, .done = sample_done, .manager = manager };
 	sample->port = port;
 	sample->sampler = &port->sampler;
+	sample->cage = siblings_cage(manager, port);
+	sample->optic = &sample->cage->sampler;
 	sample->link = port->link;
 	sample->module =
 		(struct module_port){ watch_module_family(manager->watch), port->link.module_id };
@@ -182,16 +194,25 @@ static void start_next(struct manager *manager)
 		&manager->config,
 		(const char *const[]){ port->origin.port_id, port->first_name,
 				       port->link.netns ? NULL : port->origin.port, NULL });
-	sample->read_optic = schedule->credit_us > 0 && now >= port->optic_rest_until_us;
+	sample->read_optic = schedule->credit_us > 0 && now >= sample->cage->optic_rest_until_us;
 	sample->for_snapshot = port->wants_snapshot;
-	if (sample->read_optic)
-		port->optic_tried_us = now;
+	sample->reuse_since_us =
+		port->parent_id[0] && !sample->for_snapshot ? schedule->round_us : NEVER;
+	for (size_t i = 0; i < manager->port_count; i++) {
+		struct port *sibling = manager->ports[i];
+
+		if (!siblings_share_optic(port, sibling))
+			continue;
+		sample->any_link_up |= sibling->link.up;
+		if (sample->read_optic)
+			sibling->optic_tried_us = now;
+	}
 	if (!sample->for_snapshot) {
 		sample->refresh = port->refresh;
 		port->refresh = port->due = false;
 	}
 	port->wants_snapshot = false;
-	schedule->busy = port->sampling = true;
+	schedule->busy = port->sampling = sample->cage->sampling = true;
 	worker_submit(manager->kernel_worker, &sample->job);
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "collect/siblings.h"
 #include "recorder.h"
 
 /* A module flags a lost signal up to this long before the NIC gives up on the link. */
@@ -25,6 +26,37 @@ void snapshot_on_sample(struct port *port, const struct reading *reading, int64_
 		port->taken_flags[flag] =
 			reading->flags[flag] | (after_down ? port->taken_flags[flag] : 0);
 	port->flags_taken_us = finished_us;
+}
+
+void snapshot_share(struct manager *manager, const struct port *reader,
+		    const struct reading *reading, int64_t boot_us)
+{
+	for (size_t i = 0; reader->parent_id[0] && i < manager->port_count; i++) {
+		struct port *port = manager->ports[i];
+
+		if (port == reader || !port->present || !siblings_share_optic(reader, port))
+			continue;
+
+		/* Siblings that fall together are read in a row, and only the first finds the
+		 * flags. */
+		bool keep = boot_us < port->last_down_us + SNAPSHOT_SPAN ||
+			    boot_us < port->flags_taken_us + FLAG_LEAD;
+
+		for (int flag = 0; flag < FLAG_COUNT; flag++) {
+			port->sampler.missed_flags[flag] |= reading->flags[flag];
+			port->taken_flags[flag] =
+				reading->flags[flag] | (keep ? port->taken_flags[flag] : 0);
+		}
+		port->flags_taken_us = MAX(port->flags_taken_us, boot_us);
+	}
+}
+
+void snapshot_add_missed(struct port *port, struct reading *reading)
+{
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		if (port->sampler.missed_flags[flag])
+			reading_raise(reading, flag, port->sampler.missed_flags[flag]);
+	memset(port->sampler.missed_flags, 0, sizeof(port->sampler.missed_flags));
 }
 
 /* The snapshot has only what changes. The rest is as it was last read, but nothing else is. */
@@ -52,6 +84,7 @@ void snapshot_record(struct manager *manager, struct port *port, const struct ev
 	struct reading *reading = record_part(record, PART_LOCAL);
 
 	decode(port, &evidence->image, reading);
+	snapshot_share(manager, port, reading, boot_us);
 	for (int flag = 0; flag < FLAG_COUNT; flag++)
 		if (port->taken_flags[flag])
 			reading_raise(reading, flag, port->taken_flags[flag]);
