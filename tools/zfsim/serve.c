@@ -36,18 +36,30 @@ static int64_t boot_now(void)
 	return now.tv_sec * SECOND + now.tv_nsec / 1000;
 }
 
+/* A slice works if every lane that has a part in it does. */
+static uint32_t slices_up(const struct cable *cable)
+{
+	unsigned lanes = cable->ends[0].lane_count;
+	uint32_t slices = (1U << ZFSIM_SLICES) - 1;
+
+	for (unsigned part = 0; part < lanes * ZFSIM_SLICES; part++)
+		if (!(cable->lanes_up >> part / ZFSIM_SLICES & 1))
+			slices &= ~(1U << part / lanes);
+	return slices;
+}
+
+/* The edges that are printed are those of one link over all lanes. */
 static void on_wire(struct world *world, size_t index)
 {
 	struct firmware *firmware = world->context;
 	const struct cable *cable = world->cables[index];
-	struct zfsim_wire wire = { .cable = index, .up = cable->up };
+	struct zfsim_wire wire = { .cable = index, .slices_up = slices_up(cable) };
 
-	if (firmware->was_up[index] == cable->up)
+	if (ioctl(firmware->device, ZFSIM_WIRE, &wire) < 0 || firmware->was_up[index] == cable->up)
 		return;
 	firmware->was_up[index] = cable->up;
-	if (ioctl(firmware->device, ZFSIM_WIRE, &wire) == 0)
-		printf("%s %s %" PRIu64 "\n", cable->ends[0].name, cable->up ? "up" : "down",
-		       (uint64_t)wire.boot_ns / 1000);
+	printf("%s %s %" PRIu64 "\n", cable->ends[0].name, cable->up ? "up" : "down",
+	       (uint64_t)wire.boot_ns / 1000);
 }
 
 static struct end *end_of(const struct world *world, size_t port)

@@ -9,7 +9,12 @@ struct named_counter {
 	size_t offset;
 };
 
-#define COUNTER(name, member) { name, offsetof(struct zfsim_port, member) }
+struct port_counters {
+	struct zfsim_counters counters;
+	u64 link_down_events;
+};
+
+#define COUNTER(name, member) { name, offsetof(struct port_counters, member) }
 
 struct personality {
 	const char *driver;
@@ -54,7 +59,9 @@ static const struct personality personalities[] = {
 
 static const struct personality *personality_of(const struct zfsim_port *port)
 {
-	return &personalities[port->personality == ZFSIM_LOCKED ? ZFSIM_FULL : port->personality];
+	enum zfsim_personality personality = port->cage->personality;
+
+	return &personalities[personality == ZFSIM_LOCKED ? ZFSIM_FULL : personality];
 }
 
 /* Stock kernels have no lockdep, so check here that a caller took the lock it must take. */
@@ -80,10 +87,60 @@ static int zfsim_get_link_ksettings(struct net_device *dev, struct ethtool_link_
 	struct zfsim_port *port = netdev_priv(dev);
 	bool up = netif_carrier_ok(dev);
 
-	settings->base.speed = up ? 800000 : SPEED_UNKNOWN;
+	settings->base.speed = up ? ZFSIM_SPEED / ZFSIM_SLICES * hweight8(port->slices) :
+				    SPEED_UNKNOWN;
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.port = PORT_FIBRE;
-	settings->lanes = up ? port->lanes : 0;
+	settings->lanes = up ? zfsim_port_lanes(port) : 0;
+	return 0;
+}
+
+/* The interface says how many lanes and never which, so they are the leading ones. */
+static int zfsim_set_link_ksettings(struct net_device *dev,
+				    const struct ethtool_link_ksettings *settings)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+	u32 lane_speed, lanes;
+
+	if (port->devlink_port.attrs.split || settings->base.autoneg == AUTONEG_ENABLE)
+		return -EOPNOTSUPP;
+	lane_speed = ZFSIM_SPEED / port->cage->lanes;
+	lanes = settings->lanes ?: settings->base.speed / lane_speed;
+	if (!is_power_of_2(lanes) || lanes > port->cage->lanes ||
+	    settings->base.speed != lanes * lane_speed)
+		return -EINVAL;
+
+	spin_lock_bh(&zfsim_state_lock);
+	port->slices = GENMASK(lanes * ZFSIM_SLICES / port->cage->lanes - 1, 0);
+	zfsim_cable_update(port->cage);
+	spin_unlock_bh(&zfsim_state_lock);
+	return 0;
+}
+
+static int zfsim_set_phys_id(struct net_device *dev, enum ethtool_phys_id_state state)
+{
+	netdev_info(dev, "identify: %s\n", state == ETHTOOL_ID_ACTIVE ? "on" : "off");
+	return 0;
+}
+
+/* Named as in ice, where it is off unless somebody turns it on. */
+static const char priv_flag_name[ETH_GSTRING_LEN] = "link-down-on-close";
+
+static u32 zfsim_get_priv_flags(struct net_device *dev)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+
+	return !port->stays_lit;
+}
+
+static int zfsim_set_priv_flags(struct net_device *dev, u32 flags)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+
+	spin_lock_bh(&zfsim_state_lock);
+	port->stays_lit = !(flags & BIT(0));
+	zfsim_cable_update(port->cage);
+	spin_unlock_bh(&zfsim_state_lock);
 	return 0;
 }
 
@@ -129,13 +186,20 @@ static void zfsim_get_link_ext_stats(struct net_device *dev, struct ethtool_link
 }
 #endif
 
+/* The firmware counts errors only for a link over all lanes. */
+static bool has_counters(const struct zfsim_port *port)
+{
+	return hweight8(port->slices) == ZFSIM_SLICES;
+}
+
 static struct zfsim_counters counters_of(struct net_device *dev)
 {
 	struct zfsim_port *port = netdev_priv(dev);
-	struct zfsim_counters counters;
+	struct zfsim_counters counters = {};
 
 	spin_lock_bh(&zfsim_state_lock);
-	counters = port->counters;
+	if (has_counters(port))
+		counters = port->cage->counters;
 	spin_unlock_bh(&zfsim_state_lock);
 	return counters;
 }
@@ -153,12 +217,14 @@ static void fill_fec_stats(struct net_device *dev, struct ethtool_fec_stats *sta
 	struct zfsim_port *port = netdev_priv(dev);
 	unsigned int lane;
 
+	if (!has_counters(port))
+		return;
 	stats->corrected_blocks.total = counters.corrected_blocks;
 	stats->uncorrectable_blocks.total = counters.uncorrectable_blocks;
 	if (personality_of(port)->per_lane)
-		for (lane = 0; lane < port->lanes; lane++)
+		for (lane = 0; lane < port->cage->lanes; lane++)
 			stats->corrected_bits.lanes[lane] =
-				div_u64(counters.corrected_bits + lane, port->lanes);
+				div_u64(counters.corrected_bits + lane, port->cage->lanes);
 	else if (personality_of(port)->corrected_bits)
 		stats->corrected_bits.total = counters.corrected_bits;
 }
@@ -176,7 +242,7 @@ static void zfsim_get_fec_stats(struct net_device *dev, struct ethtool_fec_stats
 	unsigned int bin;
 
 	fill_fec_stats(dev, stats);
-	if (!personality_of(netdev_priv(dev))->histogram)
+	if (!personality_of(netdev_priv(dev))->histogram || !has_counters(netdev_priv(dev)))
 		return;
 	hist->ranges = ranges;
 	for (bin = 0; bin < ZFSIM_FEC_BINS; bin++)
@@ -211,6 +277,8 @@ static int zfsim_get_sset_count(struct net_device *dev, int set)
 	const struct personality *personality = personality_of(netdev_priv(dev));
 	int count = 0;
 
+	if (set == ETH_SS_PRIV_FLAGS)
+		return 1;
 	while (count < ARRAY_SIZE(personality->names) && personality->names[count].name[0])
 		count++;
 	return set == ETH_SS_STATS && count ? count : -EOPNOTSUPP;
@@ -221,6 +289,10 @@ static void zfsim_get_strings(struct net_device *dev, u32 set, u8 *data)
 	const struct personality *personality = personality_of(netdev_priv(dev));
 	int i;
 
+	if (set == ETH_SS_PRIV_FLAGS) {
+		memcpy(data, priv_flag_name, ETH_GSTRING_LEN);
+		return;
+	}
 	for (i = 0; i < zfsim_get_sset_count(dev, set); i++)
 		memcpy(data + i * ETH_GSTRING_LEN, personality->names[i].name, ETH_GSTRING_LEN);
 }
@@ -228,10 +300,13 @@ static void zfsim_get_strings(struct net_device *dev, u32 set, u8 *data)
 static void zfsim_get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
 {
 	struct zfsim_port *port = netdev_priv(dev);
+	struct port_counters all;
 	int i;
 
+	all.counters = counters_of(dev);
+	all.link_down_events = READ_ONCE(port->link_down_events);
 	for (i = 0; i < zfsim_get_sset_count(dev, ETH_SS_STATS); i++)
-		data[i] = READ_ONCE(*(u64 *)((u8 *)port + personality_of(port)->names[i].offset));
+		data[i] = *(u64 *)((u8 *)&all + personality_of(port)->names[i].offset);
 }
 
 static int transfer_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
@@ -239,7 +314,7 @@ static int transfer_page(struct net_device *dev, const struct ethtool_module_eep
 {
 	struct zfsim_port *port = netdev_priv(dev);
 	struct zfsim_transfer transfer = {
-		.port = port->index,
+		.port = port->cage->index,
 		.write = write,
 		.i2c_address = page->i2c_address,
 		.bank = personality_of(port)->banks ? page->bank : 0,
@@ -332,6 +407,10 @@ static const struct ethtool_ops common_ops = {
 	.get_drvinfo = zfsim_get_drvinfo,
 	.get_link = ethtool_op_get_link,
 	.get_link_ksettings = zfsim_get_link_ksettings,
+	.set_link_ksettings = zfsim_set_link_ksettings,
+	.set_phys_id = zfsim_set_phys_id,
+	.get_priv_flags = zfsim_get_priv_flags,
+	.set_priv_flags = zfsim_set_priv_flags,
 	.get_ringparam = zfsim_get_ringparam,
 	.set_ringparam = zfsim_set_ringparam,
 #ifdef HAVE_LINK_EXT_STATS
@@ -369,7 +448,7 @@ void zfsim_ethtool_setup(struct zfsim_port *port)
 		ops->set_module_eeprom_by_page = zfsim_write_page;
 #endif
 #ifdef HAVE_OPS_LOCK
-	if (port->personality == ZFSIM_LOCKED) {
+	if (port->cage->personality == ZFSIM_LOCKED) {
 		port->dev->request_ops_lock = true;
 		/* ethtool_op_get_link() needs rtnl, which such a driver is called without. */
 		ops->get_link = NULL;

@@ -127,7 +127,7 @@ static long zfsim_ioctl(struct file *file, unsigned int command, unsigned long a
 		err = zfsim_cable_set_wire(&arg.wire);
 		break;
 	case ZFSIM_COUNTERS:
-		err = zfsim_port_set_counters(&arg.counters);
+		err = zfsim_cage_set_counters(&arg.counters);
 		break;
 	default:
 		return -ENOTTY;

@@ -10,6 +10,8 @@
 
 #define ZFSIM_MAX_PORTS		1024
 #define ZFSIM_FEC_BINS		16
+/* However many lanes an optic has, the driver knows its cable as so many equal slices. */
+#define ZFSIM_SLICES		8
 
 /* Whose gaps a port imitates. */
 enum zfsim_personality {
@@ -31,13 +33,13 @@ struct zfsim_cable {
 
 struct zfsim_wire {
 	__u32 cable;
-	__u32 up;
+	__u32 slices_up;	/* a mask */
 	__u64 boot_ns;	/* out: just before the carriers changed */
 };
 
 struct zfsim_counters {
 	__u32 port;
-	__u32 closed;	/* out: the port is administratively down */
+	__u32 closed;	/* out: no port of this end keeps the wire up */
 	__u64 corrected_bits;
 	__u64 corrected_blocks;
 	__u64 uncorrectable_blocks;
