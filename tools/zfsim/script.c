@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "failure.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 
@@ -19,11 +20,13 @@ enum verb {
 	RESET,
 	PLUG,
 	FAULT,
+	FAIL,
+	REPAIR,
 	VERB_COUNT
 };
 
-static const char *const verb_names[] = { "flap", "cut",   "mend", "loss",
-					  "set",  "reset", "plug", "fault" };
+static const char *const verb_names[] = { "flap",  "cut",  "mend",  "loss", "set",
+					  "reset", "plug", "fault", "fail", "repair" };
 
 enum key {
 	LANE,
@@ -50,6 +53,9 @@ enum key {
 	REFUSE,
 	ALIAS,
 	DRIVER,
+	CAUSE,
+	SEVERITY,
+	LANES,
 	KEY_COUNT,
 };
 
@@ -69,13 +75,13 @@ static const struct {
 	enum value_kind kind;
 	double least, most;
 } keys[KEY_COUNT] = {
-	[LANE] = { "lane", OF(FLAP) | OF(CUT) | OF(MEND) | OF(LOSS) | OF(SET), NUMBER, 1,
+	[LANE] = { "lane", OF(FLAP) | OF(CUT) | OF(MEND) | OF(LOSS) | OF(SET) | OF(FAIL), NUMBER, 1,
 		   MAX_LANES },
-	[FOR] = { "for", OF(FLAP), DURATION, 0, 0 },
+	[FOR] = { "for", OF(FLAP) | OF(FAIL), DURATION, 0, 0 },
 	[COUNT] = { "count", OF(FLAP), NUMBER, 1, 1e7 },
 	[EVERY] = { "every", OF(FLAP), DURATION, 0, 0 },
 	[DB] = { "db", OF(LOSS), NUMBER, 0, 60 },
-	[OVER] = { "over", OF(LOSS) | OF(SET), DURATION, 0, 0 },
+	[OVER] = { "over", OF(LOSS) | OF(SET) | OF(FAIL), DURATION, 0, 0 },
 	[TEMPERATURE] = { "temperature", OF(SET), NUMBER, -100, 120 },
 	[SNR] = { "snr", OF(SET), NUMBER, 0, 60 },
 	[BER] = { "ber", OF(SET), NUMBER, 0, 0.01 },
@@ -94,6 +100,9 @@ static const struct {
 	[REFUSE] = { "refuse", OF(FAULT), NUMBER, 0, 255 },
 	[ALIAS] = { "alias", OF(FAULT), NUMBER, 0, 255 },
 	[DRIVER] = { "driver", OF_CABLE, WORD, 0, 0 },
+	[CAUSE] = { "cause", OF(FAIL), WORD, 0, 0 },
+	[SEVERITY] = { "severity", OF(FAIL), NUMBER, 0, 4 },
+	[LANES] = { "lanes", OF(FAIL), NUMBER, 1, MAX_LANES },
 };
 
 struct step {
@@ -101,7 +110,7 @@ struct step {
 	enum verb verb;
 	struct end *end;
 	double values[KEY_COUNT];  /* NAN if absent */
-	char optic[256], word[17]; /* the serial or the driver */
+	char optic[256], word[17]; /* the serial, the driver or the cause */
 	bool dark;		   /* a flap that is waiting for its light to return */
 };
 
@@ -219,9 +228,11 @@ static int add_steps(struct script *script, int64_t at, char **words, struct err
 		step.verb++;
 	if (step.verb == VERB_COUNT || !words[1])
 		return error_set(error, -EINVAL,
-				 "expected flap, cut, mend, loss, set, reset, plug or fault, and "
-				 "then a port");
+				 "expected flap, cut, mend, loss, set, reset, plug, fault, fail or "
+				 "repair, and then a port");
 	if (parse_settings(words + 2, OF(step.verb), &step, error) < 0)
+		return -EINVAL;
+	if (step.verb == FAIL && failure_by_name(step.word, error) < 0)
 		return -EINVAL;
 	if (step.verb == PLUG) {
 		struct end trial = {};
@@ -252,6 +263,12 @@ static int set_globally(struct script *script, const char *name, const char *val
 		script->world->random = strtoull(value, &end, 10);
 	else if (text_equal(name, "noise"))
 		script->world->noise = strtod(value, &end);
+	else if (text_equal(name, "wander"))
+		script->world->wander_db = strtod(value, &end);
+	else if (text_equal(name, "far"))
+		r = (script->with_far = text_equal(value, "yes")) || text_equal(value, "no")
+			    ? 0
+			    : -EINVAL;
 	else if (text_equal(name, "start"))
 		r = timestamp_parse(value, &script->start);
 	else
@@ -259,6 +276,7 @@ static int set_globally(struct script *script, const char *name, const char *val
 								       : &script->interval);
 
 	if (r < 0 || (end && *end) || script->interval < MILLISECOND ||
+	    !(script->world->wander_db >= 0 && script->world->wander_db <= 1) ||
 	    !(script->world->noise >= 0 && script->world->noise <= 100))
 		return error_set(error, -EINVAL, "\"%s\" cannot be the %s", value, name);
 	return 0;
@@ -266,7 +284,8 @@ static int set_globally(struct script *script, const char *name, const char *val
 
 int script_add_line(struct script *script, const char *line, struct error *error)
 {
-	static const char *const globals[] = { "seed", "noise", "start", "duration", "interval" };
+	static const char *const globals[] = { "seed",	"noise",    "wander",  "far",
+					       "start", "duration", "interval" };
 	CLEANUP(free) char *copy = must(strndup(line, strcspn(line, "#")));
 	char *words[MAX_WORDS + 3] = {}, *position;
 	int64_t delay = 0;
@@ -358,6 +377,25 @@ static void continue_flap(struct script *script, struct step *step)
 		schedule(script, step);
 }
 
+static void fail(struct script *script, struct step *step)
+{
+	struct error ignored;
+	struct failure failure = { .cause = failure_by_name(step->word, &ignored),
+				   .lanes = UINT32_MAX,
+				   .severity = value_or(step, SEVERITY, 1),
+				   .over = (int64_t)value_or(step, OVER, 0) };
+
+	if (failure_is_of_lanes(failure.cause) || !isnan(step->values[LANE]))
+		failure.lanes = ((1U << (unsigned)value_or(step, LANES, 1)) - 1)
+				<< (unsigned)(value_or(step, LANE, 1) - 1);
+	failure_begin(script->world, step->end, &failure);
+	if (isnan(step->values[FOR]))
+		return;
+	step->verb = REPAIR;
+	step->at = script->world->now + (int64_t)step->values[FOR];
+	schedule(script, step);
+}
+
 struct end *script_peek_end(const struct script *script)
 {
 	return script->steps[script->step_count - 1]->end;
@@ -378,6 +416,10 @@ void script_run_next(struct script *script)
 		continue_flap(script, step);
 	} else if (step->verb == SET) {
 		set_values(step, end, world->now);
+	} else if (step->verb == FAIL) {
+		fail(script, step);
+	} else if (step->verb == REPAIR) {
+		failure_repair(world, end);
 	} else if (step->verb == RESET) {
 		end->counters = (struct zfsim_counters){ .port = end->counters.port };
 	} else if (step->verb == PLUG) {

@@ -10,7 +10,8 @@ struct step;
 struct script {
 	struct world *world;
 	int64_t start, duration, interval; /* of a trace */
-	struct step **steps;		   /* the latest first */
+	bool with_far;
+	struct step **steps; /* the latest first */
 	size_t step_count;
 };
 

@@ -28,6 +28,10 @@ struct lane {
 	double launch_dbm, path_loss_db, bias_ma, snr_ceiling_db, host_snr_db;
 	/* What was done to it. Loss and cuts are in the fiber that arrives here. */
 	struct ramp extra_loss_db;
+	struct ramp reflection; /* the power of its beat noise, as a share of the signal's */
+	struct ramp wear_db;	/* of the laser's efficiency */
+	struct ramp host_loss_db;
+	double damage_db, wander_db;
 	unsigned cuts;
 	double forced_snr_db; /* 0 if not */
 	/* What it measures now. */
@@ -47,12 +51,19 @@ struct end {
 	bool closed;
 
 	enum optic_kind kind;
+	bool in_band; /* it tells its partner what it measures */
 	char serial[17];
 	uint8_t firmware[2], *dump;
 	size_t dump_size;
 	unsigned lane_count;
 	struct lane lanes[MAX_LANES];
-	struct ramp temperature_c;
+	struct ramp temperature_c, sag_v;
+	double cool_c;		/* before it overheated; 0 if it has not */
+	enum optic_kind pulled; /* the optic that was taken out */
+	bool hung, resetting, off;
+	bool silent; /* its host answers nobody */
+	uint32_t slipped, host_slipped;
+	uint64_t pcie_errors;
 	double measured_temperature_c, voltage_v, ber, forced_ber, host_ber;
 	uint32_t los, lol, mpi, tx_fault, tx_disabled, tx_los, tx_lol; /* by lane */
 	bool firmware_fault;
@@ -67,7 +78,9 @@ struct cable {
 	enum zfsim_personality personality;
 	bool up;	   /* as one link, over all lanes */
 	uint32_t lanes_up; /* in both directions */
+	uint32_t retraining;
 	unsigned downs;
+	bool ailing;
 	int64_t down_at, retrained_at;
 };
 
@@ -76,7 +89,9 @@ struct world {
 	size_t cable_count;
 	int64_t now;
 	uint64_t random;
-	double noise; /* 1 is the usual */
+	double noise;	  /* 1 is the usual */
+	double wander_db; /* the slow changes of a healthy link; 0 for none */
+	double daily_swing_c;
 	unsigned serials;
 	/* Called when `lanes_up` has changed. */
 	void (*on_wire)(struct world *world, size_t cable);
@@ -85,7 +100,7 @@ struct world {
 
 void world_clear(struct world *world);
 struct cable *world_add_cable(struct world *world, const char *near, const char *far);
-/* "dr8", "dr4", "dr16", "plain", "none", or the path of a binary dump. */
+/* "dr8", "dr4", "dr16", "plain", "credo", "credo-dr4", "none", or the path of a binary dump. */
 int world_plug(struct world *world, struct end *end, const char *optic, struct error *error);
 
 /* Let time pass: count errors, and measure everything anew. */
@@ -93,4 +108,5 @@ void world_advance(struct world *world, int64_t now);
 /* Measure one cable after something was done to it. */
 void world_settle(struct world *world, size_t index);
 
+double ramp_at(const struct ramp *ramp, int64_t now);
 void ramp_to(struct ramp *ramp, double target, int64_t now, int64_t duration);

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "physics.h"
+
+#include <math.h>
+
+#include "chance.h"
+#include "memory_map.h"
+
+#define LINE_BITS_PER_SECOND 850e9
+#define CODEWORD_SYMBOLS 544
+#define LOS_DBM (-14.0)
+/* At this power the receiver's thermal noise alone leaves an SNR of 0 dB. */
+#define THERMAL_DBM (-16.5)
+#define WANDER_SECONDS 7200.0
+
+static double jitter(struct world *world, double deviation)
+{
+	return world->noise ? world->noise * deviation * chance_normal(&world->random) : 0;
+}
+
+static double from_db(double db)
+{
+	return exp(db * (M_LN10 / 10));
+}
+
+/* Gray-coded PAM4. */
+static double ber_of(double snr_db)
+{
+	return 0.375 * erfc(sqrt(from_db(snr_db) / 10));
+}
+
+static double temperature_of(const struct world *world, const struct end *end)
+{
+	return ramp_at(&end->temperature_c, world->now) + world->daily_swing_c;
+}
+
+static bool transmits(const struct end *end)
+{
+	/* Without a signal from its NIC, a module squelches its lasers. */
+	return end->kind != OPTIC_NONE && !end->closed && !end->off && !end->resetting;
+}
+
+/* The power loop hides wear until it runs out of bias; its monitor tracks the fiber imperfectly. */
+static double launch_dbm(const struct world *world, const struct end *end, const struct lane *lane)
+{
+	double wear = ramp_at(&lane->wear_db, world->now), celsius = temperature_of(world, end);
+
+	return lane->launch_dbm - lane->damage_db - fmax(wear - BIAS_HEADROOM_DB, 0.15 * wear) -
+	       0.1 * fmax(celsius - HOT_C - 5, 0) - 0.05 * world->wander_db * (celsius - 50);
+}
+
+static double arriving_dbm(const struct world *world, const struct end *end, unsigned index)
+{
+	const struct lane *lane = &end->lanes[index];
+
+	return launch_dbm(world, end->peer, &end->peer->lanes[index]) - lane->path_loss_db -
+	       lane->wander_db - ramp_at(&lane->extra_loss_db, world->now);
+}
+
+/* Heat and a sagging supply cost the module's DSP its margin, in both directions. */
+static double dsp_penalty_db(const struct world *world, const struct end *end)
+{
+	double celsius = temperature_of(world, end), heat = fmax(celsius - HOT_C, 0);
+
+	return 0.02 * heat * heat + 0.1 * world->wander_db * (celsius - 50) +
+	       35 * fmax(SAGGING_V - SUPPLY_V + ramp_at(&end->sag_v, world->now), 0);
+}
+
+double physics_snr_db(const struct world *world, const struct end *end, unsigned index)
+{
+	const struct lane *lane = &end->lanes[index];
+	/* Thermal noise is constant, so its SNR falls 2 dB for each dB of light. The beat of a
+	 * reflection scales with the signal, so more light does not help against that. */
+	double noise = from_db(-lane->snr_ceiling_db) +
+		       from_db(2 * (THERMAL_DBM - arriving_dbm(world, end, index))) +
+		       ramp_at(&lane->reflection, world->now);
+
+	return -10 * log10(noise) - dsp_penalty_db(world, end);
+}
+
+static void measure_transmitter(struct world *world, struct end *end, unsigned index)
+{
+	struct lane *lane = &end->lanes[index];
+	double wear = fmin(ramp_at(&lane->wear_db, world->now), BIAS_HEADROOM_DB);
+	bool dark = end->off || end->resetting;
+
+	lane->tx_mw = dark ? 0 : from_db(launch_dbm(world, end, lane) + jitter(world, 0.01));
+	lane->measured_bias_ma =
+		end->off ? 0
+			 : lane->bias_ma * (1 + 0.004 * (end->measured_temperature_c - 50)) *
+					   from_db(lane->damage_db ? BIAS_HEADROOM_DB : wear) +
+				   jitter(world, 0.02);
+	lane->measured_host_snr_db =
+		end->resetting ? 0
+			       : lane->host_snr_db - ramp_at(&lane->host_loss_db, world->now) +
+					 jitter(world, 0.1);
+
+	end->tx_fault |= (uint32_t)(lane->damage_db > 10) << index;
+	end->tx_disabled |= (uint32_t)end->off << index;
+	end->tx_los |= (uint32_t)end->resetting << index;
+	end->tx_lol |= (uint32_t)(lane->measured_host_snr_db < LOCK_SNR_DB) << index;
+	end->host_ber += ber_of(lane->measured_host_snr_db) / end->lane_count;
+}
+
+static void measure_receiver(struct world *world, struct end *end, unsigned index)
+{
+	struct lane *lane = &end->lanes[index];
+	bool lit = transmits(end->peer) && !lane->cuts;
+	double rx_dbm = arriving_dbm(world, end, index);
+	double reflection = ramp_at(&lane->reflection, world->now);
+	/* Interference comes and goes with the phase of the two paths. */
+	double scatter = 0.1 + 15 * reflection;
+
+	lane->rx_mw = lit ? from_db(rx_dbm + jitter(world, 0.02)) : 0;
+	lane->snr_db = !lit || end->hung ? 0
+					 : fmax(lane->forced_snr_db
+							?: physics_snr_db(world, end, index) +
+								   jitter(world, scatter),
+						0);
+
+	end->los |= (uint32_t)(!lit || rx_dbm < LOS_DBM) << index;
+	end->lol |= (uint32_t)(lane->snr_db < LOCK_SNR_DB) << index;
+	end->mpi |= (uint32_t)(reflection > 0.005) << index;
+	end->ber += ber_of(lane->snr_db) / end->lane_count;
+}
+
+void physics_measure(struct world *world, struct end *end)
+{
+	world->daily_swing_c = (1.5 * fmin(world->noise, 1) + 15 * world->wander_db) *
+			       sin(2 * M_PI * (double)(world->now % DAY) / DAY);
+	end->measured_temperature_c = temperature_of(world, end) + jitter(world, 0.03);
+	end->voltage_v = SUPPLY_V - ramp_at(&end->sag_v, world->now) + jitter(world, 0.002);
+	end->firmware_fault = end->hung;
+	end->lol = end->slipped;
+	end->tx_lol = end->host_slipped;
+	end->slipped = end->host_slipped = 0;
+	end->los = end->mpi = end->tx_fault = end->tx_disabled = end->tx_los = 0;
+	end->ber = end->host_ber = 0;
+	for (unsigned i = 0; i < end->lane_count; i++) {
+		measure_transmitter(world, end, i);
+		measure_receiver(world, end, i);
+	}
+	end->ber = end->forced_ber ?: end->ber;
+	memory_latch(end);
+}
+
+/* Once in 30 s at the limit, and ten times less often for each 0.4 dB above it. */
+static bool slips(struct world *world, double snr_db, double seconds)
+{
+	return snr_db < LOCK_SNR_DB + 1 &&
+	       chance_uniform(&world->random) <
+		       -expm1(-seconds / 30 * pow(10, 2.5 * (LOCK_SNR_DB - snr_db)));
+}
+
+void physics_slip(struct world *world, struct end *end, double seconds)
+{
+	for (unsigned i = 0; world->noise && i < end->lane_count; i++) {
+		const struct lane *lane = &end->lanes[i];
+
+		if (lane->snr_db && !lane->forced_snr_db)
+			end->slipped |= (uint32_t)slips(world, lane->snr_db, seconds) << i;
+		end->host_slipped |= (uint32_t)slips(world, lane->measured_host_snr_db, seconds)
+				     << i;
+	}
+}
+
+/* Fibers move and connectors creep: each lane's loss is a random walk that is pulled back. */
+void physics_wander(struct world *world, struct end *end, double seconds)
+{
+	double kept = exp(-seconds / WANDER_SECONDS);
+
+	for (unsigned i = 0; world->wander_db && i < end->lane_count; i++)
+		end->lanes[i].wander_db =
+			kept * end->lanes[i].wander_db +
+			world->wander_db * sqrt(1 - kept * kept) * chance_normal(&world->random);
+}
+
+/* Independent errors: the symbol errors of a codeword are binomial. A bad electrical lane is bad
+ * towards the NIC as well. */
+void physics_count_errors(struct world *world, struct end *end, double seconds)
+{
+	struct zfsim_counters *counters = &end->counters;
+	double codewords = seconds * LINE_BITS_PER_SECOND / (10 * CODEWORD_SYMBOLS);
+	double symbol_error = -expm1(10 * log1p(-fmin(end->ber + end->host_ber, 0.1)));
+	double chance = exp(CODEWORD_SYMBOLS * log1p(-symbol_error));
+	uint64_t spoiled = 0;
+
+	for (unsigned errors = 1; errors < 2 * ZFSIM_FEC_BINS; errors++) {
+		chance *= (CODEWORD_SYMBOLS - errors + 1.0) / errors * symbol_error /
+			  (1 - symbol_error);
+		if (chance * codewords < 1e-9 && chance < 1e-12 &&
+		    errors > symbol_error * CODEWORD_SYMBOLS)
+			break;
+
+		uint64_t count = chance_poisson(&world->random, chance * codewords);
+
+		spoiled += count;
+		if (errors >= ZFSIM_FEC_BINS) {
+			counters->uncorrectable_blocks += count;
+			counters->crc_errors += count;
+			continue;
+		}
+		counters->bins[errors] += count;
+		counters->corrected_blocks += count;
+		counters->corrected_bits += count * errors;
+	}
+	counters->bins[0] += (uint64_t)fmax(codewords - (double)spoiled, 0);
+}
