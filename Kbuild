@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 obj-m += zeroflap.o
-zeroflap-y := $(addprefix kernel/, driver.o edge.o event.o main.o message.o netlink.o \
-	netlink_gen.o operation.o port.o probe.o snapshot.o)
+zeroflap-y := $(addprefix kernel/, driver.o edge.o event.o health.o main.o message.o \
+	netlink.o netlink_gen.o operation.o port.o probe.o snapshot.o)
 
 # The lab's emulated NIC, built only with CONFIG_ZFSIM=m.
 obj-$(CONFIG_ZFSIM) += zfsim.o

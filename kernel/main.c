@@ -23,11 +23,15 @@ static int __init zeroflap_init(void)
 	if (!zeroflap_driver_wq)
 		goto err_announce_wq;
 
+	err = zeroflap_health_init();
+	if (err)
+		goto err_driver_wq;
+
 	/* Events cover every namespace, so a container must not get at them. */
 	zeroflap_nl_family.netnsok = false;
 	err = genl_register_family(&zeroflap_nl_family);
 	if (err)
-		goto err_driver_wq;
+		goto err_health;
 
 	zeroflap_probe_init();
 	err = zeroflap_port_init();
@@ -38,6 +42,8 @@ static int __init zeroflap_init(void)
 err_probe:
 	zeroflap_probe_exit();
 	genl_unregister_family(&zeroflap_nl_family);
+err_health:
+	zeroflap_health_exit();
 err_driver_wq:
 	destroy_workqueue(zeroflap_driver_wq);
 err_announce_wq:
@@ -52,6 +58,7 @@ static void __exit zeroflap_exit(void)
 	zeroflap_port_exit();
 	zeroflap_probe_exit();
 	genl_unregister_family(&zeroflap_nl_family);
+	zeroflap_health_exit();
 	destroy_workqueue(zeroflap_driver_wq);
 	destroy_workqueue(zeroflap_announce_wq);
 	zeroflap_event_exit();

@@ -18,7 +18,7 @@ static int put_u64(struct sk_buff *skb, int type, u64 value)
 	return nla_put_u64_64bit(skb, type, value, ZEROFLAP_A_EVENT_PAD);
 }
 
-int zeroflap_message_port(struct sk_buff *skb, const struct zeroflap_event *event)
+static int put_port(struct sk_buff *skb, const struct zeroflap_event *event)
 {
 	const struct zeroflap_place *place = &event->place;
 	const struct zeroflap_port *port = event->port;
@@ -41,6 +41,14 @@ int zeroflap_message_port(struct sk_buff *skb, const struct zeroflap_event *even
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
+}
+
+int zeroflap_message_state(struct sk_buff *skb, struct zeroflap_port *port)
+{
+	struct zeroflap_event now = zeroflap_event_describe(port);
+
+	return put_u64(skb, ZEROFLAP_A_EVENT_BOOT_NS, now.edge.boot_ns) ?: put_port(skb, &now) ?:
+	       zeroflap_health_put(skb, &port->health);
 }
 
 int zeroflap_message_pages(struct sk_buff *skb, int type, const struct zeroflap_capture *capture)
@@ -104,7 +112,7 @@ int zeroflap_message_event(struct sk_buff *skb, const struct zeroflap_event *eve
 	    put_u64(skb, ZEROFLAP_A_EVENT_EPOCH, zeroflap_epoch) ||
 	    put_u64(skb, ZEROFLAP_A_EVENT_SEQ, event->seq) ||
 	    put_u64(skb, ZEROFLAP_A_EVENT_BOOT_NS, event->edge.boot_ns) ||
-	    zeroflap_message_port(skb, event))
+	    put_port(skb, event))
 		return -EMSGSIZE;
 
 	if (event->capture)
@@ -144,28 +152,46 @@ static u8 command_of(enum zeroflap_event_type type)
 	}
 }
 
-void zeroflap_message_announce(const struct zeroflap_event *event)
+/* Without @event, the port's present state is sent. */
+static void multicast(unsigned int group, struct zeroflap_port *port,
+		      const struct zeroflap_event *event)
 {
+	u8 command = event ? command_of(event->type) : ZEROFLAP_CMD_HEALTH_NTF;
 	struct sk_buff *skb;
 	void *header;
 
-	if (!genl_has_listeners(&zeroflap_nl_family, &init_net, ZEROFLAP_NLGRP_LINK))
+	if (!genl_has_listeners(&zeroflap_nl_family, &init_net, group))
 		return;
 
-	skb = genlmsg_new(zeroflap_message_size(event->capture), GFP_KERNEL);
+	skb = genlmsg_new(event ? zeroflap_message_size(event->capture) :
+				  zeroflap_message_size(NULL) + zeroflap_health_size(), GFP_KERNEL);
 	if (!skb)
 		goto err_lost;
-	header = genlmsg_put(skb, 0, 0, &zeroflap_nl_family, 0, command_of(event->type));
-	if (WARN_ON_ONCE(!header || zeroflap_message_event(skb, event)))
+	header = genlmsg_put(skb, 0, 0, &zeroflap_nl_family, 0, command);
+	if (WARN_ON_ONCE(!header || (event ? zeroflap_message_event(skb, event) :
+					     zeroflap_message_state(skb, port))))
 		goto err_free;
 
 	genlmsg_end(skb, header);
-	genlmsg_multicast(&zeroflap_nl_family, skb, 0, ZEROFLAP_NLGRP_LINK, GFP_KERNEL);
+	genlmsg_multicast(&zeroflap_nl_family, skb, 0, group, GFP_KERNEL);
 	return;
 
 err_free:
 	nlmsg_free(skb);
 err_lost:
-	/* Listeners take it for an overrun, and find the event in the log. */
-	genl_set_err(&zeroflap_nl_family, &init_net, 0, ZEROFLAP_NLGRP_LINK, -ENOBUFS);
+	/* Listeners take it for an overrun, and catch up from the log or a dump. */
+	genl_set_err(&zeroflap_nl_family, &init_net, 0, group, -ENOBUFS);
+}
+
+void zeroflap_message_announce(const struct zeroflap_event *event)
+{
+	/* Schedulers first, so that the daemon's reaction cannot delay them. */
+	if (event->type != ZEROFLAP_EVENT_TYPE_SNAPSHOT)
+		multicast(ZEROFLAP_NLGRP_HEALTH, event->port, event);
+	multicast(ZEROFLAP_NLGRP_LINK, event->port, event);
+}
+
+void zeroflap_message_announce_health(struct zeroflap_port *port)
+{
+	multicast(ZEROFLAP_NLGRP_HEALTH, port, NULL);
 }

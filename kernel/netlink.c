@@ -21,10 +21,9 @@ int zeroflap_nl_port_get_dumpit(struct sk_buff *skb, struct netlink_callback *cb
 	/* Ids only grow, so resuming by id neither skips nor repeats a port. */
 	mutex_lock(&zeroflap_lock);
 	for (; (port = zeroflap_port_next(&id)); cb->args[0] = ++id) {
-		struct zeroflap_event state = zeroflap_event_describe(port);
 		void *header = dump_header(skb, cb, ZEROFLAP_CMD_PORT_GET);
 
-		if (!header || zeroflap_message_port(skb, &state)) {
+		if (!header || zeroflap_message_state(skb, port)) {
 			genlmsg_cancel(skb, header);
 			break;
 		}
@@ -179,12 +178,12 @@ static int parse_plan(struct genl_info *info, struct zeroflap_plan *plan)
 	return 0;
 }
 
-static struct zeroflap_port *requested_port(struct genl_info *info)
+static struct zeroflap_port *requested_port(struct genl_info *info, int type)
 {
-	struct nlattr *id = info->attrs[ZEROFLAP_A_MODULE_PORT_ID];
+	struct nlattr *id = info->attrs[type];
 	struct zeroflap_port *port;
 
-	if (GENL_REQ_ATTR_CHECK(info, ZEROFLAP_A_MODULE_PORT_ID))
+	if (GENL_REQ_ATTR_CHECK(info, type))
 		return ERR_PTR(-EINVAL);
 
 	port = zeroflap_port_get(nla_get_u32(id));
@@ -207,7 +206,7 @@ static int capture_and_reply(struct genl_info *info, capture_fn fill)
 	bool too_big;
 	int err;
 
-	port = requested_port(info);
+	port = requested_port(info, ZEROFLAP_A_MODULE_PORT_ID);
 	if (IS_ERR(port))
 		return PTR_ERR(port);
 
@@ -261,16 +260,19 @@ int zeroflap_nl_page_get_doit(struct sk_buff *skb, struct genl_info *info)
 static int run_operation(struct zeroflap_port *port, struct genl_info *info,
 			 struct zeroflap_capture *capture)
 {
-	struct nlattr *data_path = info->attrs[ZEROFLAP_A_MODULE_DATA_PATH];
-	u8 first_lane = 1;
+	struct zeroflap_order order = { .data_path = 1, .lane = 1 };
+	struct nlattr **attrs = info->attrs;
 
 	if (GENL_REQ_ATTR_CHECK(info, ZEROFLAP_A_MODULE_OPERATION))
 		return -EINVAL;
-	if (data_path)
-		first_lane = nla_get_u8(data_path);
+	order.operation = nla_get_u32(attrs[ZEROFLAP_A_MODULE_OPERATION]);
+	order.remote = nla_get_flag(attrs[ZEROFLAP_A_MODULE_REMOTE]);
+	if (attrs[ZEROFLAP_A_MODULE_DATA_PATH])
+		order.data_path = nla_get_u8(attrs[ZEROFLAP_A_MODULE_DATA_PATH]);
+	if (attrs[ZEROFLAP_A_MODULE_LANE])
+		order.lane = nla_get_u8(attrs[ZEROFLAP_A_MODULE_LANE]);
 
-	return zeroflap_operation_run(port, nla_get_u32(info->attrs[ZEROFLAP_A_MODULE_OPERATION]),
-				      first_lane, capture);
+	return zeroflap_operation_run(port, &order, capture);
 }
 
 int zeroflap_nl_module_act_doit(struct sk_buff *skb, struct genl_info *info)
@@ -291,7 +293,7 @@ int zeroflap_nl_snapshot_set_doit(struct sk_buff *skb, struct genl_info *info)
 	if (plan.count && GENL_REQ_ATTR_CHECK(info, ZEROFLAP_A_MODULE_CUSTOM))
 		return -EINVAL;
 
-	port = requested_port(info);
+	port = requested_port(info, ZEROFLAP_A_MODULE_PORT_ID);
 	if (IS_ERR(port))
 		return PTR_ERR(port);
 
@@ -301,4 +303,27 @@ int zeroflap_nl_snapshot_set_doit(struct sk_buff *skb, struct genl_info *info)
 	mutex_unlock(&zeroflap_lock);
 	zeroflap_port_put(port);
 	return 0;
+}
+
+int zeroflap_nl_health_set_doit(struct sk_buff *skb, struct genl_info *info)
+{
+	struct zeroflap_health health;
+	struct zeroflap_port *port;
+	int err;
+
+	if (GENL_REQ_ATTR_CHECK(info, ZEROFLAP_A_PUBLISH_HEALTH))
+		return -EINVAL;
+	err = zeroflap_health_parse(info->attrs[ZEROFLAP_A_PUBLISH_HEALTH], &health, info->extack);
+	if (err)
+		return err;
+
+	port = requested_port(info, ZEROFLAP_A_PUBLISH_PORT_ID);
+	if (IS_ERR(port))
+		return PTR_ERR(port);
+
+	err = zeroflap_health_set(port, &health, info->snd_portid);
+	if (err == -EBUSY)
+		NL_SET_ERR_MSG(info->extack, "another socket publishes this port's health");
+	zeroflap_port_put(port);
+	return err;
 }

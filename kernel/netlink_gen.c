@@ -12,6 +12,20 @@
 #include <uapi/linux/zeroflap.h>
 
 /* Common nested types */
+const struct nla_policy zeroflap_health_nl_policy[ZEROFLAP_A_HEALTH_OUTAGE_CHANCE_PERMILLE + 1] = {
+	[ZEROFLAP_A_HEALTH_STATE] = NLA_POLICY_MAX(NLA_U32, 3),
+	[ZEROFLAP_A_HEALTH_REASON] = { .type = NLA_NUL_STRING, .len = ZEROFLAP_MAX_REASON_LEN, },
+	[ZEROFLAP_A_HEALTH_CAPACITY_MBPS] = { .type = NLA_U32, },
+	[ZEROFLAP_A_HEALTH_FULL_MBPS] = { .type = NLA_U32, },
+	[ZEROFLAP_A_HEALTH_UNUSED] = { .type = NLA_FLAG, },
+	[ZEROFLAP_A_HEALTH_MAINTENANCE] = { .type = NLA_FLAG, },
+	[ZEROFLAP_A_HEALTH_OUTAGE_CAUSE] = { .type = NLA_NUL_STRING, .len = ZEROFLAP_MAX_CAUSE_LEN, },
+	[ZEROFLAP_A_HEALTH_OUTAGE_MEDIAN_MS] = { .type = NLA_U32, },
+	[ZEROFLAP_A_HEALTH_OUTAGE_P95_MS] = { .type = NLA_U32, },
+	[ZEROFLAP_A_HEALTH_OUTAGE_TIMEOUT_MS] = { .type = NLA_U32, },
+	[ZEROFLAP_A_HEALTH_OUTAGE_CHANCE_PERMILLE] = NLA_POLICY_MAX(NLA_U32, 1000),
+};
+
 const struct nla_policy zeroflap_range_nl_policy[ZEROFLAP_A_PAGE_LENGTH + 1] = {
 	[ZEROFLAP_A_PAGE_I2C_ADDRESS] = NLA_POLICY_RANGE(NLA_U8, 80, 81),
 	[ZEROFLAP_A_PAGE_BANK] = NLA_POLICY_MAX(NLA_U8, 31),
@@ -44,10 +58,18 @@ static const struct nla_policy zeroflap_snapshot_set_nl_policy[ZEROFLAP_A_MODULE
 };
 
 /* ZEROFLAP_CMD_MODULE_ACT - do */
-static const struct nla_policy zeroflap_module_act_nl_policy[ZEROFLAP_A_MODULE_DATA_PATH + 1] = {
+static const struct nla_policy zeroflap_module_act_nl_policy[ZEROFLAP_A_MODULE_REMOTE + 1] = {
 	[ZEROFLAP_A_MODULE_PORT_ID] = { .type = NLA_U32, },
-	[ZEROFLAP_A_MODULE_OPERATION] = NLA_POLICY_RANGE(NLA_U32, 1, 6),
+	[ZEROFLAP_A_MODULE_OPERATION] = NLA_POLICY_RANGE(NLA_U32, 1, 7),
 	[ZEROFLAP_A_MODULE_DATA_PATH] = NLA_POLICY_RANGE(NLA_U8, 1, 8),
+	[ZEROFLAP_A_MODULE_LANE] = NLA_POLICY_RANGE(NLA_U8, 1, 16),
+	[ZEROFLAP_A_MODULE_REMOTE] = { .type = NLA_FLAG, },
+};
+
+/* ZEROFLAP_CMD_HEALTH_SET - do */
+static const struct nla_policy zeroflap_health_set_nl_policy[ZEROFLAP_A_PUBLISH_HEALTH + 1] = {
+	[ZEROFLAP_A_PUBLISH_PORT_ID] = { .type = NLA_U32, },
+	[ZEROFLAP_A_PUBLISH_HEALTH] = NLA_POLICY_NESTED(zeroflap_health_nl_policy),
 };
 
 /* Ops table for zeroflap */
@@ -94,13 +116,21 @@ static const struct genl_split_ops zeroflap_nl_ops[] = {
 		.cmd		= ZEROFLAP_CMD_MODULE_ACT,
 		.doit		= zeroflap_nl_module_act_doit,
 		.policy		= zeroflap_module_act_nl_policy,
-		.maxattr	= ZEROFLAP_A_MODULE_DATA_PATH,
+		.maxattr	= ZEROFLAP_A_MODULE_REMOTE,
+		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
+	},
+	{
+		.cmd		= ZEROFLAP_CMD_HEALTH_SET,
+		.doit		= zeroflap_nl_health_set_doit,
+		.policy		= zeroflap_health_set_nl_policy,
+		.maxattr	= ZEROFLAP_A_PUBLISH_HEALTH,
 		.flags		= GENL_ADMIN_PERM | GENL_CMD_CAP_DO,
 	},
 };
 
 static const struct genl_multicast_group zeroflap_nl_mcgrps[] = {
 	[ZEROFLAP_NLGRP_LINK] = { "link", GENL_MCAST_CAP_NET_ADMIN },
+	[ZEROFLAP_NLGRP_HEALTH] = { "health", GENL_MCAST_CAP_NET_ADMIN },
 };
 
 struct genl_family zeroflap_nl_family __ro_after_init = {

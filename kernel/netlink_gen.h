@@ -13,6 +13,7 @@
 #include <uapi/linux/zeroflap.h>
 
 /* Common nested types */
+extern const struct nla_policy zeroflap_health_nl_policy[ZEROFLAP_A_HEALTH_OUTAGE_CHANCE_PERMILLE + 1];
 extern const struct nla_policy zeroflap_range_nl_policy[ZEROFLAP_A_PAGE_LENGTH + 1];
 
 int zeroflap_nl_port_get_dumpit(struct sk_buff *skb,
@@ -24,9 +25,11 @@ int zeroflap_nl_event_get_dumpit(struct sk_buff *skb,
 int zeroflap_nl_page_get_doit(struct sk_buff *skb, struct genl_info *info);
 int zeroflap_nl_snapshot_set_doit(struct sk_buff *skb, struct genl_info *info);
 int zeroflap_nl_module_act_doit(struct sk_buff *skb, struct genl_info *info);
+int zeroflap_nl_health_set_doit(struct sk_buff *skb, struct genl_info *info);
 
 enum {
 	ZEROFLAP_NLGRP_LINK,
+	ZEROFLAP_NLGRP_HEALTH,
 };
 
 extern struct genl_family zeroflap_nl_family;

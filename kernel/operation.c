@@ -2,6 +2,7 @@
 /* The named operations that write to a CMIS transceiver. Userspace chooses no address and no
  * value, none of them touches the data path, and all waiting is done with the locks released.
  */
+#include <linux/ctype.h>
 #include <linux/delay.h>
 
 #include "zeroflap.h"
@@ -10,12 +11,19 @@
 #define FREEZE_TIMEOUT_MS	1000
 #define CDB_TIMEOUT_MS		5000
 #define RELEASE_TRIES		5
+#define WRITE_LEN		8	/* the most that every transceiver takes at once */
 
 /* A register is its page and its offset. */
 #define REG(page, offset)	((page) << 8 | (offset))
+#define MODULE_STATE		REG(0x00, 3)
+#define  STATE_MASK		GENMASK(3, 1)
+#define  STATE_READY		0x06
+#define CREDO_FEATURE		REG(0x00, 36)	/* to other vendors, a mask for their own flags */
+#define  HAS_TELEMETRY		0x21
 #define CDB_STATUS		REG(0x00, 37)
 #define  CDB_BUSY		BIT(7)
 #define  CDB_SUCCESS		0x01
+#define VENDOR_NAME		REG(0x00, 129)
 #define PAGES_ADVERTISED	REG(0x01, 142)
 #define  HAS_VDM		BIT(6)
 #define  HAS_DIAGNOSTICS	BIT(5)
@@ -33,11 +41,14 @@
 #define  VDM_FREEZE		BIT(7)	/* the request in one, done in the other */
 #define CDB_COMMAND		REG(0x9f, 128)
 #define CDB_LENGTHS		REG(0x9f, 130)
+#define  CDB_HEAD_LEN		6
+#define  CDB_PAYLOAD_MAX	3
 #define CDB_REPLY		REG(0x9f, 134)
 #define  CDB_REPLY_LEN		122
 
 #define HISTOGRAM_MEDIA_SIDE	0x00
 #define HISTOGRAM_CLEAR_START	0x02
+#define CREDO_MEDIA_SIDE	0x01
 
 struct session {
 	struct zeroflap_port *port;
@@ -149,21 +160,20 @@ static bool cdb_finished(u8 status)
 	return status && !(status & CDB_BUSY);
 }
 
-/* @payload is NULL or two bytes, which keeps each write within the 8 that always work. */
-static int cdb_run(struct session *s, u16 command, const u8 *payload)
+static int cdb_run(struct session *s, u16 command, const u8 *payload, u8 payload_len)
 {
+	u8 body[CDB_HEAD_LEN + CDB_PAYLOAD_MAX] = {};	/* from byte 130 */
+	u8 length = payload_len ? CDB_HEAD_LEN + payload_len : 4;
 	u8 id[] = { command >> 8, command & 0xff };
-	u8 body[8] = {};	/* bytes 130 to 137 */
-	u8 length = 4, status;
-	u8 sum = id[0] + id[1];
+	u8 sum = id[0] + id[1] + payload_len;
+	u8 status, i;
 	int err;
 
-	if (payload) {
-		body[2] = 2;
-		memcpy(&body[6], payload, 2);
-		sum += body[2] + payload[0] + payload[1];
-		length = sizeof(body);
+	for (i = 0; i < payload_len; i++) {
+		body[CDB_HEAD_LEN + i] = payload[i];
+		sum += payload[i];
 	}
+	body[2] = payload_len;
 	body[3] = ~sum;
 
 	err = require(s, CDB_ADVERTISED, HAS_CDB) ?: get(s, CDB_STATUS, &status, 1);
@@ -172,8 +182,13 @@ static int cdb_run(struct session *s, u16 command, const u8 *payload)
 	if (status & CDB_BUSY)
 		return -EBUSY;
 
+	for (i = 0; !err && i < length; i += WRITE_LEN)
+		err = set(s, CDB_LENGTHS + i, body + i, min(length - i, WRITE_LEN));
+	if (err)
+		return err;
+
 	/* Writing the id starts the command, so it goes last. */
-	err = set(s, CDB_LENGTHS, body, length) ?: set(s, CDB_COMMAND, id, sizeof(id)) ?:
+	err = set(s, CDB_COMMAND, id, sizeof(id)) ?:
 	      wait_for(s, CDB_STATUS, cdb_finished, CDB_TIMEOUT_MS, &status) ?:
 	      keep(s, CDB_STATUS, 1);
 	if (err || status != CDB_SUCCESS)
@@ -181,30 +196,51 @@ static int cdb_run(struct session *s, u16 command, const u8 *payload)
 	return keep(s, CDB_REPLY, CDB_REPLY_LEN);
 }
 
-static int dispatch(struct session *s, enum zeroflap_operation operation, u8 data_path)
+/* To another vendor's transceiver, the same command could mean anything. */
+static int credo_telemetry(struct session *s, const struct zeroflap_order *order)
 {
-	u8 payload[] = { data_path, HISTOGRAM_MEDIA_SIDE };
+	u8 payload[] = { order->remote, CREDO_MEDIA_SIDE, order->lane - 1 };
+	u8 vendor[sizeof("Credo")], feature, state;
+	int err;
 
-	switch (operation) {
+	err = get(s, VENDOR_NAME, vendor, sizeof(vendor)) ?: get(s, CREDO_FEATURE, &feature, 1) ?:
+	      get(s, MODULE_STATE, &state, 1);
+	if (err)
+		return err;
+	if (strncasecmp(vendor, "Credo", sizeof(vendor) - 1) ||
+	    isalnum(vendor[sizeof(vendor) - 1]) || feature != HAS_TELEMETRY)
+		return -EOPNOTSUPP;
+	if ((state & STATE_MASK) != STATE_READY)
+		return -EBUSY;
+	return cdb_run(s, 0x8000, payload, sizeof(payload));
+}
+
+static int dispatch(struct session *s, const struct zeroflap_order *order)
+{
+	u8 payload[] = { order->data_path, HISTOGRAM_MEDIA_SIDE };
+
+	switch (order->operation) {
 	case ZEROFLAP_OPERATION_VDM_FREEZE:
 		return vdm_freeze(s);
 	case ZEROFLAP_OPERATION_SNR_SELECT:
 		return snr_select(s);
 	case ZEROFLAP_OPERATION_FIRMWARE_INFO:
-		return cdb_run(s, 0x0100, NULL);
+		return cdb_run(s, 0x0100, NULL, 0);
 	case ZEROFLAP_OPERATION_MONITOR_FEATURES:
-		return cdb_run(s, 0x0042, NULL);
+		return cdb_run(s, 0x0042, NULL, 0);
 	case ZEROFLAP_OPERATION_HISTOGRAM_START:
 		payload[1] |= HISTOGRAM_CLEAR_START;
-		return cdb_run(s, 0x0230, payload);
+		return cdb_run(s, 0x0230, payload, sizeof(payload));
 	case ZEROFLAP_OPERATION_HISTOGRAM_READ:
-		return cdb_run(s, 0x0231, payload);
+		return cdb_run(s, 0x0231, payload, sizeof(payload));
+	case ZEROFLAP_OPERATION_CREDO_TELEMETRY:
+		return credo_telemetry(s, order);
 	}
 	return -EINVAL;
 }
 
-int zeroflap_operation_run(struct zeroflap_port *port, enum zeroflap_operation operation,
-			   u8 data_path, struct zeroflap_capture *capture)
+int zeroflap_operation_run(struct zeroflap_port *port, const struct zeroflap_order *order,
+			   struct zeroflap_capture *capture)
 {
 	struct session s = { .port = port, .capture = capture };
 	u8 lower[3];
@@ -214,8 +250,7 @@ int zeroflap_operation_run(struct zeroflap_port *port, enum zeroflap_operation o
 		return -EBUSY;
 	err = get(&s, REG(0x00, 0), lower, sizeof(lower));
 	if (!err)
-		err = zeroflap_is_paged_cmis(lower) ? dispatch(&s, operation, data_path) :
-						      -EOPNOTSUPP;
+		err = zeroflap_is_paged_cmis(lower) ? dispatch(&s, order) : -EOPNOTSUPP;
 	mutex_unlock(&port->operation_lock);
 	return err;
 }

@@ -56,6 +56,21 @@ struct zeroflap_place {
 	u32 netns;
 };
 
+/* As it was published. All zero is unknown. */
+struct zeroflap_health {
+	u32 present;	/* a bit for each ZEROFLAP_A_HEALTH_* */
+	u32 numbers[ZEROFLAP_A_HEALTH_MAX + 1];
+	char reason[ZEROFLAP_MAX_REASON_LEN + 1];
+	char cause[ZEROFLAP_MAX_CAUSE_LEN + 1];
+};
+
+struct zeroflap_order {
+	enum zeroflap_operation operation;
+	u8 data_path;
+	u8 lane;
+	bool remote;
+};
+
 struct zeroflap_port {
 	struct kref ref;
 	u32 id;
@@ -81,6 +96,8 @@ struct zeroflap_port {
 	bool snapshot_again;
 	u64 down_seq;
 	unsigned long next_snapshot;	/* jiffies */
+	struct zeroflap_health health;
+	u32 publisher;			/* its netlink port id; 0 if there is none */
 
 	struct mutex operation_lock;	/* one operation of several steps at a time */
 	struct work_struct edge_work;
@@ -128,12 +145,23 @@ struct zeroflap_event zeroflap_event_describe(struct zeroflap_port *port);
 const struct zeroflap_event *zeroflap_event_from(u64 seq);
 u64 zeroflap_event_latest(void);
 
+/* health.c */
+int zeroflap_health_init(void);
+void zeroflap_health_exit(void);
+int zeroflap_health_parse(const struct nlattr *nest, struct zeroflap_health *health,
+			  struct netlink_ext_ack *extack);
+int zeroflap_health_put(struct sk_buff *skb, const struct zeroflap_health *health);
+size_t zeroflap_health_size(void);
+int zeroflap_health_set(struct zeroflap_port *port, const struct zeroflap_health *health,
+			u32 publisher);
+
 /* message.c */
-int zeroflap_message_port(struct sk_buff *skb, const struct zeroflap_event *event);
+int zeroflap_message_state(struct sk_buff *skb, struct zeroflap_port *port);
 int zeroflap_message_event(struct sk_buff *skb, const struct zeroflap_event *event);
 int zeroflap_message_pages(struct sk_buff *skb, int type, const struct zeroflap_capture *capture);
 size_t zeroflap_message_size(const struct zeroflap_capture *capture);
 void zeroflap_message_announce(const struct zeroflap_event *event);
+void zeroflap_message_announce_health(struct zeroflap_port *port);
 
 /* driver.c */
 bool zeroflap_range_valid(const struct zeroflap_range *range);
@@ -153,7 +181,7 @@ void zeroflap_snapshot_schedule(struct zeroflap_port *port, u64 down_seq);
 void zeroflap_snapshot_work(struct work_struct *work);
 
 /* operation.c */
-int zeroflap_operation_run(struct zeroflap_port *port, enum zeroflap_operation operation,
-			   u8 data_path, struct zeroflap_capture *capture);
+int zeroflap_operation_run(struct zeroflap_port *port, const struct zeroflap_order *order,
+			   struct zeroflap_capture *capture);
 
 #endif /* _ZEROFLAP_H */

@@ -6,8 +6,12 @@ uapi-header: linux/zeroflap.h
 
 doc: |
   Every link-down and link-up of a host's ports, with the evidence that the
-  driver and the transceiver held at that moment. The family exists only in the
-  initial network namespace, and covers the ports of all namespaces.
+  driver and the transceiver held at that moment, and each port's health as a
+  daemon judges it. The family exists only in the initial network namespace, and
+  covers the ports of all namespaces.
+
+  The group link has all events. The group health, for schedulers, has the same
+  link-down, link-up and port-ntf, no snapshot, and health-ntf.
 
 definitions:
   -
@@ -15,6 +19,14 @@ definitions:
     name: max-pages
     value: 16
     doc: The most page attributes in one request.
+  -
+    type: const
+    name: max-reason-len
+    value: 255
+  -
+    type: const
+    name: max-cause-len
+    value: 31
   -
     type: enum
     name: event-type
@@ -63,6 +75,21 @@ definitions:
         doc: CDB command 0230h, to clear and start the media-side histogram.
       - name: histogram-read
         doc: CDB command 0231h, for the media side.
+      - name: credo-telemetry
+        doc: Credo's CDB command 8000h, which reads one media lane of either end.
+  -
+    type: enum
+    name: health-state
+    doc: whether a port is fit for work
+    entries:
+      - name: unknown
+        doc: Nobody publishes the port's health, or the publisher cannot tell.
+      - name: ok
+        doc: Nothing is known against it.
+      - name: warning
+        doc: It works, but needs attention.
+      - name: critical
+        doc: Stop placing work here.
 
 attribute-sets:
   -
@@ -101,6 +128,57 @@ attribute-sets:
         doc: The device's carrier counter, as far as events account for it.
       - name: carrier-ups
         type: u32
+  -
+    name: health
+    doc: |
+      What the publisher says of a port. The outage attributes are there while
+      the link is down, and are of the whole outage, from its link-down.
+    attributes:
+      - name: state
+        type: u32
+        enum: health-state
+      - name: reason
+        type: string
+        doc: For people; the wording may change.
+        checks:
+          max-len: max-reason-len
+      - name: capacity-mbps
+        type: u32
+        doc: What the port carries now; 0 while it is down.
+      - name: full-mbps
+        type: u32
+        doc: What it carries when it is whole.
+      - name: unused
+        type: flag
+        doc: The port counts for nothing, such as one that was never up.
+      - name: maintenance
+        type: flag
+        doc: Somebody is working on the link.
+      - name: outage-cause
+        type: string
+        doc: The likeliest cause, such as dirty-connector.
+        checks:
+          max-len: max-cause-len
+      - name: outage-median-ms
+        type: u32
+      - name: outage-p95-ms
+        type: u32
+      - name: outage-timeout-ms
+        type: u32
+        doc: How long a job can wait for the link.
+      - name: outage-chance-permille
+        type: u32
+        doc: The chance that the link is back within that, in thousandths.
+        checks:
+          max: 1000
+  -
+    name: publish
+    attributes:
+      - name: port-id
+        type: u32
+      - name: health
+        type: nest
+        nested-attributes: health
   -
     name: watch
     attributes:
@@ -209,6 +287,9 @@ attribute-sets:
       - name: held-ns
         type: u64
         doc: How long taking the snapshot held rtnl.
+      - name: health
+        type: nest
+        nested-attributes: health
   -
     name: module
     attributes:
@@ -239,16 +320,25 @@ attribute-sets:
         checks:
           min: 1
           max: 8
+      - name: lane
+        type: u8
+        doc: The media lane whose telemetry is read; 1 if absent.
+        checks:
+          min: 1
+          max: 16
+      - name: remote
+        type: flag
+        doc: Read the telemetry of the transceiver at the far end.
 
 operations:
   list:
     -
       name: port-get
-      doc: Dump the watched ports. Never waits for rtnl.
+      doc: Dump the watched ports and their health. Never waits for rtnl.
       attribute-set: event
       dump:
         reply:
-          attributes: [port]
+          attributes: [boot-ns, port, health]
     -
       name: port-watch
       doc: |
@@ -343,11 +433,31 @@ operations:
       flags: [admin-perm]
       do:
         request:
-          attributes: [port-id, operation, data-path]
+          attributes: [port-id, operation, data-path, lane, remote]
         reply: *pages
+    -
+      name: health-set
+      doc: |
+        Replace a port's health, until the sending socket is closed: then it is
+        unknown. EBUSY while another socket publishes for the port. Never waits
+        for rtnl.
+      attribute-set: publish
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [port-id, health]
+    - name: health-ntf
+      doc: |
+        Notification that a port's health has changed. It has no sequence number
+        and is not replayed; after an overrun, dump port-get.
+      notify: port-get
+      mcgrp: health
 
 mcast-groups:
   list:
     -
       name: link
+      flags: [admin-perm]
+    -
+      name: health
       flags: [admin-perm]
