@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "model/text.h"
 #include "model/timestamp.h"
 
 #define MAX_COLUMNS 8192
@@ -19,6 +20,11 @@
 #define KEY_SEQ KEY(0, 0, 0)
 #define KEY_WALL KEY(0, 0, 1)
 #define KEY_BOOT KEY(0, 0, 2)
+#define KEY_FAR_SOURCE KEY(PART_FAR, 0, 0)
+#define KEY_FAR_AGE KEY(PART_FAR, 0, 1)
+
+/* Stored files use the index. */
+static const char *const far_sources[] = { "in-band", "command", "pasted" };
 
 enum cell {
 	CELL_ABSENT,
@@ -113,6 +119,15 @@ static void set_cell(struct block_builder *builder, uint32_t key, double value)
 	builder->position = at;
 }
 
+static void set_far_stamps(struct block_builder *builder, const json_t *far)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(far_sources); i++)
+		if (text_equal(json_get_text(far, "source"), far_sources[i]))
+			set_cell(builder, KEY_FAR_SOURCE, (double)i);
+	if (!isnan(json_get_number(far, "age_s")))
+		set_cell(builder, KEY_FAR_AGE, json_get_number(far, "age_s"));
+}
+
 void builder_add(struct block_builder *builder, const struct record *record)
 {
 	struct block_header *header = &builder->header;
@@ -136,6 +151,8 @@ void builder_add(struct block_builder *builder, const struct record *record)
 	for (int part = 0; part < PART_COUNT; part++) {
 		const struct reading *reading = record->parts[part];
 
+		if (reading && part == PART_FAR)
+			set_far_stamps(builder, json_object_get(record->body, "far"));
 		for (int metric = 0; reading && metric < METRIC_COUNT; metric++)
 			for (unsigned i = 0; i < reading->length[metric]; i++)
 				set_cell(builder, KEY(part, metric_table[metric].id, i),
@@ -285,6 +302,20 @@ static void apply_stamp(struct record *record, uint32_t key, double value)
 		record->at.boot = record->seq + stamp;
 }
 
+static void apply_far_stamp(struct record *record, uint32_t key, double value)
+{
+	(void)record_part(record, PART_FAR);
+	if (!json_object_get(record->body, "far"))
+		json_put(record->body, "far", json_object());
+
+	json_t *far = json_object_get(record->body, "far");
+
+	if (key == KEY_FAR_AGE)
+		json_put_number(far, "age_s", value);
+	else if (value >= 0 && value <= UINT8_MAX && (size_t)value < ARRAY_SIZE(far_sources))
+		json_put_text(far, "source", far_sources[(size_t)value]);
+}
+
 /* Columns of a later release are passed over. */
 static void apply_column(const struct stored_column *column, struct record **records, unsigned rows)
 {
@@ -302,6 +333,8 @@ static void apply_column(const struct stored_column *column, struct record **rec
 			continue;
 		if (column->key <= KEY_BOOT)
 			apply_stamp(records[row], column->key, value);
+		else if (column->key == KEY_FAR_SOURCE || column->key == KEY_FAR_AGE)
+			apply_far_stamp(records[row], column->key, value);
 		else if (metric >= 0)
 			reading_set(record_part(records[row], part), metric, column->key & 0xff,
 				    value);

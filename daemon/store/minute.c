@@ -64,6 +64,17 @@ static void finish_means(struct reading *mean, const struct sums *sums, const st
 		}
 }
 
+/* The source of the last sample, and the age of the oldest reading. */
+static void add_far_stamps(struct record *minute, const json_t *far)
+{
+	double age_s = json_get_number(json_object_get(minute->body, "far"), "age_s");
+	json_t *stamps = must(json_object());
+
+	json_put_text(stamps, "source", json_get_text(far, "source"));
+	json_put_number(stamps, "age_s", fmax(age_s, json_get_number(far, "age_s")));
+	json_put(minute->body, "far", stamps);
+}
+
 static bool belongs(const struct record *sample, const struct record *minute)
 {
 	return sample && sample->type == RECORD_SAMPLE &&
@@ -97,6 +108,8 @@ static bool minutes_fill(struct source *source, struct record_list *ready)
 		for (int part = PART_LOCAL; part <= PART_FAR; part++)
 			if (sample->parts[part])
 				add_reading(minute, part, sample->parts[part], &sums[part]);
+		if (sample->parts[PART_FAR])
+			add_far_stamps(minute, json_object_get(sample->body, "far"));
 		minute->seq = sample->seq;
 	}
 	if (!minutes->with_unfinished && !source_peek(minutes->samples))

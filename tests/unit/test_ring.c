@@ -68,6 +68,12 @@ static void random_block(uint64_t *seed, struct record_list *samples, struct byt
 								  metric, i))
 						: NAN);
 		reading_raise(reading, random_below(seed, FLAG_COUNT), random_below(seed, 65536));
+		if (sample->parts[PART_FAR] && row % 4)
+			json_put(sample->body, "far",
+				 json_pack("{ss sf}", "source",
+					   (const char *[]){ "in-band", "command",
+							     "pasted" }[row % 3],
+					   "age_s", row + 0.001 * (shift + 1)));
 		assert_true(builder_accepts(&builder, sample));
 		builder_add(&builder, sample);
 		record_list_add(samples, sample);
