@@ -227,6 +227,17 @@ size_t module_read(struct kernel *kernel, struct module_port port, struct transf
 	return done;
 }
 
+static int talk_for_pages(struct kernel *kernel, struct image *image, int64_t *held_us)
+{
+	struct reply reply = {};
+	int r = talk(kernel, &reply, held_us);
+
+	for (size_t i = 0; i < reply.count; i++)
+		if (!reply.pages[i].error)
+			image_put(image, reply.pages[i].range, reply.pages[i].data);
+	return r;
+}
+
 int module_operate(struct kernel *kernel, struct module_port port, enum operation operation,
 		   struct image *image, int64_t *held_us)
 {
@@ -238,17 +249,22 @@ int module_operate(struct kernel *kernel, struct module_port port, enum operatio
 		[OPERATION_HISTOGRAM_START] = ZEROFLAP_OPERATION_HISTOGRAM_START,
 		[OPERATION_HISTOGRAM_READ] = ZEROFLAP_OPERATION_HISTOGRAM_READ,
 	};
-	struct reply reply = {};
 
 	mnl_attr_put_u32(begin(kernel, port, ZEROFLAP_CMD_MODULE_ACT), ZEROFLAP_A_MODULE_OPERATION,
 			 codes[operation]);
+	return talk_for_pages(kernel, image, held_us);
+}
 
-	int r = talk(kernel, &reply, held_us);
+int module_ask_lane(struct kernel *kernel, struct module_port port, bool remote, unsigned lane,
+		    struct image *image, int64_t *held_us)
+{
+	struct nlmsghdr *message = begin(kernel, port, ZEROFLAP_CMD_MODULE_ACT);
 
-	for (size_t i = 0; i < reply.count; i++)
-		if (!reply.pages[i].error)
-			image_put(image, reply.pages[i].range, reply.pages[i].data);
-	return r;
+	mnl_attr_put_u32(message, ZEROFLAP_A_MODULE_OPERATION, ZEROFLAP_OPERATION_CREDO_TELEMETRY);
+	mnl_attr_put_u8(message, ZEROFLAP_A_MODULE_LANE, lane + 1);
+	if (remote)
+		mnl_attr_put(message, ZEROFLAP_A_MODULE_REMOTE, 0, "");
+	return talk_for_pages(kernel, image, held_us);
 }
 
 int module_set_snapshot(struct kernel *kernel, struct module_port port, const struct plan *plan)

@@ -55,5 +55,7 @@ size_t module_read(struct kernel *kernel, struct module_port port, struct transf
 		   size_t count, int64_t *held_us);
 int module_operate(struct kernel *kernel, struct module_port port, enum operation operation,
 		   struct image *image, int64_t *held_us);
+int module_ask_lane(struct kernel *kernel, struct module_port port, bool remote, unsigned lane,
+		    struct image *image, int64_t *held_us);
 /* NULL for the module's own choice. */
 int module_set_snapshot(struct kernel *kernel, struct module_port port, const struct plan *plan);

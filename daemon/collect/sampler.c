@@ -16,6 +16,7 @@ void sample_free(struct sample *sample)
 	image_clear(&sample->evidence.image);
 	json_decref(sample->nic_facts);
 	json_decref(sample->optic_facts);
+	in_band_news_clear(&sample->in_band);
 	free(sample);
 }
 
@@ -57,23 +58,37 @@ static int bus_operate(void *context, enum operation operation, struct image *re
 	return module_operate(manager->kernel, sample->module, operation, reply, &sample->held_us);
 }
 
+static int bus_ask_lane(void *context, bool remote, unsigned lane, struct image *reply)
+{
+	struct sample *sample = context;
+	struct manager *manager = sample->job.manager;
+
+	if (!worker_yield(manager->kernel_worker))
+		return -EBUSY;
+	return module_ask_lane(manager->kernel, sample->module, remote, lane, reply,
+			       &sample->held_us);
+}
+
 static void poll_optic(struct sample *sample)
 {
-	struct bus bus = { bus_read,
-			   sample->settings.module_commands && sample->module.id ? bus_operate
-										 : NULL,
-			   sample };
+	bool may_write = sample->settings.module_commands && sample->module.id;
+	struct bus bus = { .read = bus_read,
+			   .operate = may_write ? bus_operate : NULL,
+			   .ask_lane = may_write ? bus_ask_lane : NULL,
+			   .context = sample };
 	struct sampler *optic = sample->optic;
 	struct reading *reading = &optic->optic_reading;
 
 	*reading = (struct reading){};
 	optic->reader.spare_flags = sample->settings.module_reads == READS_NO_FLAGS;
+	optic->reader.in_band_interval_us = sample->in_band_interval_us;
 	optic->optic_polled_us = sample->started_us;
 	optic->optic_error =
 		reader_poll(&optic->reader, &bus, sample->started_us, sample->any_link_up, reading);
 	if (optic->optic_error < 0)
 		return;
 
+	sample->in_band = in_band_take(&optic->reader.in_band);
 	/* Both count the same codewords, but not from the same start. */
 	if (sample->sampler->nic.has_histogram)
 		reading->length[METRIC_FEC_BINS] = 0;

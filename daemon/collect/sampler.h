@@ -37,12 +37,14 @@ struct sample {
 	bool read_optic, refresh, for_snapshot;
 	bool any_link_up;	/* of the ports on this optic */
 	int64_t reuse_since_us; /* a sibling's reading from then on will do */
+	int64_t in_band_interval_us;
 
 	/* What came of it. */
 	int64_t started_us, finished_us, held_us;
 	struct reading reading;
 	struct evidence evidence; /* the image is set whenever the optic was read */
 	bool optic_read, optic_failed, optic_reused;
+	struct in_band_news in_band;
 	json_t *nic_facts;
 	json_t *optic_facts;	       /* NULL if they have not changed */
 	const char *commands_obstacle; /* why nothing is written to the module, or NULL */

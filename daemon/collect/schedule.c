@@ -6,6 +6,7 @@
 #include "collect/siblings.h"
 #include "collect/snapshot.h"
 #include "collect/watch.h"
+#include "far/far.h"
 #include "recorder.h"
 
 /* Enough to save up for identifying a few modules at once. */
@@ -115,6 +116,7 @@ static void take_sample(struct manager *manager, struct port *port, struct sampl
 	reading_overlay(&port->latest, &sample->reading);
 	if (changed)
 		port_describe(manager, port, sample->started_us);
+	far_on_in_band(manager, port, &sample->in_band);
 
 	if (sample->for_snapshot) {
 		snapshot_record(manager, port, &sample->evidence, sample->started_us);
@@ -161,6 +163,14 @@ static int64_t urgency(const struct manager *manager, const struct port *port, i
 	       (engine_suspects(manager->engine, &port->origin) ? SUSPECT_WEIGHT : 1);
 }
 
+struct port_config schedule_settings(const struct manager *manager, const struct port *port)
+{
+	return config_for_port(&manager->config,
+			       (const char *const[]){ port->origin.port_id, port->first_name,
+						      port->link.netns ? NULL : port->origin.port,
+						      NULL });
+}
+
 static void start_next(struct manager *manager)
 {
 	struct schedule *schedule = manager->schedule;
@@ -190,10 +200,8 @@ static void start_next(struct manager *manager)
 	sample->link = port->link;
 	sample->module =
 		(struct module_port){ watch_module_family(manager->watch), port->link.module_id };
-	sample->settings = config_for_port(
-		&manager->config,
-		(const char *const[]){ port->origin.port_id, port->first_name,
-				       port->link.netns ? NULL : port->origin.port, NULL });
+	sample->settings = schedule_settings(manager, port);
+	sample->in_band_interval_us = far_in_band_interval(manager, port, &sample->settings);
 	sample->read_optic = schedule->credit_us > 0 && now >= sample->cage->optic_rest_until_us;
 	sample->for_snapshot = port->wants_snapshot;
 	sample->reuse_since_us =

@@ -11,7 +11,13 @@ void far_free(struct far_ends *far_ends);
 void far_annotate(struct manager *manager, struct record *record);
 void far_on_stored(struct manager *manager, const struct record *record);
 
-/* Add "neighbour" and "far" to the description of a port. */
+/* How often the port's optic should ask its partner, and what came of that. */
+int64_t far_in_band_interval(struct manager *manager, const struct port *port,
+			     const struct port_config *settings);
+void far_on_in_band(struct manager *manager, const struct port *port,
+		    const struct in_band_news *news);
+
+/* Add "neighbour", "far", "far_note" and "telemetry" to the description of a port. */
 void far_describe(const struct manager *manager, const struct port *port, json_t *object);
 /* Record a decoded dump that somebody pasted: an object with "module", "metrics" and "flags". */
 int far_attach(struct manager *manager, const struct port *port, const json_t *decoded,

@@ -27,4 +27,7 @@ struct bus {
 	/* NULL where writing is not allowed. The pages of the answer go into `reply`. */
 	int (*operate)(void *context, enum operation operation, struct image *reply);
 	void *context;
+	/* The same for the in-band telemetry of a media lane, from 0, of this end or the far one.
+	 */
+	int (*ask_lane)(void *context, bool remote, unsigned lane, struct image *reply);
 };

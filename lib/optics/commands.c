@@ -43,23 +43,29 @@ static bool settle(const struct run *run, enum operation operation, int error, i
 	return !error;
 }
 
-/* The reply's payload, from byte 136, if it has at least `length` bytes and checks out. */
-static const uint8_t *cdb_ask(const struct run *run, enum operation operation, unsigned length,
-			      int64_t interval_us, struct image *reply)
+int cdb_payload(const struct image *reply, unsigned length, const uint8_t **ret)
 {
-	int r = run->bus->operate(run->bus->context, operation, reply);
 	const uint8_t *bytes = image_get(reply, RANGE(0x9f, 134, 122));
 	uint8_t sum = 0;
 
-	if (r == 0 && (image_byte(reply, 0, 37, -1) != CDB_SUCCESS || !bytes))
-		r = -EPROTO;
-	if (r == 0 && length) {
-		for (unsigned i = 0; i < bytes[0] && i < 120; i++)
-			sum += bytes[2 + i];
-		if (bytes[0] < length || bytes[0] > 120 || sum + bytes[1] != 0xff)
-			r = -EBADMSG;
-	}
-	return settle(run, operation, r, interval_us) ? bytes + 2 : NULL;
+	if (image_byte(reply, 0, 37, -1) != CDB_SUCCESS || !bytes)
+		return -EPROTO;
+	for (unsigned i = 0; i < bytes[0] && i < 120; i++)
+		sum += bytes[2 + i];
+	if (length && (bytes[0] < length || bytes[0] > 120 || sum + bytes[1] != 0xff))
+		return -EBADMSG;
+	*ret = bytes + 2;
+	return 0;
+}
+
+static const uint8_t *cdb_ask(const struct run *run, enum operation operation, unsigned length,
+			      int64_t interval_us, struct image *reply)
+{
+	const uint8_t *payload = NULL;
+	int r = run->bus->operate(run->bus->context, operation, reply)
+			?: cdb_payload(reply, length, &payload);
+
+	return settle(run, operation, r, interval_us) ? payload : NULL;
 }
 
 static void read_firmware(const struct run *run, struct image *reply)

@@ -18,3 +18,7 @@ struct commands {
 void commands_run(struct commands *commands, const struct bus *bus, struct image *image,
 		  int64_t now_us, struct reading *reading);
 void commands_describe(const struct commands *commands, json_t *module, json_t *warnings);
+
+/* A CDB reply's payload, from byte 136. -EPROTO if the command failed, and -EBADMSG unless there
+ * are `length` bytes that check out. */
+int cdb_payload(const struct image *reply, unsigned length, const uint8_t **ret);

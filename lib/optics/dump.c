@@ -79,18 +79,55 @@ int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct er
 	return optic_check(image, error);
 }
 
+/* `bytes` has room for one more than DUMP_MAX_BYTES. */
+static int read_all(FILE *file, uint8_t *bytes, size_t *ret_size, struct error *error)
+{
+	CLEANUP(fclose) FILE *text = text_open(file);
+
+	*ret_size = fread(bytes, 1, DUMP_MAX_BYTES + 1, text);
+	if (ferror(text))
+		return error_set(error, negative_errno(), "%m");
+	if (*ret_size > DUMP_MAX_BYTES)
+		return error_set(error, -EFBIG,
+				 "the file is over 4 MiB, which no module's dump is");
+	return 0;
+}
+
 int dump_read(FILE *file, struct image *image, struct error *error)
 {
 	CLEANUP(free) uint8_t *bytes = must_calloc(DUMP_MAX_BYTES + 1, 1);
-	CLEANUP(fclose) FILE *text = text_open(file);
-	size_t size = fread(bytes, 1, DUMP_MAX_BYTES + 1, text);
+	size_t size;
 
-	if (ferror(text))
-		return error_set(error, negative_errno(), "%m");
-	if (size > DUMP_MAX_BYTES)
-		return error_set(error, -EFBIG,
-				 "the file is over 4 MiB, which no module's dump is");
-	return dump_parse(bytes, size, image, error);
+	return read_all(file, bytes, &size, error) ?: dump_parse(bytes, size, image, error);
+}
+
+int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error)
+{
+	CLEANUP(free) uint8_t *text = must_calloc(DUMP_MAX_BYTES + 1, 1);
+	CLEANUP(fclose) FILE *file = must(fmemopen((void *)bytes, size, "r"));
+	CLEANUP(image) struct image image = {};
+	int r = read_all(file, text, &size, error);
+
+	if (r < 0)
+		return r;
+
+	CLEANUP(json_decref) json_t *object = json_loadb((const char *)text, size, 0, NULL);
+
+	if (json_object_get(object, "metrics") || json_object_get(object, "flags")) {
+		CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
+
+		r = reading_from_json(reading, object, error);
+		if (r == 0)
+			*ret = TAKE(object);
+		return r;
+	}
+	if (object && !json_object_get(object, "pages"))
+		return error_set(error, -EINVAL,
+				 "this is JSON, but it has no \"metrics\", \"flags\" or \"pages\"");
+	r = dump_parse(text, size, &image, error);
+	if (r == 0)
+		*ret = optic_decode(&image);
+	return r;
 }
 
 void dump_write(const struct image *image, FILE *out)

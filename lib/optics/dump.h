@@ -11,5 +11,9 @@
 int dump_read(FILE *file, struct image *image, struct error *error);
 int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct error *error);
 
+/* Any of those, or a JSON object that has "metrics" or "flags", as optic_decode() gives it. The
+ * text may be UTF-16. */
+int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error);
+
 /* A hex listing that dump_read() reads back, with XX for a byte that is not known. */
 void dump_write(const struct image *image, FILE *out);

@@ -114,3 +114,17 @@ void optic_describe_live(const struct image *image, json_t *module)
 	json_put(module, "data_paths", cmis_describe_paths(image, &layout));
 	json_put(module, "vdm", vdm_list(image, &layout));
 }
+
+json_t *optic_decode(const struct image *image)
+{
+	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
+	json_t *object = must(json_object()), *warnings = must(json_array());
+	json_t *module = optic_describe(image, warnings);
+
+	optic_describe_live(image, module);
+	optic_measure(image, reading);
+	json_put(object, "module", module);
+	reading_to_json(reading, object);
+	json_put(object, "warnings", warnings);
+	return object;
+}

@@ -31,3 +31,5 @@ void optic_measure(const struct image *image, struct reading *reading);
 json_t *optic_describe(const struct image *image, json_t *warnings);
 /* Add what is too changeable for that: "data_paths" and "vdm". */
 void optic_describe_live(const struct image *image, json_t *module);
+/* All of it, as {"module", "metrics", "flags", "warnings"}. */
+json_t *optic_decode(const struct image *image);

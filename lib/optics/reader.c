@@ -17,6 +17,7 @@ static void forget_transceiver(struct reader *reader)
 {
 	image_clear(&reader->image);
 	reader->commands = (struct commands){};
+	in_band_clear(&reader->in_band);
 	reader->refusal_count = 0;
 	reader->one_bank = false;
 }
@@ -288,6 +289,9 @@ int reader_poll(struct reader *reader, const struct bus *bus, int64_t now_us, bo
 	reader->failures = 0;
 	optic_measure(&reader->image, reading);
 	commands_run(&reader->commands, bus, &reader->image, now_us, reading);
+	if (!reader->commands.cannot_write)
+		in_band_run(&reader->in_band, bus, &reader->image, now_us,
+			    reader->in_band_interval_us, reading);
 	return 0;
 }
 

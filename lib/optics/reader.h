@@ -3,6 +3,7 @@
 #pragma once
 
 #include "optics/commands.h"
+#include "optics/in_band.h"
 #include "optics/optic.h"
 
 enum reader_state {
@@ -22,11 +23,13 @@ struct refusal {
 
 /* Starts zeroed. Times are on any steady clock. */
 struct reader {
-	bool spare_flags; /* leave the latched flags to another reader */
+	bool spare_flags;	     /* leave the latched flags to another reader */
+	int64_t in_band_interval_us; /* from one sweep of the lanes to the next */
 	enum reader_state state;
 	struct error note; /* why the state is not READER_OK */
 	struct image image;
 	struct commands commands;
+	struct in_band in_band;
 
 	struct refusal refusals[PLAN_MAX_RANGES];
 	size_t refusal_count;

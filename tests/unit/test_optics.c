@@ -55,7 +55,7 @@ static int cage_operate(void *context, enum operation operation, struct image *r
 
 static void poll_for(struct cage *cage, int seconds, bool link_up)
 {
-	struct bus bus = { cage_read, cage_operate, cage };
+	struct bus bus = { .read = cage_read, .operate = cage_operate, .context = cage };
 
 	for (; seconds; seconds--, cage->now += SECOND) {
 		cage->reading = (struct reading){};
