@@ -14,7 +14,7 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
 	$(shell pkg-config --cflags libnl-route-3.0 smartcols)
 LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson inih libmnl \
-	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols)
+	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols libmicrohttpd)
 PYTEST := /usr/bin/python3 -B -m pytest
 say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 JOBS := $(shell nproc)
@@ -109,7 +109,7 @@ test: unit
 test-all: test test-slow
 
 test-slow:
-	@scripts/packages.sh build test foreign-kernel
+	@scripts/packages.sh build test schedulers foreign-kernel
 	$(call run_lab,6.12 7.3,6.12:slow '7.3:not storage')
 
 lint:

@@ -1,18 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Install the Debian packages that a job needs and this machine lacks.
-# Usage: packages.sh build|lab|test|lint|foreign-kernel...
+# Usage: packages.sh build|lab|test|lint|schedulers|foreign-kernel...
 set -euo pipefail
 
 declare -A groups=(
 	[build]="gcc make libc6-dev pkg-config libmnl-dev libnl-route-3-dev libsystemd-dev
-		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev"
+		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev
+		libmicrohttpd-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
 		ethtool iproute2 iputils-ping util-linux"
 	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount
 		lldpd python3-yaml python3-jsonschema"
 	[lint]="clang-format clang-tidy sparse shellcheck flake8 mypy perl git python3-yaml
 		python3-jsonschema python3-docutils man-db"
+	[schedulers]="slurmctld slurmd slurm-client munge prometheus curl"
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
 )
 

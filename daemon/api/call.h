@@ -6,6 +6,7 @@
 #include "manager.h"
 
 struct client;
+struct port;
 
 struct call {
 	struct manager *manager;
@@ -17,6 +18,11 @@ struct call {
 	/* If set, it is given every record that is stored, and the call ends with its client. */
 	void (*on_record)(struct call *call, const struct record *record);
 	char subject[PORT_ID_SIZE]; /* what it waits for */
+
+	/* If set, it is called once, when the client has taken all replies so far. Until then the
+	 * call ends with its client. */
+	void (*on_drained)(struct call *call);
+	int64_t cursor; /* the seq up to which stored records were sent */
 };
 
 /* Each of these ends the call, and frees it. */
@@ -39,12 +45,27 @@ void method_status(struct call *call);
 void method_show(struct call *call);
 void method_dump(struct call *call);
 void method_monitor(struct call *call);
+void method_policy(struct call *call);
+/* Send each record from now on. */
+void monitor_follow(struct call *call);
+/* NULL, with the call ended, if there is no such port or if the name is not enough. */
+struct port *call_get_port(struct call *call);
+
+/* commands.c: answered once their result is stored */
 void method_restore(struct call *call);
+void method_degrade(struct call *call);
+void method_maintenance(struct call *call);
+void method_verify(struct call *call);
+void method_far_end(struct call *call);
 
 /* history.c: answered by the store */
 void method_show_past(struct call *call);
 void method_records(struct call *call);
 void method_series(struct call *call);
 void method_incident(struct call *call);
+void method_incidents(struct call *call);
+void method_review(struct call *call);
 void method_optics(struct call *call);
 void method_import(struct call *call);
+/* Send the stored records after the call's cursor, and then follow. */
+void monitor_catch_up(struct call *call);

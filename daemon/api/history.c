@@ -2,6 +2,7 @@
 /* Methods about the past. Their parameters are checked on the loop, and the store's worker then
  * answers them between commits. */
 #include "api/call.h"
+#include "clock.h"
 #include "collect/port.h"
 #include "model/text.h"
 #include "recorder.h"
@@ -15,12 +16,14 @@ struct question {
 	struct call *call;
 	const json_t *parameters; /* the call's, which nothing changes */
 	int (*answer)(struct question *question, struct store *store);
+	void (*deliver)(struct call *call, json_t *stolen); /* NULL for call_reply() */
 
 	char port_id[PORT_ID_SIZE]; /* empty for all ports */
 	bool port_known;
 	struct query query;
 	bool metrics[METRIC_COUNT];
-	int64_t now_seq;
+	int64_t now_seq, now;
+	json_t *watched;
 
 	int result;
 	json_t *reply;
@@ -49,9 +52,10 @@ static void question_done(struct job *job)
 	if (question->result < 0)
 		call_fail(question->call, question->result, "%s", question->error.message);
 	else if (question->reply)
-		call_reply(question->call, question->reply);
+		(question->deliver ?: call_reply)(question->call, question->reply);
 	else
 		call_fail_port(question->call, json_get_text(question->parameters, "port"));
+	json_decref(question->watched);
 	free(question);
 }
 
@@ -62,6 +66,7 @@ static void ask(struct call *call, struct question prepared,
 	const struct port *port = name ? port_by_name(call->manager, name) : NULL;
 
 	if (call->manager->open_questions >= MAX_OPEN_QUESTIONS) {
+		json_decref(prepared.watched);
 		call_fail(call, -EBUSY, "%d queries are waiting already; try again",
 			  MAX_OPEN_QUESTIONS);
 		return;
@@ -126,6 +131,7 @@ void method_records(struct call *call)
 		return;
 	query->span.after = CLAMP(json_get_integer(call->parameters, "after", 0), 0, SEQ_LIMIT);
 	query->last = MAX(json_get_integer(call->parameters, "last", 0), 0);
+	query->type = json_get_text(call->parameters, "type");
 	query->events = query->samples = query->minutes = !json_array_size(kinds);
 	for (size_t i = 0; i < json_array_size(kinds); i++) {
 		const char *kind = json_string_value(json_array_get(kinds, i));
@@ -140,6 +146,36 @@ void method_records(struct call *call)
 		}
 		*wanted = true;
 	}
+	ask(call, question, answer_records);
+}
+
+/* The store's jobs come back in the order in which they ran. So a record is either in the last
+ * page or published after it: none is lost, and none comes twice. */
+static void deliver_page(struct call *call, json_t *stolen)
+{
+	CLEANUP(json_decref) json_t *page = stolen;
+	json_t *records = json_object_get(page, "records");
+
+	if (!call->client) {
+		call_reply(call, json_object());
+		return;
+	}
+	for (size_t i = 0; i < json_array_size(records); i++)
+		call_continue(call, json_pack("{sO}", "record", json_array_get(records, i)));
+	call->cursor = json_get_integer(page, "cursor", 0);
+	if (json_get_flag(page, "more"))
+		call->on_drained = monitor_catch_up;
+	else
+		monitor_follow(call);
+}
+
+void monitor_catch_up(struct call *call)
+{
+	struct question question = { .deliver = deliver_page, .query.span = SPAN_ALL };
+
+	question.query.events = true;
+	question.query.samples = json_get_flag(call->parameters, "samples");
+	question.query.span.after = call->cursor;
 	ask(call, question, answer_records);
 }
 
@@ -185,6 +221,48 @@ static int answer_incident(struct question *question, struct store *store)
 void method_incident(struct call *call)
 {
 	ask(call, (struct question){}, answer_incident);
+}
+
+static int answer_incidents(struct question *question, struct store *store)
+{
+	question->reply = query_incidents(store, &question->query,
+					  json_get_text(question->parameters, "serial"));
+	return 0;
+}
+
+void method_incidents(struct call *call)
+{
+	struct question question = { .query.last = MAX(
+					     json_get_integer(call->parameters, "last", 0), 0) };
+
+	if (get_span(call, &question.query.span))
+		ask(call, question, answer_incidents);
+}
+
+static int answer_review(struct question *question, struct store *store)
+{
+	question->reply = query_review(store, &question->query, question->watched, question->now);
+	json_put_time(question->reply, "since", question->query.span.since);
+	json_put_time(question->reply, "until", question->query.span.until);
+	return 0;
+}
+
+void method_review(struct call *call)
+{
+	struct question question = { .now = clock_now().wall };
+	struct span *span = &question.query.span;
+
+	if (!get_span(call, span))
+		return;
+	span->until = MIN(span->until, question.now);
+	if (span->since >= span->until) {
+		call_fail_parameter(call, "since");
+		return;
+	}
+	question.watched = must(json_object());
+	for (size_t i = 0; i < call->manager->port_count; i++)
+		json_put_flag(question.watched, call->manager->ports[i]->origin.port_id, true);
+	ask(call, question, answer_review);
 }
 
 static int answer_optics(struct question *question, struct store *store)

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Methods about the ports as they are now. */
-#include <inttypes.h>
 #include <math.h>
+#include <sys/utsname.h>
 
 #include "api/call.h"
 #include "clock.h"
 #include "collect/schedule.h"
 #include "collect/watch.h"
-#include "model/hash.h"
+#include "far/far.h"
 #include "model/text.h"
 #include "model/version.h"
 #include "recorder.h"
@@ -31,8 +31,7 @@ void call_fail_port(struct call *call, const char *name)
 		  known[0] ? known : "none", manager->port_count > 8 ? " and more" : "");
 }
 
-/* NULL, with the call ended, if there is no such port or if the name is not enough. */
-static struct port *requested_port(struct call *call)
+struct port *call_get_port(struct call *call)
 {
 	const char *name = json_get_text(call->parameters, "port");
 	struct port *port = port_by_name(call->manager, name);
@@ -73,7 +72,12 @@ static json_t *summarise(const struct manager *manager, const struct port *port)
 	if (port->optic_interval_us)
 		json_put_number(object, "read_interval_s",
 				round_significant(port->optic_interval_us / SECOND, 3));
+	if (port->present && port->link.ifindex)
+		json_put_integer(object, "ifindex", port->link.ifindex);
+	if (port->present && port->link.mtu)
+		json_put_integer(object, "mtu", port->link.mtu);
 	reading_to_json(&port->latest, object);
+	far_describe(manager, port, object);
 	return object;
 }
 
@@ -81,7 +85,10 @@ void method_status(struct call *call)
 {
 	struct manager *manager = call->manager;
 	json_t *daemon = must(json_object()), *ports = must(json_array());
+	struct utsname system;
 
+	if (uname(&system) == 0)
+		json_put_text(daemon, "kernel", system.release);
 	json_put_text(daemon, "version", ZEROFLAP_VERSION);
 	json_put_text(daemon, "host", manager->host.host);
 	json_put_time(daemon, "time", clock_now().wall);
@@ -94,8 +101,10 @@ void method_status(struct call *call)
 
 	if (manager->port_count)
 		qsort(manager->ports, manager->port_count, sizeof(struct port *), compare_ports);
+	/* The children of a split that was undone are history. */
 	for (size_t i = 0; i < manager->port_count; i++)
-		json_array_append_new(ports, summarise(manager, manager->ports[i]));
+		if (manager->ports[i]->present || !manager->ports[i]->parent_id[0])
+			json_array_append_new(ports, summarise(manager, manager->ports[i]));
 	call_reply(call, json_pack("{so so}", "daemon", daemon, "ports", ports));
 }
 
@@ -164,7 +173,7 @@ void method_show(struct call *call)
 		return;
 	}
 
-	const struct port *port = requested_port(call);
+	const struct port *port = call_get_port(call);
 
 	if (!port)
 		return;
@@ -179,7 +188,7 @@ void method_show(struct call *call)
 
 void method_dump(struct call *call)
 {
-	const struct port *port = requested_port(call);
+	const struct port *port = call_get_port(call);
 
 	if (port && port->image.count)
 		call_reply(call, json_pack("{so}", "pages", image_to_json(&port->image)));
@@ -196,43 +205,30 @@ static void monitor_record(struct call *call, const struct record *record)
 		call_continue(call, json_pack("{so}", "record", record_to_json(record)));
 }
 
+void monitor_follow(struct call *call)
+{
+	call->on_record = monitor_record;
+}
+
 void method_monitor(struct call *call)
 {
 	if (json_get_text(call->parameters, "port")) {
-		const struct port *port = requested_port(call);
+		const struct port *port = call_get_port(call);
 
 		if (!port)
 			return;
 		TEXT_COPY(call->subject, port->origin.port_id);
 	}
-	call->on_record = monitor_record;
 	call_continue(call, json_object());
+	call->cursor = MIN(json_get_integer(call->parameters, "after", -1), SEQ_LIMIT);
+	if (call->cursor < 0)
+		monitor_follow(call);
+	else
+		monitor_catch_up(call);
 }
 
-static void restore_record(struct call *call, const struct record *record)
+void method_policy(struct call *call)
 {
-	if (record->type == RECORD_ACTION &&
-	    text_equal(json_get_text(record->body, "id"), call->subject) &&
-	    !text_equal(json_get_text(record->body, "result"), "requested"))
-		call_reply(call, json_pack("{so}", "action", record_to_json(record)));
-}
-
-void method_restore(struct call *call)
-{
-	const struct port *port = requested_port(call);
-
-	if (!port)
-		return;
-
-	struct record *command = port_record(port, RECORD_COMMAND, clock_boot());
-	int64_t seq = recorder_next_seq(call->manager->recorder);
-
-	snprintf(call->subject, sizeof(call->subject), "%016" PRIx64,
-		 hash_bytes(hash_bytes(0, &seq, sizeof(seq)), port->origin.boot_id,
-			    strlen(port->origin.boot_id)));
-	json_put_text(command->body, "command", "restore");
-	json_put_text(command->body, "id", call->subject);
-	json_put_integer(command->body, "uid", call->uid);
-	call->on_record = restore_record;
-	recorder_submit(call->manager, command);
+	call_reply(call, json_pack("{so}", "policy",
+				   engine_describe_policy(call->manager->engine) ?: json_object()));
 }

@@ -56,7 +56,7 @@ static void call_free(struct call *call)
 static void client_free(struct client *client)
 {
 	/* A call that a worker has is freed when it comes back. */
-	if (client->call && client->call->on_record)
+	if (client->call && (client->call->on_record || client->call->on_drained))
 		call_free(client->call);
 	else if (client->call)
 		client->call->client = NULL;
@@ -168,6 +168,9 @@ static void client_step(struct client *client)
 	bool blocked = r == -EAGAIN;
 
 	client->server->total_backlog -= before - varlink_buffer_size(&client->out);
+
+	if (r == 0 && client->call && client->call->on_drained)
+		TAKE(client->call->on_drained)(client->call);
 
 	/* The next call waits until the last reply is out, which bounds what one client can queue.
 	 */

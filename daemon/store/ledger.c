@@ -295,6 +295,18 @@ struct source *ledger_events(sqlite3 *db, const char *port_id, struct span span)
 			  events_fill, span);
 }
 
+struct source *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
+				     struct span span)
+{
+	return row_source(
+		sql_prepare(
+			db,
+			"SELECT " EVENT_COLUMNS
+			" FROM events WHERE (?5 IS NULL OR port_id = ?5) AND type = ?6 AND" IN_SPAN,
+			"iiiiss", span.after, span.before, span.since, span.until, port_id, type),
+		events_fill, span);
+}
+
 /* An import can fill holes within a stored block, so blocks that overlap are sorted together. */
 static bool blocks_fill(struct source *source, struct record_list *ready)
 {

@@ -22,11 +22,15 @@ json_t *ledger_get_state(sqlite3 *db);
 
 /* `port_id` is NULL for all ports. */
 struct source *ledger_events(sqlite3 *db, const char *port_id, struct span span);
+struct source *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
+				     struct span span);
 struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
 			     struct span span, bool imported_only);
 /* The events in the first column of a query, which also gives their seq, time and port's id. */
 struct source *ledger_select(sqlite3_stmt *stolen);
 #define EVENT_COLUMNS "record, seq, wall, port_id"
+/* An SQL condition on two ids: a split's child has its parent's, then "s" and a number. */
+#define IS_CHILD_OF(child, parent) "rtrim(" child ", '0123456789') = " parent " || 's'"
 
 /* Drop what is older than `oldest_seq`, and then more until the file holds at most `bytes`. */
 int ledger_trim(sqlite3 *db, int64_t oldest_seq, int64_t bytes);

@@ -6,6 +6,7 @@
 #include "model/text.h"
 #include "model/timestamp.h"
 #include "store/internal.h"
+#include "store/maintenance.h"
 #include "store/query.h"
 
 struct walk {
@@ -14,9 +15,9 @@ struct walk {
 	json_t *optics; /* by vendor, part and serial */
 	char port_id[PORT_ID_SIZE];
 	json_t *optic, *stay; /* borrowed; NULL while the cage is empty */
+	json_t *maintenance;
 	bool up;
 	int64_t accounted; /* the time up to which the stay is counted */
-	char incident[40];
 };
 
 static void add_to(json_t *object, const char *key, double amount)
@@ -65,7 +66,7 @@ static json_t *optic_of(struct walk *walk, const struct record *record)
 	json_t *optic = json_object_get(walk->optics, key);
 
 	if (!optic) {
-		optic = json_pack("{s[] s[]}", "stays", "firmware");
+		optic = json_pack("{s[] s[] s[]}", "stays", "firmware", "verifications");
 		json_put_text(optic, "vendor", json_get_text(module, "vendor"));
 		json_put_text(optic, "part", json_get_text(module, "part"));
 		json_put_text(optic, "serial", serial);
@@ -121,6 +122,23 @@ static void on_port(struct walk *walk, const struct record *record)
 					 timestamp_format(record->at.wall).text));
 }
 
+/* It counts for the optic that it began with, and only if that is still in the cage. */
+static void on_verification(struct walk *walk, const struct record *record)
+{
+	json_t *entry = must(json_object());
+
+	json_put_time(entry, "since", json_get_time(record->body, "since", record->at.wall));
+	json_put_time(entry, "until", record->at.wall);
+	json_put_text(entry, "port", record->origin.port);
+	json_put_text(entry, "result", json_get_text(record->body, "result"));
+	json_put(entry, "reasons", json_incref(json_object_get(record->body, "reasons")));
+	if (text_equal(json_get_text(json_object_get(record->body, "module"), "serial"),
+		       json_get_text(walk->optic, "serial")))
+		insert_by_time(json_object_get(walk->optic, "verifications"), entry);
+	else
+		json_decref(entry);
+}
+
 /* How long the port was watched before `seq`, by the telemetry that came with an import. */
 static void advance_to_last_telemetry(struct walk *walk, int64_t seq)
 {
@@ -153,23 +171,27 @@ static void on_row(struct walk *walk, sqlite3_stmt *row)
 
 	if (record && record->type == RECORD_PORT)
 		on_port(walk, record);
+	else if (record && record->type == RECORD_VERIFICATION)
+		on_verification(walk, record);
 	else if (text_equal(type, "link-up") || text_equal(type, "link-down"))
 		walk->up = text_equal(type, "link-up");
+	if (maintenance_reason(walk->maintenance, wall))
+		return;
 	count(walk, "flaps", sqlite3_column_double(row, 3));
-	if (*sql_text(row, 4) && !text_equal(walk->incident, sql_text(row, 4))) {
-		TEXT_COPY(walk->incident, sql_text(row, 4));
+	if (sqlite3_column_int(row, 4))
 		count(walk, "incidents", 1);
-	}
 }
 
 static void walk_port(struct walk *walk)
 {
-	STATEMENT rows = sql_prepare(walk->store->db,
-				     "SELECT wall, type, seq, flaps, id, CASE WHEN type IN "
-				     "('port', 'gap') THEN record END FROM events WHERE port_id = ?"
-				     " AND type IN ('port', 'gap', 'link-up', 'link-down', "
-				     "'reconfigure', 'incident') ORDER BY seq",
-				     "s", walk->port_id);
+	STATEMENT rows =
+		sql_prepare(walk->store->db,
+			    "SELECT wall, type, seq, flaps, id IS NOT NULL AND rowid = (SELECT "
+			    "min(rowid) FROM events AS same WHERE same.id = events.id), CASE WHEN "
+			    "type IN ('port', 'gap', 'verification') THEN record END FROM events "
+			    "WHERE port_id = ? AND type IN ('port', 'gap', 'link-up', 'link-down', "
+			    "'reconfigure', 'incident', 'verification') ORDER BY seq",
+			    "s", walk->port_id);
 
 	while (sql_next(rows))
 		on_row(walk, rows);
@@ -193,7 +215,12 @@ json_t *query_optics(struct store *store, const char *serial)
 	const char *key;
 
 	while (sql_next(ports)) {
-		struct walk walk = { .store = store, .serial = serial, .optics = optics };
+		CLEANUP(json_decref)
+		json_t *maintenance = maintenance_load(store, sql_text(ports, 0));
+		struct walk walk = { .store = store,
+				     .serial = serial,
+				     .optics = optics,
+				     .maintenance = maintenance };
 
 		TEXT_COPY(walk.port_id, sql_text(ports, 0));
 		walk_port(&walk);

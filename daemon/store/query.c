@@ -54,6 +54,7 @@ static struct source *backlog_source(const struct store *store, const struct que
 		const struct record *record = store->backlog.items[i];
 
 		if (span_has(&query->span, record) &&
+		    (!query->type || text_equal(record_type_name(record), query->type)) &&
 		    (!query->port_id || text_equal(origin_key(&record->origin), query->port_id)))
 			record_list_add(&copies, record_copy(record));
 	}
@@ -64,6 +65,12 @@ struct source *query_source(struct store *store, const struct query *query)
 {
 	struct source *merge = merge_new();
 
+	if (query->type) {
+		merge_add(merge, ledger_events_of_type(store->db, query->port_id, query->type,
+						       query->span));
+		merge_add(merge, backlog_source(store, query));
+		return merge;
+	}
 	if (query->events) {
 		merge_add(merge, ledger_events(store->db, query->port_id, query->span));
 		merge_add(merge, backlog_source(store, query));
@@ -95,8 +102,10 @@ json_t *query_records(struct store *store, const struct query *asked)
 		query.span.after = sql_integer(
 			store->db, span->after,
 			"SELECT seq FROM events WHERE seq > ? AND wall BETWEEN ? AND ? AND (?4 IS "
-			"NULL OR port_id = ?4) ORDER BY seq DESC LIMIT 1 OFFSET ?",
-			"iiisi", span->after, span->since, span->until, query.port_id, query.last);
+			"NULL OR port_id = ?4) AND (?5 IS NULL OR type = ?5) ORDER BY seq DESC "
+			"LIMIT 1 OFFSET ?",
+			"iiissi", span->after, span->since, span->until, query.port_id, query.type,
+			query.last);
 
 	CLEANUP(source_free) struct source *source = query_source(store, &query);
 	json_t *records = must(json_array());
@@ -114,28 +123,6 @@ json_t *query_records(struct store *store, const struct query *asked)
 			 next != NULL);
 }
 
-int query_incident(struct store *store, const char *prefix, json_t **ret, struct error *error)
-{
-	CLEANUP(source_free)
-	struct source *matches = ledger_select(
-		sql_prepare(store->db,
-			    "SELECT record, max(seq), wall, port_id FROM events WHERE id >= ?1 AND "
-			    "id < ?1 || char(1114111) GROUP BY id LIMIT 2",
-			    "s", prefix));
-	CLEANUP(record_free) struct record *incident = source_take(matches);
-
-	if (!incident)
-		return error_set(error, -ENOENT,
-				 "there is no incident %s; \"zfctl events\" shows their ids",
-				 prefix);
-	if (source_peek(matches))
-		return error_set(error, -ENOTUNIQ,
-				 "more than one incident begins with %s; give more of its id",
-				 prefix);
-	*ret = json_pack("{so}", "incident", record_to_json(incident));
-	return 0;
-}
-
 struct record *query_latest(struct store *store, const char *port_id, const char *type,
 			    const char *other_type, int64_t wall)
 {
@@ -149,7 +136,18 @@ struct record *query_latest(struct store *store, const char *port_id, const char
 	return source_take(source);
 }
 
-static void add_readings(struct store *store, const char *port_id, int64_t wall, json_t *port)
+/* With its age as of that time. */
+static json_t *far_of(const struct record *record, int64_t wall)
+{
+	json_t *far = json_copy(json_object_get(record->body, "far")) ?: must(json_object());
+
+	reading_to_json(record->parts[PART_FAR], far);
+	json_put_number(far, "age_s",
+			json_get_number(far, "age_s") + (double)(wall - record->at.wall) / SECOND);
+	return far;
+}
+
+void query_readings_at(struct store *store, const char *port_id, int64_t wall, json_t *port)
 {
 	struct query query = { .port_id = port_id,
 			       .samples = true,
@@ -162,6 +160,8 @@ static void add_readings(struct store *store, const char *port_id, int64_t wall,
 		if (!record_is_telemetry(record))
 			continue;
 		reading_overlay(latest, record->parts[PART_LOCAL]);
+		if (record->parts[PART_FAR])
+			json_put(port, "far", far_of(record, wall));
 		if (!json_object_get(port, "sampled") ||
 		    reading_has_optic(record->parts[PART_LOCAL]) || !reading_has_optic(latest)) {
 			json_put_time(port, "sampled", record->at.wall);
@@ -195,7 +195,7 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	json_put_text(port, "state", health ? json_get_text(health->body, "state") : "unknown");
 	json_put(port, "reasons",
 		 health ? json_incref(json_object_get(health->body, "reasons")) : json_array());
-	add_readings(store, port_id, wall, port);
+	query_readings_at(store, port_id, wall, port);
 
 	/* Silence is not health: what was true before a gap need not have been true within it. */
 	CLEANUP(source_free)

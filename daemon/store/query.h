@@ -10,6 +10,7 @@
 
 struct query {
 	const char *port_id; /* NULL for all ports */
+	const char *type;    /* if set, only the events of this type */
 	bool events, samples, minutes;
 	struct span span;
 	int64_t last; /* if not 0, begin so many events before the end */
@@ -27,11 +28,17 @@ json_t *query_series(struct store *store, const char *port_id, const bool metric
 		     struct span span, unsigned steps);
 json_t *query_optics(struct store *store, const char *serial);
 int query_incident(struct store *store, const char *prefix, json_t **ret, struct error *error);
+json_t *query_incidents(struct store *store, const struct query *query, const char *serial);
+/* `watched` has a key for the id of each port that the daemon has now. */
+json_t *query_review(struct store *store, const struct query *query, const json_t *watched,
+		     int64_t now);
 int query_import(struct store *store, const json_t *objects, bool check_only, int64_t now_seq,
 		 json_t **ret, struct error *error);
 
 /* What Show gives for a past time; NULL if the port was not known yet. */
 json_t *query_port_at(struct store *store, const char *port_id, int64_t wall);
+/* Add "metrics", "flags", "far" and "sampled" to `port`, as they were then. */
+void query_readings_at(struct store *store, const char *port_id, int64_t wall, json_t *port);
 /* The latest event up to that time of either type, or NULL. */
 struct record *query_latest(struct store *store, const char *port_id, const char *type,
 			    const char *other_type, int64_t wall);

@@ -8,12 +8,12 @@ TOP = Path(__file__).resolve().parents[2]
 
 
 def test_every_command_has_help_with_an_example_and_is_in_the_manual(program):
-    commands = re.findall(r"^  (\w+) ", program("zfctl", "--help"), re.M)
-    assert len(commands) == 13
+    commands = re.findall(r"^  ([\w-]+) ", program("zfctl", "--help"), re.M)
+    assert len(commands) == 26
     manual = (TOP / "Documentation/man/zfctl.1").read_text()
     for command in commands:
         assert re.search(f"Example: .*zfctl {command}", program("zfctl", command, "--help"))
-        assert f"\\fB{command}\\fR" in manual
+        assert f"\\fB{command}\\fR" in manual.replace("\\-", "-")
 
 
 def test_the_manual_lists_every_metric_and_flag():

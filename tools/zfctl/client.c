@@ -6,7 +6,7 @@
 
 #include "model/text.h"
 
-#define TIMEOUT_S 30
+#define USUAL_TIMEOUT_MS 30000
 
 void client_cleanup(struct client *client)
 {
@@ -15,10 +15,19 @@ void client_cleanup(struct client *client)
 	varlink_buffer_clear(&client->in);
 }
 
-static void set_timeout(const struct client *client, int seconds)
+json_t *parameters_with(const char *key, const char *text)
 {
-	struct timeval timeout = { .tv_sec = seconds };
+	json_t *parameters = must(json_object());
 
+	json_put_text(parameters, key, text);
+	return parameters;
+}
+
+static void set_timeout(struct client *client, int ms)
+{
+	struct timeval timeout = { MAX(ms, 0) / 1000, MAX(ms, 0) % 1000 * MILLISECOND };
+
+	client->timeout_ms = ms;
 	(void)setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	(void)setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
@@ -40,7 +49,7 @@ static int connect_once(struct client *client)
 	if (client->fd < 0)
 		return error_set(error, negative_errno(), "cannot make a socket: %m");
 	client->connected = true;
-	set_timeout(client, TIMEOUT_S);
+	set_timeout(client, client->timeout_ms ?: USUAL_TIMEOUT_MS);
 	if (connect(client->fd, (const struct sockaddr *)&address, sizeof(address)) == 0)
 		return 0;
 
@@ -61,7 +70,8 @@ static int lost_connection(struct client *client, int code)
 {
 	if (code == -EAGAIN)
 		return error_set(&client->invocation->error, -ETIMEDOUT,
-				 "zeroflapd has not answered for %d s", TIMEOUT_S);
+				 "zeroflapd has not answered for %g s",
+				 client->timeout_ms / 1000.0);
 	return error_set(&client->invocation->error, -ECONNRESET,
 			 "zeroflapd closed the connection: it has stopped, or this client fell too "
 			 "far behind");
@@ -104,8 +114,10 @@ int client_next(struct client *client, json_t **ret_reply)
 	const char *name = json_get_text(message, "error");
 
 	if (name && json_get_text(parameters, "message"))
-		return error_set(&client->invocation->error, -EREMOTEIO, "%s",
-				 json_get_text(parameters, "message"));
+		return error_set(&client->invocation->error,
+				 text_equal(name, VARLINK_INTERFACE ".NotFound") ? -ENOENT
+										 : -EREMOTEIO,
+				 "%s", json_get_text(parameters, "message"));
 	if (name)
 		return error_set(&client->invocation->error, -EREMOTEIO, "zeroflapd answered %s %s",
 				 name, json_get_text(parameters, "parameter") ?: "");
@@ -118,13 +130,26 @@ int client_call(struct client *client, const char *method, json_t *stolen, json_
 	return send_call(client, method, stolen, false) ?: client_next(client, ret_reply);
 }
 
+int client_call_if_found(struct client *client, const char *method, json_t *stolen,
+			 json_t **ret_reply)
+{
+	int r = client_call(client, method, stolen, ret_reply);
+
+	return r == -ENOENT ? 0 : r;
+}
+
+int client_send(struct client *client, const char *method, json_t *stolen)
+{
+	return send_call(client, method, stolen, false);
+}
+
 int client_subscribe(struct client *client, const char *method, json_t *stolen)
 {
 	CLEANUP(json_decref) json_t *first = NULL;
 	int r = send_call(client, method, stolen, true) ?: client_next(client, &first);
 
 	if (r == 0)
-		set_timeout(client, 0);
+		set_timeout(client, CLIENT_NO_TIMEOUT);
 	return r;
 }
 

@@ -5,9 +5,12 @@
 #include "command.h"
 #include "varlink/varlink.h"
 
+#define CLIENT_NO_TIMEOUT (-1)
+
 /* Starts zeroed but for the invocation, and connects when it is first used. */
 struct client {
 	struct invocation *invocation;
+	int timeout_ms; /* for each answer; 0 for the usual */
 	bool connected;
 	int fd;
 	struct varlink_buffer in;
@@ -17,8 +20,16 @@ void client_cleanup(struct client *client);
 #define CLIENT(name, of_invocation)                                                                \
 	CLEANUP(client) struct client name = { .invocation = (of_invocation) }
 
-/* The parameters may be NULL. */
+/* An object with that key, or an empty one for NULL. */
+json_t *parameters_with(const char *key, const char *text);
+
+/* The parameters may be NULL. The daemon's NotFound is -ENOENT, and its other errors -EREMOTEIO. */
 int client_call(struct client *client, const char *method, json_t *stolen, json_t **ret_reply);
+/* The same, but NotFound is no error, and leaves the reply unset. */
+int client_call_if_found(struct client *client, const char *method, json_t *stolen,
+			 json_t **ret_reply);
+/* The first half of a call, which client_next() completes. */
+int client_send(struct client *client, const char *method, json_t *stolen);
 
 /* For a method that goes on replying: these wait without a time limit. */
 int client_subscribe(struct client *client, const char *method, json_t *stolen);

@@ -6,6 +6,8 @@
 
 /* The error of a mistake on the command line, which exits with status 2. */
 #define EUSAGE EDOM
+/* Of the commands whose 1 is a finding, and so cannot stand for an error. */
+#define EXIT_CANNOT_TELL 2
 
 enum option_id {
 	OPTION_SOCKET,
@@ -23,6 +25,19 @@ enum option_id {
 	OPTION_MINUTES,
 	OPTION_SAMPLES,
 	OPTION_CONFIG,
+	OPTION_SERIAL,
+	OPTION_FORMAT,
+	OPTION_FOR,
+	OPTION_REASON,
+	OPTION_END,
+	OPTION_LANES,
+	OPTION_FORCE,
+	OPTION_LISTEN,
+	OPTION_OUTPUT,
+	OPTION_NODE,
+	OPTION_MAX_DRAINED,
+	OPTION_INTERVAL,
+	OPTION_NEW_BASELINE,
 	OPTION_COUNT,
 };
 
@@ -32,6 +47,7 @@ struct invocation {
 	const char *options[OPTION_COUNT]; /* NULL if absent, and empty for a switch */
 	char **operands;		   /* ends with NULL */
 	bool json;
+	int status; /* to exit with, if the command returns 0 */
 	struct error error;
 };
 
@@ -40,18 +56,25 @@ struct command {
 	const char *help; /* the options, and an example */
 	unsigned options;
 	int fewest_operands, most_operands;
+	int failure_status; /* 0 for EXIT_FAILURE */
 	int (*run)(struct invocation *invocation);
 };
 
 extern const struct command status_command, show_command, top_command, events_command,
 	monitor_command, history_command, optic_command, restore_command, decode_command,
-	dump_command, export_command, import_command, replay_command;
+	dump_command, export_command, import_command, replay_command, why_command,
+	incidents_command, ticket_command, verify_command, doctor_command, policy_command,
+	degrade_command, maintenance_command, far_end_command, locate_command, check_command,
+	metrics_command, slurm_command;
 
 int64_t wall_now(void);
 
 /* These leave `value` as it is if the option is absent. */
 int option_time(struct invocation *invocation, enum option_id option, int64_t *value);
 int option_number(struct invocation *invocation, enum option_id option, int64_t *value);
+/* Whole seconds, from 1 to `longest`. */
+int option_duration(struct invocation *invocation, enum option_id option, int64_t longest,
+		    int64_t *value);
 /* Put --since and --until, where given, into a call's parameters. */
 int option_span(struct invocation *invocation, json_t *parameters);
 

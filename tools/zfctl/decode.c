@@ -1,40 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "input.h"
-#include "optics/dump.h"
-#include "optics/optic.h"
 #include "report.h"
-
-static json_t *decode(const struct image *image)
-{
-	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
-	json_t *object = must(json_object()), *warnings = must(json_array());
-	json_t *module = optic_describe(image, warnings);
-
-	optic_describe_live(image, module);
-	optic_measure(image, reading);
-	json_put(object, "module", module);
-	reading_to_json(reading, object);
-	json_put(object, "warnings", warnings);
-	return object;
-}
 
 static int run(struct invocation *invocation)
 {
-	struct error *error = &invocation->error;
-	CLEANUP(image) struct image image = {};
-	CLEANUP(input) struct input input = {};
-	int r = input_open(invocation->operands[0], &input, error);
+	CLEANUP(json_decref) json_t *object = NULL;
+	int r = input_dump(invocation->operands[0], &object, &invocation->error);
 
 	if (r < 0)
 		return r;
-	if (input.file == stdin && isatty(STDIN_FILENO))
-		fputs("Paste the dump, and then press Ctrl-D.\n", stderr);
-	r = dump_read(input.file, &image, error);
-	if (r < 0)
-		return error_set(error, r, "%s: %s", input.name, error->message);
-
-	CLEANUP(json_decref) json_t *object = decode(&image);
-
 	if (invocation->json) {
 		json_print_line(object, stdout);
 		return 0;

@@ -12,10 +12,36 @@
 #define EXIT_USAGE 2
 #define COMMON_OPTIONS (TAKES(SOCKET) | TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))
 
-static const struct command *const commands[] = {
-	&status_command,  &show_command,   &top_command,     &events_command, &monitor_command,
-	&history_command, &optic_command,  &restore_command, &decode_command, &dump_command,
-	&export_command,  &import_command, &replay_command,
+static const struct {
+	const struct command *command;
+	const char *heading; /* of the group that it begins in the help */
+} commands[] = {
+	{ &status_command, "See the present" },
+	{ &show_command, NULL },
+	{ &top_command, NULL },
+	{ &monitor_command, NULL },
+	{ &doctor_command, NULL },
+	{ &why_command, "Look back" },
+	{ &incidents_command, NULL },
+	{ &events_command, NULL },
+	{ &history_command, NULL },
+	{ &optic_command, NULL },
+	{ &ticket_command, "Repair" },
+	{ &locate_command, NULL },
+	{ &far_end_command, NULL },
+	{ &maintenance_command, NULL },
+	{ &verify_command, NULL },
+	{ &policy_command, "Act" },
+	{ &degrade_command, NULL },
+	{ &restore_command, NULL },
+	{ &check_command, "Tell schedulers and monitoring" },
+	{ &slurm_command, NULL },
+	{ &metrics_command, NULL },
+	{ &dump_command, "Move data" },
+	{ &decode_command, NULL },
+	{ &export_command, NULL },
+	{ &import_command, NULL },
+	{ &replay_command, NULL },
 };
 
 #define OPTION(id, name, argument) [OPTION_##id] = { name, argument, NULL, 0 }
@@ -36,6 +62,19 @@ static const struct option options[OPTION_COUNT + 1] = {
 	OPTION(MINUTES, "minutes", no_argument),
 	OPTION(SAMPLES, "samples", no_argument),
 	OPTION(CONFIG, "config", required_argument),
+	OPTION(SERIAL, "serial", required_argument),
+	OPTION(FORMAT, "format", required_argument),
+	OPTION(FOR, "for", required_argument),
+	OPTION(REASON, "reason", required_argument),
+	OPTION(END, "end", no_argument),
+	OPTION(LANES, "lanes", required_argument),
+	OPTION(FORCE, "force", no_argument),
+	OPTION(LISTEN, "listen", optional_argument),
+	OPTION(OUTPUT, "output", required_argument),
+	OPTION(NODE, "node", required_argument),
+	OPTION(MAX_DRAINED, "max-drained", required_argument),
+	OPTION(NEW_BASELINE, "new-baseline", no_argument),
+	OPTION(INTERVAL, "interval", required_argument),
 };
 
 int64_t wall_now(void)
@@ -71,6 +110,23 @@ int option_number(struct invocation *invocation, enum option_id option, int64_t 
 	return 0;
 }
 
+int option_duration(struct invocation *invocation, enum option_id option, int64_t longest,
+		    int64_t *value)
+{
+	const char *text = invocation->options[option];
+	int64_t length;
+
+	if (!text)
+		return 0;
+	if (duration_parse(text, &length) < 0 || length < SECOND || length > longest)
+		return error_set(
+			&invocation->error, -EUSAGE,
+			"--%s: \"%s\" is not a duration from 1 s to %s; write it like 30s or 15m",
+			options[option].name, text, duration_format(longest).text);
+	*value = length - length % SECOND;
+	return 0;
+}
+
 int option_span(struct invocation *invocation, json_t *parameters)
 {
 	int64_t since = -1, until = NEVER;
@@ -98,9 +154,13 @@ static void print_help(const struct command *command)
 		       command->help);
 	} else {
 		puts("Usage: zfctl COMMAND [ARGUMENT]...\nSee the links and optics of this "
-		     "host.\n");
-		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-			printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		     "host.");
+		for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+			if (commands[i].heading)
+				printf("\n%s:\n", commands[i].heading);
+			printf("  %-11s %s\n", commands[i].command->name,
+			       commands[i].command->summary);
+		}
 		puts("\n\"zfctl COMMAND --help\" tells more.\n\nExample: zfctl status");
 	}
 	puts("\nEvery command takes --json, and --socket PATH (or $ZEROFLAP_SOCKET).");
@@ -141,7 +201,7 @@ static int check_use(const struct command *command, struct invocation *invocatio
 	return 0;
 }
 
-static int run(struct invocation *invocation)
+static int run(struct invocation *invocation, int *failure_status)
 {
 	const struct command *command = NULL;
 
@@ -150,8 +210,8 @@ static int run(struct invocation *invocation)
 		invocation->operands++;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (text_equal(commands[i]->name, *invocation->operands))
-			command = commands[i];
+		if (text_equal(commands[i].command->name, *invocation->operands))
+			command = commands[i].command;
 
 	if (!command && *invocation->operands)
 		return error_set(&invocation->error, -EUSAGE,
@@ -170,22 +230,24 @@ static int run(struct invocation *invocation)
 			&invocation->error, -EUSAGE,
 			"give a command, such as \"zfctl status\"; \"zfctl --help\" lists them");
 	invocation->operands++;
+	*failure_status = command->failure_status ?: EXIT_FAILURE;
 	return check_use(command, invocation) ?: command->run(invocation);
 }
 
 int main(int argc, char **argv)
 {
 	struct invocation invocation = {};
+	int failure_status = EXIT_FAILURE;
 
 	/* Only the character set: numbers are written the same everywhere. */
 	(void)setlocale(LC_CTYPE, "");
 
-	int r = parse_options(argc, argv, &invocation) ?: run(&invocation);
+	int r = parse_options(argc, argv, &invocation) ?: run(&invocation, &failure_status);
 
 	if ((fflush(stdout) != 0 || ferror(stdout)) && r >= 0)
 		r = error_set(&invocation.error, -EIO, "cannot write the output: %m");
 	if (r >= 0)
-		return EXIT_SUCCESS;
+		return invocation.status;
 	fprintf(stderr, "zfctl: %s\n", invocation.error.message);
-	return r == -EUSAGE ? EXIT_USAGE : EXIT_FAILURE;
+	return r == -EUSAGE ? EXIT_USAGE : failure_status;
 }

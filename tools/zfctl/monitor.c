@@ -4,14 +4,17 @@
 
 static int run(struct invocation *invocation)
 {
-	json_t *parameters = must(json_object());
+	CLEANUP(json_decref) json_t *parameters = must(json_object());
 	CLIENT(client, invocation);
+	int64_t after = -1;
+	int r = option_number(invocation, OPTION_AFTER, &after);
 
 	json_put_text(parameters, "port", invocation->operands[0]);
 	json_put_flag(parameters, "samples", invocation->options[OPTION_SAMPLES]);
+	if (after >= 0)
+		json_put_integer(parameters, "after", after);
 
-	int r = client_subscribe(&client, "Monitor", parameters);
-
+	r = r ?: client_subscribe(&client, "Monitor", TAKE(parameters));
 	if (r == 0)
 		fputs("Waiting for events; Ctrl-C stops.\n", stderr);
 	while (r == 0 && fflush(stdout) == 0) {
@@ -26,11 +29,13 @@ static int run(struct invocation *invocation)
 
 const struct command monitor_command = {
 	.name = "monitor",
-	.synopsis = "[PORT] [--samples]",
+	.synopsis = "[PORT] [--samples] [--after SEQ]",
 	.summary = "Print events as they happen",
-	.help = "  --samples   every sample too; best with --json\n\nExample: zfctl monitor --json "
-		"| jq .type\n",
-	.options = TAKES(SAMPLES),
+	.help = "  --samples     every sample too; best with --json\n"
+		"  --after SEQ   first what is stored after the record with this seq, so that none "
+		"is lost\n\n"
+		"Example: zfctl monitor --json | jq .type\n",
+	.options = TAKES(SAMPLES) | TAKES(AFTER),
 	.most_operands = 1,
 	.run = run,
 };

@@ -15,11 +15,13 @@ static void print_list(const json_t *optics)
 {
 	struct libscols_table *table = table_new(
 		(const char *const[]){ "SERIAL", "VENDOR", "PART", "LAST PORT", ">HOURS UP",
-				       ">FLAPS", ">INCIDENTS", "LAST SEEN", NULL });
+				       ">FLAPS", ">INCIDENTS", "LAST SEEN", "VERIFIED", NULL });
 
 	for (size_t i = 0; i < json_array_size(optics); i++) {
 		const json_t *optic = json_array_get(optics, i),
-			     *stays = json_object_get(optic, "stays");
+			     *stays = json_object_get(optic, "stays"),
+			     *checks = json_object_get(optic, "verifications");
+		const json_t *check = json_array_get(checks, json_array_size(checks) - 1);
 		struct libscols_line *row = table_row(table);
 
 		table_cell(row, COLOUR_NONE, "%s", text_at(optic, "serial", "-").text);
@@ -30,6 +32,8 @@ static void print_list(const json_t *optics)
 				   .text);
 		add_counts(row, optic);
 		table_cell(row, COLOUR_NONE, "%s", time_at(optic, "last_seen", "%F %R").text);
+		table_cell(row, COLOUR_NONE, "%s %s", text_at(check, "result", "-").text,
+			   check ? time_at(check, "until", "%F").text : "");
 	}
 	table_print(table);
 	if (!json_array_size(optics))
@@ -41,7 +45,8 @@ static void print_life(const json_t *optic)
 	struct libscols_table *table = table_new((const char *const[]){
 		"PORT", "HOST", "FROM", "UNTIL", ">HOURS UP", ">FLAPS", ">INCIDENTS", NULL });
 	const json_t *stays = json_object_get(optic, "stays"),
-		     *firmware = json_object_get(optic, "firmware");
+		     *firmware = json_object_get(optic, "firmware"),
+		     *checks = json_object_get(optic, "verifications");
 	CLEANUP(json_decref)
 	json_t *first = json_pack("{sO*}", "metrics", json_object_get(optic, "first_metrics"));
 
@@ -54,6 +59,15 @@ static void print_life(const json_t *optic)
 		report_field(i ? "" : "Firmware", "%s since %s",
 			     text_at(json_array_get(firmware, i), "version", "?").text,
 			     time_at(json_array_get(firmware, i), "since", "%F %T").text);
+	for (size_t i = 0; i < json_array_size(checks); i++) {
+		const json_t *check = json_array_get(checks, i);
+
+		report_field(i ? "" : "Verified", "%s, in %s from %s to %s",
+			     text_at(check, "result", "?").text, text_at(check, "port", "?").text,
+			     time_at(check, "since", "%F %T").text,
+			     time_at(check, "until", "%F %T").text);
+		report_list("", json_object_get(check, "reasons"));
+	}
 
 	for (size_t i = 0; i < json_array_size(stays); i++) {
 		const json_t *stay = json_array_get(stays, i);
@@ -105,9 +119,10 @@ const struct command optic_command = {
 	.name = "optic",
 	.synopsis = "[SERIAL]",
 	.summary = "List the optics that this host has seen, or tell the life of one",
-	.help = "An optic's life is the ports it sat in, its firmware, hours up, flaps and "
-		"incidents, and\n"
-		"its readings when it was first seen.\n\nExample: zfctl optic XKT231212112\n",
+	.help = "An optic's life is the ports it sat in, its firmware, hours up, flaps, incidents "
+		"and\n"
+		"verifications, and its readings when it was first seen.\n\nExample: zfctl optic "
+		"XKT231212112\n",
 	.most_operands = 1,
 	.run = run,
 };

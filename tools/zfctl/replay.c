@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/stat.h>
+
 #include "config/config.h"
 #include "engine/engine.h"
 #include "input.h"
+#include "model/text.h"
 #include "terminal.h"
 
 struct replay {
 	struct engine *engine;
 	bool json;
+
+	/* In enforce mode, the engine waits for the outcome of each request. */
+	json_t *answered;	     /* by id: the input has an outcome; NULL in observe mode */
+	struct record_list outcomes; /* to be fed, for the requests that it has none for */
+	FILE *copy;		     /* of an input that cannot be read twice */
 };
 
 static void print(const struct replay *replay, const struct record *record)
@@ -21,35 +29,93 @@ static void print(const struct replay *replay, const struct record *record)
 	}
 }
 
+/* What would have come of an action is not known, so it ends as a dry run. */
 static void on_derived(void *context, struct record *record)
 {
-	print(context, record);
+	struct replay *replay = context;
+	const char *id = json_get_text(record->body, "id");
+
+	print(replay, record);
+	if (replay->answered && record->type == RECORD_ACTION && id &&
+	    text_equal(json_get_text(record->body, "result"), "requested") &&
+	    !json_object_get(replay->answered, id)) {
+		struct record *outcome = record_new(RECORD_OUTCOME, &record->origin, record->at);
+
+		json_put_text(outcome->body, "id", id);
+		json_put_text(outcome->body, "result", "dry-run");
+		json_put_flag(replay->answered, id, true);
+		record_list_add(&replay->outcomes, outcome);
+	}
 	record_free(record);
+}
+
+static void feed_outcomes(struct replay *replay)
+{
+	for (size_t i = 0; i < replay->outcomes.count; i++)
+		(void)engine_feed(replay->engine, replay->outcomes.items[i]);
+	record_list_clear(&replay->outcomes);
 }
 
 static int on_record(const struct record *record, size_t line, void *context, struct error *error)
 {
 	struct replay *replay = context;
+	/* Derived too, but from readings that may be older than the input. */
+	bool baseline = record->type == RECORD_BASELINE;
 
 	if (record->type == RECORD_OTHER || record->type == RECORD_MINUTE ||
-	    record_is_derived(record))
+	    (record_is_derived(record) && !baseline))
 		return 0;
 	engine_reach(replay->engine, record);
-	if (!record_is_telemetry(record))
+	feed_outcomes(replay);
+	if (!record_is_telemetry(record) && !baseline)
 		print(replay, record);
 	if (engine_feed(replay->engine, record) < 0)
 		return error_set(error, -E2BIG, "there are more than %d ports", ENGINE_MAX_PORTS);
+	feed_outcomes(replay);
 	return 0;
+}
+
+static int note_outcome(const struct record *record, size_t line, void *context,
+			struct error *error)
+{
+	struct replay *replay = context;
+
+	if (record->type == RECORD_OUTCOME)
+		json_put_flag(replay->answered, json_get_text(record->body, "id") ?: "", true);
+	if (replay->copy) {
+		CLEANUP(json_decref) json_t *object = record_to_json(record);
+
+		json_print_line(object, replay->copy);
+	}
+	return 0;
+}
+
+static int replay_enforced(struct replay *replay, const char *path, struct error *error)
+{
+	struct stat status;
+	bool once = text_equal(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+	CLEANUP(fclose) FILE *copy = replay->copy = once ? tmpfile() : NULL;
+	CLEANUP(json_decref) json_t *answered = replay->answered = must(json_object());
+
+	if (once && !copy)
+		return error_set(error, negative_errno(), "cannot make a temporary file: %m");
+
+	CLEANUP(free) char *again = copy ? must_format("/proc/self/fd/%d", fileno(copy)) : NULL;
+	int r = input_records(path, "Read", note_outcome, replay, error);
+
+	if (r == 0 && copy && (fflush(copy) != 0 || ferror(copy)))
+		return error_set(error, -EIO, "cannot write a temporary copy: %m");
+	r = r ?: input_records(again ?: path, "Replayed", on_record, replay, error);
+	record_list_clear(&replay->outcomes);
+	return r;
 }
 
 static int run(struct invocation *invocation)
 {
+	const char *path = invocation->operands[0], *settings = invocation->options[OPTION_CONFIG];
 	struct replay replay = { .json = invocation->json };
 	struct config config = config_default();
-	int r = invocation->options[OPTION_CONFIG]
-			? config_load(&config, invocation->options[OPTION_CONFIG],
-				      &invocation->error)
-			: 0;
+	int r = settings ? config_load(&config, settings, &invocation->error) : 0;
 
 	if (r < 0)
 		return r;
@@ -58,15 +124,19 @@ static int run(struct invocation *invocation)
 	struct engine *engine = engine_new(&config.policy, on_derived, &replay);
 
 	replay.engine = engine;
-	return input_records(invocation->operands[0], "Replayed", on_record, &replay,
-			     &invocation->error);
+	return config.policy.enforce
+		       ? replay_enforced(&replay, path, &invocation->error)
+		       : input_records(path, "Replayed", on_record, &replay, &invocation->error);
 }
 
 const struct command replay_command = {
 	.name = "replay",
 	.synopsis = "FILE|- [--config FILE]",
 	.summary = "Run records through the engine; needs no daemon, and changes nothing",
-	.help = "It prints the events, with health, incidents and actions computed anew.\n\n"
+	.help = "It prints the events, with health, incidents and actions computed anew. In "
+		"enforce\n"
+		"mode, an action ends as the records say that it did, and otherwise as a dry "
+		"run.\n\n"
 		"  --config FILE   use the rules of this zeroflapd.conf, and not the built-in "
 		"ones\n\n"
 		"Example: zfctl export --since yesterday | zfctl replay -\n",

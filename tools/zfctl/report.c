@@ -21,14 +21,48 @@ void report_field(const char *label, const char *format, ...)
 	putchar('\n');
 }
 
+void report_wrapped(const char *label, const char *format, ...)
+{
+	/* In a pipe each field keeps to its line, for grep. */
+	size_t room =
+		isatty(STDOUT_FILENO) ? MAX(terminal_width(), 60) - LABEL_WIDTH - 2 : SIZE_MAX;
+	char raw[2048], safe[sizeof(raw)];
+	const char *rest = safe, *indent = "", *space;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	va_end(arguments);
+	TEXT_COPY(safe, raw);
+
+	while (strlen(rest) > room && (space = memrchr(rest, ' ', room))) {
+		report_field(label, "%s%.*s", indent, (int)(space - rest), rest);
+		rest = space + 1;
+		label = "";
+		indent = "  ";
+	}
+	report_field(label, "%s%s", indent, rest);
+}
+
+void report_text(const char *label, const char *text)
+{
+	if (text && *text)
+		report_wrapped(label, "%s", text);
+}
+
 void report_list(const char *label, const json_t *texts)
 {
-	for (size_t i = 0; i < json_array_size(texts); i++) {
-		char safe[512];
+	for (size_t i = 0; i < json_array_size(texts); i++)
+		report_text(i ? "" : label, json_string_value(json_array_get(texts, i)));
+}
 
-		TEXT_COPY(safe, json_string_value(json_array_get(texts, i)));
-		report_field(i ? "" : label, "%s", safe);
-	}
+struct reading *reading_of(const json_t *object)
+{
+	struct reading *reading = must_calloc(1, sizeof(*reading));
+	struct error ignored;
+
+	(void)reading_from_json(reading, object, &ignored);
+	return reading;
 }
 
 static double limit_of(const json_t *thresholds, enum metric metric, enum limit limit)
@@ -67,14 +101,6 @@ struct safe_text describe_thresholds(const json_t *thresholds, enum metric metri
 				    metric_format(metric, above).text);
 	}
 	return out;
-}
-
-static void add_part(struct safe_text *line, const char *prefix, const json_t *object,
-		     const char *key)
-{
-	if (json_get_text(object, key))
-		TEXT_APPEND(line->text, "%s%s%s", line->text[0] ? ", " : "", prefix,
-			    text_at(object, key, "").text);
 }
 
 static struct short_text interface_name(const json_t *application, const char *side,
@@ -297,10 +323,8 @@ void report_readings(const json_t *object)
 {
 	const json_t *module = json_object_get(object, "module"),
 		     *thresholds = json_object_get(module, "thresholds");
-	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
-	struct error ignored;
+	CLEANUP(free) struct reading *reading = reading_of(object);
 
-	(void)reading_from_json(reading, object, &ignored);
 	report_flags(reading);
 	report_lanes(reading, thresholds);
 	report_scalars(reading, thresholds, true);

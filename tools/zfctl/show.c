@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "client.h"
+#include "ends.h"
 #include "model/text.h"
 #include "report.h"
+#include "verdict.h"
 
 static void report_link(const json_t *port)
 {
@@ -32,6 +34,10 @@ static void report_link(const json_t *port)
 		report_field("Driver", "%s", text_at(port, "driver", "").text);
 	if (json_get_text(port, "rdma"))
 		report_field("RDMA port", "%s", text_at(port, "rdma", "").text);
+	if (json_get_text(port, "parent"))
+		report_wrapped(
+			"Split from", "%s; it has %s", json_get_text(port, "parent"),
+			text_lanes(json_to_lanes(json_object_get(port, "media_lanes"))).text);
 	report_list("Virtual functions", json_object_get(port, "vfs"));
 }
 
@@ -65,15 +71,17 @@ static void report_missing(const json_t *missing)
 
 static void report_port(const json_t *port)
 {
-	const char *state = json_get_text(port, "state");
+	const json_t *verdict = json_object_get(port, "verdict");
 
 	report_field("Port", "%s (%s)", text_at(port, "port", "?").text,
 		     text_at(port, "port_id", "?").text);
 	if (json_get_text(port, "at"))
 		report_field("As of", "%s", time_at(port, "at", "%F %T %Z").text);
-	report_field("Health", "%s%s%s", colour_on(colour_of_state(state)), light_of(state).text,
-		     colour_off());
-	report_list("", json_object_get(port, "reasons"));
+	report_health(port);
+	if (verdict)
+		report_wrapped("Verdict", "%s (zfctl why " SHORT_ID ")",
+			       verdict_words(verdict).text, text_at(verdict, "id", "?").text);
+	report_text("Next step", json_get_text(verdict, "advice"));
 	report_link(port);
 
 	putchar('\n');
@@ -85,6 +93,7 @@ static void report_port(const json_t *port)
 	report_sampling(port);
 	report_readings(port);
 	report_missing(json_object_get(port, "unavailable"));
+	report_ends(port);
 }
 
 static int run(struct invocation *invocation)

@@ -8,6 +8,7 @@
 #include "model/summary.h"
 #include "model/text.h"
 #include "report.h"
+#include "verdict.h"
 
 /* The worst lane speaks for the port. */
 static void add_extreme(struct libscols_line *row, const json_t *port,
@@ -27,18 +28,18 @@ static void add_extreme(struct libscols_line *row, const json_t *port,
 
 static void add_port(struct libscols_table *table, const json_t *port)
 {
-	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
+	CLEANUP(free) struct reading *reading = reading_of(port);
 	const char *state = json_get_text(port, "state");
 	double speed = json_get_number(port, "speed_mbps");
 	bool up = text_equal(json_get_text(port, "link"), "up");
 	struct libscols_line *row = table_row(table);
-	struct error ignored;
 
-	(void)reading_from_json(reading, port, &ignored);
 	table_cell(row, COLOUR_NONE, "%s%s", text_at(port, "port", "?").text,
 		   json_object_get(port, "netns") ? "@ns" : "");
 	table_cell(row, colour_of_state(state), "%s", light_of(state).text);
-	if (up && speed > 0)
+	if (text_equal(json_get_text(port, "held_as"), "degrade") && *capacity_words(port).text)
+		table_cell(row, COLOUR_AMBER, "%s", capacity_words(port).text);
+	else if (up && speed > 0)
 		table_cell(row, COLOUR_NONE, "up %gG", speed / 1000);
 	else
 		table_cell(row, COLOUR_NONE, "%s",
@@ -51,11 +52,20 @@ static void add_port(struct libscols_table *table, const json_t *port)
 	add_extreme(row, port, reading, METRIC_MEDIA_SNR, fmin);
 	add_extreme(row, port, reading,
 		    reading->length[METRIC_MEDIA_BER] ? METRIC_MEDIA_BER : METRIC_FEC_BER, fmax);
-	table_cell(row, COLOUR_NONE, "%s",
-		   json_array_size(json_object_get(port, "reasons"))
-			   ? json_string_value(json_array_get(json_object_get(port, "reasons"), 0))
-				     ?: ""
-			   : "");
+	table_cell(row, COLOUR_NONE, "%s%s",
+		   json_object_get(port, "maintenance") ? "(maintenance) " : "",
+		   trouble_words(port).text);
+}
+
+static void print_outages(const json_t *ports)
+{
+	for (size_t i = 0; i < json_array_size(ports); i++) {
+		const json_t *port = json_array_get(ports, i);
+
+		if (json_object_get(port, "outage") && !json_get_flag(port, "unused"))
+			printf("%s outage: %s\n", text_at(port, "port", "?").text,
+			       outage_words(json_object_get(port, "outage")).text);
+	}
 }
 
 void status_print(const json_t *status)
@@ -69,6 +79,7 @@ void status_print(const json_t *status)
 	for (size_t i = 0; i < json_array_size(ports); i++)
 		add_port(table, json_array_get(ports, i));
 	table_print(table);
+	print_outages(ports);
 	if (!json_array_size(ports))
 		puts("No port is watched. zeroflapd watches physical ports; its --port selects "
 		     "others.");

@@ -81,6 +81,32 @@ struct short_text time_at(const json_t *object, const char *key, const char *for
 	return time < 0 ? (struct short_text){ "-" } : timestamp_local(time, format);
 }
 
+struct short_text seconds_at(const json_t *object, const char *key)
+{
+	double seconds = json_get_number(object, key);
+
+	return seconds >= 0 && seconds < 1e10 ? duration_format(llround(seconds * SECOND))
+					      : (struct short_text){ "?" };
+}
+
+struct safe_text join_texts(const json_t *array, const char *separator)
+{
+	struct safe_text raw = { "" }, safe;
+
+	for (size_t i = 0; i < json_array_size(array); i++)
+		TEXT_APPEND(raw.text, "%s%s", i ? separator : "",
+			    json_string_value(json_array_get(array, i)) ?: "");
+	TEXT_COPY(safe.text, raw.text);
+	return safe;
+}
+
+void add_part(struct safe_text *line, const char *prefix, const json_t *object, const char *key)
+{
+	if (json_get_text(object, key))
+		TEXT_APPEND(line->text, "%s%s%s", line->text[0] ? ", " : "", prefix,
+			    text_at(object, key, "").text);
+}
+
 struct libscols_table *table_new(const char *const *headings)
 {
 	struct libscols_table *table = must(scols_new_table());
@@ -139,13 +165,18 @@ static enum colour colour_of_record(const struct record *record)
 									   : COLOUR_NONE;
 }
 
+bool record_is_bookkeeping(const char *type)
+{
+	return text_equal(type, "outcome") || text_equal(type, "guard") ||
+	       text_equal(type, "baseline");
+}
+
 void print_record(const struct record *record)
 {
 	struct summary summary = summary_of(record);
 	char type[32];
 
-	/* The action record that follows says the same in full. */
-	if (record->type == RECORD_OUTCOME)
+	if (record_is_bookkeeping(record_type_name(record)))
 		return;
 	TEXT_COPY(type, record_type_name(record));
 	printf("%s.%03d  %-8s  %s%-*s%s%s%s\n", timestamp_local(record->at.wall, "%F %T").text,

@@ -26,11 +26,17 @@ struct short_text light_of(const char *state);
 
 /* A key's text made safe to print, or `fallback`. */
 struct safe_text {
-	char text[256];
+	char text[512];
 };
 struct safe_text text_at(const json_t *object, const char *key, const char *fallback);
 /* A key's time in the local zone, or "-". */
 struct short_text time_at(const json_t *object, const char *key, const char *format);
+/* A key's seconds as a duration, or "?". */
+struct short_text seconds_at(const json_t *object, const char *key);
+/* The strings of an array, made safe. */
+struct safe_text join_texts(const json_t *array, const char *separator);
+/* Append a key's text, if it is there, after a comma and the prefix. */
+void add_part(struct safe_text *line, const char *prefix, const json_t *object, const char *key);
 
 /* A heading that starts with '>' is of a column of numbers. The list ends with NULL. */
 struct libscols_table *table_new(const char *const *headings);
@@ -41,6 +47,8 @@ void table_cell(struct libscols_line *row, enum colour colour, const char *forma
 /* And free it. */
 void table_print(struct libscols_table *table);
 
+/* The types that tell people nothing that another record does not. */
+bool record_is_bookkeeping(const char *type);
 /* One line: the time, the port, the type and the rest in words. */
 void print_record(const struct record *record);
 /* The same for a record as the daemon sent it, or that JSON itself. */

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "ends.h"
+
+#include <math.h>
+
+#include "model/summary.h"
+#include "model/text.h"
+#include "report.h"
+#include "verdict.h"
+
+double lane_loss_db(const struct reading *sender, const struct reading *receiver, unsigned lane)
+{
+	double sent = reading_get(sender, METRIC_TX_POWER, lane);
+
+	return sent > 0 ? mw_to_dbm(sent) - mw_to_dbm(reading_get(receiver, METRIC_RX_POWER, lane))
+			: NAN;
+}
+
+static void add_direction(struct libscols_line *row, const struct reading *sender,
+			  const struct reading *receiver, unsigned lane)
+{
+	double loss = lane_loss_db(sender, receiver, lane);
+
+	table_cell(row, COLOUR_NONE, "%s",
+		   metric_format(METRIC_TX_POWER, reading_get(sender, METRIC_TX_POWER, lane)).text);
+	table_cell(
+		row, COLOUR_NONE, "%s",
+		metric_format(METRIC_RX_POWER, reading_get(receiver, METRIC_RX_POWER, lane)).text);
+	if (isfinite(loss))
+		table_cell(row, COLOUR_NONE, "%.2f", loss);
+	else
+		table_cell(row, COLOUR_NONE, "%s", isnan(loss) ? "-" : "all");
+}
+
+static void print_lanes(const struct reading *here, const struct reading *far)
+{
+	unsigned lanes = MAX(here->length[METRIC_RX_POWER], far->length[METRIC_RX_POWER]);
+
+	if (!lanes)
+		return;
+
+	struct libscols_table *table = table_new(
+		(const char *const[]){ ">LANE", ">FAR TX", ">OUR RX", ">LOSS IN", ">OUR TX",
+				       ">FAR RX", ">LOSS OUT", ">OUR SNR", ">FAR SNR", NULL });
+
+	for (unsigned lane = 0; lane < lanes; lane++) {
+		struct libscols_line *row = table_row(table);
+
+		table_cell(row, COLOUR_NONE, "%u", lane + 1);
+		add_direction(row, far, here, lane);
+		add_direction(row, here, far, lane);
+		table_cell(
+			row, COLOUR_NONE, "%s",
+			metric_format(METRIC_MEDIA_SNR, reading_get(here, METRIC_MEDIA_SNR, lane))
+				.text);
+		table_cell(row, COLOUR_NONE, "%s",
+			   metric_format(METRIC_MEDIA_SNR, reading_get(far, METRIC_MEDIA_SNR, lane))
+				   .text);
+	}
+	putchar('\n');
+	table_print(table);
+	printf("%sPower is in dBm; loss and SNR are in dB.%s\n", colour_on(COLOUR_DIM),
+	       colour_off());
+}
+
+/* A line for each lane, since the vendor gives no units to head columns with. */
+static void report_raw(const json_t *lanes)
+{
+	for (size_t i = 0; i < json_array_size(lanes); i++) {
+		CLEANUP(free) char *text = json_dumps(json_array_get(lanes, i), JSON_ENSURE_ASCII);
+		char *kept = text;
+
+		for (const char *at = text; at && *at; at++)
+			if (!strchr("\"{}:", *at))
+				*kept++ = *at;
+		if (!text)
+			continue;
+		*kept = '\0';
+		report_wrapped(i ? "" : "Far, raw", "%s", text);
+	}
+}
+
+void report_ends(const json_t *port)
+{
+	const json_t *far = json_object_get(port, "far");
+	CLEANUP(free) struct reading *ours = reading_of(port);
+	CLEANUP(free) struct reading *theirs = reading_of(far);
+
+	if (far || json_object_get(port, "neighbour") || json_get_text(port, "far_note"))
+		putchar('\n');
+	report_text("Far end", neighbour_words(port).text);
+	report_text("Far optic", identity_words(json_object_get(far, "module")).text);
+	if (far)
+		report_field("Far readings", "%s, %s old",
+			     text_at(far, "source", "source unknown").text,
+			     seconds_at(far, "age_s").text);
+	report_text(far ? "" : "Far readings", json_get_text(port, "far_note"));
+	if (!far)
+		return;
+	report_text("Far flags", summary_of_flags(theirs).text);
+	if (theirs->length[METRIC_TEMPERATURE])
+		report_field("Far temperature", "%s",
+			     metric_format_with_unit(METRIC_TEMPERATURE,
+						     theirs->values[METRIC_TEMPERATURE][0])
+				     .text);
+	report_raw(json_object_get(far, "raw"));
+	print_lanes(ours, theirs);
+	if (!json_is_false(json_object_get(far, "lanes_assumed")))
+		puts("The lanes of the two ends are assumed to match; a fiber may cross them.");
+}

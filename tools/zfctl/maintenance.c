@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "action.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+
+#define LONGEST (30 * DAY)
+#define MAX_REASON 200
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
+	const char *const *options = invocation->options, *reason = options[OPTION_REASON];
+	struct error *error = &invocation->error;
+	int64_t since = wall_now(), length = 0;
+	char success[128] = "";
+
+	if (options[OPTION_END]) {
+		if (options[OPTION_FOR] || options[OPTION_SINCE] || reason)
+			return error_set(error, -EUSAGE, "--end takes no other option");
+		json_put_flag(parameters, "end", true);
+		return action_run(invocation, "Maintenance", TAKE(parameters), "changed",
+				  "maintenance has ended");
+	}
+
+	int r = option_time(invocation, OPTION_SINCE, &since)
+			?: option_duration(invocation, OPTION_FOR, LONGEST, &length);
+
+	if (r < 0)
+		return r;
+	if (!length || !reason || !*reason)
+		return error_set(error, -EUSAGE,
+				 "say how long and why, as in --for 30m --reason \"cleaning\"");
+	if (strlen(reason) > MAX_REASON)
+		return error_set(error, -EUSAGE, "--reason: at most %d bytes", MAX_REASON);
+
+	json_put_time(parameters, "since", since);
+	json_put_time(parameters, "until", since + length);
+	json_put_text(parameters, "reason", reason);
+	TEXT_APPEND(success, "downs count as planned from %s to %s",
+		    timestamp_local(since, "%F %T").text,
+		    timestamp_local(since + length, "%F %T").text);
+	return action_run(invocation, "Maintenance", TAKE(parameters), "put in maintenance",
+			  success);
+}
+
+const struct command maintenance_command = {
+	.name = "maintenance",
+	.synopsis = "PORT --for DURATION --reason TEXT [--since TIME] | PORT --end",
+	.summary = "Have a port's downs and unplugs count as planned for a time",
+	.help = "It changes nothing about the link, and needs root.\n\n"
+		"  --for DURATION   like 30m or 2h, and at most 30 days\n"
+		"  --since TIME     when that begins; a past time excuses what has happened\n"
+		"  --end            end it now\n\n" TIME_HELP
+		"\nExample: sudo zfctl maintenance eth0 --for 30m --reason \"cleaning the "
+		"connector\"\n",
+	.options = TAKES(FOR) | TAKES(REASON) | TAKES(SINCE) | TAKES(END),
+	.fewest_operands = 1,
+	.most_operands = 1,
+	.run = run,
+};

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <math.h>
+
+#include "model/text.h"
+#include "report.h"
+#include "verdict.h"
+
+#define USUAL_DECISIONS 20
+
+static void print_rules(const json_t *rules)
+{
+	struct libscols_table *table =
+		table_new((const char *const[]){ "RULE", "ACTION", "WHEN", NULL });
+
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		const json_t *rule = json_array_get(rules, i);
+		struct libscols_line *row = table_row(table);
+		struct safe_text when = text_at(rule, "when", "?");
+
+		if (json_get_number(rule, "within_s") > 0)
+			TEXT_APPEND(when.text, ", within %s", seconds_at(rule, "within_s").text);
+		add_part(&when, "on ports ", rule, "ports");
+		add_part(&when, "for part ", rule, "part");
+		table_cell(row, COLOUR_NONE, "%s", text_at(rule, "name", "?").text);
+		table_cell(row, COLOUR_NONE, "%s",
+			   join_texts(json_object_get(rule, "actions"), ", else ").text);
+		table_cell(row, COLOUR_NONE, "%s", when.text);
+	}
+	table_print(table);
+}
+
+static void print_port(const json_t *port)
+{
+	const json_t *rules = json_object_get(port, "rules");
+	bool near = false;
+
+	for (size_t i = 0; i < json_array_size(rules); i++)
+		near |= json_get_flag(json_array_get(rules, i), "holds") ||
+			json_get_number(json_array_get(rules, i), "progress") > 0;
+	if (json_get_text(port, "held_as"))
+		report_field(text_at(port, "port", "?").text, "held: %s",
+			     text_at(port, "held_as", "").text);
+	else
+		report_field(text_at(port, "port", "?").text, "%s",
+			     near ? "not held" : "near no rule");
+
+	for (size_t i = 0; i < json_array_size(rules); i++) {
+		const json_t *rule = json_array_get(rules, i);
+		double progress = json_get_number(rule, "progress");
+		char label[64] = "";
+
+		TEXT_APPEND(label, "  %s", text_at(rule, "name", "?").text);
+		if (json_get_flag(rule, "holds"))
+			report_field(label, "%sholds%s  %s", colour_on(COLOUR_RED), colour_off(),
+				     text_at(rule, "detail", "").text);
+		else if (progress > 0)
+			report_field(label, "%4.0f%%  %s", 100 * progress,
+				     text_at(rule, "detail", "").text);
+	}
+	report_text("  Guard", json_get_text(port, "guard"));
+}
+
+static void print_policy(const json_t *policy)
+{
+	const json_t *ports = json_object_get(policy, "ports"),
+		     *decisions = json_object_get(policy, "decisions");
+
+	report_field("Mode", "%s%s", text_at(policy, "mode", "?").text,
+		     text_equal(json_get_text(policy, "mode"), "observe")
+			     ? ": degrade, admin-down and run are dry runs"
+			     : "");
+	report_field("Isolated", "%" PRId64 " of at most %" PRId64,
+		     json_get_integer(policy, "isolated", 0),
+		     json_get_integer(policy, "max_isolated", 0));
+	putchar('\n');
+	print_rules(json_object_get(policy, "rules"));
+	putchar('\n');
+	for (size_t i = 0; i < json_array_size(ports); i++)
+		print_port(json_array_get(ports, i));
+	puts(json_array_size(decisions) ? "\nDecisions:" : "\nNo decisions.");
+	for (size_t i = 0; i < json_array_size(decisions); i++)
+		print_record_json(json_array_get(decisions, i), false);
+}
+
+static int add_decision(json_t *record, void *context)
+{
+	json_array_append(context, record);
+	return 0;
+}
+
+static void keep_port(json_t *ports, const char *name)
+{
+	for (size_t i = json_array_size(ports); i > 0; i--)
+		if (!text_equal(json_get_text(json_array_get(ports, i - 1), "port"), name) &&
+		    !text_equal(json_get_text(json_array_get(ports, i - 1), "port_id"), name))
+			json_array_remove(ports, i - 1);
+}
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
+	CLEANUP(json_decref) json_t *decisions = must(json_array());
+	CLEANUP(json_decref) json_t *reply = NULL;
+	int64_t last = invocation->options[OPTION_SINCE] ? 0 : USUAL_DECISIONS;
+	CLIENT(client, invocation);
+	int r = option_span(invocation, parameters)
+			?: option_number(invocation, OPTION_LAST, &last);
+
+	json_put_text(parameters, "type", "action");
+	json_put_integer(parameters, "last", last);
+	r = r ?: client_call(&client, "Policy", NULL, &reply) ?: client_records(&client, parameters, add_decision, decisions);
+	if (r < 0)
+		return r;
+
+	json_t *policy = json_object_get(reply, "policy") ?: reply;
+
+	if (invocation->operands[0])
+		keep_port(json_object_get(policy, "ports"), invocation->operands[0]);
+	json_put(policy, "decisions", TAKE(decisions));
+	if (invocation->json)
+		json_print_line(policy, stdout);
+	else
+		print_policy(policy);
+	return 0;
+}
+
+const struct command policy_command = {
+	.name = "policy",
+	.synopsis = "[PORT] [--since TIME] [--last N]",
+	.summary = "Show the rules, how near each port is to them, and the decisions",
+	.help = "A guard is what would refuse an action on the port now. The latest 20 decisions "
+		"are\n"
+		"shown, refusals and dry runs among them.\n\n"
+		"  --since TIME   every decision since then\n"
+		"  --last N       the latest N; 0 gives all\n\n" TIME_HELP
+		"\nExample: zfctl policy eth0 --since -7d\n",
+	.options = TAKES(SINCE) | TAKES(LAST),
+	.most_operands = 1,
+	.run = run,
+};

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "svg.h"
+
+#include <math.h>
+
+#include "model/metric.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+
+#define WIDTH 460
+#define HEIGHT 210
+#define LEFT 52
+#define RIGHT (WIDTH - 8)
+#define TOP 26
+#define BOTTOM (HEIGHT - 40)
+#define TICKS 4
+/* A line is broken where there is no reading for longer than this, and than a few steps. */
+#define LONGEST_HOLE (3 * MINUTE)
+
+#define GREY "#566173"
+#define RED "#c62828"
+
+/* Told apart with the common kinds of colour blindness too. */
+static const char *const palette[] = { "#0072b2", "#e69f00", "#009e73", "#8e44ad",
+				       "#56b4e9", "#d55e00", "#222222", "#cc79a7" };
+
+struct chart {
+	const json_t *plot, *elements;
+	enum metric metric;
+	int64_t since, until;
+	size_t steps;
+	double low, high; /* on the axis */
+};
+
+static bool is_logarithmic(const struct chart *chart)
+{
+	return metric_table[chart->metric].steps == RATIO;
+}
+
+/* Minus infinity for darkness, and for no errors at all. */
+static double on_axis(const struct chart *chart, double value)
+{
+	return is_logarithmic(chart) ? log10(value) : metric_shown_value(chart->metric, value);
+}
+
+static double value_at(const struct chart *chart, size_t element, const char *part, size_t step)
+{
+	const json_t *value = json_array_get(
+		json_object_get(json_array_get(chart->elements, element), part), step);
+
+	return json_is_number(value) ? on_axis(chart, json_number_value(value)) : NAN;
+}
+
+static double x_of(const struct chart *chart, double step)
+{
+	return LEFT + (RIGHT - LEFT) * step / (double)chart->steps;
+}
+
+static double y_of(const struct chart *chart, double value)
+{
+	return BOTTOM -
+	       (BOTTOM - TOP) * CLAMP((value - chart->low) / (chart->high - chart->low), 0, 1);
+}
+
+/* Ends on round figures, and never so narrow that noise looks like an event. */
+static void choose_range(struct chart *chart)
+{
+	double narrowest = text_equal(metric_table[chart->metric].unit, "V") ? 0.1 : 2;
+	double low = INFINITY, high = -INFINITY;
+	bool bottomless = false;
+
+	for (size_t i = 0; i < json_array_size(chart->elements); i++)
+		for (size_t step = 0; step < chart->steps; step++) {
+			double value = value_at(chart, i, "mean", step);
+
+			bottomless |= isinf(value);
+			if (fabs(value) < 1e12) {
+				low = fmin(low, value);
+				high = fmax(high, value);
+			}
+		}
+	if (low > high)
+		low = high = is_logarithmic(chart) ? -12 : -30;
+
+	double margin = fmax(narrowest - (high - low), (high - low) / 20) / 2;
+
+	high += margin;
+	low -= margin + (bottomless ? (high - low) / 4 : 0);
+
+	double unit = is_logarithmic(chart) ? 1 : pow(10, floor(log10((high - low) / TICKS)));
+	double tick = unit;
+
+	while (floor(low / tick) * tick + TICKS * tick < high)
+		tick += unit;
+	chart->low = floor(low / tick) * tick;
+	chart->high = chart->low + TICKS * tick;
+}
+
+static void print_line(double x1, double y1, double x2, double y2, const char *colour, bool dashed)
+{
+	printf("<path d=\"M%.1f %.1fL%.1f %.1f\" stroke=\"%s\"%s/>\n", x1, y1, x2, y2, colour,
+	       dashed ? " stroke-dasharray=\"4 3\"" : "");
+}
+
+static void print_label(double x, double y, const char *anchor, const char *colour,
+			const char *text)
+{
+	printf("<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\" fill=\"%s\">%s</text>\n", x, y,
+	       anchor, colour, text);
+}
+
+static void print_axes(const struct chart *chart)
+{
+	const char *format = chart->until - chart->since > DAY		? "%b %d %R"
+			     : chart->until - chart->since > 5 * MINUTE ? "%R"
+									: "%T";
+
+	for (int tick = 0; tick <= TICKS; tick++) {
+		double value = chart->low + (chart->high - chart->low) * tick / TICKS;
+		char label[32] = "";
+
+		TEXT_APPEND(label, is_logarithmic(chart) ? "1e%.0f" : "%g",
+			    round(value * 1e6) / 1e6 + 0.0);
+		print_line(LEFT, y_of(chart, value), RIGHT, y_of(chart, value), "#e2e6ec", false);
+		print_label(LEFT - 5, y_of(chart, value) + 4, "end", GREY, label);
+		print_label(
+			LEFT + (RIGHT - LEFT) * (double)tick / TICKS, BOTTOM + 15,
+			tick == TICKS ? "end" : "middle", GREY,
+			timestamp_local(chart->since + (chart->until - chart->since) / TICKS * tick,
+					format)
+				.text);
+	}
+}
+
+static void print_thresholds(const struct chart *chart)
+{
+	const json_t *limits = json_object_get(json_object_get(chart->plot, "thresholds"),
+					       metric_table[chart->metric].name);
+
+	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+		double value = on_axis(chart, json_get_number(limits, limit_names[limit]));
+		bool alarm = limit < LIMIT_HIGH_WARNING;
+
+		if (!(value >= chart->low && value <= chart->high))
+			continue;
+		print_line(LEFT, y_of(chart, value), RIGHT, y_of(chart, value),
+			   alarm ? RED : "#a86b00", true);
+		print_label(LEFT + 4, y_of(chart, value) - 3, "start", alarm ? RED : "#a86b00",
+			    alarm ? "alarm" : "warning");
+	}
+}
+
+static bool is_marked(const struct chart *chart, const char *key, size_t step)
+{
+	return json_integer_value(json_array_get(json_object_get(chart->plot, key), step)) > 0;
+}
+
+static void print_events(const struct chart *chart, const json_t *incident)
+{
+	int64_t began = json_get_time(incident, "since", -1);
+
+	for (size_t step = 0; step < chart->steps; step++) {
+		double x = x_of(chart, (double)step);
+
+		if (is_marked(chart, "gaps", step))
+			printf("<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" "
+			       "fill=\"#ddd\"/>\n",
+			       x, TOP, x_of(chart, 1) - LEFT, BOTTOM - TOP);
+		if (is_marked(chart, "downs", step))
+			printf("<path d=\"M%.1f %dl-3 -7h6z\" fill=\"" RED "\"/>\n",
+			       x_of(chart, (double)step + 0.5), TOP);
+	}
+	if (began >= chart->since && began <= chart->until) {
+		double x = LEFT + (RIGHT - LEFT) * (double)(began - chart->since) /
+					  (double)(chart->until - chart->since);
+
+		print_line(x, TOP, x, BOTTOM, GREY, true);
+	}
+}
+
+static void print_element(const struct chart *chart, size_t element, bool stressed)
+{
+	const char *colour = palette[element % ARRAY_SIZE(palette)];
+	size_t count = json_array_size(chart->elements), last = SIZE_MAX;
+	size_t longest = 3 + LONGEST_HOLE * chart->steps / (chart->until - chart->since);
+	char label[24] = "";
+
+	printf("<path fill=\"none\" stroke=\"%s\" stroke-width=\"%s\" stroke-linecap=\"round\" "
+	       "stroke-linejoin=\"round\" d=\"",
+	       colour, stressed ? "2.6" : "1.1");
+	for (size_t step = 0; step < chart->steps; step++) {
+		double value = value_at(chart, element, "mean", step);
+
+		if (isnan(value))
+			continue;
+		printf(last == SIZE_MAX || step - last > longest ? "M%.1f %.1fh0" : "L%.1f %.1f",
+		       x_of(chart, (double)step + 0.5), y_of(chart, value));
+		last = step;
+	}
+	puts("\"/>");
+	if (count < 2)
+		return;
+	TEXT_APPEND(label, "%s %zu", count > 8 && element ? "" : metric_element_name(chart->metric),
+		    element + 1);
+	print_label(LEFT + 16 + (double)element * fmin(52, (RIGHT - LEFT - 8.0) / (double)count),
+		    HEIGHT - 8, count > 8 ? "end" : "middle", colour, label);
+}
+
+static void print_chart(struct chart *chart, const json_t *incident)
+{
+	const struct metric_info *info = &metric_table[chart->metric];
+	bool host = text_equal(json_get_text(incident, "lane_kind"), "host");
+	uint32_t blamed = info->scope == (host ? SCOPE_HOST_LANE : SCOPE_MEDIA_LANE)
+				  ? json_to_lanes(json_object_get(incident, "lanes"))
+				  : 0;
+	const char *unit = metric_shown_unit(chart->metric);
+
+	choose_range(chart);
+	printf("<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n", WIDTH, HEIGHT,
+	       info->label);
+	printf("<text x=\"%d\" y=\"13\" style=\"font-weight:bold;font-size:12px\">%s%s%s</text>\n",
+	       LEFT, info->label, *unit ? ", " : "", unit);
+	print_events(chart, incident);
+	print_axes(chart);
+	print_thresholds(chart);
+	for (size_t i = 0; i < MIN(json_array_size(chart->elements), MAX_LANES); i++)
+		print_element(chart, i, blamed >> i & 1);
+	puts("</svg>");
+}
+
+void svg_print_plots(const json_t *plot, const json_t *incident)
+{
+	json_t *series = json_object_get(plot, "series");
+
+	puts("<div>");
+	for (size_t i = 0; i < json_array_size(json_object_get(plot, "metrics")); i++) {
+		const char *name =
+			json_string_value(json_array_get(json_object_get(plot, "metrics"), i));
+		struct chart chart = { .plot = plot,
+				       .elements = json_object_get(series, name),
+				       .metric = metric_by_name(name),
+				       .since = json_get_time(plot, "since", 0),
+				       .until = json_get_time(plot, "until", 0),
+				       .steps = json_array_size(json_object_get(plot, "downs")) };
+
+		if (chart.elements && chart.steps && chart.until > chart.since)
+			print_chart(&chart, incident);
+	}
+	puts("</div>");
+}

@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Gathers a ticket as one JSON object, from which the other forms are printed. */
+#include "model/text.h"
+#include "model/version.h"
+#include "ticket_page.h"
+#include "verdict.h"
+
+#define BEFORE (10 * MINUTE)
+#define AFTER (2 * MINUTE)
+#define LONG_VIEW (7 * DAY)
+#define PLOT_STEPS 200
+#define MAX_EVENTS 60
+#define MAX_INCIDENTS 20
+
+struct ticket {
+	struct client *client;
+	json_t *object, *readings;
+	const json_t *incident; /* NULL for an optic that has had none */
+	const char *port;
+	int64_t since, until; /* of the incident, or else both when the optic was last seen */
+};
+
+static const char *serial_of(const json_t *object)
+{
+	return json_get_text(json_object_get(object, "module"), "serial");
+}
+
+static void copy_key(json_t *to, const char *key, const json_t *from)
+{
+	json_put(to, key, json_incref(json_object_get(from, key)));
+}
+
+/* False if nothing is known of that time, or if another optic was in the port. */
+static bool add_reading(struct ticket *ticket, const char *name, const json_t *port)
+{
+	if (!json_object_size(json_object_get(port, "metrics")) ||
+	    (serial_of(port) && !text_equal(serial_of(port), serial_of(ticket->object))))
+		return false;
+	json_put(ticket->readings, name,
+		 json_pack("{sO* sO}", "time", json_object_get(port, "sampled"), "metrics",
+			   json_object_get(port, "metrics")));
+	return true;
+}
+
+/* `ret` stays NULL for a time before the port's first record. */
+static int port_at(const struct ticket *ticket, int64_t at, json_t **ret)
+{
+	json_t *parameters = parameters_with("port", ticket->port);
+	CLEANUP(json_decref) json_t *reply = NULL;
+
+	json_put_time(parameters, "at", CLAMP(at, 0, wall_now()));
+
+	int r = client_call(ticket->client, "Show", parameters, &reply);
+
+	*ret = json_incref(json_object_get(reply, "port"));
+	return r == -EREMOTEIO ? 0 : r;
+}
+
+static void take_far(struct ticket *ticket, const json_t *object)
+{
+	json_t *far = json_object_get(object, "far");
+
+	copy_key(ticket->object, "neighbour", object);
+	if (!json_object_size(json_object_get(far, "metrics")))
+		return;
+	json_put(ticket->readings, "far", json_incref(far));
+	/* No source tells which far lane a fiber leads to, unless it says so. */
+	if (!json_object_get(far, "lanes_assumed"))
+		json_put(far, "lanes_assumed", json_true());
+}
+
+static int add_port(struct ticket *ticket)
+{
+	CLEANUP(json_decref) json_t *then = NULL;
+	CLEANUP(json_decref) json_t *during = NULL;
+	/* Just before the first down, since that may be the optic's removal. */
+	int r = port_at(ticket, ticket->since - 1, &then)
+			?: port_at(ticket, ticket->until, &during);
+	const json_t *named = json_object_get(ticket->incident, "module");
+	json_t *port =
+		serial_of(then) && (!json_get_text(named, "serial") ||
+				    text_equal(serial_of(then), json_get_text(named, "serial")))
+			? then
+			: during;
+
+	if (r < 0)
+		return r;
+	json_put(ticket->object, "port",
+		 json_incref(port) ?: parameters_with("port", ticket->port));
+	copy_key(ticket->object, "module",
+		 json_object_size(json_object_get(port, "module")) ? port : ticket->incident);
+	take_far(ticket, during);
+	(void)add_reading(ticket, ticket->incident ? "during" : "latest", during);
+
+	/* The optic may be younger than the usual look back. */
+	for (int64_t back = BEFORE; r == 0 && ticket->incident && back >= SECOND; back /= 2) {
+		CLEANUP(json_decref) json_t *before = NULL;
+
+		r = port_at(ticket, ticket->since - back, &before);
+		if (add_reading(ticket, "before", before))
+			break;
+	}
+	return r;
+}
+
+static int add_event(json_t *record, void *context)
+{
+	struct ticket *ticket = context;
+	json_t *timeline = json_object_get(ticket->object, "timeline");
+	const char *type = json_get_text(record, "type");
+
+	if (json_object_get(record, "pages") && !json_object_get(ticket->object, "raw") &&
+	    json_get_time(record, "time", 0) >= ticket->since)
+		json_put(ticket->object, "raw",
+			 json_pack("{sO* sO}", "time", json_object_get(record, "time"), "pages",
+				   json_object_get(record, "pages")));
+	json_object_del(record, "pages");
+	take_far(ticket, record);
+	if (text_equal(type, "far-end") && serial_of(record))
+		json_put(ticket->object, "far_module",
+			 json_incref(json_object_get(record, "module")));
+	if (record_is_bookkeeping(type) || text_equal(type, "incident") ||
+	    text_equal(type, "outage"))
+		return 0;
+
+	/* Earlier downs are those of other incidents. */
+	if (json_get_time(record, "time", 0) < ticket->since &&
+	    (text_equal(type, "link-down") || text_equal(type, "link-up") ||
+	     text_equal(type, "snapshot")))
+		return 0;
+
+	if (json_array_size(timeline) == MAX_EVENTS) {
+		json_array_remove(timeline, MAX_EVENTS / 2);
+		json_put_integer(ticket->object, "events_left_out",
+				 json_get_integer(ticket->object, "events_left_out", 0) + 1);
+	}
+	json_array_append(timeline, record);
+	return 0;
+}
+
+static json_t *span_parameters(const struct ticket *ticket, int64_t since, int64_t until)
+{
+	json_t *parameters = parameters_with("port", ticket->port);
+
+	json_put_time(parameters, "since", MAX(since, 0));
+	json_put_time(parameters, "until", until);
+	return parameters;
+}
+
+static int add_timeline(struct ticket *ticket)
+{
+	/* A pasted far end revises the incident, perhaps long after its last down. */
+	CLEANUP(json_decref)
+	json_t *parameters = span_parameters(
+		ticket, ticket->since - BEFORE,
+		MAX(ticket->until + AFTER, json_get_time(ticket->incident, "time", 0)));
+
+	json_put(parameters, "kinds", json_pack("[s]", "events"));
+	json_put(ticket->object, "timeline", json_array());
+	return client_records(ticket->client, parameters, add_event, ticket);
+}
+
+static int take_baseline(json_t *record, void *context)
+{
+	struct ticket *ticket = context;
+
+	if (text_equal(json_get_text(record, "serial"), serial_of(ticket->object)))
+		json_put(ticket->readings, "baseline",
+			 json_pack("{sO* sO*}", "time", json_object_get(record, "time"), "metrics",
+				   json_object_get(record, "metrics")));
+	return 0;
+}
+
+/* A slow fault is already there ten minutes before. */
+static int add_baseline(struct ticket *ticket)
+{
+	CLEANUP(json_decref) json_t *parameters = span_parameters(ticket, 0, ticket->since);
+
+	json_put_text(parameters, "type", "baseline");
+	json_put_integer(parameters, "last", 1);
+	return client_records(ticket->client, parameters, take_baseline, ticket);
+}
+
+static int add_plot(struct ticket *ticket, const char *name, int64_t since, int64_t until,
+		    json_t *stolen_metrics)
+{
+	CLEANUP(json_decref) json_t *parameters = span_parameters(ticket, since, until);
+	json_t *plot = NULL;
+
+	json_put(parameters, "metrics", stolen_metrics);
+	json_put_integer(parameters, "steps", CLAMP((until - since) / SECOND, 1, PLOT_STEPS));
+
+	int r = since < until
+			? client_call(ticket->client, "Series", json_incref(parameters), &plot)
+			: 0;
+
+	if (!plot)
+		return r;
+	json_put_text(plot, "name", name);
+	copy_key(plot, "since", parameters);
+	copy_key(plot, "until", parameters);
+	copy_key(plot, "metrics", parameters);
+	json_array_append_new(json_object_get(ticket->object, "plots"), plot);
+	return 0;
+}
+
+static int add_plots(struct ticket *ticket)
+{
+	int64_t first = json_get_time(json_object_get(ticket->object, "optic"), "first_seen", 0);
+	int64_t until = MIN(ticket->until + AFTER, wall_now());
+	int r = 0;
+
+	json_put(ticket->object, "plots", json_array());
+	if (ticket->incident)
+		r = add_plot(ticket, "incident",
+			     MAX(ticket->since - BEFORE, MIN(first, ticket->since - 10 * SECOND)),
+			     until,
+			     json_pack("[sssssssss]", "rx_power_mw", "media_snr_db", "media_ber",
+				       "fec_ber", "tx_power_mw", "tx_bias_ma", "host_snr_db",
+				       "temperature_c", "voltage_v"));
+	if (r == 0 && first && (!ticket->incident || first < ticket->since - 3 * BEFORE))
+		r = add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW), until,
+			     json_pack("[ssss]", "rx_power_mw", "tx_power_mw", "tx_bias_ma",
+				       "temperature_c"));
+	return r;
+}
+
+/* Of those with this serial number, the one of the module's vendor, or else the last. */
+static int add_optic(struct ticket *ticket, const char *serial)
+{
+	const char *vendor = json_get_text(json_object_get(ticket->object, "module"), "vendor");
+	json_t *parameters = parameters_with("serial", serial), *optic = NULL;
+	CLEANUP(json_decref) json_t *reply = NULL;
+	CLEANUP(json_decref) json_t *past = NULL;
+
+	json_put_integer(parameters, "last", MAX_INCIDENTS);
+
+	int r = client_call(ticket->client, "Incidents", parameters, &past)
+			?: client_call(ticket->client, "Optics", parameters_with("serial", serial),
+				       &reply);
+	const json_t *optics = json_object_get(reply, "optics");
+
+	for (size_t i = 0;
+	     i < json_array_size(optics) && !text_equal(json_get_text(optic, "vendor"), vendor);
+	     i++)
+		optic = json_array_get(optics, i);
+	json_put(ticket->object, "optic", json_incref(optic));
+	copy_key(ticket->object, "incidents", past);
+	if (json_object_get(optic, "first_metrics"))
+		json_put(ticket->readings, "first_seen",
+			 json_pack("{sO* sO}", "time", json_object_get(optic, "first_seen"),
+				   "metrics", json_object_get(optic, "first_metrics")));
+	return r;
+}
+
+/* What only the present can tell, if the same optic is still there. */
+static int add_present(struct ticket *ticket)
+{
+	CLEANUP(json_decref) json_t *shown = NULL;
+	json_t *dump = NULL;
+	int r = client_call_if_found(ticket->client, "Show", parameters_with("port", ticket->port),
+				     &shown);
+	const json_t *port = json_object_get(shown, "port");
+
+	if (!json_object_get(ticket->object, "neighbour"))
+		copy_key(ticket->object, "neighbour", port);
+	if (!text_equal(serial_of(port), serial_of(ticket->object)))
+		return r;
+	(void)add_reading(ticket, "latest", port);
+	if (!json_object_get(ticket->object, "far_module"))
+		json_put(ticket->object, "far_module",
+			 json_incref(json_object_get(json_object_get(port, "far"), "module")));
+	r = client_call(ticket->client, "Dump", parameters_with("port", ticket->port), &dump);
+	json_put(ticket->object, "pages_now", json_incref(json_object_get(dump, "pages")));
+	json_decref(dump);
+	return r == -EREMOTEIO ? 0 : r;
+}
+
+static int begin_with_serial(struct ticket *ticket, const char *serial)
+{
+	int r = add_optic(ticket, serial);
+	const json_t *optic = json_object_get(ticket->object, "optic"),
+		     *stays = json_object_get(optic, "stays");
+	const json_t *stay = json_array_get(stays, json_array_size(stays) - 1);
+	const json_t *incidents = json_object_get(ticket->object, "incidents");
+
+	if (r == 0 && (!*serial || !stay))
+		return error_set(&ticket->client->invocation->error, -ENOENT,
+				 "no optic with serial \"%s\" has been seen; \"zfctl optic\" lists "
+				 "those that have",
+				 serial);
+	copy_key(ticket->object, "serial", optic);
+	copy_key(ticket->object, "host", stay);
+	json_put(ticket->object, "incident",
+		 json_incref(json_array_get(incidents, json_array_size(incidents) - 1)));
+	ticket->port = json_get_text(stay, "port_id");
+	ticket->since = ticket->until = json_get_time(stay, "until", 1) - 1;
+	return r;
+}
+
+static int begin_with_name(struct ticket *ticket, const char *name)
+{
+	json_t *incident = NULL;
+	bool is_port;
+	int r = incident_find(ticket->client, name, &incident, &is_port);
+
+	if (r == 0 && !incident)
+		return error_set(&ticket->client->invocation->error, -ENOENT,
+				 "%s has had no incident; --serial gives a ticket for its optic",
+				 name);
+	json_put(ticket->object, "incident", incident);
+	return r;
+}
+
+static int gather(struct ticket *ticket, const char *name, const char *serial)
+{
+	int r = serial ? begin_with_serial(ticket, serial) : begin_with_name(ticket, name);
+	const json_t *incident = ticket->incident = json_object_get(ticket->object, "incident");
+
+	if (r < 0)
+		return r;
+	if (incident) {
+		ticket->port =
+			json_get_text(incident, "port_id") ?: json_get_text(incident, "port");
+		ticket->since =
+			json_get_time(incident, "since", json_get_time(incident, "time", 0));
+		ticket->until = MAX(json_get_time(incident, "until", 0), ticket->since);
+	}
+	r = add_port(ticket) ?: add_timeline(ticket) ?: add_baseline(ticket);
+	copy_key(ticket->object, "host", incident);
+	copy_key(ticket->object, "neighbour", incident);
+	copy_key(ticket->object, "far_module", incident);
+	if (r == 0 && !serial && serial_of(ticket->object))
+		r = add_optic(ticket, serial_of(ticket->object));
+	return r ?: add_present(ticket) ?: add_plots(ticket);
+}
+
+static int run(struct invocation *invocation)
+{
+	const char *format = invocation->options[OPTION_FORMAT]
+				     ?: invocation->json ? "json"
+							 : "markdown";
+	const char *serial = invocation->options[OPTION_SERIAL];
+	CLEANUP(json_decref)
+	json_t *object = json_pack("{ss s{}}", "version", ZEROFLAP_VERSION, "readings");
+	CLIENT(client, invocation);
+	struct ticket ticket = { .client = &client,
+				 .object = object,
+				 .readings = json_object_get(object, "readings") };
+	bool json = text_equal(format, "json"), html = text_equal(format, "html");
+
+	if (!serial == !invocation->operands[0])
+		return error_set(&invocation->error, -EUSAGE, "usage: zfctl ticket %s",
+				 ticket_command.synopsis);
+	if (!json && !html && !text_equal(format, "markdown"))
+		return error_set(&invocation->error, -EUSAGE,
+				 "--format: \"%s\" is not markdown, json or html", format);
+	if (invocation->json && !json)
+		return error_set(&invocation->error, -EUSAGE, "give either --format or --json");
+
+	json_put_time(object, "made", wall_now());
+
+	int r = gather(&ticket, invocation->operands[0], serial);
+
+	if (r == 0 && json)
+		json_print_line(object, stdout);
+	else if (r == 0)
+		ticket_print(&(struct document){ .html = html }, object);
+	return r;
+}
+
+const struct command ticket_command = {
+	.name = "ticket",
+	.synopsis = "INCIDENT|PORT|--serial SERIAL [--format markdown|json|html]",
+	.summary = "Write a service ticket for an incident or an optic, fit for an RMA",
+	.help = "It has the verdict, both ends' identities, readings, timeline and raw pages. A "
+		"port\n"
+		"or an optic stands for its latest incident. The HTML form is one page with "
+		"plots,\n"
+		"which needs no other file.\n\n"
+		"Example: zfctl ticket eth0 --format html > ticket.html\n",
+	.options = TAKES(SERIAL) | TAKES(FORMAT),
+	.most_operands = 1,
+	.run = run,
+};

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "model/summary.h"
+#include "model/text.h"
+#include "report.h"
+
+struct safe_text verdict_words(const json_t *verdict)
+{
+	struct safe_text words = text_at(verdict, "summary", "");
+	uint32_t lanes = json_to_lanes(json_object_get(verdict, "lanes"));
+
+	if (words.text[0])
+		return words;
+	words = join_texts(json_object_get(verdict, "candidates"), " or ");
+	TEXT_APPEND(words.text, "%s: %s",
+		    words.text[0] ? "" : text_at(verdict, "side", "unknown").text,
+		    text_at(verdict, "cause", "unknown").text);
+	if (lanes)
+		TEXT_APPEND(words.text, ", %s", text_lanes(lanes).text);
+	return words;
+}
+
+struct safe_text trouble_words(const json_t *port)
+{
+	const json_t *verdict = json_object_get(port, "verdict");
+	size_t sides = json_array_size(json_object_get(verdict, "candidates"));
+	struct safe_text words;
+
+	/* One that rules hardly anything out says less than the reason does. */
+	if (verdict && sides <= 2)
+		return verdict_words(verdict);
+	TEXT_COPY(words.text,
+		  json_string_value(json_array_get(json_object_get(port, "reasons"), 0)));
+	return words;
+}
+
+struct safe_text incident_extent(const json_t *incident)
+{
+	int64_t flaps = json_get_integer(incident, "flaps", 0);
+	int64_t since = json_get_time(incident, "since", 0);
+	int64_t length = json_get_time(incident, "until", since) - since;
+	struct safe_text words = { "" };
+
+	if (flaps)
+		TEXT_APPEND(words.text, "%" PRId64 " flap%s", flaps, text_plural((double)flaps));
+	else
+		TEXT_APPEND(words.text, "no flap");
+	if (length >= SECOND)
+		TEXT_APPEND(words.text, " in %s", duration_format(length).text);
+	TEXT_APPEND(words.text, ", %s",
+		    json_get_flag(incident, "closed") ? "closed" : "still open");
+	if (json_get_flag(incident, "planned"))
+		TEXT_APPEND(words.text, ", planned");
+	return words;
+}
+
+struct safe_text outage_words(const json_t *outage)
+{
+	double chance = json_get_number(outage, "chance_within_timeout");
+	struct safe_text words = { "" };
+
+	if (!json_object_size(outage))
+		return words;
+	TEXT_APPEND(words.text, "likely %s in all, and under %s in 95%% of cases",
+		    seconds_at(outage, "median_s").text, seconds_at(outage, "p95_s").text);
+	if (chance >= 0 && chance <= 1)
+		TEXT_APPEND(words.text, "; %.0f%% chance of ending within %s", 100 * chance,
+			    seconds_at(outage, "timeout_s").text);
+	if (text_equal(json_get_text(outage, "basis"), "history"))
+		TEXT_APPEND(words.text, " (from %" PRId64 " earlier here)",
+			    json_get_integer(outage, "observed", 0));
+	else
+		TEXT_APPEND(words.text, " (from defaults alone)");
+	return words;
+}
+
+struct safe_text capacity_words(const json_t *object)
+{
+	double left = json_get_number(object, "capacity_mbps"),
+	       full = json_get_number(object, "full_mbps");
+	struct safe_text words = { "" };
+
+	if (left < full)
+		TEXT_APPEND(words.text, "%g of %gG", left / 1000, full / 1000);
+	return words;
+}
+
+struct safe_text neighbour_words(const json_t *object)
+{
+	const json_t *neighbour = json_object_get(object, "neighbour");
+	struct safe_text words = { "" };
+
+	if (json_object_size(neighbour))
+		TEXT_APPEND(words.text, "%s port %s",
+			    text_at(neighbour, "system", json_get_text(neighbour, "chassis") ?: "?")
+				    .text,
+			    text_at(neighbour, "port", "?").text);
+	return words;
+}
+
+struct safe_text identity_words(const json_t *module)
+{
+	struct safe_text words = { "" };
+
+	add_part(&words, "", module, "vendor");
+	add_part(&words, "", module, "part");
+	add_part(&words, "serial ", module, "serial");
+	add_part(&words, "firmware ", module, "firmware");
+	return words;
+}
+
+void report_incident(const json_t *incident)
+{
+	const json_t *causes = json_object_get(incident, "causes");
+	struct safe_text id = text_at(incident, "id", "?");
+
+	report_field("Incident", "%s on %s", id.text, text_at(incident, "port", "?").text);
+	report_field("When", "%s, %s", time_at(incident, "since", "%F %T %Z").text,
+		     incident_extent(incident).text);
+	report_text("Maintenance", json_get_text(incident, "maintenance"));
+	report_text("Verdict", verdict_words(incident).text);
+	report_text("Confidence", json_get_text(incident, "confidence"));
+	if (json_array_size(causes) > 1)
+		report_text("Causes, likeliest first", join_texts(causes, ", ").text);
+	report_text("Failed together", join_texts(json_object_get(incident, "ports"), ", ").text);
+	report_list("Evidence", json_object_get(incident, "evidence"));
+	report_list("Against", json_object_get(incident, "against"));
+	report_text("Optic", identity_words(json_object_get(incident, "module")).text);
+	report_text("Far end", neighbour_words(incident).text);
+	report_text("Far optic", identity_words(json_object_get(incident, "far_module")).text);
+	report_text("Next step", json_get_text(incident, "advice"));
+	report_field("Ticket", "zfctl ticket " SHORT_ID, id.text);
+}
+
+void report_health(const json_t *port)
+{
+	const json_t *maintenance = json_object_get(port, "maintenance");
+	const char *state = json_get_text(port, "state");
+
+	report_field("Health", "%s%s%s%s", colour_on(colour_of_state(state)), light_of(state).text,
+		     colour_off(), json_get_flag(port, "unused") ? " (not in use)" : "");
+	report_list("", json_object_get(port, "reasons"));
+	report_text("Capacity", capacity_words(port).text);
+	report_text("Outage", outage_words(json_object_get(port, "outage")).text);
+	if (json_get_flag(port, "held"))
+		report_field("Held", "%s; \"zfctl restore %s\" undoes it",
+			     text_at(port, "held_as", "admin-down").text,
+			     text_at(port, "port", "?").text);
+	if (maintenance)
+		report_field("Maintenance", "until %s: %s",
+			     time_at(maintenance, "until", "%F %T").text,
+			     text_at(maintenance, "reason", "").text);
+}
+
+int incident_find(struct client *client, const char *name, json_t **ret, bool *ret_is_port)
+{
+	struct error *error = &client->invocation->error;
+	CLEANUP(json_decref) json_t *reply = NULL;
+	json_t *parameters = parameters_with("port", name);
+
+	if (!*name) {
+		json_decref(parameters);
+		return error_set(error, -EUSAGE, "the name of the port or incident is empty");
+	}
+	json_put_integer(parameters, "last", 1);
+
+	int r = client_call(client, "Incidents", parameters, &reply);
+
+	*ret_is_port = r == 0;
+	if (r == -ENOENT)
+		r = client_call(client, "Incident", parameters_with("id", name), &reply);
+	if (r == -ENOENT)
+		return error_set(
+			error, r,
+			"\"%s\" is neither a port nor an incident; see \"zfctl status\" and "
+			"\"zfctl incidents\"",
+			name);
+	*ret = json_incref(json_object_get(reply, "incident")
+				   ?: json_array_get(json_object_get(reply, "incidents"), 0));
+	return r;
+}

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <math.h>
+#include <poll.h>
+
+#include "model/text.h"
+#include "model/timestamp.h"
+#include "report.h"
+#include "verdict.h"
+
+#define MAX_PORTS 256
+#define USUAL_LENGTH (15 * MINUTE)
+#define LONGEST (7 * DAY)
+
+static const enum metric compared[] = { METRIC_RX_POWER, METRIC_TX_POWER, METRIC_TX_BIAS,
+					METRIC_MEDIA_SNR, METRIC_HOST_SNR };
+
+static enum colour colour_of_result(const json_t *object)
+{
+	const char *result = json_get_text(object, "result");
+
+	return text_equal(result, "pass")   ? COLOUR_GREEN
+	       : text_equal(result, "fail") ? COLOUR_RED
+					    : COLOUR_AMBER;
+}
+
+static double value_of(const json_t *lane, const char *when, enum metric metric)
+{
+	return json_get_number(json_object_get(lane, when), metric_table[metric].name);
+}
+
+static bool is_measured(const json_t *lanes, enum metric metric)
+{
+	for (size_t i = 0; i < json_array_size(lanes); i++)
+		if (!isnan(value_of(json_array_get(lanes, i), "after", metric)))
+			return true;
+	return false;
+}
+
+static void print_lanes(const json_t *lanes)
+{
+	static const char *const titles[] = { ">RX dBm", ">TX dBm", ">BIAS mA", ">SNR dB",
+					      ">HOST SNR dB" };
+	const char *headings[ARRAY_SIZE(compared) + 3] = { ">LANE", "RESULT" };
+	size_t columns = 2;
+
+	for (size_t i = 0; i < ARRAY_SIZE(compared); i++)
+		if (is_measured(lanes, compared[i]))
+			headings[columns++] = titles[i];
+
+	struct libscols_table *table = table_new(headings);
+
+	for (size_t at = 0; at < json_array_size(lanes); at++) {
+		const json_t *lane = json_array_get(lanes, at);
+		struct libscols_line *row = table_row(table);
+
+		table_cell(row, COLOUR_NONE, "%" PRId64, json_get_integer(lane, "lane", 0));
+		table_cell(row, colour_of_result(lane), "%s", text_at(lane, "result", "?").text);
+		for (size_t i = 0; i < ARRAY_SIZE(compared); i++)
+			if (is_measured(lanes, compared[i]))
+				table_cell(row, COLOUR_NONE, "%s>%s",
+					   metric_format(compared[i],
+							 value_of(lane, "before", compared[i]))
+						   .text,
+					   metric_format(compared[i],
+							 value_of(lane, "after", compared[i]))
+						   .text);
+	}
+	table_print(table);
+	printf("%sBefore>after. Before is the latest incident, or else the baseline.%s\n",
+	       colour_on(COLOUR_DIM), colour_off());
+}
+
+static void report_verification(const json_t *verification)
+{
+	const json_t *lanes = json_object_get(verification, "lanes");
+
+	report_field(text_at(verification, "port", "?").text, "%s%s%s",
+		     colour_on(colour_of_result(verification)),
+		     text_at(verification, "result", "?").text, colour_off());
+	report_list("", json_object_get(verification, "reasons"));
+	report_text("Optic", identity_words(json_object_get(verification, "module")).text);
+	for (size_t i = 0; i < json_array_size(lanes); i++) {
+		char label[32] = "";
+
+		TEXT_APPEND(label, "Lane %" PRId64,
+			    json_get_integer(json_array_get(lanes, i), "lane", 0));
+		report_list(label, json_object_get(json_array_get(lanes, i), "reasons"));
+	}
+	if (json_array_size(lanes))
+		print_lanes(lanes);
+}
+
+/* A mistyped name is found now, and not after the other ports have had their time. */
+static int check_ports(struct invocation *invocation)
+{
+	CLEANUP(json_decref) json_t *seen = must(json_object());
+	CLIENT(client, invocation);
+
+	for (char **name = invocation->operands; *name; name++) {
+		CLEANUP(json_decref) json_t *reply = NULL;
+		int r = client_call(&client, "Show", parameters_with("port", *name), &reply);
+		const char *id = json_get_text(json_object_get(reply, "port"), "port_id") ?: "";
+
+		if (r < 0)
+			return r;
+		if (json_object_get(seen, id))
+			return error_set(&invocation->error, -EUSAGE, "%s is given twice", *name);
+		json_put_flag(seen, id, true);
+	}
+	return 0;
+}
+
+static int await(struct client *client, const char *name, bool first)
+{
+	struct invocation *invocation = client->invocation;
+	CLEANUP(json_decref) json_t *reply = NULL;
+	int r = client_next(client, &reply);
+	const json_t *verification = json_object_get(reply, "verification");
+	enum colour colour = colour_of_result(verification);
+
+	if (r < 0)
+		return r;
+	if (!verification)
+		return error_set(&invocation->error, -ECANCELED, "%s was not verified: %s", name,
+				 json_get_text(json_object_get(reply, "action"), "why")
+					 ?: "no reason given");
+	if (!first && !invocation->json)
+		putchar('\n');
+	if (invocation->json)
+		json_print_line(verification, stdout);
+	else
+		report_verification(verification);
+	if (colour == COLOUR_RED)
+		invocation->status = EXIT_FAILURE;
+	else if (colour != COLOUR_GREEN && !invocation->status)
+		invocation->status = EXIT_CANNOT_TELL;
+	return 0;
+}
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(free) struct client *clients = must_calloc(MAX_PORTS, sizeof(*clients));
+	int64_t length = USUAL_LENGTH;
+	int r = option_duration(invocation, OPTION_FOR, LONGEST, &length)
+			?: check_ports(invocation);
+	size_t count = 0;
+
+	/* A connection takes one call at a time, so each port has its own. */
+	for (; r == 0 && invocation->operands[count]; count++) {
+		json_t *parameters = parameters_with("port", invocation->operands[count]);
+
+		json_put_integer(parameters, "for_s", length / SECOND);
+		json_put_flag(parameters, "new_baseline", invocation->options[OPTION_NEW_BASELINE]);
+		clients[count] = (struct client){ .invocation = invocation,
+						  .timeout_ms = CLIENT_NO_TIMEOUT };
+		r = client_send(&clients[count], "Verify", parameters);
+	}
+	if (r == 0 && isatty(STDERR_FILENO) &&
+	    !poll(&(struct pollfd){ .fd = clients[0].fd, .events = POLLIN }, 1, 300))
+		fprintf(stderr,
+			"Watching until %s. After Ctrl-C it goes on, and \"zfctl events\" gets the "
+			"result.\n",
+			timestamp_local(wall_now() + length, length < 12 * HOUR ? "%T" : "%F %T")
+				.text);
+	for (size_t i = 0; i < count; i++) {
+		r = r ?: await(&clients[i], invocation->operands[i], !i);
+		client_cleanup(&clients[i]);
+	}
+	return r;
+}
+
+const struct command verify_command = {
+	.name = "verify",
+	.synopsis = "PORT... [--for DURATION] [--new-baseline]",
+	.summary = "Watch ports after a repair or for a burn-in, and pass or fail each lane",
+	.help = "A pass pins the baseline and clears a drain. Every result is recorded for the "
+		"optic.\n"
+		"It needs root. The exit status is 0 if all ports pass, 1 if any fails, and "
+		"otherwise 2:\n"
+		"there was not enough data, or it cannot tell.\n\n"
+		"  --for DURATION   from 1s to 7d; the default is 15m\n"
+		"  --new-baseline   do not hold the lanes to their old baseline, as after "
+		"re-routing a fiber\n\n"
+		"Example: sudo zfctl verify eth0 eth1 --for 15m\n",
+	.options = TAKES(FOR) | TAKES(NEW_BASELINE),
+	.fewest_operands = 1,
+	.most_operands = MAX_PORTS,
+	.failure_status = EXIT_CANNOT_TELL,
+	.run = run,
+};
