@@ -5,9 +5,9 @@
 #include "log.h"
 #include "manager.h"
 #include "model/version.h"
+#include "reload.h"
 #include "varlink/varlink.h"
 
-#define DEFAULT_CONFIG "/etc/zeroflap/zeroflapd.conf"
 #define DEFAULT_STATE_DIRECTORY "/var/lib/zeroflap"
 #define EXIT_USAGE 2
 
@@ -24,19 +24,18 @@ static const char usage[] =
 	"  --check-config   check the configuration and exit\n"
 	"  --help, --version\n"
 	"\n"
+	"SIGHUP reloads the configuration.\n"
 	"Example: zeroflapd --port 'ens*'\n";
 
-static int run(const char *config_path, const struct options *options, bool check_only,
+static int run(const struct options *options, bool check_only,
 	       struct error *error)
 {
 	CLEANUP(manager_free) struct manager *manager = NULL;
-	struct config config = config_default();
-	int r = config_load(&config, config_path ?: DEFAULT_CONFIG, error);
+	struct config config;
+	int r = reload_read(options->config_path, &config, error);
 
-	if (r < 0 && (config_path || r != -ENOENT))
+	if (r < 0 || check_only)
 		return r;
-	if (check_only)
-		return 0;
 	r = manager_new(&config, options, &manager, error);
 	if (r < 0)
 		return r;
@@ -57,8 +56,7 @@ int main(int argc, char **argv)
 		{},
 	};
 	CLEANUP(free) const char **patterns = must_calloc(argc + 1, sizeof(char *));
-	struct options options = { DEFAULT_STATE_DIRECTORY, VARLINK_DEFAULT_SOCKET, patterns };
-	const char *config_path = NULL;
+	struct options options = { DEFAULT_STATE_DIRECTORY, VARLINK_DEFAULT_SOCKET, patterns, NULL };
 	size_t pattern_count = 0;
 	bool check_only = false;
 	struct error error;
@@ -66,7 +64,7 @@ int main(int argc, char **argv)
 	for (int option; (option = getopt_long(argc, argv, "h", long_options, NULL)) != -1;)
 		switch (option) {
 		case 'c':
-			config_path = optarg;
+			options.config_path = optarg;
 			break;
 		case 'd':
 			options.state_directory = optarg;
@@ -96,7 +94,7 @@ int main(int argc, char **argv)
 	}
 	/* The threads free what the others allocate, so more arenas would only hold more memory. */
 	mallopt(M_ARENA_MAX, 1);
-	if (run(config_path, &options, check_only, &error) < 0) {
+	if (run(&options, check_only, &error) < 0) {
 		log_error("%s", error.message);
 		return EXIT_FAILURE;
 	}

@@ -5,6 +5,8 @@
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-id128.h>
 
+#include "act/degrade.h"
+#include "act/guard.h"
 #include "announce.h"
 #include "api/server.h"
 #include "clock.h"
@@ -17,6 +19,7 @@
 #include "log.h"
 #include "model/text.h"
 #include "recorder.h"
+#include "reload.h"
 #include "store/store.h"
 
 int timer_add(struct manager *manager, sd_event_source **ret, sd_event_time_handler_t handler)
@@ -47,7 +50,18 @@ static void identify_host(struct origin *host)
 
 static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
 {
-	log_info("the configuration is read only at the start; restart to apply a change");
+	reload_begin(context);
+	return 0;
+}
+
+static int on_terminate(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
+{
+	struct manager *manager = context;
+
+	if (manager->leaving || !manager->ready || !degrade_is_under_way(manager))
+		return sd_event_exit(manager->loop, 0);
+	log_info("stopping once both ends of each link agree; a second signal stops at once");
+	manager->leaving = true;
 	return 0;
 }
 
@@ -68,11 +82,11 @@ static int start_loop(struct manager *manager)
 
 	r = sd_event_new(&manager->loop);
 	if (r >= 0)
-		r = sd_event_add_signal(manager->loop, NULL, SIGTERM, NULL, NULL);
+		r = sd_event_add_signal(manager->loop, NULL, SIGTERM, on_terminate, manager);
 	if (r >= 0)
-		r = sd_event_add_signal(manager->loop, NULL, SIGINT, NULL, NULL);
+		r = sd_event_add_signal(manager->loop, NULL, SIGINT, on_terminate, manager);
 	if (r >= 0)
-		r = sd_event_add_signal(manager->loop, NULL, SIGHUP, on_hangup, NULL);
+		r = sd_event_add_signal(manager->loop, NULL, SIGHUP, on_hangup, manager);
 	if (r >= 0)
 		r = sd_event_set_watchdog(manager->loop, true);
 	if (r >= 0)
@@ -93,6 +107,7 @@ int manager_new(const struct config *config, const struct options *options, stru
 	manager->config = *config;
 	manager->options = *options;
 	manager->started_boot_us = clock_boot();
+	manager->changing = must(json_object());
 	identify_host(&manager->host);
 
 	r = start_loop(manager);
@@ -115,8 +130,11 @@ int manager_new(const struct config *config, const struct options *options, stru
 		r = far_start(manager);
 	if (r >= 0)
 		r = announce_start(manager);
+	if (r >= 0)
+		r = guards_start(manager);
 	if (r < 0)
 		return error_set(error, r, "cannot start watching: %s", strerror(-r));
+	degrade_load(manager);
 	*ret = TAKE(manager);
 	return 0;
 }
@@ -127,6 +145,7 @@ void manager_ready(struct manager *manager)
 		 text_plural((double)manager->port_count),
 		 manager->config.policy.enforce ? "enforce" : "observe");
 	manager->ready = true;
+	degrade_resume(manager);
 	server_open(manager->server);
 	(void)sd_notify(false, "READY=1");
 }
@@ -148,6 +167,8 @@ void manager_free(struct manager *manager)
 	server_free(manager->server);
 	announce_free(manager->announcer);
 	far_free(manager->far_ends);
+	degrade_free_all(manager);
+	guards_free(manager->guards);
 	watch_free(manager->watch);
 	schedule_free(manager->schedule);
 	recorder_free(manager->recorder);
@@ -156,6 +177,7 @@ void manager_free(struct manager *manager)
 	store_free(manager->store);
 	engine_free(manager->engine);
 	json_decref(manager->saved);
+	json_decref(manager->changing);
 	sd_event_unref(manager->loop);
 	free(manager);
 }

@@ -6,9 +6,13 @@
 #include "engine/engine.h"
 #include "worker.h"
 
+#define DEFAULT_CONFIG "/etc/zeroflap/zeroflapd.conf"
+#define ACTION_ID_SIZE 72
+
 struct options {
 	const char *state_directory, *socket_path;
 	const char *const *patterns; /* of the ports to watch; ends with NULL */
+	const char *config_path; /* NULL for the default */
 };
 
 struct manager {
@@ -18,6 +22,7 @@ struct manager {
 	int64_t started_boot_us;
 	int64_t catching_up_us; /* while old events are being applied, when that began */
 	bool ready, stopping, polling_infiniband;
+	bool leaving; /* it stops as soon as no link is half changed */
 	unsigned open_questions;
 
 	sd_event *loop;
@@ -29,6 +34,11 @@ struct manager {
 	struct far_ends *far_ends;
 	struct announcer *announcer;
 	struct hook *hooks; /* that are running */
+	struct guards *guards;
+	struct degrade *degrades;
+	json_t *changing; /* by port id: until when its downs are our doing */
+	char answered[16][ACTION_ID_SIZE]; /* the latest requests that had an outcome */
+	size_t answer_count;
 	struct port **ports;
 	size_t port_count;
 	json_t *saved; /* the state that the last run left in the ledger */

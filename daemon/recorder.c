@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "recorder.h"
 
-#include "act/admin.h"
+#include "act/act.h"
 #include "announce.h"
 #include "api/server.h"
 #include "clock.h"
@@ -22,6 +22,11 @@ struct batch {
 	json_t *state;
 	int64_t maintain_seq; /* 0 if no maintenance is due */
 	struct error trouble;
+	struct waiter {
+		void (*then)(struct manager *manager, void *context);
+		void *context;
+	} *waiters;
+	size_t waiter_count;
 };
 
 struct recorder {
@@ -43,6 +48,7 @@ static void batch_free(struct batch *batch)
 		return;
 	record_list_clear(&batch->records);
 	json_decref(batch->state);
+	free(batch->waiters);
 	free(batch);
 }
 
@@ -72,11 +78,13 @@ static void commit_done(struct job *job)
 	recorder->trouble = batch->trouble;
 
 	for (size_t i = 0; i < batch->records.count; i++) {
-		admin_on_stored(manager, batch->records.items[i]);
+		act_on_stored(manager, batch->records.items[i]);
 		announce_on_stored(manager, batch->records.items[i]);
 		far_on_stored(manager, batch->records.items[i]);
 		server_publish(manager->server, batch->records.items[i]);
 	}
+	for (size_t i = 0; i < batch->waiter_count; i++)
+		batch->waiters[i].then(manager, batch->waiters[i].context);
 	batch_free(batch);
 	recorder->committing = false;
 	recorder_flush(manager);
@@ -172,6 +180,14 @@ void recorder_submit(struct manager *manager, struct record *record)
 void recorder_save(struct manager *manager, const char *key, json_t *stolen)
 {
 	json_put(open_batch(manager)->state, key, stolen);
+}
+
+void recorder_then(struct manager *manager, void (*then)(struct manager *manager, void *context), void *context)
+{
+	struct batch *batch = open_batch(manager);
+
+	batch->waiters = must_resize(batch->waiters, batch->waiter_count + 1, sizeof(struct waiter));
+	batch->waiters[batch->waiter_count++] = (struct waiter){ then, context };
 }
 
 /* Runs after every other source of the loop. */

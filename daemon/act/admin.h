@@ -4,5 +4,8 @@
 
 #include "manager.h"
 
-/* Carry out a request that is safely stored. Its result comes back as an outcome record. */
-void admin_on_stored(struct manager *manager, const struct record *record);
+void admin_set(struct manager *manager, const struct record *request, bool up);
+
+/* Closing a port does not always drop the wire. Then the far end goes on sending into it, so a
+ * port that we closed is watched through its next samples. */
+void admin_on_sample(struct manager *manager, const struct record *sample);

@@ -8,6 +8,25 @@
 #define DEVICE "/sys/bus/%s/devices/%s"
 #define RDMA_CLASS "/sys/class/infiniband/"
 
+/* The number after `letter`, with `*text` moved past it; -1 if there is none. */
+static int take_number(const char **text, char letter)
+{
+	size_t digits = **text == letter ? strspn(*text + 1, "0123456789") : 0;
+
+	if (!digits || digits > 4)
+		return -1;
+	*text += 1 + digits;
+	return (int)strtol(*text - digits, NULL, 10);
+}
+
+struct panel_name device_panel_name(const struct link_info *link)
+{
+	const char *rest = link->phys_name;
+	int port = take_number(&rest, 'p'), child = take_number(&rest, 's');
+
+	return *rest || port < 0 ? (struct panel_name){ -1, -1 } : (struct panel_name){ port, child };
+}
+
 bool device_has_cable(const struct link_info *link)
 {
 	/* Representors are called pf0vf1, pf0sf2 or c1pf0. */
@@ -70,6 +89,12 @@ void device_describe_rdma(const char *folder, struct link_info *link)
 		sysfs_link_name(link->bus, sizeof(link->bus), "%s/../../device/subsystem", folder);
 }
 
+void device_rdma_netdev(const char *folder, char netdev[RDMA_NETDEV_SIZE])
+{
+	if (!sysfs_text(netdev, RDMA_NETDEV_SIZE, "%s/../../parent", folder))
+		(void)sysfs_text(netdev, RDMA_NETDEV_SIZE, "%s/gid_attrs/ndevs/0", folder);
+}
+
 void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE])
 {
 	CLEANUP(globfree) glob_t ports = sysfs_glob(RDMA_CLASS "*/ports/*");
@@ -77,13 +102,11 @@ void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE
 	folder[0] = '\0';
 	for (size_t i = 0; i < ports.gl_pathc && !folder[0]; i++) {
 		struct link_info rdma = {};
-		char netdev[32];
+		char netdev[RDMA_NETDEV_SIZE];
 
 		/* A bonded port's addresses name the bond, and a soft device has no bus. */
 		device_describe_rdma(ports.gl_pathv[i], &rdma);
-		if (!sysfs_text(netdev, sizeof(netdev), "%s/../../parent", ports.gl_pathv[i]))
-			(void)sysfs_text(netdev, sizeof(netdev), "%s/gid_attrs/ndevs/0",
-					 ports.gl_pathv[i]);
+		device_rdma_netdev(ports.gl_pathv[i], netdev);
 		if ((!link->netns && text_equal(netdev, link->name)) ||
 		    (rdma.physical && text_equal(rdma.device, link->device) &&
 		     rdma.number == link->number))

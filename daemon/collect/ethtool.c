@@ -45,6 +45,7 @@ static void on_mode(const struct nlmsghdr *message, void *context)
 	uint32_t speed = attribute_number(attributes.of[ETHTOOL_A_LINKMODES_SPEED], 0);
 	struct link_mode *mode = context;
 
+	mode->autoneg = attribute_number(attributes.of[ETHTOOL_A_LINKMODES_AUTONEG], 0);
 	/* Without a carrier the speed is unknown, and the last one known is kept. */
 	if (!speed || speed > INT32_MAX)
 		return;
@@ -56,6 +57,28 @@ int ethtool_read_mode(struct kernel *kernel, uint32_t ifindex, struct link_mode 
 {
 	begin(kernel, ETHTOOL_MSG_LINKMODES_GET, ifindex, 0);
 	return talk(kernel, on_mode, mode);
+}
+
+static int set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode, bool with_lanes)
+{
+	struct nlmsghdr *message = begin(kernel, ETHTOOL_MSG_LINKMODES_SET, ifindex, 0);
+
+	mnl_attr_put_u8(message, ETHTOOL_A_LINKMODES_AUTONEG, mode->autoneg);
+	if (!mode->autoneg) {
+		mnl_attr_put_u32(message, ETHTOOL_A_LINKMODES_SPEED, mode->speed_mbps);
+		mnl_attr_put_u8(message, ETHTOOL_A_LINKMODES_DUPLEX, DUPLEX_FULL);
+		if (with_lanes)
+			mnl_attr_put_u32(message, ETHTOOL_A_LINKMODES_LANES, mode->lanes);
+	}
+	return talk(kernel, NULL, NULL);
+}
+
+/* Many drivers do not take a number of lanes, and choose it by the speed. */
+int ethtool_set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode)
+{
+	int r = set_mode(kernel, ifindex, mode, true);
+
+	return r == -EOPNOTSUPP ? set_mode(kernel, ifindex, mode, false) : r;
 }
 
 struct fec_reply {

@@ -7,9 +7,12 @@
 struct link_mode {
 	uint32_t speed_mbps, lanes; /* 0 if unknown */
 	int fec_bit;		    /* a link mode bit, or 0 */
+	bool autoneg;
 };
 
 int ethtool_read_mode(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode);
+/* With `autoneg`, the speed and lanes are left to the driver. */
+int ethtool_set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode);
 int ethtool_read_fec(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode,
 		     struct reading *reading);
 int ethtool_read_pauses(struct kernel *kernel, uint32_t ifindex, struct reading *reading);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "collect/kernel.h"
 
+#include <linux/devlink.h>
 #include <linux/ethtool_netlink.h>
 #include <linux/zeroflap.h>
 #include <netlink/netlink.h>
@@ -35,7 +36,7 @@ void kernel_free(struct kernel *kernel)
 }
 
 struct families {
-	struct family zeroflap, ethtool;
+	struct family zeroflap, ethtool, devlink;
 };
 
 static void on_family(const struct nlmsghdr *message, void *context)
@@ -53,6 +54,8 @@ static void on_family(const struct nlmsghdr *message, void *context)
 		families->zeroflap = found;
 	else if (text_equal(name, ETHTOOL_GENL_NAME))
 		families->ethtool = found;
+	else if (text_equal(name, DEVLINK_GENL_NAME))
+		families->devlink = found;
 }
 
 int kernel_find_families(struct kernel *kernel, struct family *ret_zeroflap)
@@ -66,6 +69,7 @@ int kernel_find_families(struct kernel *kernel, struct family *ret_zeroflap)
 	if (r < 0)
 		return r;
 	kernel->ethtool = families.ethtool;
+	kernel->devlink = families.devlink;
 	*ret_zeroflap = families.zeroflap;
 	return 0;
 }

@@ -33,6 +33,10 @@ static void record_edge(struct manager *manager, struct port *port, struct edge 
 	struct record *record =
 		port_record(port, up ? RECORD_LINK_UP : RECORD_LINK_DOWN, edge.boot_us);
 
+	if (!up && port_is_changing(manager, port, edge.boot_us)) {
+		edge.planned = true;
+		edge.provisional = false;
+	}
 	json_put_text(record->body, "timing",
 		      edge.timing < ARRAY_SIZE(timing_names) ? timing_names[edge.timing] : NULL);
 	if (inferred) {

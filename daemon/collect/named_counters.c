@@ -168,10 +168,11 @@ void named_counters_read_rdma(const char *folder, struct reading *reading)
 	}
 }
 
-void nic_driver_name(struct kernel *kernel, const char *name, char out[32])
+void nic_identify(struct kernel *kernel, const char *name, char driver[32], char firmware[32])
 {
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 
 	(void)ethtool_ioctl(kernel, name, &info);
-	snprintf(out, 32, "%.31s", info.driver);
+	snprintf(driver, 32, "%.31s", info.driver);
+	snprintf(firmware, 32, "%.31s", info.fw_version);
 }

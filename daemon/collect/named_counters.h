@@ -11,4 +11,4 @@ int named_counters_read_nic(struct kernel *kernel, const char *name, struct read
 void named_counters_read_rdma(const char *folder, struct reading *reading);
 
 /* Empty if the driver does not say. */
-void nic_driver_name(struct kernel *kernel, const char *name, char out[32]);
+void nic_identify(struct kernel *kernel, const char *name, char driver[32], char firmware[32]);

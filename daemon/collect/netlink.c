@@ -19,6 +19,8 @@ int netlink_open(int protocol, bool listener, struct netlink **ret)
 
 	int fd = mnl_socket_get_fd(netlink->socket);
 
+	(void)mnl_socket_setsockopt(netlink->socket, NETLINK_EXT_ACK, &(int){ 1 }, sizeof(int));
+	(void)mnl_socket_setsockopt(netlink->socket, NETLINK_CAP_ACK, &(int){ 1 }, sizeof(int));
 	if (listener && setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) < 0)
 		(void)setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
 	*ret = TAKE(netlink);
@@ -44,6 +46,7 @@ struct nlmsghdr *netlink_begin(struct netlink *netlink, uint16_t type, uint16_t 
 {
 	struct nlmsghdr *message = mnl_nlmsg_put_header(netlink->buffer);
 
+	netlink->complaint[0] = '\0';
 	message->nlmsg_type = type;
 	message->nlmsg_flags = NLM_F_REQUEST | (flags ?: NLM_F_ACK);
 	message->nlmsg_seq = ++netlink->seq;
@@ -110,6 +113,8 @@ int netlink_talk(struct netlink *netlink, netlink_handler handler, void *context
 					     ? *(const int *)mnl_nlmsg_get_payload(message)
 					     : 0;
 
+			if (result < 0 && message->nlmsg_type == NLMSG_ERROR)
+				ATTRIBUTE_STRING(netlink->complaint, attributes_of_message(message, sizeof(struct nlmsgerr)).of[NLMSGERR_ATTR_MSG]);
 			return result < 0 ? result : interrupted ? -EINTR : 0;
 		}
 	}

@@ -8,11 +8,12 @@
 #include "model/error.h"
 
 #define NETLINK_BUFFER_SIZE 32768
-#define MAX_ATTRIBUTE 80
+#define MAX_ATTRIBUTE 160
 
 struct netlink {
 	struct mnl_socket *socket;
 	uint32_t seq;
+	char complaint[128]; /* the kernel's words for why the last request failed, if any */
 	char buffer[NETLINK_BUFFER_SIZE] __attribute__((aligned(8)));
 };
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "clock.h"
+#include "collect/devlink.h"
 #include "collect/named_counters.h"
 #include "model/text.h"
 
@@ -100,9 +101,11 @@ static void read_standard(struct nic *nic, struct kernel *kernel, const struct l
 	}
 }
 
-static void read_slow(struct nic *nic, struct kernel *kernel, const struct link_info *link,
+static void read_slow(struct nic *nic, struct kernel *kernel, const struct link_info *link, bool refresh,
 		      struct reading *reading)
 {
+	if (device_panel_name(link).child >= 0 && (refresh || !nic->split))
+		nic->split = devlink_count_siblings(kernel, link) ?: nic->split;
 	device_find_rdma(link, nic->rdma_folder);
 	json_decref(nic->vfs);
 	nic->vfs = device_list_vfs(link);
@@ -111,8 +114,8 @@ static void read_slow(struct nic *nic, struct kernel *kernel, const struct link_
 
 	if (link->up)
 		(void)ethtool_read_mode(kernel, link->ifindex, &nic->mode);
-	if (!nic->driver[0])
-		nic_driver_name(kernel, link->name, nic->driver);
+	if (refresh || !nic->driver[0])
+		nic_identify(kernel, link->name, nic->driver, nic->firmware);
 	if (has(nic, NAMED))
 		note(nic, NAMED, named_counters_read_nic(kernel, link->name, reading), true);
 	if (!reading->length[METRIC_CRC_ERRORS] && !has(nic, ERRORS))
@@ -165,7 +168,7 @@ void nic_read(struct nic *nic, struct kernel *kernel, const struct link_info *li
 		read_standard(nic, kernel, link, reading);
 	reading_prune(reading);
 	if (refresh || now_us >= nic->slow_due_us) {
-		read_slow(nic, kernel, link, reading);
+		read_slow(nic, kernel, link, refresh, reading);
 		nic->slow_due_us = now_us + SLOW_INTERVAL - SECOND / 2;
 	}
 	if (nic->rdma_folder[0])
@@ -191,6 +194,8 @@ json_t *nic_describe(const struct nic *nic)
 	json_put_number(facts, "lanes", nic->mode.lanes ? (double)nic->mode.lanes : NAN);
 	json_put_text(facts, "fec", ethtool_fec_name(&nic->mode));
 	json_put_text(facts, "driver", nic->driver);
+	json_put_text(facts, "nic_firmware", nic->firmware);
+	json_put_number(facts, "split", nic->split ? (double)nic->split : NAN);
 	if (nic->rdma_folder[0])
 		device_describe_rdma(nic->rdma_folder, &rdma);
 	json_put_text(facts, "rdma", rdma.name);

@@ -21,7 +21,8 @@ void totals_clear(struct totals *totals);
 /* Starts zeroed. */
 struct nic {
 	struct link_mode mode;
-	char driver[32], rdma_folder[RDMA_FOLDER_SIZE];
+	unsigned split; /* how many children share the optic; 0 if this is none of them */
+	char driver[32], firmware[32], rdma_folder[RDMA_FOLDER_SIZE];
 	json_t *vfs;
 	uint32_t absent_sources; /* that this driver does not have */
 	int64_t slow_due_us;
@@ -40,5 +41,5 @@ void nic_clear(struct nic *nic);
 /* `refresh` says that the link has come up or been reconfigured since the last time. */
 void nic_read(struct nic *nic, struct kernel *kernel, const struct link_info *link, bool refresh,
 	      struct reading *reading);
-/* Speed, lanes, FEC, driver, RDMA device and virtual functions, as in a port record. */
+/* Speed, lanes, FEC, driver, firmware, split, RDMA device and virtual functions, as in a port record. */
 json_t *nic_describe(const struct nic *nic);

@@ -50,21 +50,25 @@ struct port *port_by_link(const struct manager *manager, const struct link_info 
 	return NULL;
 }
 
-/* A driver's name for a port is used only for the child of a split. Others, such as "p1" for the
- * only port of a second function, are not visible to the module. */
+/* The id of the port itself, or of the port that it is a split's child of. */
+static void make_whole_id(const struct link_info *link, char id[PORT_ID_SIZE])
+{
+	int on_panel = device_panel_name(link).port;
+	CLEANUP(free) char *raw = must_format("%s/%s/p%u", link->bus[0] ? link->bus : "net",
+					      link->bus[0] ? link->device : link->name,
+					      on_panel >= 0 ? (unsigned)on_panel : link->number);
+
+	text_copy(id, PORT_ID_SIZE, raw);
+}
+
 static void make_id(const struct manager *manager, const struct link_info *link,
 		    char id[PORT_ID_SIZE])
 {
-	bool child =
-		!fnmatch("p[0-9]*s[0-9]*", link->phys_name, 0) && !strchr(link->phys_name, 'f');
-	char raw[PORT_ID_SIZE + PORT_NAME_SIZE] = "";
+	char raw[PORT_ID_SIZE + PORT_NAME_SIZE];
 
-	TEXT_APPEND(raw, "%s/%s/", link->bus[0] ? link->bus : "net",
-		    link->bus[0] ? link->device : link->name);
-	if (child)
-		TEXT_APPEND(raw, "%s", link->phys_name);
-	else
-		TEXT_APPEND(raw, "p%u", link->number);
+	make_whole_id(link, raw);
+	if (device_panel_name(link).child >= 0)
+		TEXT_APPEND(raw, "s%d", device_panel_name(link).child);
 	text_copy(id, PORT_ID_SIZE, raw);
 
 	/* Some drivers give all their ports the same number. */
@@ -74,17 +78,45 @@ static void make_id(const struct manager *manager, const struct link_info *link,
 	}
 }
 
+struct saved_key {
+	char text[PORT_ID_SIZE + 8];
+};
+
+static struct saved_key key_of(const char *id)
+{
+	struct saved_key key = { "" };
+
+	TEXT_APPEND(key.text, "port %s", id);
+	return key;
+}
+
+static const json_t *saved_of(const struct manager *manager, const char *id)
+{
+	return json_object_get(manager->saved, key_of(id).text);
+}
+
+static bool matches(const struct manager *manager, const char *name)
+{
+	for (const char *const *pattern = manager->options.patterns; name && *pattern; pattern++)
+		if (!fnmatch(*pattern, name, 0))
+			return true;
+	return false;
+}
+
+/* By its id, or by the name under which an earlier run selected it. */
+static bool is_wanted(const struct manager *manager, const char *id)
+{
+	return port_by_id(manager, id) || matches(manager, id) ||
+	       matches(manager, json_get_text(saved_of(manager, id), "first_name"));
+}
+
 static bool is_selected(const struct manager *manager, const struct link_info *link, const char *id,
-			const char *earlier_name)
+			const char *parent_id)
 {
 	if (!manager->options.patterns[0])
 		return device_has_cable(link);
-	for (const char *const *pattern = manager->options.patterns; *pattern; pattern++)
-		if ((!link->netns && !fnmatch(*pattern, link->name, 0)) ||
-		    !fnmatch(*pattern, id, 0) ||
-		    (earlier_name && !fnmatch(*pattern, earlier_name, 0)))
-			return true;
-	return false;
+	return (!link->netns && matches(manager, link->name)) || is_wanted(manager, id) ||
+	       (parent_id[0] && is_wanted(manager, parent_id));
 }
 
 static void port_free(struct port *port)
@@ -94,6 +126,7 @@ static void port_free(struct port *port)
 	json_decref(port->nic_facts);
 	json_decref(port->optic_facts);
 	json_decref(port->description);
+	json_decref(port->guard);
 	free(port);
 }
 
@@ -118,6 +151,35 @@ static struct port *port_add(struct manager *manager, const char *id)
 	port->origin = manager->host;
 	TEXT_COPY(port->origin.port_id, id);
 	return port;
+}
+
+struct port_config port_settings(const struct manager *manager, const struct port *port)
+{
+	const struct port *parent = port_by_id(manager, port->parent_id);
+	const char *names[7] = { port->origin.port_id, port->first_name };
+	size_t count = 2;
+
+	if (!port->link.netns)
+		names[count++] = port->origin.port;
+	if (port->parent_id[0])
+		names[count++] = port->parent_id;
+	if (parent) {
+		names[count++] = parent->first_name;
+		names[count++] = parent->origin.port;
+	}
+	return config_for_port(&manager->config, names);
+}
+
+void port_set_changing(struct manager *manager, const char *id, bool changing)
+{
+	if (changing || json_object_get(manager->changing, id))
+		json_put_integer(manager->changing, id, changing ? NEVER : clock_boot());
+}
+
+bool port_is_changing(const struct manager *manager, const struct port *port, int64_t boot_us)
+{
+	return boot_us <= json_get_integer(manager->changing,
+					   port->parent_id[0] ? port->parent_id : port->origin.port_id, -1);
 }
 
 struct record *port_record(const struct port *port, enum record_type type, int64_t boot_us)
@@ -163,22 +225,39 @@ static void resume(struct manager *manager, struct port *port, const json_t *sav
 	port->in_step = nothing_missed;
 }
 
+/* A port that was split during an earlier run keeps its name, its history and its hold. */
+static void recall_parent(struct manager *manager, const char *id)
+{
+	const json_t *saved = saved_of(manager, id);
+	const char *name = json_get_text(saved, "name");
+	struct port *parent = name && !port_by_id(manager, id) ? port_add(manager, id) : NULL;
+
+	if (!parent)
+		return;
+	TEXT_COPY(parent->origin.port, name);
+	TEXT_COPY(parent->first_name, json_get_text(saved, "first_name"));
+	json_object_del(manager->saved, key_of(id).text);
+	port_describe(manager, parent, found_at(manager));
+}
+
 struct port *port_obtain(struct manager *manager, const struct link_info *link, bool nothing_missed)
 {
 	struct port *port = port_by_link(manager, link);
-	char id[PORT_ID_SIZE], key[PORT_ID_SIZE + 8];
+	char id[PORT_ID_SIZE], parent_id[PORT_ID_SIZE] = "";
 
 	if (port)
 		return port;
 	make_id(manager, link, id);
-	snprintf(key, sizeof(key), "port %s", id);
+	if (device_panel_name(link).child >= 0)
+		make_whole_id(link, parent_id);
 
-	const json_t *saved = json_object_get(manager->saved, key);
+	const json_t *saved = saved_of(manager, id);
 
 	port = port_by_id(manager, id);
-	if (nearness(port) > 1 ||
-	    (!port && !is_selected(manager, link, id, json_get_text(saved, "first_name"))))
+	if (nearness(port) > 1 || (!port && !is_selected(manager, link, id, parent_id)))
 		return NULL;
+	if (!port)
+		recall_parent(manager, parent_id);
 	port = port ?: port_add(manager, id);
 	if (!port) {
 		log_warning("%s: not watched, since there are %d ports already", link->name,
@@ -186,6 +265,10 @@ struct port *port_obtain(struct manager *manager, const struct link_info *link, 
 		return NULL;
 	}
 
+	/* It may be back as a part of another width. */
+	if (parent_id[0])
+		json_decref(TAKE(port->nic_facts));
+	TEXT_COPY(port->parent_id, parent_id);
 	port->link = *link;
 	port->present = port->refresh = port->in_step = true;
 	port->planned = !link->admin_up;
@@ -197,8 +280,9 @@ struct port *port_obtain(struct manager *manager, const struct link_info *link, 
 						    ? json_get_text(saved, "first_name")
 						    : link->name);
 	resume(manager, port, saved, nothing_missed);
-	json_object_del(manager->saved, key);
+	json_object_del(manager->saved, key_of(id).text);
 
+	json_decref(TAKE(port->guard));
 	json_decref(TAKE(port->description));
 	port_describe(manager, port, found_at(manager));
 	return port;
@@ -221,9 +305,9 @@ void ports_free(struct manager *manager)
 
 void port_save(struct manager *manager, const struct port *port)
 {
-	CLEANUP(free) char *key = must_format("port %s", port->origin.port_id);
 	json_t *saved = must(json_object());
 
+	json_put_text(saved, "name", port->origin.port);
 	json_put_text(saved, "first_name", port->first_name);
 	json_put_text(saved, "boot_id", manager->host.boot_id);
 	json_put_flag(saved, "present", port->present);
@@ -233,7 +317,19 @@ void port_save(struct manager *manager, const struct port *port)
 	json_put_flag(saved, "admin_up", port->link.admin_up);
 	json_put_flag(saved, "planned", port->planned);
 	json_put_integer(saved, "down_us", port->down_us);
-	recorder_save(manager, key, saved);
+	recorder_save(manager, key_of(port->origin.port_id).text, saved);
+}
+
+/* The children of a split take equal parts of the optic's lanes, in order. */
+static void put_own_lanes(const struct port *port, const char *key, json_t *description)
+{
+	int64_t all = json_get_integer(json_object_get(description, "module"), key, 0);
+	int64_t split = json_get_integer(description, "split", 0);
+	int child = device_panel_name(&port->link).child;
+
+	if (child >= 0 && child < split && all >= split && all <= MAX_LANES && all % split == 0)
+		json_put(description, key,
+			 json_from_lanes(((1U << all / split) - 1) << child * (all / split)));
 }
 
 static json_t *lasting_description(const struct port *port)
@@ -251,6 +347,9 @@ static json_t *lasting_description(const struct port *port)
 	json_put(description, "module", json_object());
 	if (port->present)
 		json_object_update_new(description, json_deep_copy(port->optic_facts));
+	json_put_text(description, "parent", port->parent_id);
+	put_own_lanes(port, "media_lanes", description);
+	put_own_lanes(port, "host_lanes", description);
 	return description;
 }
 

@@ -34,6 +34,14 @@ struct port {
 	struct reading latest;
 	struct image image;
 
+	/* For guard.c and admin.c. */
+	json_t *guard; /* the body of the last such record */
+	struct closing {
+		char id[ACTION_ID_SIZE]; /* of the admin-down whose effect is watched, or empty */
+		int64_t at_us;
+		double corrected; /* FEC's count once it had settled, or -1 */
+	} closing;
+
 	/* For snapshot.c. */
 	uint32_t taken_flags[FLAG_COUNT];
 	int64_t flags_taken_us, last_down_us;
@@ -50,6 +58,13 @@ struct port *port_obtain(struct manager *manager, const struct link_info *link,
 			 bool nothing_missed);
 void port_remove(struct manager *manager, struct port *port, int64_t boot_us);
 void ports_free(struct manager *manager);
+
+/* The child of a split also takes the sections that name its parent. */
+struct port_config port_settings(const struct manager *manager, const struct port *port);
+
+/* While we change a port, its downs and its children's are planned. */
+void port_set_changing(struct manager *manager, const char *id, bool changing);
+bool port_is_changing(const struct manager *manager, const struct port *port, int64_t boot_us);
 
 struct record *port_record(const struct port *port, enum record_type type, int64_t boot_us);
 /* Take over the name, place and administrative state, and record them if they changed. */

@@ -10,6 +10,7 @@
 #include "model/text.h"
 
 DEFINE_CLEANUP(struct rtnl_link *, rtnl_link_put)
+DEFINE_CLEANUP(struct nl_addr *, nl_addr_put)
 
 void link_list_add(struct link_list *list, const struct link_info *link)
 {
@@ -54,29 +55,50 @@ static void on_link(const struct nlmsghdr *message, void *context)
 		link_list_add(context, &link);
 }
 
-int rtnl_dump_links(struct kernel *kernel, struct link_list *list)
+int rtnl_visit_links(struct kernel *kernel, netlink_handler handler, void *context)
 {
 	struct nlmsghdr *message = netlink_begin(kernel->route, RTM_GETLINK, NLM_F_DUMP);
 
 	mnl_nlmsg_put_extra_header(message, sizeof(struct ifinfomsg));
 	mnl_attr_put_u32(message, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-	return netlink_talk(kernel->route, on_link, list);
+	return netlink_talk(kernel->route, handler, context);
+}
+
+int rtnl_dump_links(struct kernel *kernel, struct link_list *list)
+{
+	return rtnl_visit_links(kernel, on_link, list);
 }
 
 static int errno_of(int libnl_error)
 {
-	if (libnl_error == -NLE_PERM || libnl_error == -NLE_NOACCESS)
+	switch (-libnl_error) {
+	case 0:
+		return 0;
+	case NLE_PERM:
+	case NLE_NOACCESS:
 		return -EPERM;
-	return libnl_error == -NLE_NODEV || libnl_error == -NLE_OBJ_NOTFOUND ? -ENODEV
-	       : libnl_error == -NLE_BUSY				     ? -EBUSY
-									     : -EIO;
+	case NLE_NODEV:
+	case NLE_OBJ_NOTFOUND:
+		return -ENODEV;
+	case NLE_BUSY:
+		return -EBUSY;
+	case NLE_INVAL:
+		return -EINVAL;
+	default:
+		return -EIO;
+	}
 }
 
-int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up)
+const char *rtnl_explain(int result)
 {
-	CLEANUP(rtnl_link_put) struct rtnl_link *change = must(rtnl_link_alloc());
+	if (result == -EPERM)
+		return "zeroflapd lacks CAP_NET_ADMIN";
+	return result == -EAGAIN ? "it had no effect" : strerrordesc_np(-result);
+}
+
+static int apply(struct kernel *kernel, const struct link_info *link, struct rtnl_link *change)
+{
 	CLEANUP(rtnl_link_put) struct rtnl_link *before = NULL;
-	CLEANUP(rtnl_link_put) struct rtnl_link *after = NULL;
 	int r = rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL, &before);
 
 	if (r < 0)
@@ -84,13 +106,36 @@ int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up)
 	/* The index may have passed to another device since the request was made. */
 	if (!text_equal(rtnl_link_get_name(before), link->name))
 		return -ENODEV;
+	return errno_of(rtnl_link_change(kernel->libnl, before, change, 0));
+}
+
+int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up)
+{
+	CLEANUP(rtnl_link_put) struct rtnl_link *change = must(rtnl_link_alloc());
+	CLEANUP(rtnl_link_put) struct rtnl_link *after = NULL;
 
 	(up ? rtnl_link_set_flags : rtnl_link_unset_flags)(change, IFF_UP);
-	r = rtnl_link_change(kernel->libnl, before, change, 0)
-		    ?: rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL, &after);
+
+	int r = apply(kernel, link, change)
+			?: errno_of(rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL, &after));
+
 	if (r < 0)
-		return errno_of(r);
+		return r;
 	return !!(rtnl_link_get_flags(after) & IFF_UP) == up ? 0 : -EAGAIN;
+}
+
+int rtnl_change(struct kernel *kernel, const struct link_info *link, const struct link_change *change)
+{
+	CLEANUP(rtnl_link_put) struct rtnl_link *request = must(rtnl_link_alloc());
+	CLEANUP(nl_addr_put) struct nl_addr *mac = NULL;
+
+	if (change->mtu)
+		rtnl_link_set_mtu(request, change->mtu);
+	if (change->master)
+		rtnl_link_set_master(request, (int)change->master);
+	if (change->mac && change->mac[0] && nl_addr_parse(change->mac, AF_LLC, &mac) == 0)
+		rtnl_link_set_addr(request, mac);
+	return apply(kernel, link, request);
 }
 
 int rtnl_read_crc_errors(struct kernel *kernel, uint32_t ifindex, struct reading *reading)

@@ -80,6 +80,7 @@ static int zfsim_begin(struct net_device *dev)
 static void zfsim_get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *info)
 {
 	strscpy(info->driver, personality_of(netdev_priv(dev))->driver, sizeof(info->driver));
+	strscpy(info->fw_version, "1.0.0", sizeof(info->fw_version));
 }
 
 static int zfsim_get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "act/breakout.h"
+
+#include "model/metric.h"
+#include "model/text.h"
+
+#define MAX_MBPS 100000000
+
+static const char *const way_names[WAY_COUNT] = { "split", "command", "slower-link" };
+
+/* Best first: small parts lose the least to a bad lane, but one link should be as wide as can be. */
+static const struct choice {
+	enum way way;
+	unsigned parts;
+} choices[] = {
+	{ WAY_SPLIT, 4 },   { WAY_SPLIT, 2 },	    { WAY_COMMAND, 4 },
+	{ WAY_COMMAND, 2 }, { WAY_SLOWER_LINK, 2 }, { WAY_SLOWER_LINK, 4 },
+};
+
+uint32_t breakout_mask(unsigned lanes, unsigned parts, unsigned part)
+{
+	return ((1U << lanes / parts) - 1) << part * (lanes / parts);
+}
+
+bool breakout_uses(const struct breakout *breakout, unsigned part)
+{
+	return part < (breakout->way == WAY_SLOWER_LINK ? 1 : breakout->parts) &&
+	       !(breakout_mask(breakout->media_lanes, breakout->parts, part) & breakout->bad_lanes);
+}
+
+struct short_text breakout_mode(const struct breakout *breakout, bool degraded)
+{
+	unsigned parts = degraded ? breakout->parts : 1;
+	struct short_text mode = { "" };
+
+	TEXT_APPEND(mode.text, "%ux%g", breakout->way == WAY_SLOWER_LINK ? 1 : parts,
+		    breakout->full_mbps / 1000.0 / parts);
+	return mode;
+}
+
+const char *breakout_way_name(const struct breakout *breakout)
+{
+	return way_names[breakout->way];
+}
+
+/* From a name such as 800GAUI-8 or 1.6T-CR8; 0 if it does not say. */
+static uint32_t mbps_of(const json_t *application)
+{
+	char *unit;
+	double number = strtod(json_get_text(application, "host") ?: "", &unit);
+	double mbps = number * (*unit == 'G' ? 1e3 : *unit == 'T' ? 1e6 : 0);
+
+	return mbps > 0 && mbps <= MAX_MBPS ? (uint32_t)(mbps + 0.5) : 0;
+}
+
+static bool is_advertised(const json_t *module, const struct breakout *breakout)
+{
+	uint32_t starts = 0, mbps = breakout->full_mbps / breakout->parts;
+	const json_t *application;
+	size_t i;
+
+	if (breakout->host_lanes % breakout->parts || breakout->media_lanes % breakout->parts)
+		return false;
+	for (unsigned part = 0; part < (breakout->way == WAY_SLOWER_LINK ? 1 : breakout->parts);
+	     part++)
+		starts |= 1U << part * breakout->host_lanes / breakout->parts;
+
+	json_array_foreach(json_object_get(module, "applications"), i, application)
+		if (json_get_integer(application, "host_lanes", 0) ==
+			    breakout->host_lanes / breakout->parts &&
+		    json_get_integer(application, "media_lanes", 0) ==
+			    breakout->media_lanes / breakout->parts &&
+		    (mbps_of(application) ?: mbps) == mbps &&
+		    !(starts & ~json_to_lanes(json_object_get(application, "host_starts"))))
+			return true;
+	return false;
+}
+
+/* These offer a split, but it takes a reboot or a reload of the driver, and persists. */
+static bool splits_live(const struct prospects *prospects)
+{
+	const char *driver = json_get_text(prospects->port, "driver");
+
+	return prospects->splittable_lanes && !text_equal(driver, "ice") &&
+	       !text_equal(driver, "nfp");
+}
+
+static bool is_allowed(const struct prospects *prospects, const struct choice *choice)
+{
+	if (choice->way == WAY_COMMAND)
+		return prospects->settings->degrade_command[0];
+	if (choice->way == WAY_SLOWER_LINK)
+		return prospects->settings->slower_link;
+	return splits_live(prospects) && prospects->splittable_lanes >= choice->parts &&
+	       (!prospects->split_loses || prospects->settings->address_hook[0]);
+}
+
+static int check_ways(const struct prospects *prospects, struct error *error)
+{
+	const char *driver = json_get_text(prospects->port, "driver");
+
+	if (json_object_get(prospects->port, "parent"))
+		return error_set(error, -EALREADY, "the port is already the child of a split");
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		if (is_allowed(prospects, &choices[i]))
+			return 0;
+	if (splits_live(prospects) && prospects->split_loses)
+		return error_set(error, -EOPNOTSUPP,
+				 "a split would lose the port's %s, and no address_hook is set",
+				 prospects->split_loses);
+	return error_set(error, -EOPNOTSUPP,
+			 "the %s driver cannot split this port while it runs, and neither "
+			 "degrade_command nor slower_link is set",
+			 driver ?: "port's");
+}
+
+/* Fills in the lanes and the full speed. */
+static int measure(const json_t *port, struct breakout *breakout, struct error *error)
+{
+	const json_t *module = json_object_get(port, "module");
+	const json_t *applications = json_object_get(module, "applications");
+	const json_t *active = json_array_get(applications, 0), *application;
+	size_t i;
+
+	json_array_foreach(applications, i, application)
+		if (json_get_flag(application, "active"))
+			active = application;
+	if (!active)
+		return error_set(error, -ENODATA, "it is not known which modes the optic has");
+
+	breakout->media_lanes = CLAMP(json_get_integer(module, "media_lanes", 0), 0, MAX_LANES);
+	breakout->host_lanes = CLAMP(json_get_integer(module, "host_lanes", 0), 0, MAX_LANES);
+	breakout->full_mbps =
+		CLAMP(json_get_integer(port, "speed_mbps", mbps_of(active)), 0, MAX_MBPS);
+	if (!breakout->media_lanes || !breakout->host_lanes || !breakout->full_mbps)
+		return error_set(error, -ENODATA, "the port's speed or lanes are not known");
+	if (json_get_integer(active, "host_lanes", 0) != breakout->host_lanes ||
+	    (mbps_of(active) ?: breakout->full_mbps) != breakout->full_mbps)
+		return error_set(error, -EOPNOTSUPP, "the port uses only a part of its optic");
+	if (breakout->bad_lanes >> breakout->media_lanes)
+		return error_set(error, -EINVAL, "the optic has only %u lanes",
+				 breakout->media_lanes);
+	return 0;
+}
+
+static bool uses_any(const struct breakout *breakout)
+{
+	for (unsigned part = 0; part < breakout->parts; part++)
+		if (breakout_uses(breakout, part))
+			return true;
+	return false;
+}
+
+int breakout_choose(const struct prospects *prospects, uint32_t bad_lanes,
+		    const struct breakout *refused, struct breakout *ret, struct error *error)
+{
+	struct breakout breakout = { .bad_lanes = bad_lanes };
+	char tried[64] = "";
+	bool advertised = false;
+	int r = check_ways(prospects, error) ?: measure(prospects->port, &breakout, error);
+
+	if (r < 0)
+		return r;
+	for (const struct choice *choice = choices; choice < choices + ARRAY_SIZE(choices);
+	     choice++) {
+		breakout.way = choice->way;
+		breakout.parts = choice->parts;
+		if (refused) {
+			if (refused->way == choice->way && refused->parts == choice->parts)
+				refused = NULL;
+			continue;
+		}
+		if (!is_allowed(prospects, choice))
+			continue;
+		if (!is_advertised(json_object_get(prospects->port, "module"), &breakout)) {
+			if (!strstr(tried, breakout_mode(&breakout, true).text))
+				TEXT_APPEND(tried, "%s%s", tried[0] ? " or " : "",
+					    breakout_mode(&breakout, true).text);
+			continue;
+		}
+		advertised = true;
+		if (!uses_any(&breakout))
+			continue;
+		if (!prospects->settings->far_end_hook[0])
+			return error_set(error, -EOPNOTSUPP,
+					 "no far_end_hook is set, and the link stays down unless "
+					 "the far end changes to %s too",
+					 breakout_mode(&breakout, true).text);
+		*ret = breakout;
+		return 0;
+	}
+	if (advertised)
+		return error_set(error, -EOPNOTSUPP, "no mode of this port does without %s",
+				 text_lanes(bad_lanes).text);
+	return error_set(error, -EOPNOTSUPP, "the optic does not advertise %s",
+			 tried[0] ? tried : "another mode");
+}
+
+json_t *breakout_to_json(const struct breakout *breakout)
+{
+	json_t *object = must(json_object());
+
+	json_put_text(object, "way", breakout_way_name(breakout));
+	json_put_integer(object, "parts", breakout->parts);
+	json_put_integer(object, "media_lanes", breakout->media_lanes);
+	json_put_integer(object, "host_lanes", breakout->host_lanes);
+	json_put(object, "bad_lanes", json_from_lanes(breakout->bad_lanes));
+	json_put_integer(object, "full_mbps", breakout->full_mbps);
+	return object;
+}
+
+bool breakout_from_json(const json_t *object, struct breakout *ret)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
+		if (!text_equal(json_get_text(object, "way"), way_names[choices[i].way]) ||
+		    json_get_integer(object, "parts", 0) != choices[i].parts)
+			continue;
+		*ret = (struct breakout){
+			.way = choices[i].way,
+			.parts = choices[i].parts,
+			.media_lanes = CLAMP(json_get_integer(object, "media_lanes", 0), 0, MAX_LANES),
+			.host_lanes = CLAMP(json_get_integer(object, "host_lanes", 0), 0, MAX_LANES),
+			.bad_lanes = json_to_lanes(json_object_get(object, "bad_lanes")),
+			.full_mbps = CLAMP(json_get_integer(object, "full_mbps", 0), 0, MAX_MBPS),
+		};
+		return ret->media_lanes >= ret->parts && ret->host_lanes >= ret->parts &&
+		       ret->full_mbps;
+	}
+	return false;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How a port can run on fewer lanes, and which way to choose. Pure. */
+#pragma once
+
+#include "config/config.h"
+#include "model/json.h"
+#include "model/units.h"
+
+enum way {
+	WAY_SPLIT,
+	WAY_COMMAND,
+	WAY_SLOWER_LINK,
+	WAY_COUNT
+};
+
+/* The port's lanes are divided into equal parts. A slower link is the first of them alone. */
+struct breakout {
+	enum way way;
+	unsigned parts;
+	unsigned media_lanes, host_lanes;
+	uint32_t bad_lanes; /* media lanes */
+	uint32_t full_mbps;
+};
+
+/* What is known about a port that is to be degraded. */
+struct prospects {
+	const json_t *port; /* as in a port record */
+	const struct port_config *settings;
+	unsigned splittable_lanes; /* 0 unless devlink offers a split */
+	const char *split_loses;   /* what only an address_hook could put back, or NULL */
+};
+
+/* The best one, or the next best after `refused` if that is not NULL. */
+int breakout_choose(const struct prospects *prospects, uint32_t bad_lanes,
+		    const struct breakout *refused, struct breakout *ret, struct error *error);
+
+/* The mask of one of so many equal parts of so many lanes. */
+uint32_t breakout_mask(unsigned lanes, unsigned parts, unsigned part);
+/* Whether that part is to carry traffic. */
+bool breakout_uses(const struct breakout *breakout, unsigned part);
+/* "4x200", or "1x800" for the whole port. */
+struct short_text breakout_mode(const struct breakout *breakout, bool degraded);
+const char *breakout_way_name(const struct breakout *breakout);
+
+json_t *breakout_to_json(const struct breakout *breakout);
+/* False if it is not one that breakout_choose() could have made. */
+bool breakout_from_json(const json_t *object, struct breakout *ret);

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "reload.h"
+
+#include "act/guard.h"
+#include "log.h"
+#include "model/text.h"
+
+struct reload {
+	struct job job;
+	struct config config;
+	struct error error;
+	int result;
+};
+
+int reload_read(const char *path, struct config *ret, struct error *error)
+{
+	int r;
+
+	*ret = config_default();
+	r = config_load(ret, path ?: DEFAULT_CONFIG, error);
+	return r == -ENOENT && !path ? 0 : r;
+}
+
+static void reload_run(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+
+	reload->result =
+		reload_read(job->manager->options.config_path, &reload->config, &reload->error);
+}
+
+/* The store takes its limits when it is opened. */
+static void keep_until_restart(const char *key, int64_t *wanted, int64_t running)
+{
+	if (*wanted != running)
+		log_warning("the new %s applies only after a restart", key);
+	*wanted = running;
+}
+
+static void reload_done(struct job *job)
+{
+	CLEANUP(free) struct reload *reload = (struct reload *)job;
+	struct manager *manager = job->manager;
+	struct config *config = &reload->config;
+
+	if (manager->stopping)
+		return;
+	if (reload->result < 0) {
+		log_error("not reloaded, so the old rules stay: %s", reload->error.message);
+		return;
+	}
+	keep_until_restart("ring_size", &config->ring_bytes, manager->config.ring_bytes);
+	keep_until_restart("ledger_size", &config->ledger_bytes, manager->config.ledger_bytes);
+	keep_until_restart("retention", &config->retention_us, manager->config.retention_us);
+
+	manager->config = *config;
+	engine_set_policy(manager->engine, &manager->config.policy);
+	guards_refresh(manager);
+	log_info("reloaded: %zu rule%s in %s mode", config->policy.rule_count,
+		 text_plural((double)config->policy.rule_count),
+		 config->policy.enforce ? "enforce" : "observe");
+}
+
+void reload_begin(struct manager *manager)
+{
+	struct reload *reload = must_calloc(1, sizeof(*reload));
+
+	reload->job = (struct job){ .run = reload_run, .done = reload_done, .manager = manager };
+	worker_submit(manager->store_worker, &reload->job);
+}
