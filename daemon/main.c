@@ -27,8 +27,7 @@ static const char usage[] =
 	"SIGHUP reloads the configuration.\n"
 	"Example: zeroflapd --port 'ens*'\n";
 
-static int run(const struct options *options, bool check_only,
-	       struct error *error)
+static int run(const struct options *options, bool check_only, struct error *error)
 {
 	CLEANUP(manager_free) struct manager *manager = NULL;
 	struct config config;
@@ -56,7 +55,8 @@ int main(int argc, char **argv)
 		{},
 	};
 	CLEANUP(free) const char **patterns = must_calloc(argc + 1, sizeof(char *));
-	struct options options = { DEFAULT_STATE_DIRECTORY, VARLINK_DEFAULT_SOCKET, patterns, NULL };
+	struct options options = { DEFAULT_STATE_DIRECTORY, VARLINK_DEFAULT_SOCKET, patterns,
+				   NULL };
 	size_t pattern_count = 0;
 	bool check_only = false;
 	struct error error;

@@ -12,7 +12,7 @@
 struct options {
 	const char *state_directory, *socket_path;
 	const char *const *patterns; /* of the ports to watch; ends with NULL */
-	const char *config_path; /* NULL for the default */
+	const char *config_path;     /* NULL for the default */
 };
 
 struct manager {
@@ -36,7 +36,7 @@ struct manager {
 	struct hook *hooks; /* that are running */
 	struct guards *guards;
 	struct degrade *degrades;
-	json_t *changing; /* by port id: until when its downs are our doing */
+	json_t *changing;		   /* by port id: until when its downs are our doing */
 	char answered[16][ACTION_ID_SIZE]; /* the latest requests that had an outcome */
 	size_t answer_count;
 	struct port **ports;

@@ -25,7 +25,7 @@ struct batch {
 	struct waiter {
 		void (*then)(struct manager *manager, void *context);
 		void *context;
-	} *waiters;
+	} * waiters;
 	size_t waiter_count;
 };
 
@@ -182,11 +182,13 @@ void recorder_save(struct manager *manager, const char *key, json_t *stolen)
 	json_put(open_batch(manager)->state, key, stolen);
 }
 
-void recorder_then(struct manager *manager, void (*then)(struct manager *manager, void *context), void *context)
+void recorder_then(struct manager *manager, void (*then)(struct manager *manager, void *context),
+		   void *context)
 {
 	struct batch *batch = open_batch(manager);
 
-	batch->waiters = must_resize(batch->waiters, batch->waiter_count + 1, sizeof(struct waiter));
+	batch->waiters =
+		must_resize(batch->waiters, batch->waiter_count + 1, sizeof(struct waiter));
 	batch->waiters[batch->waiter_count++] = (struct waiter){ then, context };
 }
 

@@ -14,7 +14,8 @@ void recorder_submit(struct manager *manager, struct record *record);
 /* Store a key together with the records submitted since the loop last waited. */
 void recorder_save(struct manager *manager, const char *key, json_t *stolen);
 /* Call `then` once all that was submitted and saved so far is stored. */
-void recorder_then(struct manager *manager, void (*then)(struct manager *manager, void *context), void *context);
+void recorder_then(struct manager *manager, void (*then)(struct manager *manager, void *context),
+		   void *context);
 void recorder_flush(struct manager *manager);
 
 /* Greater than the seq of any record so far. */

@@ -103,12 +103,14 @@ void admin_on_sample(struct manager *manager, const struct record *sample)
 	} else if (closing->corrected < 0) {
 		closing->corrected = decoded;
 	} else if (decoded > closing->corrected) {
-		struct record *outcome = act_outcome(manager, &port->origin, closing->id, "done", NULL);
+		struct record *outcome =
+			act_outcome(manager, &port->origin, closing->id, "done", NULL);
 		const char *note =
 			json_object_get(port->nic_facts, "vfs")
 				? "the wire is still up, so the far end may go on sending: virtual "
 				  "functions can hold it up; shut the far port"
-				: "the wire is still up, so the far end may go on sending: shut the "
+				: "the wire is still up, so the far end may go on sending: shut "
+				  "the "
 				  "far port, or set the NIC to drop the link on close";
 
 		log_warning("%s: %s", port->origin.port, note);

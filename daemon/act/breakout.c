@@ -8,7 +8,8 @@
 
 static const char *const way_names[WAY_COUNT] = { "split", "command", "slower-link" };
 
-/* Best first: small parts lose the least to a bad lane, but one link should be as wide as can be. */
+/* Best first: small parts lose the least to a bad lane, but one link should be as wide as can be.
+ */
 static const struct choice {
 	enum way way;
 	unsigned parts;
@@ -218,8 +219,10 @@ bool breakout_from_json(const json_t *object, struct breakout *ret)
 		*ret = (struct breakout){
 			.way = choices[i].way,
 			.parts = choices[i].parts,
-			.media_lanes = CLAMP(json_get_integer(object, "media_lanes", 0), 0, MAX_LANES),
-			.host_lanes = CLAMP(json_get_integer(object, "host_lanes", 0), 0, MAX_LANES),
+			.media_lanes =
+				CLAMP(json_get_integer(object, "media_lanes", 0), 0, MAX_LANES),
+			.host_lanes =
+				CLAMP(json_get_integer(object, "host_lanes", 0), 0, MAX_LANES),
 			.bad_lanes = json_to_lanes(json_object_get(object, "bad_lanes")),
 			.full_mbps = CLAMP(json_get_integer(object, "full_mbps", 0), 0, MAX_MBPS),
 		};

@@ -6,6 +6,11 @@
 static const char *const step_names[STEP_COUNT] = { "far-end",	 "switch",	"configure",
 						    "addresses", "await-links", "held" };
 
+const char *change_step_name(const struct change *change)
+{
+	return step_names[change->step];
+}
+
 json_t *change_to_json(const struct change *change)
 {
 	json_t *object = must(json_object());
@@ -57,8 +62,7 @@ static bool is_used(const struct change *change, const struct shape *shape, unsi
 	return shape->whole || breakout_uses(&change->breakout, link);
 }
 
-bool change_has_arrived(const struct change *change, const struct shape *shape,
-			struct error *error)
+bool change_has_arrived(const struct change *change, const struct shape *shape, struct error *error)
 {
 	const struct breakout *breakout = &change->breakout;
 	bool degraded = change_degrades(change);
@@ -102,7 +106,8 @@ static json_t *describe_children(const struct change *change, const struct shape
 				 json_from_format("%ss%u", change->origin.port_id, part));
 		}
 		json_put(child, "lanes",
-			 json_from_lanes(breakout_mask(breakout->media_lanes, breakout->parts, part)));
+			 json_from_lanes(
+				 breakout_mask(breakout->media_lanes, breakout->parts, part)));
 		json_put_text(child, "admin", breakout_uses(breakout, part) ? "up" : "down");
 		json_array_append_new(children, child);
 	}
@@ -152,13 +157,13 @@ void change_describe_result(const struct change *change, const struct shape *sha
 
 	for (unsigned i = 0; i < shape->count; i++) {
 		uint32_t mbps = shape->links[i].mbps ?: breakout->full_mbps / shape->count;
-		unsigned parts = CLAMP(breakout->full_mbps / MAX(mbps, 1), 1, breakout->media_lanes);
+		unsigned parts =
+			CLAMP(breakout->full_mbps / MAX(mbps, 1), 1, breakout->media_lanes);
 
 		capacity += shape->links[i].host.info.up ? mbps : 0;
-		json_array_append_new(domains,
-				      json_from_lanes(breakout_mask(breakout->media_lanes,
-								    shape->whole ? parts : shape->count,
-								    i)));
+		json_array_append_new(domains, json_from_lanes(breakout_mask(
+						       breakout->media_lanes,
+						       shape->whole ? parts : shape->count, i)));
 	}
 	json_put_text(outcome, "way", breakout_way_name(breakout));
 	/* A site's command may have made one slower link out of the mode that it was given. */

@@ -41,6 +41,8 @@ static inline bool change_degrades(const struct change *change)
 	return change->restoring == change->rolling_back;
 }
 
+const char *change_step_name(const struct change *change);
+
 json_t *change_to_json(const struct change *change);
 bool change_from_json(const json_t *object, struct change *change);
 

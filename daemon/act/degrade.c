@@ -43,7 +43,7 @@ struct degrade_job {
 	json_t *routing;
 };
 
-static void take_step(struct manager *manager, void *context);
+static void on_step_stored(struct manager *manager, void *context);
 static void prepare(struct degrade *degrade);
 
 static struct degrade *find(const struct manager *manager, const char *port_id)
@@ -70,7 +70,8 @@ static void degrade_free(struct degrade *degrade)
 
 static void save(struct degrade *degrade, json_t *stolen)
 {
-	CLEANUP(free) char *key = must_format(CHANGE_KEY_PREFIX "%s", degrade->change.origin.port_id);
+	CLEANUP(free)
+	char *key = must_format(CHANGE_KEY_PREFIX "%s", degrade->change.origin.port_id);
 
 	recorder_save(degrade->manager, key, stolen);
 }
@@ -109,9 +110,11 @@ static void go_to(struct degrade *degrade, enum step step)
 	degrade->change.step = step;
 	degrade->change.switched |= step == STEP_SWITCH;
 	degrade->step_began_us = clock_boot();
+	if (!degrade->change.far_end_only)
+		TEXT_COPY(degrade->change.origin.boot_id, degrade->manager->host.boot_id);
 	port_set_changing(degrade->manager, degrade->change.origin.port_id, true);
 	save(degrade, change_to_json(&degrade->change));
-	recorder_then(degrade->manager, take_step, degrade);
+	recorder_then(degrade->manager, on_step_stored, degrade);
 }
 
 /* The outcome and what remains of the change are stored together. */
@@ -154,7 +157,8 @@ static void finish_rollback(struct degrade *degrade, const char *missing)
 	else
 		TEXT_APPEND(why.message, "; both ends were put back to %s", mode.text);
 	if (missing)
-		TEXT_APPEND(why.message, "; the link is down%s", trouble[0] ? ", so check both ends" : "");
+		TEXT_APPEND(why.message, "; the link is down%s",
+			    trouble[0] ? ", so check both ends" : "");
 	finish(degrade, missing && trouble[0] ? "failed" : "rolled-back", why.message,
 	       change->restoring);
 }
@@ -165,7 +169,8 @@ static void end_step(struct degrade *degrade, const char *failure)
 	struct change *change = &degrade->change;
 
 	if (change->far_end_only) {
-		degrade->retry_delay_us = CLAMP(2 * degrade->retry_delay_us, REVIEW_INTERVAL, MAX_RETRY_DELAY);
+		degrade->retry_delay_us =
+			CLAMP(2 * degrade->retry_delay_us, REVIEW_INTERVAL, MAX_RETRY_DELAY);
 		finish(degrade, failure ? "failed" : "done",
 		       failure ?: "the port was found whole, so the far end was put back", failure);
 	} else if (failure && !change->rolling_back) {
@@ -217,7 +222,8 @@ static void step_run(struct job *job)
 	} else if (change->step == STEP_AWAIT_LINKS) {
 		step->result = change_has_arrived(change, &step->shape, &step->error) ? 0 : -EAGAIN;
 	} else if (!step->shape.count || (step->patient && reshape_awaits_udev(&step->shape))) {
-		step->result = error_set(&step->error, -EAGAIN, "the port's devices did not appear");
+		step->result =
+			error_set(&step->error, -EAGAIN, "the port's devices did not appear");
 	} else if (change->step == STEP_CONFIGURE) {
 		step->result = reshape_configure(kernel, &change->setup, &change->breakout,
 						 &step->shape, &step->error);
@@ -250,14 +256,11 @@ static void step_done(struct job *job)
 	}
 }
 
-static void take_step(struct manager *manager, void *context)
+static void take_step(struct degrade *degrade)
 {
-	struct degrade *degrade = context;
 	const struct change *change = &degrade->change;
 	struct port_config settings = settings_of(degrade);
 
-	if (manager->stopping)
-		return;
 	if (change->step == STEP_FAR_END && !settings.far_end_hook[0])
 		end_step(degrade, "no far_end_hook is set");
 	else if (change->step == STEP_FAR_END)
@@ -269,6 +272,19 @@ static void take_step(struct manager *manager, void *context)
 		end_step(degrade, NULL);
 	else
 		submit(degrade, step_run, step_done);
+}
+
+static void on_step_stored(struct manager *manager, void *context)
+{
+	const struct change *change = &((struct degrade *)context)->change;
+
+	if (manager->stopping)
+		return;
+	log_info("%s: going %sto %s, step %s", change->origin.port,
+		 change->rolling_back ? "back " : "",
+		 breakout_mode(&change->breakout, change_degrades(change)).text,
+		 change_step_name(change));
+	take_step(context);
 }
 
 static void set_out(struct degrade *degrade, bool restoring)
@@ -372,7 +388,8 @@ static void restore_checked(struct job *job)
 	if (look->result < 0) {
 		finish(degrade, "failed", look->error.message, true);
 	} else if (!look->shape.count) {
-		finish(degrade, "refused", "the port is gone, or in another network namespace", true);
+		finish(degrade, "refused", "the port is gone, or in another network namespace",
+		       true);
 	} else if (!settings_of(degrade).far_end_hook[0]) {
 		finish(degrade, "refused", "no far_end_hook is set", true);
 	} else {
@@ -414,7 +431,7 @@ static int on_timer(sd_event_source *source, uint64_t due, void *context)
 	struct degrade *degrade = context;
 
 	if (degrade->busy)
-		take_step(degrade->manager, degrade);
+		take_step(degrade);
 	else
 		submit(degrade, look_run, review_done);
 	return 0;
@@ -502,8 +519,9 @@ void degrade_load(struct manager *manager)
 		struct degrade *degrade = degrade_new(manager, key + strlen(CHANGE_KEY_PREFIX));
 
 		if (!change_from_json(saved, &degrade->change)) {
-			log_error("%s: the record of its degrade is damaged; check both ends by hand",
-				  degrade->change.origin.port_id);
+			log_error(
+				"%s: the record of its degrade is damaged; check both ends by hand",
+				degrade->change.origin.port_id);
 			degrade_free(degrade);
 			continue;
 		}
@@ -516,11 +534,13 @@ void degrade_load(struct manager *manager)
 void degrade_resume(struct manager *manager)
 {
 	for (struct degrade *degrade = manager->degrades; degrade; degrade = degrade->next) {
-		if (degrade->busy)
-			log_info("%s: going on with an interrupted %s", degrade->change.origin.port,
-				 degrade->change.restoring ? "restore" : "degrade");
-		degrade->step_began_us = clock_boot();
-		timer_set(degrade->timer, 0);
+		if (!degrade->busy) {
+			timer_set(degrade->timer, 0);
+			continue;
+		}
+		log_info("%s: taking up an interrupted %s", degrade->change.origin.port,
+			 degrade->change.restoring ? "restore" : "degrade");
+		go_to(degrade, degrade->change.step);
 	}
 }
 

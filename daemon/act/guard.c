@@ -119,7 +119,8 @@ static json_t *facts_of(const struct manager *manager, const struct survey *surv
 
 	for (size_t i = 0; i < manager->port_count; i++) {
 		const struct port *member = manager->ports[i];
-		bool is_child = !port->present && text_equal(member->parent_id, port->origin.port_id);
+		bool is_child =
+			!port->present && text_equal(member->parent_id, port->origin.port_id);
 		const struct host_link *link =
 			member == port || is_child ? link_of(survey, member) : NULL;
 
@@ -158,7 +159,8 @@ void guards_record(struct manager *manager, const struct survey *survey)
 	for (size_t i = 0; i < manager->port_count; i++) {
 		struct port *port = manager->ports[i];
 		/* Before its first sample, nothing is known of its driver and optic. */
-		CLEANUP(json_decref) json_t *facts =
+		CLEANUP(json_decref)
+		json_t *facts =
 			port->present && !port->visited_us ? NULL : facts_of(manager, survey, port);
 
 		if (!facts || !is_news(port->guard, facts))

@@ -215,7 +215,8 @@ int reshape_configure(struct kernel *kernel, const struct setup *setup,
 
 	/* A bond that loses its last member takes a random address, which no neighbour knows. */
 	if (bond && !has_members(&topology, bond) && !text_equal(bond->mac, setup->bond_mac))
-		r = rtnl_change(kernel, &bond->info, &(struct link_change){ .mac = setup->bond_mac });
+		r = rtnl_change(kernel, &bond->info,
+				&(struct link_change){ .mac = setup->bond_mac });
 	if (r < 0)
 		return error_set(error, r, "cannot set the address of %s: %s", setup->bond,
 				 rtnl_explain(r));

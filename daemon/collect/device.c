@@ -24,7 +24,8 @@ struct panel_name device_panel_name(const struct link_info *link)
 	const char *rest = link->phys_name;
 	int port = take_number(&rest, 'p'), child = take_number(&rest, 's');
 
-	return *rest || port < 0 ? (struct panel_name){ -1, -1 } : (struct panel_name){ port, child };
+	return *rest || port < 0 ? (struct panel_name){ -1, -1 }
+				 : (struct panel_name){ port, child };
 }
 
 bool device_has_cable(const struct link_info *link)

@@ -59,7 +59,8 @@ int ethtool_read_mode(struct kernel *kernel, uint32_t ifindex, struct link_mode 
 	return talk(kernel, on_mode, mode);
 }
 
-static int set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode, bool with_lanes)
+static int set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode,
+		    bool with_lanes)
 {
 	struct nlmsghdr *message = begin(kernel, ETHTOOL_MSG_LINKMODES_SET, ifindex, 0);
 

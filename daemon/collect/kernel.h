@@ -18,7 +18,8 @@ struct kernel {
 int kernel_open(struct kernel **ret);
 void kernel_free(struct kernel *kernel);
 
-/* Sets `ethtool` and `devlink` too. Unlike a lookup by name, it never makes the kernel load a module. */
+/* Sets `ethtool` and `devlink` too. Unlike a lookup by name, it never makes the kernel load a
+ * module. */
 int kernel_find_families(struct kernel *kernel, struct family *ret_zeroflap);
 
 /* A port as rtnetlink, the module or sysfs describes it at one moment. */

@@ -114,7 +114,10 @@ int netlink_talk(struct netlink *netlink, netlink_handler handler, void *context
 					     : 0;
 
 			if (result < 0 && message->nlmsg_type == NLMSG_ERROR)
-				ATTRIBUTE_STRING(netlink->complaint, attributes_of_message(message, sizeof(struct nlmsgerr)).of[NLMSGERR_ATTR_MSG]);
+				ATTRIBUTE_STRING(
+					netlink->complaint,
+					attributes_of_message(message, sizeof(struct nlmsgerr))
+						.of[NLMSGERR_ATTR_MSG]);
 			return result < 0 ? result : interrupted ? -EINTR : 0;
 		}
 	}

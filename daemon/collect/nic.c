@@ -101,8 +101,8 @@ static void read_standard(struct nic *nic, struct kernel *kernel, const struct l
 	}
 }
 
-static void read_slow(struct nic *nic, struct kernel *kernel, const struct link_info *link, bool refresh,
-		      struct reading *reading)
+static void read_slow(struct nic *nic, struct kernel *kernel, const struct link_info *link,
+		      bool refresh, struct reading *reading)
 {
 	if (device_panel_name(link).child >= 0 && (refresh || !nic->split))
 		nic->split = devlink_count_siblings(kernel, link) ?: nic->split;

@@ -41,5 +41,6 @@ void nic_clear(struct nic *nic);
 /* `refresh` says that the link has come up or been reconfigured since the last time. */
 void nic_read(struct nic *nic, struct kernel *kernel, const struct link_info *link, bool refresh,
 	      struct reading *reading);
-/* Speed, lanes, FEC, driver, firmware, split, RDMA device and virtual functions, as in a port record. */
+/* Speed, lanes, FEC, driver, firmware, split, RDMA device and virtual functions, as in a port
+ * record. */
 json_t *nic_describe(const struct nic *nic);

@@ -54,9 +54,10 @@ struct port *port_by_link(const struct manager *manager, const struct link_info 
 static void make_whole_id(const struct link_info *link, char id[PORT_ID_SIZE])
 {
 	int on_panel = device_panel_name(link).port;
-	CLEANUP(free) char *raw = must_format("%s/%s/p%u", link->bus[0] ? link->bus : "net",
-					      link->bus[0] ? link->device : link->name,
-					      on_panel >= 0 ? (unsigned)on_panel : link->number);
+	CLEANUP(free)
+	char *raw = must_format("%s/%s/p%u", link->bus[0] ? link->bus : "net",
+				link->bus[0] ? link->device : link->name,
+				on_panel >= 0 ? (unsigned)on_panel : link->number);
 
 	text_copy(id, PORT_ID_SIZE, raw);
 }
@@ -178,8 +179,9 @@ void port_set_changing(struct manager *manager, const char *id, bool changing)
 
 bool port_is_changing(const struct manager *manager, const struct port *port, int64_t boot_us)
 {
-	return boot_us <= json_get_integer(manager->changing,
-					   port->parent_id[0] ? port->parent_id : port->origin.port_id, -1);
+	return boot_us <=
+	       json_get_integer(manager->changing,
+				port->parent_id[0] ? port->parent_id : port->origin.port_id, -1);
 }
 
 struct record *port_record(const struct port *port, enum record_type type, int64_t boot_us)

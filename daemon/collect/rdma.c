@@ -52,8 +52,9 @@ static void on_queue_pair(const struct nlattr *nest, void *context)
 	struct attributes entry = attributes_of_nest(nest);
 	uint64_t state = attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_STATE], 0);
 
-	*(int64_t *)context += attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_TYPE], 0) > QP_TYPE_GSI &&
-			       state >= QP_STATE_RTR && state <= QP_STATE_SQE;
+	*(int64_t *)context +=
+		attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_TYPE], 0) > QP_TYPE_GSI &&
+		state >= QP_STATE_RTR && state <= QP_STATE_SQE;
 }
 
 static void on_queue_pairs(const struct nlmsghdr *message, void *context)

@@ -117,14 +117,16 @@ int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up)
 	(up ? rtnl_link_set_flags : rtnl_link_unset_flags)(change, IFF_UP);
 
 	int r = apply(kernel, link, change)
-			?: errno_of(rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL, &after));
+			?: errno_of(rtnl_link_get_kernel(kernel->libnl, (int)link->ifindex, NULL,
+							 &after));
 
 	if (r < 0)
 		return r;
 	return !!(rtnl_link_get_flags(after) & IFF_UP) == up ? 0 : -EAGAIN;
 }
 
-int rtnl_change(struct kernel *kernel, const struct link_info *link, const struct link_change *change)
+int rtnl_change(struct kernel *kernel, const struct link_info *link,
+		const struct link_change *change)
 {
 	CLEANUP(rtnl_link_put) struct rtnl_link *request = must(rtnl_link_alloc());
 	CLEANUP(nl_addr_put) struct nl_addr *mac = NULL;

@@ -28,7 +28,8 @@ struct link_change {
 	const char *mac;
 };
 
-int rtnl_change(struct kernel *kernel, const struct link_info *link, const struct link_change *change);
+int rtnl_change(struct kernel *kernel, const struct link_info *link,
+		const struct link_change *change);
 /* Why a change failed, in words. */
 const char *rtnl_explain(int result);
 

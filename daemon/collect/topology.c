@@ -169,7 +169,8 @@ static void add_route(struct rtnl_route *route, uint32_t ifindex, json_t *routes
 			json_put(entry, "to", address_text(destination));
 		else
 			json_put_text(entry, "to",
-				      rtnl_route_get_family(route) == AF_INET ? "0.0.0.0/0" : "::/0");
+				      rtnl_route_get_family(route) == AF_INET ? "0.0.0.0/0"
+									      : "::/0");
 		json_put(entry, "via", address_text(rtnl_route_nh_get_gateway(hop)));
 		json_put(entry, "src", address_text(rtnl_route_get_pref_src(route)));
 		json_put_integer(entry, "table", rtnl_route_get_table(route));
@@ -195,7 +196,8 @@ int topology_describe_routing(struct kernel *kernel, uint32_t ifindex, json_t *o
 
 		if ((uint32_t)rtnl_addr_get_ifindex(address) == ifindex &&
 		    rtnl_addr_get_scope(address) != RT_SCOPE_LINK)
-			json_array_append_new(addresses, address_text(rtnl_addr_get_local(address)));
+			json_array_append_new(addresses,
+					      address_text(rtnl_addr_get_local(address)));
 	}
 	for (struct nl_object *item = nl_cache_get_first(route_cache); item;
 	     item = nl_cache_get_next(item))

@@ -62,10 +62,13 @@ class Rig:
                  "while [ -e /proc/$pid ]; do sleep 0.02; done")
 
     def reset(self):
-        self.stop("zfsim")
-        self.stop("zeroflapd")
+        """Stops every program that has a pid file, and the daemon last."""
+        running = [name.removesuffix(".pid") for name in self.run("ls /tmp").split("\n")
+                   if name.endswith(".pid")]
+        for program in sorted(running, key=lambda name: name == "zeroflapd"):
+            self.stop(program)
         self.run("ip -all netns delete\n"
-                 "for module in zeroflap zfsim; do\n"
+                 "for module in zeroflap zfsim bonding; do\n"
                  "  [ ! -e /sys/module/$module ] || rmmod $module\n"
                  "done\n"
                  "rm -rf /var/lib/zeroflap /tmp/*")
