@@ -2,9 +2,14 @@
 /* Cages as devlink instances. As with mlxsw, a split destroys the port's netdev and makes new ones
  * that are down and unconfigured.
  */
+#include <linux/module.h>
 #include <linux/platform_device.h>
 
 #include "zfsim.h"
+
+static int halves_only = -1;
+module_param(halves_only, int, 0644);
+MODULE_PARM_DESC(halves_only, "The number of a device that refuses to split into 4");
 
 static int zfsim_split(struct devlink *devlink, struct devlink_port *devlink_port,
 		       unsigned int count, struct netlink_ext_ack *extack);
@@ -138,11 +143,13 @@ static int replace_ports(struct zfsim_cage *cage, unsigned int count)
 static int zfsim_split(struct devlink *devlink, struct devlink_port *devlink_port,
 		       unsigned int count, struct netlink_ext_ack *extack)
 {
-	if (count > ZFSIM_MAX_SPLIT) {
-		NL_SET_ERR_MSG_MOD(extack, "A port splits into 2 or 4");
+	struct zfsim_cage *cage = devlink_priv(devlink);
+
+	if (count > (cage->index == READ_ONCE(halves_only) ? 2 : ZFSIM_MAX_SPLIT)) {
+		NL_SET_ERR_MSG_MOD(extack, "The port has no room for so many children");
 		return -EINVAL;
 	}
-	return replace_ports(devlink_priv(devlink), count);
+	return replace_ports(cage, count);
 }
 
 static int zfsim_unsplit(struct devlink *devlink, struct devlink_port *devlink_port,
