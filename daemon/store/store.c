@@ -14,6 +14,8 @@
 #define SYNC_INTERVAL (30 * SECOND)
 #define BACKLOG_MAX 10000
 #define RECALL_MAX 100000
+/* The engine's means are over 5 minutes. */
+#define RECALLED_SAMPLES (6 * MINUTE)
 
 DEFINE_CLEANUP(DIR *, closedir)
 
@@ -400,7 +402,7 @@ int64_t store_last_heard(struct store *store, const char *port_id)
 }
 
 /* The window, and from before it what may still hold: each port's last description, link event,
- * health, and action that was carried out. Then the last samples, which its health rests on. */
+ * health, baseline and so on, and actions that were carried out. Then the last samples, which its health rests on. */
 void store_recall(struct store *store, int64_t window_us,
 		  void (*recall)(void *context, const struct record *record), void *context)
 {
@@ -414,10 +416,9 @@ void store_recall(struct store *store, int64_t window_us,
 		  ledger_select(sql_prepare(
 			  store->db,
 			  "SELECT record, max(seq), wall, port_id FROM events WHERE seq <= ? AND "
-			  "(type IN ('port', 'link-up', 'link-down', 'health')"
-			  " OR type = 'action' AND record ->> 'result' IN ('requested', 'done', "
-			  "'failed', 'interrupted')) GROUP BY port_id, type, record ->> 'admin' "
-			  "ORDER BY 2",
+			  "(type IN ('port', 'link-up', 'link-down', 'health', 'guard', 'baseline', 'incident')"
+			  " OR type = 'action' AND record ->> 'result' = 'done') GROUP BY port_id, type,"
+			  " record ->> 'admin', record ->> 'action', record ->> 'undo' ORDER BY 2",
 			  "i", from)));
 	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
 	for (size_t i = 0; i < store->slot_count; i++) {
@@ -427,7 +428,7 @@ void store_recall(struct store *store, int64_t window_us,
 			merge_add(records,
 				  ring_samples(ring,
 					       (struct span){
-						       MAX(ring_latest(ring).last_seq - MINUTE, 0),
+						       MAX(ring_latest(ring).last_seq - RECALLED_SAMPLES, 0),
 						       NEVER, 0, NEVER }));
 	}
 	for (struct record *record; (record = source_take(records)); record_free(record))

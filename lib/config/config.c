@@ -4,11 +4,14 @@
 #include "config/config.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <fnmatch.h>
 #include <ini.h>
+#include <libgen.h>
 #include <strings.h>
 
 #include "config/keys.h"
+#include "config/values.h"
 #include "model/text.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
@@ -22,7 +25,6 @@ struct parser {
 	unsigned line, section_line;
 	struct target target;
 	uint32_t keys_seen, daemon_keys_seen, rules_seen;
-	bool has_action;
 };
 
 struct config config_default(void)
@@ -47,19 +49,15 @@ struct config config_default(void)
 
 static int end_section(struct parser *parser)
 {
-	const struct rule *rule = parser->target.rule;
+	const struct ber_limits *ber = parser->target.ber;
 
 	if (parser->target.kind == SECTION_DAEMON)
 		parser->daemon_keys_seen = parser->keys_seen;
-	if (!rule || (parser->has_action && rule->actions[0] == ACTION_NONE))
-		return 0;
-	if (rule->threshold && rule->window_us && parser->has_action)
-		return 0;
-	return FAIL_AT(parser, parser->section_line, "%s: this key is missing from [rule:%s]",
-		       !rule->threshold	  ? "when"
-		       : !rule->window_us ? "within"
-					  : "action",
-		       rule->name);
+	if (ber && ber->critical && ber->warning > ber->critical)
+		return FAIL_AT(parser, parser->section_line, "ber_warning: %g is above ber_critical, which is %g", ber->warning, ber->critical);
+	if (parser->target.rule && rule_complete(parser->target.rule, parser->keys_seen, parser->error) < 0)
+		return FAIL_AT(parser, parser->section_line, "%s", parser->error->message);
+	return 0;
 }
 
 /* A rule replaces the built-in one of the same name, as a whole. */
@@ -107,6 +105,22 @@ static int begin_port(struct parser *parser, const char *pattern)
 	return 0;
 }
 
+static int begin_part(struct parser *parser, const char *pattern)
+{
+	struct policy *policy = &parser->target.config->policy;
+
+	if (policy->part_count == MAX_PARTS)
+		return FAIL(parser, "[part:%s]: there can be at most %d part sections", pattern, MAX_PARTS);
+
+	struct part_limits *part = &policy->parts[policy->part_count++];
+
+	if (parse_pattern(pattern, part->pattern, parser->error) < 0)
+		return FAIL(parser, "[part:%s]: %s", pattern, parser->error->message);
+	parser->target.kind = SECTION_PART;
+	parser->target.ber = &part->ber;
+	return 0;
+}
+
 static char *trim(char *text)
 {
 	size_t length;
@@ -131,7 +145,6 @@ static int begin_section(struct parser *parser, char *line)
 	parser->target = (struct target){ .config = parser->target.config };
 	parser->section_line = parser->line;
 	parser->keys_seen = 0;
-	parser->has_action = false;
 	argument = strchr(line, ':');
 	if (argument)
 		*argument++ = '\0';
@@ -141,12 +154,15 @@ static int begin_section(struct parser *parser, char *line)
 		return begin_rule(parser, trim(argument));
 	if (argument && !strcasecmp(line, "port"))
 		return begin_port(parser, trim(argument));
+	if (argument && !strcasecmp(line, "part"))
+		return begin_part(parser, trim(argument));
 	if (argument || strcasecmp(line, "daemon") != 0)
 		return FAIL(
 			parser,
-			"[%s]: unknown section; there are [daemon], [port:PATTERN] and [rule:NAME]",
+			"[%s]: unknown section; there are [daemon], [port:PATTERN], [part:PATTERN] and [rule:NAME]",
 			line);
 	parser->target.kind = SECTION_DAEMON;
+	parser->target.ber = &parser->target.config->policy.ber;
 	parser->keys_seen = parser->daemon_keys_seen;
 	return 0;
 }
@@ -225,7 +241,6 @@ static int on_key(void *user, const char *section, const char *key, const char *
 		FAIL(parser, "%s: this key is set twice", key);
 	else
 		parser->keys_seen |= 1U << number;
-	parser->has_action |= !strcasecmp(key, "action");
 	return parser->result == 0;
 }
 
@@ -246,13 +261,52 @@ int config_read(struct config *config, FILE *file, const char *name, struct erro
 	return 0;
 }
 
-int config_load(struct config *config, const char *path, struct error *error)
+static int load_file(struct config *config, const char *path, struct error *error)
 {
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
 
 	if (!file)
 		return error_set(error, negative_errno(), "%s: %m", path);
 	return config_read(config, file, path, error);
+}
+
+static int is_drop_in(const struct dirent *entry)
+{
+	return !fnmatch("*.conf", entry->d_name, FNM_PERIOD);
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+int config_load(struct config *config, const char *path, bool optional, struct error *error)
+{
+	CLEANUP(free) struct config *changed = must_calloc(1, sizeof(*changed));
+	CLEANUP(free) char *copy = must(strdup(path));
+	CLEANUP(free) char *folder = must_format("%s/conf.d", dirname(copy));
+	CLEANUP(free) struct dirent **entries = NULL;
+
+	*changed = *config;
+
+	int r = load_file(changed, path, error);
+	int count = scandir(folder, &entries, is_drop_in, by_bytes);
+
+	if (r == -ENOENT && optional)
+		r = 0;
+	if (r == 0 && count < 0 && errno != ENOENT && errno != ENOTDIR)
+		r = error_set(error, negative_errno(), "%s: %m", folder);
+	if (r == 0 && count > MAX_DROP_INS)
+		r = error_set(error, -E2BIG, "%s has more than %d files", folder, MAX_DROP_INS);
+	for (int i = 0; i < count; i++) {
+		CLEANUP(free) char *drop_in = must_format("%s/%s", folder, entries[i]->d_name);
+
+		r = r ?: load_file(changed, drop_in, error);
+		free(entries[i]);
+	}
+	if (r == 0)
+		*config = *changed;
+	return r;
 }
 
 struct port_config config_for_port(const struct config *config, const char *const *names)

@@ -7,6 +7,7 @@
 
 #define CONFIG_MAX_BYTES (256 * KIB)
 #define MAX_PORT_SECTIONS 64
+#define MAX_DROP_INS 64
 
 enum module_reads {
 	READS_ALL,
@@ -35,7 +36,7 @@ struct config {
 
 	struct port_config ports;
 	struct port_section {
-		char pattern[48];
+		char pattern[PATTERN_SIZE];
 		struct port_config values;
 		uint32_t keys_set; /* the section says nothing about the other values */
 	} sections[MAX_PORT_SECTIONS];
@@ -44,8 +45,9 @@ struct config {
 
 struct config config_default(void);
 
-/* Errors name the file, the line and the key. `config` is changed only on success. */
-int config_load(struct config *config, const char *path, struct error *error);
+/* The file, and then those in conf.d beside it, in the order of their names. Errors name the file,
+ * the line and the key. `config` is changed only on success. */
+int config_load(struct config *config, const char *path, bool optional, struct error *error);
 int config_read(struct config *config, FILE *file, const char *name, struct error *error);
 
 /* The settings of a port: later sections that match any of its names override earlier ones. The

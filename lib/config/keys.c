@@ -3,47 +3,8 @@
 
 #include <strings.h>
 
+#include "config/values.h"
 #include "model/text.h"
-
-static int parse_choice(const char *value, const char *const *choices, size_t count,
-			struct error *error)
-{
-	char list[128] = "";
-
-	for (size_t i = 0; i < count; i++) {
-		if (!strcasecmp(value, choices[i]))
-			return (int)i;
-		TEXT_APPEND(list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
-	}
-	return error_set(error, -EINVAL, "\"%s\" is not %s", value, list);
-}
-
-static int parse_duration(const char *value, int64_t least, int64_t most, int64_t *ret,
-			  struct error *error)
-{
-	int r = duration_parse(value, ret);
-
-	if (r == -EINVAL)
-		return error_set(error, r,
-				 "\"%s\" is not a duration with a unit, like 30s or 10min", value);
-	if (r < 0 || *ret < least || *ret > most)
-		return error_set(error, -ERANGE, "%s is not between %s and %s", value,
-				 duration_format(least).text, duration_format(most).text);
-	return 0;
-}
-
-static int parse_size(const char *value, int least_mib, int most_mib, int64_t *ret,
-		      struct error *error)
-{
-	int r = size_parse(value, ret);
-
-	if (r == -EINVAL)
-		return error_set(error, r, "\"%s\" is not a size with a unit, like 64MiB", value);
-	if (r < 0 || *ret < least_mib * MIB || *ret > most_mib * MIB)
-		return error_set(error, -ERANGE, "%s is not between %d MiB and %d MiB", value,
-				 least_mib, most_mib);
-	return 0;
-}
 
 static int set_mode(const struct target *target, const char *value, struct error *error)
 {
@@ -89,31 +50,6 @@ static int set_budget(const struct target *target, const char *value, struct err
 		return error_set(error, -EINVAL, "\"%s\" is not a share from 0.1%% to 100%%",
 				 value);
 	target->config->read_budget = percent / 100;
-	return 0;
-}
-
-static int parse_switch(const char *value, bool *ret, struct error *error)
-{
-	int choice = parse_choice(
-		value, (const char *const[]){ "no", "yes", "false", "true", "off", "on", "0", "1" },
-		8, error);
-
-	if (choice < 0)
-		return error_set(error, choice, "\"%s\" is not yes or no", value);
-	*ret = choice % 2;
-	return 0;
-}
-
-static int parse_command(const char *value, char command[COMMAND_SIZE], struct error *error)
-{
-	if (*value && *value != '/')
-		return error_set(error, -EINVAL,
-				 "\"%s\" does not start with an absolute path; no shell runs it",
-				 value);
-	if (strlen(value) >= COMMAND_SIZE)
-		return error_set(error, -E2BIG, "a command is at most %d characters",
-				 COMMAND_SIZE - 1);
-	memcpy(command, value, strlen(value) + 1);
 	return 0;
 }
 
@@ -177,70 +113,42 @@ void port_keys_overlay(struct port_config *settings, const struct port_section *
 			       port_keys[i].size);
 }
 
-static int set_when(const struct target *target, const char *value, struct error *error)
+static int set_quiet(const struct target *target, const char *value, struct error *error)
 {
-	static const char *const triggers[] = { "flaps", "episodes", "down" };
-	struct rule *rule = target->rule;
-	size_t length = strcspn(value, " \t<>=");
-	const char *rest = value + length + strspn(value + length, " \t");
-	char name[32], *end;
-
-	(void)text_escape(name, sizeof(name), value, length);
-
-	int trigger = parse_choice(name, triggers, ARRAY_SIZE(triggers), error);
-
-	if (trigger < 0)
-		return trigger;
-	if (*rest != '>')
-		return error_set(error, -EINVAL, "expected >= or > after %s, as in \"flaps >= 3\"",
-				 name);
-
-	bool inclusive = rest[1] == '=';
-
-	rest += 1 + inclusive;
-	rest += strspn(rest, " \t");
-	rule->trigger = trigger;
-	if (trigger == TRIGGER_DOWN)
-		return parse_duration(rest, MILLISECOND, DAY, &rule->threshold, error);
-
-	long count = strtol(rest, &end, 10);
-
-	if (end == rest || *end || count < inclusive || count > RULE_MAX_COUNT - !inclusive)
-		return error_set(error, -ERANGE, "\"%s\" is not a count from 1 to %d", rest,
-				 RULE_MAX_COUNT);
-	rule->threshold = count + !inclusive;
-	return 0;
+	return parse_duration(value, SECOND, RULE_MAX_WINDOW, &target->config->policy.quiet_us, error);
 }
 
-static int set_within(const struct target *target, const char *value, struct error *error)
+static int set_job_timeout(const struct target *target, const char *value, struct error *error)
 {
-	return parse_duration(value, SECOND, RULE_MAX_WINDOW, &target->rule->window_us, error);
+	return parse_duration(value, MILLISECOND, DAY, &target->config->policy.job_timeout_us, error);
 }
 
-static int set_action(const struct target *target, const char *value, struct error *error)
+static int set_max_isolated(const struct target *target, const char *value, struct error *error)
 {
-	CLEANUP(free) char *words = must(strdup(value));
-	enum action *actions = target->rule->actions;
-	size_t count = 0;
-	char *position;
+	return parse_whole(value, 0, 2048, &target->config->policy.max_isolated, error);
+}
 
-	for (char *word = strtok_r(words, ", \t", &position); word;
-	     word = strtok_r(NULL, ", \t", &position)) {
-		int action = parse_choice(word, action_names, ACTION_RESTORE, error);
+static int set_trial_after(const struct target *target, const char *value, struct error *error)
+{
+	int64_t *after = &target->config->policy.trial_after_us;
 
-		if (action < 0)
-			return action;
-		if (count && actions[count - 1] <= ACTION_DRAIN)
-			return error_set(
-				error, -EINVAL,
-				"%s is always possible, so %s after it would never be tried",
-				action_names[actions[count - 1]], word);
-		for (size_t i = 0; i < count; i++)
-			if ((int)actions[i] == action)
-				return error_set(error, -EINVAL, "%s is listed twice", word);
-		actions[count++] = action;
-	}
-	return count ? 0 : error_set(error, -EINVAL, "the list of actions is empty");
+	*after = 0;
+	return strcasecmp(value, "off") != 0 ? parse_duration(value, SECOND, 7 * DAY, after, error) : 0;
+}
+
+static int set_trial_length(const struct target *target, const char *value, struct error *error)
+{
+	return parse_duration(value, SECOND, DAY, &target->config->policy.trial_length_us, error);
+}
+
+static int set_ber_warning(const struct target *target, const char *value, struct error *error)
+{
+	return parse_number(value, 1e-15, 0.5, &target->ber->warning, error);
+}
+
+static int set_ber_critical(const struct target *target, const char *value, struct error *error)
+{
+	return parse_number(value, 1e-15, 0.5, &target->ber->critical, error);
 }
 
 static const struct {
@@ -255,9 +163,15 @@ static const struct {
 	{ SECTION_DAEMON, "ring_size", set_ring_size },
 	{ SECTION_DAEMON, "ledger_size", set_ledger_size },
 	{ SECTION_DAEMON, "retention", set_retention },
-	{ SECTION_RULE, "when", set_when },
-	{ SECTION_RULE, "within", set_within },
-	{ SECTION_RULE, "action", set_action },
+	{ SECTION_DAEMON, "quiet_time", set_quiet },
+	{ SECTION_DAEMON, "job_timeout", set_job_timeout },
+	{ SECTION_DAEMON, "max_isolated", set_max_isolated },
+	{ SECTION_DAEMON, "trial_after", set_trial_after },
+	{ SECTION_DAEMON, "trial_length", set_trial_length },
+	{ SECTION_DAEMON, "ber_warning", set_ber_warning },
+	{ SECTION_DAEMON, "ber_critical", set_ber_critical },
+	{ SECTION_PART, "ber_warning", set_ber_warning },
+	{ SECTION_PART, "ber_critical", set_ber_critical },
 };
 
 int key_apply(const struct target *target, const char *key, const char *value, struct error *error)
@@ -266,6 +180,8 @@ int key_apply(const struct target *target, const char *key, const char *value, s
 
 	if (target->kind == SECTION_NONE)
 		return error_set(error, -EINVAL, "it comes before any section, such as [daemon]");
+	if (target->kind == SECTION_RULE)
+		return rule_key_apply(target->rule, key, value, error);
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		if (keys[i].kind != target->kind)
@@ -277,7 +193,7 @@ int key_apply(const struct target *target, const char *key, const char *value, s
 		}
 		TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", keys[i].name);
 	}
-	for (size_t i = 0; target->kind != SECTION_RULE && i < ARRAY_SIZE(port_keys); i++) {
+	for (size_t i = 0; target->kind != SECTION_PART && i < ARRAY_SIZE(port_keys); i++) {
 		if (!strcasecmp(port_keys[i].name, key)) {
 			int r = set_port_key(target, i, value, error);
 

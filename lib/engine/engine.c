@@ -19,6 +19,7 @@ struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void
 	*engine = (struct engine){ .policy = *policy,
 				   .emit = emit,
 				   .context = context,
+				   .outages = must_calloc(1, sizeof(struct outage_history)),
 				   .deadline = NEVER,
 				   .stamp.wall = -1 };
 	return engine;
@@ -28,8 +29,11 @@ static void port_free(void *pointer)
 {
 	struct port_state *port = pointer;
 
-	limits_clear(port);
-	json_decref(port->reasons);
+	readings_clear(&port->readings);
+	incident_clear(&port->incident);
+	for (size_t i = 0; i < MAX_VERIFICATIONS; i++)
+		free(port->verifications[i]);
+	json_decref(port->published);
 	free(port);
 }
 
@@ -39,6 +43,7 @@ void engine_free(struct engine *engine)
 		return;
 	tdestroy(engine->by_key, port_free);
 	free(engine->ports);
+	free(engine->outages);
 	free(engine);
 }
 
@@ -50,12 +55,14 @@ static int compare_origins(const void *a, const void *b)
 	return strcmp(origin_key(left), origin_key(right)) ?: strcmp(left->host, right->host);
 }
 
-static struct port_state *port_find(const struct engine *engine, const struct origin *origin)
+struct port_state *port_find(const struct engine *engine, const struct origin *origin)
 {
 	struct port_state **found = tfind(origin, &engine->by_key, compare_origins);
 
 	return found ? *found : NULL;
 }
+
+static const struct rule_state new_rule_state = { .counts_from = LONG_AGO, .cleared_at = LONG_AGO, .fault_at = LONG_AGO };
 
 static struct port_state *port_add(struct engine *engine, const struct origin *origin)
 {
@@ -66,9 +73,11 @@ static struct port_state *port_add(struct engine *engine, const struct origin *o
 
 	port->origin = *origin;
 	port->link.grace_until = engine->now + engine->policy.grace_us;
-	port->link.last_flap_at = LONG_AGO;
+	port->link.last_flap_at = port->link.up_at = port->outage.told_at = LONG_AGO;
+	port->reshaped_at = port->degrade_failed_at = LONG_AGO;
+	readings_clear(&port->readings);
 	for (size_t i = 0; i < MAX_RULES; i++)
-		port->rules[i].counts_from = LONG_AGO;
+		port->rules[i] = new_rule_state;
 	must(tsearch(port, &engine->by_key, compare_origins));
 	engine->ports =
 		must_resize(engine->ports, engine->port_count + 1, sizeof(struct port_state *));
@@ -112,6 +121,11 @@ int64_t wall_time_of(const struct engine *engine, int64_t at)
 	return wall < 0 ? 0 : wall;
 }
 
+int64_t engine_time_of(const struct engine *engine, int64_t wall)
+{
+	return engine->now - (engine->stamp.wall - wall);
+}
+
 void wake_at(const struct engine *engine, struct port_state *port, int64_t at)
 {
 	if (at > engine->now && at < port->deadline)
@@ -119,16 +133,37 @@ void wake_at(const struct engine *engine, struct port_state *port, int64_t at)
 }
 
 /* Every step depends only on the state and the time, and asks to be woken when that matters. */
-static void port_update(struct engine *engine, struct port_state *port)
+static void update_one(struct engine *engine, struct port_state *port)
 {
 	port->deadline = NEVER;
 	link_update(engine, port);
+	maintenance_update(engine, port);
 	action_update(engine, port);
+	verify_update(engine, port);
+	recovery_update(engine, port);
+	port->found = (struct assessment){};
+	readings_assess(engine, port, &port->found);
+	incident_update(engine, port);
 	rules_update(engine, port);
 	health_update(engine, port);
-	incident_update(engine, port);
+	outage_update(engine, port);
 	if (port->deadline < engine->deadline)
 		engine->deadline = port->deadline;
+}
+
+static void port_update(struct engine *engine, struct port_state *port)
+{
+	update_one(engine, port);
+	if (port->parent)
+		update_one(engine, port->parent);
+}
+
+/* What happens to a parent, such as a maintenance, bears on its children. */
+static void update_children(struct engine *engine, const struct port_state *port)
+{
+	for (size_t i = 0; i < engine->port_count; i++)
+		if (engine->ports[i]->parent == port)
+			update_one(engine, engine->ports[i]);
 }
 
 static void move_clock(struct engine *engine, int64_t to)
@@ -209,10 +244,32 @@ int64_t engine_deadline(const struct engine *engine)
 					 : engine->stamp.boot + engine->deadline - engine->now;
 }
 
+static void dispatch(const struct engine *engine, struct port_state *port,
+		     const struct record *record, int64_t at)
+{
+	if (record->type == RECORD_HEALTH)
+		health_recall(engine, port, record->body);
+	else if (record->type == RECORD_INCIDENT)
+		incident_recall(engine, port, record->body);
+	else if (record->type == RECORD_GUARD)
+		guard_on_record(port, record->body);
+
+	link_on_record(engine, port, record, at);
+	if (record->type == RECORD_PORT)
+		family_on_port(engine, port, record->body);
+	readings_on_record(engine, port, record);
+	if (record->type == RECORD_SAMPLE && record->parts[PART_LOCAL])
+		trigger_on_sample(engine, port, record->parts[PART_LOCAL]);
+	evidence_on_record(engine, port, record, at);
+	outage_on_record(engine, port, record, at);
+	verify_on_record(engine, port, record);
+	action_on_record(engine, port, record);
+}
+
 int engine_feed(struct engine *engine, const struct record *record)
 {
 	if (record->type == RECORD_OTHER || record->type == RECORD_MINUTE ||
-	    (record_is_derived(record) && !engine->recalling))
+	    (record_is_derived(record) && record->type != RECORD_BASELINE && !engine->recalling))
 		return 0;
 
 	int64_t at = reach_record(engine, record);
@@ -222,14 +279,10 @@ int engine_feed(struct engine *engine, const struct record *record)
 	if (!port)
 		return -E2BIG;
 	port->origin = record->origin;
-
-	if (record->type == RECORD_HEALTH)
-		health_recall(port, record);
-	limits_on_record(port, record);
-	link_on_record(engine, port, record, at);
-	action_on_record(engine, port, record);
-	incident_on_record(engine, port, record, at);
+	dispatch(engine, port, record, at);
 	port_update(engine, port);
+	if (record->type == RECORD_COMMAND || record->type == RECORD_OUTCOME)
+		update_children(engine, port);
 	return 0;
 }
 
@@ -240,34 +293,35 @@ void engine_recall(struct engine *engine, const struct record *record)
 	engine->recalling = false;
 }
 
-void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status)
-{
-	const struct port_state *port = port_find(engine, origin);
-
-	json_put_text(status, "state", health_name(port ? port->health : HEALTH_UNKNOWN));
-	json_put(status, "reasons",
-		 port && port->reasons ? json_deep_copy(port->reasons) : json_array());
-	if (!port)
-		return;
-	json_put_integer(status, "flaps_24h", link_flaps_today(&port->link, engine->now));
-	if (port->link.last_flap_at != LONG_AGO)
-		json_put_time(status, "last_flap", port->link.last_flap_wall);
-	json_put_flag(status, "held", port->held_by[0]);
-}
-
-bool engine_suspects(const struct engine *engine, const struct origin *origin)
-{
-	const struct port_state *port = port_find(engine, origin);
-
-	return port && port->health >= HEALTH_WARNING && !port->link.closed;
-}
-
 void engine_set_policy(struct engine *engine, const struct policy *policy)
 {
-	engine->policy = *policy;
-}
+	CLEANUP(free) struct policy *old = must_calloc(1, sizeof(*old));
 
-json_t *engine_describe_policy(const struct engine *engine)
-{
-	return json_pack("{ss}", "mode", engine->policy.enforce ? "enforce" : "observe");
+	*old = engine->policy;
+	engine->policy = *policy;
+	for (size_t i = 0; i < engine->port_count; i++) {
+		struct port_state *port = engine->ports[i];
+		struct rule_state states[MAX_RULES];
+
+		for (size_t rule = 0; rule < MAX_RULES; rule++) {
+			int was = rule < policy->rule_count
+					  ? rule_by_name(old, policy->rules[rule].name)
+					  : -1;
+
+			states[rule] = was < 0 ? new_rule_state : port->rules[was];
+			/* A rule that says something else is judged anew, on the same history. */
+			if (was >= 0 && (!rule_is_same(&old->rules[was], &policy->rules[rule]) ||
+					 (states[rule].isolates && policy->enforce)))
+				states[rule] = (struct rule_state){
+					.counts_from = states[rule].counts_from,
+					.cleared_at = states[rule].cleared_at,
+					.fault_at = LONG_AGO,
+				};
+		}
+		memcpy(port->rules, states, sizeof(states));
+		port->link.grace_until += policy->grace_us - old->grace_us;
+		port->health_key = 0;
+	}
+	for (size_t i = 0; i < engine->port_count; i++)
+		port_update(engine, engine->ports[i]);
 }

@@ -19,7 +19,8 @@ DEFINE_CLEANUP(struct engine *, engine_free)
 /* Rules that keep their name keep their state. */
 void engine_set_policy(struct engine *engine, const struct policy *policy);
 
-/* Derived records are ignored, since they are computed anew. Fails only past ENGINE_MAX_PORTS. */
+/* Derived records are ignored, since they are computed anew; only a baseline is taken, by a port
+ * that has none. Fails only past ENGINE_MAX_PORTS. */
 int engine_feed(struct engine *engine, const struct record *record);
 /* Rebuild the state from a stored record, after a restart. Nothing is emitted or decided; derived
  * records are taken as what happened. */
@@ -32,7 +33,7 @@ void engine_reach(struct engine *engine, const struct record *record);
 /* The boot time at which to call that next, or NEVER. */
 int64_t engine_deadline(const struct engine *engine);
 
-/* Add "state", "reasons", "flaps_24h", "last_flap" and "held" to `status`. */
+/* Add the port's health, flaps, verdict, outage estimate and what holds it to `status`. */
 void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status);
 /* Whether the port's readings are worth more than those of the others. */
 bool engine_suspects(const struct engine *engine, const struct origin *origin);

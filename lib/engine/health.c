@@ -3,174 +3,260 @@
 #include "engine/state.h"
 #include "model/text.h"
 
-static const char *const health_names[] = { "unknown", "ok", "warning", "critical" };
-
-struct assessment {
-	enum health health;
-	uint64_t causes;
-	json_t *reasons; /* NULL to find out only whether anything changed */
-	enum health optic_health;
-	char optic[256]; /* the worst reason that comes from the optic */
+enum key {
+	KEY_NEVER_UP = 2,
+	KEY_CLOSED,
+	KEY_GONE,
+	KEY_KEPT_DOWN,
+	KEY_HELD,
+	KEY_NOTE,
+	KEY_DEGRADED,
+	KEY_RESHAPING,
+	KEY_TRIAL,
+	KEY_FINE,
+	KEY_DOWN,
+	KEY_MAINTENANCE,
 };
 
-const char *health_name(enum health health)
+void assessment_add(struct assessment *assessment, struct finding finding, const char *text)
 {
-	return health_names[health];
-}
+	assessment->health = MAX(assessment->health, finding.level);
+	if (finding.of_link)
+		assessment->link_health = MAX(assessment->link_health, finding.level);
+	assessment->key = (assessment->key * 1031 + finding.key) * 5 + finding.level + 1;
 
-/* Returns whether the caller should put the cause into words. */
-static bool add_cause(struct assessment *assessment, enum health level, uint64_t cause)
-{
-	if (level > assessment->health)
-		assessment->health = level;
-	assessment->causes = (assessment->causes * 31 + cause) * 5 + level + 1;
-	return assessment->reasons;
-}
-
-static void add_reason(struct assessment *assessment, enum health level, const char *text)
-{
 	/* The worst comes first, for whoever shows only one. */
-	json_array_insert_new(assessment->reasons,
-			      level == HEALTH_CRITICAL ? 0 : json_array_size(assessment->reasons),
-			      json_from_format("%s", text));
+	if (assessment->reasons && *text)
+		json_array_insert_new(assessment->reasons,
+				      finding.level == HEALTH_CRITICAL
+					      ? assessment->critical_reasons++
+					      : json_array_size(assessment->reasons),
+				      json_from_format("%s", text));
 }
 
-static void assess_rules(const struct engine *engine, const struct port_state *port,
-			 struct assessment *assessment)
+static void add(struct assessment *assessment, enum health level, enum key key, const char *text)
 {
-	for (size_t i = 0; i < engine->policy.rule_count; i++) {
-		const struct rule *rule = &engine->policy.rules[i];
-		enum health level = HEALTH_WARNING;
-		char text[256];
-
-		for (const enum action *action = rule->actions; *action; action++)
-			if (*action == ACTION_DRAIN)
-				level = HEALTH_CRITICAL;
-		if (!port->rules[i].holds || !add_cause(assessment, level, 100 + i))
-			continue;
-		rule_explain(engine, port, i, text, sizeof(text));
-		TEXT_APPEND(text, " (rule %s)", rule->name);
-		add_reason(assessment, level, text);
-	}
+	assessment_add(assessment, (struct finding){ level, key, false }, text);
 }
 
-static void add_optic_reason(struct assessment *assessment, enum health level, const char *text)
+/* The kernel's word that the port is down can overtake the outcome of our request. */
+static const char *holder_of(const struct port_state *port)
 {
-	add_reason(assessment, level, text);
-	if (level > assessment->optic_health) {
-		assessment->optic_health = level;
-		TEXT_COPY(assessment->optic, text);
-	}
+	return port->link.closed && port->request.id[0] && port->request.action == ACTION_ADMIN_DOWN
+		       ? port->request.rule
+		       : port->held_by;
 }
 
-static void assess_optic(const struct port_state *port, struct assessment *assessment)
+static bool is_changing(const struct port_state *port)
 {
-	char text[256];
-
-	if (port->module_fault[0] && add_cause(assessment, HEALTH_CRITICAL, 1)) {
-		snprintf(text, sizeof(text), "the module reports a fault: %s", port->module_fault);
-		add_optic_reason(assessment, HEALTH_CRITICAL, text);
-	}
-	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		const struct excess *excess = port->excesses[metric];
-
-		if (!excess || excess->level <= HEALTH_OK ||
-		    !add_cause(assessment, excess->level, 200 + metric))
-			continue;
-		snprintf(text, sizeof(text), "%s is %s", metric_table[metric].label,
-			 metric_format_with_unit(metric, excess->value).text);
-		if (metric_is_array(metric) && metric_table[metric].scope != SCOPE_DATA_PATH)
-			TEXT_APPEND(text, " on %s", text_lanes(excess->lanes).text);
-		TEXT_APPEND(text, ", %s the module's %s level of %s",
-			    excess->limit % 2 ? "below" : "above",
-			    excess->level == HEALTH_CRITICAL ? "alarm" : "warning",
-			    metric_format_with_unit(metric, excess->limits[excess->limit]).text);
-		add_optic_reason(assessment, excess->level, text);
-	}
+	return port->request.id[0] &&
+	       (port->request.action == ACTION_DEGRADE || port->request.undo == ACTION_DEGRADE);
 }
 
-static void assess(const struct engine *engine, const struct port_state *port,
-		   struct assessment *assessment)
+/* A port that nobody uses is no fault. */
+static bool is_unused(const struct port_state *port)
 {
 	const struct link *link = &port->link;
-	const char *unused = link->absent     ? "the port is gone"
-			     : link->closed   ? "administratively down"
-			     : !link->seen_up ? "never seen up"
-					      : NULL;
-	/* The kernel's word that the port is down can overtake the outcome of our request. */
-	bool closing =
-		link->closed && port->request.id[0] && port->request.action == ACTION_ADMIN_DOWN;
-	const char *held_by = closing ? port->request.rule : port->held_by;
-	char text[128];
 
-	/* A port that nobody uses is no fault. */
-	if (unused && !held_by[0]) {
-		if (add_cause(assessment, HEALTH_UNKNOWN, 2 + link->absent + 2 * link->closed))
-			add_reason(assessment, HEALTH_UNKNOWN, unused);
-		return;
-	}
+	return (link->absent || link->closed || !link->seen_up) && !holder_of(port)[0] &&
+	       !is_changing(port) && !(port->degraded.rule[0] && link->absent);
+}
 
-	assess_rules(engine, port, assessment);
-	assess_optic(port, assessment);
-	if (held_by[0] && add_cause(assessment, HEALTH_CRITICAL, 6)) {
-		snprintf(text, sizeof(text),
-			 "taken down by rule %s; \"zfctl restore\" brings it back", held_by);
-		add_reason(assessment, HEALTH_CRITICAL, text);
+static void assess_unused(const struct port_state *port, struct assessment *assessment)
+{
+	const struct link *link = &port->link;
+
+	if (link->absent)
+		add(assessment, HEALTH_UNKNOWN, KEY_GONE, "the port is gone");
+	else if (link->closed && port->parent && port->own_lanes[0] & port->parent->degraded.lanes)
+		add(assessment, HEALTH_UNKNOWN, KEY_KEPT_DOWN, "kept down, since it has a bad lane");
+	else if (link->closed)
+		add(assessment, HEALTH_UNKNOWN, KEY_CLOSED, "administratively down");
+	else
+		add(assessment, HEALTH_UNKNOWN, KEY_NEVER_UP, "never seen up");
+}
+
+static void assess_degraded(const struct engine *engine, const struct port_state *port,
+			    struct assessment *assessment)
+{
+	const struct degraded *degraded = &port->degraded;
+	char text[256] = "degraded";
+
+	if (degraded->mode[0])
+		TEXT_APPEND(text, " to %s", degraded->mode);
+	if (degraded->lanes)
+		TEXT_APPEND(text, " without %s", text_lanes(degraded->lanes).text);
+	if (degraded->full_mbps && family_capacity(engine, port) >= 0)
+		TEXT_APPEND(text, ": %g of %gG left", (double)family_capacity(engine, port) / 1000,
+			    (double)degraded->full_mbps / 1000);
+	if (!text_equal(degraded->rule, "operator"))
+		TEXT_APPEND(text, " (rule %s)", degraded->rule);
+	add(assessment, HEALTH_WARNING, KEY_DEGRADED, text);
+}
+
+static void assess_holds(const struct engine *engine, const struct port_state *port,
+			 struct assessment *assessment)
+{
+	char text[160];
+
+	if (holder_of(port)[0]) {
+		snprintf(text, sizeof(text), "taken down by rule %s; \"zfctl restore\" brings it back",
+			 holder_of(port));
+		add(assessment, HEALTH_CRITICAL, KEY_HELD, text);
 	}
-	if (assessment->causes)
-		return;
+	if (port->hold_note[0])
+		add(assessment, HEALTH_CRITICAL, KEY_NOTE, port->hold_note);
+	if (port->trial.running && !holder_of(port)[0])
+		add(assessment, HEALTH_CRITICAL, KEY_TRIAL, "on trial; it has not passed yet");
+	if (is_changing(port))
+		add(assessment, HEALTH_WARNING, KEY_RESHAPING,
+		    port->request.undo ? "being restored" : "being degraded");
+	else if (port->degraded.rule[0])
+		assess_degraded(engine, port, assessment);
+}
+
+static void assess_link(const struct engine *engine, const struct port_state *port,
+			struct assessment *assessment)
+{
+	const struct maintenance *maintenance = maintenance_at(port, engine->now);
+	const struct link *link = &port->link;
+	char text[256];
 
 	/* A bounce for a new MTU is over before anybody could act on it. */
 	if (link->up || link->unsettled ||
-	    (port->health == HEALTH_OK && engine->now < link->changed_at + SECOND))
-		(void)add_cause(assessment, HEALTH_OK, 7);
-	else if (add_cause(assessment, link->planned ? HEALTH_UNKNOWN : HEALTH_WARNING, 8))
-		add_reason(assessment, assessment->health,
-			   link->planned ? "waiting for the link" : "the link is down");
+	    (port->health == HEALTH_OK && engine->now < link->changed_at + SECOND)) {
+		add(assessment, HEALTH_OK, KEY_FINE, "");
+	} else if (maintenance && link->planned) {
+		snprintf(text, sizeof(text), "down for maintenance: %s", maintenance->reason);
+		add(assessment, HEALTH_UNKNOWN, KEY_MAINTENANCE, text);
+	} else {
+		add(assessment, link->planned ? HEALTH_UNKNOWN : HEALTH_WARNING, KEY_DOWN,
+		    link->planned ? "waiting for the link" : "the link is down");
+	}
+}
+
+static struct assessment assess(const struct engine *engine, const struct port_state *port,
+				json_t *reasons)
+{
+	struct assessment assessment = { .reasons = reasons };
+
+	if (is_unused(port)) {
+		assess_unused(port, &assessment);
+		return assessment;
+	}
+	assess_holds(engine, port, &assessment);
+	/* The children of a split speak for themselves. */
+	if (port->link.absent && !holder_of(port)[0])
+		return assessment;
+
+	if (reasons)
+		readings_assess(engine, port, &assessment);
+	else if (port->found.key)
+		assessment_add(&assessment, (struct finding){ port->found.health, port->found.key, true }, "");
+	rules_assess(engine, port, &assessment);
+	if (!assessment.key)
+		assess_link(engine, port, &assessment);
+	return assessment;
+}
+
+/* Samples are not recalled after a restart, so a drain that rests on them is noted here. The hour
+ * is rounded up, so that this is written at most once in it. */
+static int64_t drain_mark(const struct rule_state *state)
+{
+	return state->draining ? (state->fault_at - state->acted_at + HOUR - 1) / HOUR + 1 : 0;
+}
+
+static json_t *describe_drains(const struct engine *engine, const struct port_state *port)
+{
+	json_t *drains = NULL;
+
+	for (size_t i = 0; i < engine->policy.rule_count; i++) {
+		const struct rule_state *state = &port->rules[i];
+
+		if (!state->draining || engine->policy.rules[i].trigger == TRIGGER_DOWN)
+			continue;
+
+		json_t *drain = must(json_object());
+
+		json_put_time(drain, "last_fault", wall_time_of(engine, state->fault_at));
+		json_put_flag(drain, "waiting", state->waiting);
+		drains = drains ?: must(json_object());
+		json_put(drains, engine->policy.rules[i].name, drain);
+	}
+	return drains;
+}
+
+json_t *health_describe(const struct engine *engine, const struct port_state *port)
+{
+	json_t *body = must(json_object()), *reasons = must(json_array());
+	int64_t capacity = family_capacity(engine, port);
+
+	json_put_text(body, "state", health_name(assess(engine, port, reasons).health));
+	json_put(body, "reasons", reasons);
+	if (capacity >= 0) {
+		json_put_integer(body, "capacity_mbps", capacity);
+		json_put_integer(body, "full_mbps", port->degraded.full_mbps ?: port->link.speed_mbps);
+	}
+	json_put_flag(body, "unused", is_unused(port));
+	json_put_flag(body, "maintenance", maintenance_at(port, engine->now));
+	json_put(body, "drains", describe_drains(engine, port));
+	return body;
 }
 
 void health_update(const struct engine *engine, struct port_state *port)
 {
-	struct assessment quick = {}, full = {};
-
 	if (!port->link.up)
 		wake_at(engine, port, port->link.changed_at + SECOND);
 	if (engine->recalling)
 		return;
-	assess(engine, port, &quick);
-	if (quick.causes == port->causes)
+
+	struct assessment quick = assess(engine, port, NULL);
+
+	quick.key = quick.key * 31 + 2 * family_capacity(engine, port) + !maintenance_at(port, engine->now);
+	for (size_t i = 0; i < engine->policy.rule_count; i++)
+		if (engine->policy.rules[i].trigger != TRIGGER_DOWN)
+			quick.key = quick.key * 31 + drain_mark(&port->rules[i]);
+	if (quick.key == port->health_key)
 		return;
 
-	full.reasons = must(json_array());
-	assess(engine, port, &full);
+	CLEANUP(json_decref) json_t *body = health_describe(engine, port);
 
-	bool news = full.health != port->health || !json_equal(full.reasons, port->reasons);
+	port->health = quick.health;
+	port->health_key = quick.key;
+	if (json_equal(body, port->published))
+		return;
 
-	json_decref(port->reasons);
-	port->reasons = full.reasons;
-	port->health = full.health;
-	port->causes = full.causes;
-	if (news) {
-		struct record *record = derived_new(engine, port, RECORD_HEALTH);
+	struct record *record = derived_new(engine, port, RECORD_HEALTH);
 
-		json_put_text(record->body, "state", health_name(full.health));
-		json_put(record->body, "reasons", json_deep_copy(full.reasons));
-		derived_emit(engine, record);
-	}
-	/* Downs open their own incidents. */
-	if (full.optic_health > port->optic_health)
-		incident_add_trigger(engine, port, full.optic);
-	port->optic_health = full.optic_health;
+	json_object_update_new(record->body, json_deep_copy(body));
+	json_decref(port->published);
+	port->published = TAKE(body);
+	derived_emit(engine, record);
 }
 
-void health_recall(struct port_state *port, const struct record *record)
+void health_recall(const struct engine *engine, struct port_state *port, const json_t *body)
 {
-	json_decref(port->reasons);
-	port->reasons = json_deep_copy(json_object_get(record->body, "reasons"));
+	json_decref(port->published);
+	port->published = json_deep_copy(body);
+	/* The daemon adds this to every event. */
+	json_object_del(port->published, "neighbour");
 	port->health = HEALTH_UNKNOWN;
-	for (size_t health = 0; health < ARRAY_SIZE(health_names); health++)
-		if (text_equal(health_names[health], json_get_text(record->body, "state")))
+	for (enum health health = 0; health <= HEALTH_CRITICAL; health++)
+		if (text_equal(health_name(health), json_get_text(body, "state")))
 			port->health = health;
-	/* So that a reading that is still bad does not open a second incident. */
-	port->optic_health = port->health >= HEALTH_WARNING ? port->health : HEALTH_UNKNOWN;
+
+	for (size_t i = 0; i < engine->policy.rule_count; i++) {
+		const json_t *drain =
+			json_object_get(json_object_get(body, "drains"), engine->policy.rules[i].name);
+		struct rule_state *state = &port->rules[i];
+
+		if (!drain)
+			continue;
+		state->holds = state->draining = true;
+		state->waiting = json_get_flag(drain, "waiting");
+		state->acted_at = engine->now;
+		state->fault_at = MAX(state->fault_at,
+				      engine_time_of(engine, json_get_time(drain, "last_fault",
+									   engine->stamp.wall)));
+	}
 }

@@ -5,60 +5,45 @@
 #include "engine/state.h"
 #include "model/text.h"
 
-/* One reading can be torn between two of the module's updates, so a level must last. */
-#define SAMPLES_TO_RAISE 3
 #define SAMPLES_TO_CLEAR 10
 
-void limits_clear(struct port_state *port)
+void limits_clear(struct readings *readings)
 {
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
-		free(TAKE(port->excesses[metric]));
+		free(TAKE(readings->excesses[metric]));
 }
 
-static void take_thresholds(struct port_state *port, const json_t *module)
+void limits_take(struct readings *readings, const json_t *thresholds)
 {
-	const char *serial = json_get_text(module, "serial") ?: "";
-
-	if (!text_equal(serial, port->serial))
-		limits_clear(port);
-	TEXT_COPY(port->serial, serial);
-	TEXT_COPY(port->module_fault,
-		  text_equal(json_get_text(module, "state"), "fault")
-			  ? json_get_text(module, "fault_cause") ?: "cause not given"
-			  : "");
-
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		const json_t *limits = json_object_get(json_object_get(module, "thresholds"),
-						       metric_table[metric].name);
+		const json_t *limits = json_object_get(thresholds, metric_table[metric].name);
 
 		if (!json_object_size(limits)) {
-			free(TAKE(port->excesses[metric]));
+			free(TAKE(readings->excesses[metric]));
 			continue;
 		}
-		if (!port->excesses[metric]) {
-			port->excesses[metric] = must_calloc(1, sizeof(struct excess));
-			port->excesses[metric]->level = HEALTH_OK;
+		if (!readings->excesses[metric]) {
+			readings->excesses[metric] = must_calloc(1, sizeof(struct excess));
+			readings->excesses[metric]->level = HEALTH_OK;
 		}
 		for (int limit = 0; limit < LIMIT_COUNT; limit++)
-			port->excesses[metric]->limits[limit] =
+			readings->excesses[metric]->limits[limit] =
 				json_get_number(limits, limit_names[limit]);
 	}
 }
 
-/* The link is up, so a lane that is switched off or has no light is not one of its lanes. */
-static bool lane_is_idle(const struct reading *reading, enum metric metric, unsigned lane)
+/* How far back inside a threshold a reading must come, so that noise on it changes nothing. */
+static double hysteresis(enum metric metric, double limit)
 {
-	uint32_t off = reading->flags[FLAG_TX_DISABLED];
-
-	if (metric_table[metric].scope != SCOPE_MEDIA_LANE)
-		return false;
-	if (metric != METRIC_TX_POWER && metric != METRIC_TX_BIAS)
-		off |= reading->flags[FLAG_RX_LOS];
-	return off >> lane & 1 || reading_get(reading, METRIC_RX_POWER, lane) <= 0.001;
+	if (metric_table[metric].steps == RATIO)
+		return limit / 2;
+	if (metric == METRIC_RX_POWER || metric == METRIC_TX_POWER)
+		return limit * 0.07;
+	return fabs(limit) * (metric == METRIC_VOLTAGE ? 0.005 : 0.015);
 }
 
-static struct excess worst_excess(const struct excess *known, const struct reading *reading,
-				  enum metric metric)
+struct excess limits_exceeded(const struct excess *known, const struct reading *reading,
+			      enum metric metric, uint32_t lanes)
 {
 	struct excess found = *known;
 
@@ -66,50 +51,85 @@ static struct excess worst_excess(const struct excess *known, const struct readi
 	found.lanes = 0;
 	for (int limit = 0; limit < LIMIT_COUNT && !found.lanes; limit++) {
 		double sign = limit == LIMIT_HIGH_ALARM || limit == LIMIT_HIGH_WARNING ? 1 : -1;
+		enum health level = limit < LIMIT_HIGH_WARNING ? HEALTH_CRITICAL : HEALTH_WARNING;
+		double edge = sign * known->limits[limit];
 
-		for (unsigned i = 0; i < reading->length[metric]; i++) {
+		if (known->level >= level)
+			edge -= hysteresis(metric, known->limits[limit]);
+		for (unsigned i = 0; i < MIN(reading->length[metric], MAX_LANES); i++) {
 			double value = reading->values[metric][i];
 
-			if (!(sign * value > sign * known->limits[limit]) ||
-			    lane_is_idle(reading, metric, i))
+			if (!(sign * value > edge) || !(lanes >> i & 1))
 				continue;
 			if (!found.lanes || sign * value > sign * found.value)
 				found.value = value;
 			found.lanes |= 1U << i;
 			found.limit = limit;
-			found.level = limit < LIMIT_HIGH_WARNING ? HEALTH_CRITICAL : HEALTH_WARNING;
+			found.level = level;
 		}
 	}
 	return found;
 }
 
-static void judge(struct excess *excess, const struct reading *reading, enum metric metric)
+static void judge(struct excess *excess, struct excess found, int64_t now)
 {
-	struct excess found = worst_excess(excess, reading, metric);
 	int direction = (found.level > excess->level) - (found.level < excess->level);
 
 	excess->streak = direction * excess->streak > 0 ? excess->streak + direction : direction;
-	if (excess->streak >= SAMPLES_TO_RAISE || excess->streak <= -SAMPLES_TO_CLEAR) {
+	if (excess->streak == 1)
+		excess->streak_began = now;
+	if (!direction || excess->streak <= -SAMPLES_TO_CLEAR ||
+	    (direction > 0 && streak_is_proof(excess->streak, now - excess->streak_began))) {
 		*excess = found;
 		excess->streak = 0;
 	}
 }
 
-void limits_on_record(struct port_state *port, const struct record *record)
+void limits_on_sample(const struct engine *engine, struct port_state *port,
+		      const struct reading *reading)
 {
-	const struct reading *reading = record->parts[PART_LOCAL];
-	const json_t *module = json_object_get(record->body, "module");
-	bool found = text_equal(json_get_text(record->body, "change"), "found");
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		struct excess *excess = port->readings.excesses[metric];
+		bool of_all_lanes = metric_table[metric].scope == SCOPE_DATA_PATH;
 
-	/* A port is found before its optic is read, which is not to say that it has none. */
-	if (record->type == RECORD_PORT && (json_object_size(module) || !found))
-		take_thresholds(port, module);
-	if (record->type != RECORD_SAMPLE || !reading)
-		return;
+		/* Without a link the lanes are dark, which is no news. */
+		if (!excess || !reading->length[metric] ||
+		    (!port->link.up && metric_is_array(metric)) ||
+		    (of_all_lanes && (port->parent_id[0] || port->degraded.rule[0])))
+			continue;
+		judge(excess,
+		      limits_exceeded(excess, reading, metric, lanes_at_work(port, reading, metric)),
+		      engine->now);
+	}
+}
 
-	/* Without a link the lanes are dark, which is no news. */
-	for (int metric = 0; metric < METRIC_COUNT; metric++)
-		if (port->excesses[metric] && reading->length[metric] &&
-		    (port->link.up || !metric_is_array(metric)))
-			judge(port->excesses[metric], reading, metric);
+struct finding_text excess_describe(const struct excess *excess, enum metric metric)
+{
+	double limit = excess->limits[excess->limit];
+	bool past = excess->limit % 2 ? excess->value < limit : excess->value > limit;
+	struct finding_text out = { "" };
+
+	TEXT_APPEND(out.text, "%s is %s", metric_table[metric].label,
+		    metric_format_with_unit(metric, excess->value).text);
+	if (metric_is_array(metric) && metric_table[metric].scope != SCOPE_DATA_PATH)
+		TEXT_APPEND(out.text, " on %s", text_lanes(excess->lanes).text);
+	TEXT_APPEND(out.text, ", %s the module's %s level of %s",
+		    !past		? "at"
+		    : excess->limit % 2 ? "below"
+					: "above",
+		    excess->level == HEALTH_CRITICAL ? "alarm" : "warning",
+		    metric_format_with_unit(metric, limit).text);
+	return out;
+}
+
+void limits_assess(const struct readings *readings, struct assessment *assessment)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		const struct excess *excess = readings->excesses[metric];
+
+		if (excess && excess->level > HEALTH_OK)
+			assessment_add(assessment,
+				       (struct finding){ excess->level, 200 + metric, true },
+				       assessment->reasons ? excess_describe(excess, metric).text : "");
+	}
 }

@@ -7,33 +7,6 @@
 #define SETTLE_TIMEOUT (10 * SECOND)
 #define BUCKET (DAY / DAY_BUCKETS)
 
-static void tally_add(struct tally *tally, struct tally_entry entry)
-{
-	if (tally->length == RULE_MAX_COUNT) {
-		tally->first = (tally->first + 1) % RULE_MAX_COUNT;
-		tally->length--;
-	}
-	tally->entries[(tally->first + tally->length++) % RULE_MAX_COUNT] = entry;
-}
-
-int64_t tally_since(const struct tally *tally, int64_t from, bool with_grace, int64_t *ret_oldest)
-{
-	int64_t count = 0;
-
-	*ret_oldest = NEVER;
-	for (size_t i = 0; i < tally->length; i++) {
-		const struct tally_entry *entry =
-			&tally->entries[(tally->first + i) % RULE_MAX_COUNT];
-
-		if (entry->at < from || (entry->in_grace && !with_grace))
-			continue;
-		count += entry->count;
-		if (entry->at < *ret_oldest)
-			*ret_oldest = entry->at;
-	}
-	return count;
-}
-
 /* Never negative, although the engine's clock starts at 0 and a late record can be before that. */
 static int64_t bucket_of(int64_t at)
 {
@@ -57,9 +30,9 @@ static void count_flaps(const struct engine *engine, struct port_state *port, in
 	bool in_grace = engine->policy.grace_us && at < link->grace_until;
 
 	at = at < link->last_flap_at ? link->last_flap_at : at;
-	tally_add(&link->flaps, (struct tally_entry){ at, count, in_grace });
+	tally_add(&link->flaps, (struct tally_entry){ .at = at, .count = count, .in_grace = in_grace });
 	if (at - link->last_flap_at > EPISODE_GAP || link->episode_over)
-		tally_add(&link->episodes, (struct tally_entry){ at, 1, in_grace });
+		tally_add(&link->episodes, (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
 	link->episode_over = false;
 
 	for (int64_t bucket = bucket_of(at);
@@ -67,6 +40,7 @@ static void count_flaps(const struct engine *engine, struct port_state *port, in
 	     bucket--)
 		link->day[bucket % DAY_BUCKETS] = 0;
 	link->day[bucket_of(at) % DAY_BUCKETS] += count;
+	link->flaps_total += engine->recalling ? 0 : count;
 	link->last_flap_at = at;
 	link->last_flap_wall = wall_time_of(engine, at);
 	incident_add_flaps(engine, port, at, count);
@@ -81,8 +55,12 @@ static void settle(const struct engine *engine, struct port_state *port)
 
 static void set_link(struct link *link, bool up, int64_t at)
 {
-	if (link->up != up)
+	if (link->up != up) {
 		link->changed_at = at;
+		link->bounced |= link->seen_up;
+	}
+	if (up && !link->up)
+		link->up_at = at;
 	link->up = up;
 	link->seen_up |= up;
 	if (up)
@@ -96,7 +74,8 @@ static void on_down(const struct engine *engine, struct port_state *port,
 
 	set_link(link, true, at);
 	set_link(link, false, at);
-	link->planned = json_get_flag(record->body, "planned");
+	link->planned = json_get_flag(record->body, "planned") || maintenance_at(port, at) ||
+			family_is_reshaping(engine, port);
 	if (link->planned)
 		return;
 
@@ -120,6 +99,12 @@ static void on_port(const struct engine *engine, struct link *link, const json_t
 	link->elsewhere = json_object_get(body, "netns");
 	link->closed = text_equal(json_get_text(body, "admin"), "down");
 	link->absent = text_equal(state, "absent");
+	if (json_get_text(body, "fec"))
+		link->other_fec = !text_equal(json_get_text(body, "fec"), "rs544");
+	if (json_get_integer(body, "speed_mbps", 0) > 0 && !link->absent) {
+		link->speed_mbps = MIN(json_get_integer(body, "speed_mbps", 0), INT32_MAX);
+		link->speed_at = at;
+	}
 	if (!state)
 		return;
 
@@ -143,6 +128,7 @@ void link_on_record(const struct engine *engine, struct port_state *port,
 		break;
 	case RECORD_LINK_UP:
 		set_link(link, true, at);
+		link->bounced = true;
 		break;
 	case RECORD_SNAPSHOT:
 		/* It was taken under the lock of any reconfiguration, whose notice came first. */
@@ -168,4 +154,34 @@ void link_update(const struct engine *engine, struct port_state *port)
 bool link_is_failed(const struct link *link)
 {
 	return link->seen_up && !link->up && !link->planned && !link->unsettled;
+}
+
+bool link_in_grace(const struct engine *engine, const struct port_state *port)
+{
+	return engine->policy.grace_us && engine->now < port->link.grace_until;
+}
+
+void link_excuse(const struct engine *engine, struct port_state *port, int64_t from, int64_t until)
+{
+	struct link *link = &port->link;
+	const struct tally_entry *flap;
+
+	for (size_t age = 0; (flap = tally_back(&link->flaps, age)); age++) {
+		uint32_t *bucket = &link->day[bucket_of(flap->at) % DAY_BUCKETS];
+
+		if (flap->at >= from && flap->at <= until &&
+		    bucket_of(flap->at) > bucket_of(link->last_flap_at) - DAY_BUCKETS)
+			*bucket -= MIN(*bucket, flap->count);
+	}
+	tally_remove(&link->flaps, from, until);
+	tally_remove(&link->episodes, from, until);
+	tally_remove(&link->lossy_minutes, from, until);
+
+	flap = tally_back(&link->flaps, 0);
+	link->last_flap_at = flap ? flap->at : LONG_AGO;
+	link->last_flap_wall = flap ? wall_time_of(engine, flap->at) : 0;
+	if (link->changed_at >= from && link->changed_at <= until) {
+		link->planned = true;
+		link->unsettled = 0;
+	}
 }

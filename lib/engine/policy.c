@@ -9,8 +9,18 @@ const char *const action_names[] = {
 	[ACTION_DRAIN] = "drain",
 	[ACTION_DEGRADE] = "degrade",
 	[ACTION_ADMIN_DOWN] = "admin-down",
+	[ACTION_RUN] = "run",
 	[ACTION_RESTORE] = "restore",
+	[ACTION_MAINTENANCE] = "maintenance",
 };
+
+const char *const trigger_names[] = { "flaps",	 "episodes", "lane_flaps", "lossy_minutes",
+				      "penalty", "down",     "health",	   "verdict" };
+
+const char *health_name(enum health health)
+{
+	return (const char *const[]){ "unknown", "ok", "warning", "critical" }[health];
+}
 
 enum action action_by_name(const char *name)
 {
@@ -20,17 +30,45 @@ enum action action_by_name(const char *name)
 	return ACTION_NONE;
 }
 
+#define RULE(name_, when_, trigger_, threshold_, window, action)                                   \
+	{                                                                                          \
+		.name = { name_ }, .when = { when_ }, .trigger = TRIGGER_##trigger_,               \
+		.threshold = (threshold_), .window_us = (window), .actions = { ACTION_##action }   \
+	}
+
 struct policy policy_default(void)
 {
 	static const struct rule built_in[] = {
-		{ "flapped", TRIGGER_EPISODES, 1, DAY, { ACTION_WARN } },
+		RULE("flapped", "episodes >= 1", EPISODES, 1, DAY, WARN),
+		RULE("repeated", "episodes >= 2", EPISODES, 2, 7 * DAY, DRAIN),
 		/* Collective libraries give up on a peer after about 30 s. */
-		{ "down", TRIGGER_DOWN, 30 * SECOND, 10 * MINUTE, { ACTION_DRAIN } },
-		{ "flapping", TRIGGER_FLAPS, 5, 10 * MINUTE, { ACTION_ADMIN_DOWN } },
+		RULE("down", "down >= 30s", DOWN, 30 * SECOND, 10 * MINUTE, DRAIN),
+		RULE("losing", "lossy_minutes >= 3", LOSSY_MINUTES, 3, HOUR, DRAIN),
+		RULE("bad-lane", "lane_flaps >= 3", LANE_FLAPS, 3, 10 * MINUTE, DEGRADE),
+		RULE("flapping", "flaps >= 5", FLAPS, 5, 10 * MINUTE, ADMIN_DOWN),
 	};
-	/* Links train, and flap while they do, for minutes after a boot. */
-	struct policy policy = { .grace_us = 10 * MINUTE, .rule_count = ARRAY_SIZE(built_in) };
+	struct policy policy = {
+		/* Links train, and flap while they do, for minutes after a boot. */
+		.grace_us = 10 * MINUTE,
+		.quiet_us = DAY,
+		.job_timeout_us = 30 * SECOND,
+		.max_isolated = 2,
+		.trial_length_us = 15 * MINUTE,
+		.rule_count = ARRAY_SIZE(built_in),
+		/* RS(544,514) corrects up to 2.4e-4, if the errors are independent. */
+		.ber = { 1e-6, 1e-5 },
+	};
 
 	memcpy(policy.rules, built_in, sizeof(built_in));
 	return policy;
+}
+
+int64_t policy_memory(const struct policy *policy)
+{
+	/* A maintenance lasts at most a week, and outage estimates learn from as much. */
+	int64_t memory = MAX(7 * DAY, policy->quiet_us);
+
+	for (size_t i = 0; i < policy->rule_count; i++)
+		memory = MAX(memory, MAX(policy->rules[i].window_us, policy->rules[i].quiet_us));
+	return memory;
 }

@@ -108,7 +108,55 @@ static void describe_incident(struct summary *out, const json_t *body)
 {
 	CLAUSE(out, "", "%s", text_of(body, "id"));
 	add_text(out, " ", json_get_flag(body, "closed") ? "closed" : NULL);
-	add_text(out, ": ", summary_of_texts(json_object_get(body, "evidence")).text);
+	add_text(out, " ", json_get_flag(body, "planned") ? "(planned)" : NULL);
+	add_text(out, ": ", json_get_text(body, "summary"));
+	add_text(out, ". ", summary_of_texts(json_object_get(body, "evidence")).text);
+}
+
+static struct short_text seconds_at(const json_t *body, const char *key)
+{
+	double seconds = json_get_number(body, key);
+
+	return seconds >= 0 && seconds < 1e9 ? duration_format(llround(seconds * SECOND))
+					     : (struct short_text){ "?" };
+}
+
+static void describe_outage(struct summary *out, const json_t *body)
+{
+	CLAUSE(out, "", "likely %s in all, 95%% under %s; %.0f%% back within %s",
+	       seconds_at(body, "median_s").text, seconds_at(body, "p95_s").text,
+	       100 * json_get_number(body, "chance_within_timeout"), seconds_at(body, "timeout_s").text);
+	if (json_get_integer(body, "observed", 0))
+		CLAUSE(out, " ", "(from %" PRId64 " earlier)", json_get_integer(body, "observed", 0));
+	else
+		CLAUSE(out, " ", "(from defaults alone)");
+}
+
+static void describe_guard(struct summary *out, const json_t *body)
+{
+	int64_t pairs = json_get_integer(body, "rdma_queue_pairs", 0);
+
+	add_text(out, "", json_get_flag(body, "default_route") ? "has the default route" : NULL);
+	if (pairs)
+		CLAUSE(out, "; ", "%" PRId64 " active RDMA queue pair%s", pairs, text_plural((double)pairs));
+	if (json_get_text(body, "cannot_degrade"))
+		CLAUSE(out, "; ", "cannot be degraded: %s", text_of(body, "cannot_degrade"));
+	add_text(out, "", out->text[0] ? NULL : "nothing stands in the way of an action");
+}
+
+static void describe_far_end(struct summary *out, const json_t *body)
+{
+	const json_t *far = json_object_get(body, "far");
+
+	if (far)
+		CLAUSE(out, "", "a reading (%s)", json_get_text(far, "source") ?: "source unknown");
+	if (json_get_text(json_object_get(body, "module"), "serial"))
+		CLAUSE(out, " ", "of serial %s", text_of(json_object_get(body, "module"), "serial"));
+	if (json_get_text(body, "recabled"))
+		CLAUSE(out, "; ", "recabled: %s", text_of(body, "recabled"));
+	if (!out->text[0] && json_object_get(body, "neighbour"))
+		CLAUSE(out, "", "%s, port %s", text_of(json_object_get(body, "neighbour"), "system"),
+		       text_of(json_object_get(body, "neighbour"), "port"));
 }
 
 static void describe_action(struct summary *out, const json_t *body)
@@ -117,6 +165,10 @@ static void describe_action(struct summary *out, const json_t *body)
 	if (json_get_text(body, "rule"))
 		CLAUSE(out, " ", "(rule %s)", text_of(body, "rule"));
 	add_text(out, ": ", json_get_text(body, "why"));
+	if (json_get_text(body, "mode") && text_equal(text_of(body, "result"), "done"))
+		CLAUSE(out, "; ", "now %s, with %g of %gG", text_of(body, "mode"),
+		       json_get_number(body, "capacity_mbps") / 1000, json_get_number(body, "full_mbps") / 1000);
+	add_text(out, "; ", json_get_text(body, "note"));
 }
 
 struct summary summary_of(const struct record *record)
@@ -160,6 +212,22 @@ struct summary summary_of(const struct record *record)
 		break;
 	case RECORD_ACTION:
 		describe_action(&out, body);
+		break;
+	case RECORD_OUTAGE:
+		describe_outage(&out, body);
+		break;
+	case RECORD_GUARD:
+		describe_guard(&out, body);
+		break;
+	case RECORD_FAR_END:
+		describe_far_end(&out, body);
+		break;
+	case RECORD_BASELINE:
+		CLAUSE(&out, "", "%s", json_get_flag(body, "pinned") ? "pinned by a passed verify" : "learnt");
+		break;
+	case RECORD_VERIFICATION:
+		add_text(&out, "", json_get_text(body, "result"));
+		add_text(&out, ": ", summary_of_texts(json_object_get(body, "reasons")).text);
 		break;
 	default:
 		break;

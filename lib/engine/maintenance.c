@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Times in which a port's downs and unplugs are somebody's plan. */
+#include "engine/state.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+
+#define LONGEST (7 * DAY)
+
+const struct maintenance *maintenance_at(const struct port_state *port, int64_t at)
+{
+	if (at >= port->maintenance.since && at < port->maintenance.until)
+		return &port->maintenance;
+	port = port->parent;
+	return port && at >= port->maintenance.since && at < port->maintenance.until
+		       ? &port->maintenance
+		       : NULL;
+}
+
+static void excuse(const struct engine *engine, struct port_state *port, int64_t from, int64_t until)
+{
+	struct incident *incident = &port->incident;
+
+	link_excuse(engine, port, from, until);
+	/* Whatever else a rule rests on brings it back at once, without a new action. */
+	for (size_t i = 0; i < engine->policy.rule_count; i++) {
+		struct rule_state *state = &port->rules[i];
+		bool by_outage = engine->policy.rules[i].trigger == TRIGGER_DOWN;
+		int64_t began = by_outage ? state->acted_at - state->outage_us : state->acted_at;
+
+		if (began < from || began > until)
+			continue;
+		state->draining = state->waiting = false;
+		state->holds &= !by_outage;
+	}
+	if (incident->id[0] && incident->since_at >= from && incident->since_at <= until) {
+		incident->planned = incident->sealed = true;
+		incident_review(engine, port, true);
+	}
+}
+
+void maintenance_on_command(const struct engine *engine, struct port_state *port,
+			    const json_t *body)
+{
+	struct request request = { .action = ACTION_MAINTENANCE };
+	int64_t wall = engine->stamp.wall;
+	struct maintenance asked = {
+		.since = engine_time_of(engine, json_get_time(body, "since", wall)),
+		.until = engine_time_of(engine, json_get_time(body, "until", wall)),
+	};
+
+	TEXT_COPY(request.id, json_get_text(body, "id"));
+	if (!request.id[0])
+		derived_id(engine, port, "maintenance", request.id);
+	TEXT_COPY(asked.reason, json_get_text(body, "reason") ?: "no reason given");
+
+	if (json_get_flag(body, "end")) {
+		bool any = port->maintenance.until > engine->now;
+
+		port->maintenance.until = MIN(port->maintenance.until, engine->now);
+		action_report(engine, port, &request, "done",
+			      any ? "the maintenance has ended" : "there was no maintenance to end");
+		return;
+	}
+	if (asked.until <= asked.since || asked.until > engine->now + LONGEST) {
+		action_report(engine, port, &request, "refused",
+			      "a maintenance must end after it begins, and within 7 days from now");
+		return;
+	}
+
+	/* One that is wholly past does not replace one that is going on. */
+	if (asked.until > engine->now)
+		port->maintenance = asked;
+	for (size_t i = 0; asked.since <= engine->now && i < engine->port_count; i++)
+		if (engine->ports[i] == port || engine->ports[i]->parent == port)
+			excuse(engine, engine->ports[i], asked.since, MIN(asked.until, engine->now));
+	TEXT_APPEND(request.why, "downs from %s to %s are planned: %s",
+		    timestamp_format(wall_time_of(engine, asked.since) / SECOND * SECOND).text,
+		    timestamp_format(wall_time_of(engine, asked.until) / SECOND * SECOND).text,
+		    asked.reason);
+	action_report(engine, port, &request, "done", NULL);
+}
+
+void maintenance_update(const struct engine *engine, struct port_state *port)
+{
+	const struct maintenance *own = &port->maintenance;
+	const struct maintenance *covering = maintenance_at(port, port->link.changed_at);
+	struct link *link = &port->link;
+
+	wake_at(engine, port, own->since);
+	wake_at(engine, port, own->until);
+	if (!covering || link->up || link->closed || link->absent || !link->planned)
+		return;
+
+	/* A link that the work has left down is a failure from then on. */
+	wake_at(engine, port, covering->until);
+	if (engine->now >= covering->until) {
+		link->planned = false;
+		link->changed_at = covering->until;
+	}
+}
