@@ -402,7 +402,8 @@ int64_t store_last_heard(struct store *store, const char *port_id)
 }
 
 /* The window, and from before it what may still hold: each port's last description, link event,
- * health, baseline and so on, and actions that were carried out. Then the last samples, which its health rests on. */
+ * health, baseline and so on, and actions that were carried out. Then the last samples, which its
+ * health rests on. */
 void store_recall(struct store *store, int64_t window_us,
 		  void (*recall)(void *context, const struct record *record), void *context)
 {
@@ -416,8 +417,10 @@ void store_recall(struct store *store, int64_t window_us,
 		  ledger_select(sql_prepare(
 			  store->db,
 			  "SELECT record, max(seq), wall, port_id FROM events WHERE seq <= ? AND "
-			  "(type IN ('port', 'link-up', 'link-down', 'health', 'guard', 'baseline', 'incident')"
-			  " OR type = 'action' AND record ->> 'result' = 'done') GROUP BY port_id, type,"
+			  "(type IN ('port', 'link-up', 'link-down', 'health', 'guard', "
+			  "'baseline', 'incident')"
+			  " OR type = 'action' AND record ->> 'result' = 'done') GROUP BY port_id, "
+			  "type,"
 			  " record ->> 'admin', record ->> 'action', record ->> 'undo' ORDER BY 2",
 			  "i", from)));
 	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
@@ -426,10 +429,10 @@ void store_recall(struct store *store, int64_t window_us,
 
 		if (ring)
 			merge_add(records,
-				  ring_samples(ring,
-					       (struct span){
-						       MAX(ring_latest(ring).last_seq - RECALLED_SAMPLES, 0),
-						       NEVER, 0, NEVER }));
+				  ring_samples(ring, (struct span){ MAX(ring_latest(ring).last_seq -
+										RECALLED_SAMPLES,
+									0),
+								    NEVER, 0, NEVER }));
 	}
 	for (struct record *record; (record = source_take(records)); record_free(record))
 		recall(context, record);

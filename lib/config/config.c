@@ -54,8 +54,11 @@ static int end_section(struct parser *parser)
 	if (parser->target.kind == SECTION_DAEMON)
 		parser->daemon_keys_seen = parser->keys_seen;
 	if (ber && ber->critical && ber->warning > ber->critical)
-		return FAIL_AT(parser, parser->section_line, "ber_warning: %g is above ber_critical, which is %g", ber->warning, ber->critical);
-	if (parser->target.rule && rule_complete(parser->target.rule, parser->keys_seen, parser->error) < 0)
+		return FAIL_AT(parser, parser->section_line,
+			       "ber_warning: %g is above ber_critical, which is %g", ber->warning,
+			       ber->critical);
+	if (parser->target.rule &&
+	    rule_complete(parser->target.rule, parser->keys_seen, parser->error) < 0)
 		return FAIL_AT(parser, parser->section_line, "%s", parser->error->message);
 	return 0;
 }
@@ -110,7 +113,8 @@ static int begin_part(struct parser *parser, const char *pattern)
 	struct policy *policy = &parser->target.config->policy;
 
 	if (policy->part_count == MAX_PARTS)
-		return FAIL(parser, "[part:%s]: there can be at most %d part sections", pattern, MAX_PARTS);
+		return FAIL(parser, "[part:%s]: there can be at most %d part sections", pattern,
+			    MAX_PARTS);
 
 	struct part_limits *part = &policy->parts[policy->part_count++];
 
@@ -157,10 +161,10 @@ static int begin_section(struct parser *parser, char *line)
 	if (argument && !strcasecmp(line, "part"))
 		return begin_part(parser, trim(argument));
 	if (argument || strcasecmp(line, "daemon") != 0)
-		return FAIL(
-			parser,
-			"[%s]: unknown section; there are [daemon], [port:PATTERN], [part:PATTERN] and [rule:NAME]",
-			line);
+		return FAIL(parser,
+			    "[%s]: unknown section; there are [daemon], [port:PATTERN], "
+			    "[part:PATTERN] and [rule:NAME]",
+			    line);
 	parser->target.kind = SECTION_DAEMON;
 	parser->target.ber = &parser->target.config->policy.ber;
 	parser->keys_seen = parser->daemon_keys_seen;
@@ -280,7 +284,7 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-int config_load(struct config *config, const char *path, bool optional, struct error *error)
+static int load_all(struct config *config, const char *path, bool optional, struct error *error)
 {
 	CLEANUP(free) struct config *changed = must_calloc(1, sizeof(*changed));
 	CLEANUP(free) char *copy = must(strdup(path));
@@ -307,6 +311,16 @@ int config_load(struct config *config, const char *path, bool optional, struct e
 	if (r == 0)
 		*config = *changed;
 	return r;
+}
+
+int config_load(struct config *config, const char *path, struct error *error)
+{
+	return load_all(config, path, false, error);
+}
+
+int config_load_optional(struct config *config, const char *path, struct error *error)
+{
+	return load_all(config, path, true, error);
 }
 
 struct port_config config_for_port(const struct config *config, const char *const *names)

@@ -47,7 +47,9 @@ struct config config_default(void);
 
 /* The file, and then those in conf.d beside it, in the order of their names. Errors name the file,
  * the line and the key. `config` is changed only on success. */
-int config_load(struct config *config, const char *path, bool optional, struct error *error);
+int config_load(struct config *config, const char *path, struct error *error);
+/* The same, where the first file need not exist. */
+int config_load_optional(struct config *config, const char *path, struct error *error);
 int config_read(struct config *config, FILE *file, const char *name, struct error *error);
 
 /* The settings of a port: later sections that match any of its names override earlier ones. The

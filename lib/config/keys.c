@@ -115,12 +115,14 @@ void port_keys_overlay(struct port_config *settings, const struct port_section *
 
 static int set_quiet(const struct target *target, const char *value, struct error *error)
 {
-	return parse_duration(value, SECOND, RULE_MAX_WINDOW, &target->config->policy.quiet_us, error);
+	return parse_duration(value, SECOND, RULE_MAX_WINDOW, &target->config->policy.quiet_us,
+			      error);
 }
 
 static int set_job_timeout(const struct target *target, const char *value, struct error *error)
 {
-	return parse_duration(value, MILLISECOND, DAY, &target->config->policy.job_timeout_us, error);
+	return parse_duration(value, MILLISECOND, DAY, &target->config->policy.job_timeout_us,
+			      error);
 }
 
 static int set_max_isolated(const struct target *target, const char *value, struct error *error)
@@ -133,7 +135,8 @@ static int set_trial_after(const struct target *target, const char *value, struc
 	int64_t *after = &target->config->policy.trial_after_us;
 
 	*after = 0;
-	return strcasecmp(value, "off") != 0 ? parse_duration(value, SECOND, 7 * DAY, after, error) : 0;
+	return strcasecmp(value, "off") != 0 ? parse_duration(value, SECOND, 7 * DAY, after, error)
+					     : 0;
 }
 
 static int set_trial_length(const struct target *target, const char *value, struct error *error)

@@ -9,9 +9,23 @@
 #include "engine/cause.h"
 #include "model/text.h"
 
-enum rule_key { WHEN, WITHIN, FOR, HALF_LIFE, RELEASE, ACTION, COMMAND, PORTS, PART, QUIET, IGNORE_RDMA };
+enum rule_key {
+	WHEN,
+	WITHIN,
+	FOR,
+	HALF_LIFE,
+	RELEASE,
+	ACTION,
+	COMMAND,
+	PORTS,
+	PART,
+	QUIET,
+	IGNORE_RDMA
+};
 
-static const char *const key_names[] = { "when", "within", "for", "half_life", "release", "action", "command", "ports", "part", "quiet_time", "ignore_rdma" };
+static const char *const key_names[] = { "when",    "within",	  "for",	"half_life",
+					 "release", "action",	  "command",	"ports",
+					 "part",    "quiet_time", "ignore_rdma" };
 
 static int parse_verdicts(struct rule *rule, const char *value, struct error *error)
 {
@@ -27,7 +41,8 @@ static int parse_verdicts(struct rule *rule, const char *value, struct error *er
 			continue;
 		for (int cause = 0; cause < CAUSE_COUNT; cause++)
 			TEXT_APPEND(known, ", %s", cause_name(cause));
-		return error_set(error, -EINVAL, "\"%s\" is not one of host, optic, fiber, far-end%s", word, known);
+		return error_set(error, -EINVAL,
+				 "\"%s\" is not one of host, optic, fiber, far-end%s", word, known);
 	}
 	return rule->threshold ? 0 : error_set(error, -EINVAL, "name a side or a cause");
 }
@@ -47,20 +62,26 @@ static int parse_metric(struct rule *rule, char *name, const char *value, struct
 
 	if (metric < 0)
 		return error_set(error, -EINVAL,
-				 "\"%s\" is not flaps, episodes, lane_flaps, lossy_minutes, penalty, down, health, verdict, or a metric such as rx_power_dbm", name);
+				 "\"%s\" is not flaps, episodes, lane_flaps, lossy_minutes, "
+				 "penalty, down, health, verdict, or a metric such as rx_power_dbm",
+				 name);
 	if (metric_is_counter(metric) && metric_is_array(metric))
-		return error_set(error, -EINVAL, "%s is a list of counters, which no rule takes", name);
+		return error_set(error, -EINVAL, "%s is a list of counters, which no rule takes",
+				 name);
 
-	bool is_number = unit != value && isfinite(limit), is_power = text_equal(metric_table[metric].unit, "mW");
+	bool is_number = unit != value && isfinite(limit),
+	     is_power = text_equal(metric_table[metric].unit, "mW");
 	const char *own = metric_is_counter(metric) ? "/s" : metric_table[metric].unit;
 
 	unit += strspn(unit, " \t");
 	if (is_power && *unit)
 		in_dbm = !strcasecmp(unit, "dBm");
 	if (!is_number || (*unit && !in_dbm && strcasecmp(unit, own) != 0))
-		return error_set(error, -EINVAL, "\"%s\" is not a number%s%s%s", value, *own ? " in " : "", own, is_power ? " or dBm" : "");
+		return error_set(error, -EINVAL, "\"%s\" is not a number%s%s%s", value,
+				 *own ? " in " : "", own, is_power ? " or dBm" : "");
 	if (is_power && !in_dbm && limit < 0)
-		return error_set(error, -EINVAL, "a power in mW is never negative; write \"%g dBm\"", limit);
+		return error_set(error, -EINVAL,
+				 "a power in mW is never negative; write \"%g dBm\"", limit);
 	rule->trigger = TRIGGER_METRIC;
 	rule->comparison.metric = metric;
 	rule->comparison.limit = in_dbm ? dbm_to_mw(limit) : limit;
@@ -76,9 +97,13 @@ static int parse_level(struct rule *rule, const char *value, struct error *error
 	if (rule->trigger == TRIGGER_HEALTH) {
 		r = parse_choice(value, (const char *const[]){ "warning", "critical" }, 2, error);
 		rule->threshold = HEALTH_WARNING + r + more;
-		return r == 1 && more ? error_set(error, -EINVAL, "nothing is worse than critical") : r;
+		return r == 1 && more ? error_set(error, -EINVAL, "nothing is worse than critical")
+				      : r;
 	}
-	r = parse_whole(value, 1 - more, rule->trigger == TRIGGER_PENALTY ? 100 * PENALTY_PER_DOWN : RULE_MAX_COUNT - more, &rule->threshold, error);
+	r = parse_whole(value, 1 - more,
+			rule->trigger == TRIGGER_PENALTY ? 100 * PENALTY_PER_DOWN
+							 : RULE_MAX_COUNT - more,
+			&rule->threshold, error);
 	rule->threshold += more;
 	return r;
 }
@@ -94,21 +119,29 @@ static int set_when(struct rule *rule, const char *value, struct error *error)
 	for (char *at = name; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
 	TEXT_COPY(rule->when, value);
-	rule->comparison = (struct comparison){ .above = *sign != '<', .inclusive = *sign == '=' || *rest == '=' };
+	rule->comparison = (struct comparison){ .above = *sign != '<',
+						.inclusive = *sign == '=' || *rest == '=' };
 	rest += *rest == '=';
 	rest += strspn(rest, " \t");
-	for (rule->trigger = 0; rule->trigger < TRIGGER_METRIC && !text_equal(trigger_names[rule->trigger], name);)
+	for (rule->trigger = 0;
+	     rule->trigger < TRIGGER_METRIC && !text_equal(trigger_names[rule->trigger], name);)
 		rule->trigger++;
 
 	if (rule->trigger == TRIGGER_VERDICT)
-		return *sign == '=' ? parse_verdicts(rule, rest, error)
-				    : error_set(error, -EINVAL, "expected = after verdict, as in \"verdict = optic\"");
+		return *sign == '='
+			       ? parse_verdicts(rule, rest, error)
+			       : error_set(error, -EINVAL,
+					   "expected = after verdict, as in \"verdict = optic\"");
 	if (rule->trigger == TRIGGER_METRIC && (metric_by_name(name) < 0 && !strstr(name, "_dbm")))
 		return parse_metric(rule, name, rest, error);
-	if (*sign != '>' && *sign != (rule->trigger == TRIGGER_METRIC ? '<' : rule->trigger == TRIGGER_HEALTH ? '=' : '>'))
+	if (*sign != '>' && *sign != (rule->trigger == TRIGGER_METRIC	? '<'
+				      : rule->trigger == TRIGGER_HEALTH ? '='
+									: '>'))
 		return error_set(error, -EINVAL, "expected %s after %s, as in \"flaps >= 3\"",
-				 rule->trigger == TRIGGER_METRIC ? "<, <=, > or >=" : ">= or >", name);
-	return rule->trigger == TRIGGER_METRIC ? parse_metric(rule, name, rest, error) : parse_level(rule, rest, error);
+				 rule->trigger == TRIGGER_METRIC ? "<, <=, > or >=" : ">= or >",
+				 name);
+	return rule->trigger == TRIGGER_METRIC ? parse_metric(rule, name, rest, error)
+					       : parse_level(rule, rest, error);
 }
 
 static int set_action(struct rule *rule, const char *value, struct error *error)
@@ -182,25 +215,37 @@ int rule_key_apply(struct rule *rule, const char *key, const char *value, struct
 
 int rule_complete(struct rule *rule, uint32_t keys, struct error *error)
 {
-	enum rule_key time = rule->trigger == TRIGGER_PENALTY ? HALF_LIFE : rule->trigger > TRIGGER_DOWN ? FOR : WITHIN;
+	enum rule_key time = rule->trigger == TRIGGER_PENALTY ? HALF_LIFE
+			     : rule->trigger > TRIGGER_DOWN   ? FOR
+							      : WITHIN;
 	uint32_t needed = 1U << WHEN | 1U << ACTION | (time == FOR ? 0 : 1U << time);
-	uint32_t stray = keys & (1U << WITHIN | 1U << FOR | 1U << HALF_LIFE | (time == HALF_LIFE ? 0 : 1U << RELEASE)) & ~(1U << time);
+	uint32_t stray = keys &
+			 (1U << WITHIN | 1U << FOR | 1U << HALF_LIFE |
+			  (time == HALF_LIFE ? 0 : 1U << RELEASE)) &
+			 ~(1U << time);
 
 	if (keys >> ACTION & 1 && rule->actions[0] == ACTION_NONE)
 		return 0;
 	for (const enum action *action = rule->actions; *action; action++)
 		needed |= (uint32_t)(*action == ACTION_RUN) << COMMAND;
 	if (keys >> WHEN & 1 && stray)
-		return error_set(error, -EINVAL, "%s: \"%s\" in [rule:%s] takes %s instead", key_names[__builtin_ctz(stray)], rule->when, rule->name, key_names[time]);
+		return error_set(error, -EINVAL, "%s: \"%s\" in [rule:%s] takes %s instead",
+				 key_names[__builtin_ctz(stray)], rule->when, rule->name,
+				 key_names[time]);
 	if (needed & ~keys || (needed >> COMMAND & 1 && !rule->command[0]))
-		return error_set(error, -EINVAL, "%s: this key is missing from [rule:%s]",
-				 key_names[needed & ~keys ? __builtin_ctz(needed & ~keys) : COMMAND], rule->name);
+		return error_set(
+			error, -EINVAL, "%s: this key is missing from [rule:%s]",
+			key_names[needed & ~keys ? __builtin_ctz(needed & ~keys) : COMMAND],
+			rule->name);
 	if (rule->command[0] && !(needed >> COMMAND & 1))
-		return error_set(error, -EINVAL, "command: [rule:%s] has no \"run\" among its actions", rule->name);
+		return error_set(error, -EINVAL,
+				 "command: [rule:%s] has no \"run\" among its actions", rule->name);
 	if (time != HALF_LIFE)
 		return 0;
 	if (rule->release >= rule->threshold)
-		return error_set(error, -EINVAL, "release: it must be below the penalty at which [rule:%s] holds", rule->name);
+		return error_set(error, -EINVAL,
+				 "release: it must be below the penalty at which [rule:%s] holds",
+				 rule->name);
 	rule->release = rule->release ?: (rule->threshold + 1) / 2;
 	return 0;
 }

@@ -5,8 +5,7 @@
 
 #include "model/text.h"
 
-int parse_choice(const char *value, const char *const *choices, size_t count,
-			struct error *error)
+int parse_choice(const char *value, const char *const *choices, size_t count, struct error *error)
 {
 	char list[256] = "";
 
@@ -19,7 +18,7 @@ int parse_choice(const char *value, const char *const *choices, size_t count,
 }
 
 int parse_duration(const char *value, int64_t least, int64_t most, int64_t *ret,
-			  struct error *error)
+		   struct error *error)
 {
 	int r = duration_parse(value, ret);
 
@@ -32,8 +31,7 @@ int parse_duration(const char *value, int64_t least, int64_t most, int64_t *ret,
 	return 0;
 }
 
-int parse_size(const char *value, int least_mib, int most_mib, int64_t *ret,
-		      struct error *error)
+int parse_size(const char *value, int least_mib, int most_mib, int64_t *ret, struct error *error)
 {
 	int r = size_parse(value, ret);
 
@@ -76,7 +74,8 @@ int parse_number(const char *value, double least, double most, double *ret, stru
 
 	*ret = strtod(value, &end);
 	if (end == value || *end || !(*ret >= least && *ret <= most))
-		return error_set(error, -EINVAL, "\"%s\" is not a number from %g to %g", value, least, most);
+		return error_set(error, -EINVAL, "\"%s\" is not a number from %g to %g", value,
+				 least, most);
 	return 0;
 }
 
@@ -86,14 +85,16 @@ int parse_whole(const char *value, int least, int most, int64_t *ret, struct err
 
 	*ret = strtoll(value, &end, 10);
 	if (end == value || *end || *ret < least || *ret > most)
-		return error_set(error, -ERANGE, "\"%s\" is not a count from %d to %d", value, least, most);
+		return error_set(error, -ERANGE, "\"%s\" is not a count from %d to %d", value,
+				 least, most);
 	return 0;
 }
 
 int parse_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *error)
 {
 	if (!*value || strlen(value) >= PATTERN_SIZE)
-		return error_set(error, -EINVAL, "a pattern is 1 to %d characters", PATTERN_SIZE - 1);
+		return error_set(error, -EINVAL, "a pattern is 1 to %d characters",
+				 PATTERN_SIZE - 1);
 	text_copy(pattern, PATTERN_SIZE, value);
 	return 0;
 }

@@ -56,11 +56,12 @@ bool action_request(const struct engine *engine, struct port_state *port,
 					   : guard_obstacle(engine, port, request);
 
 	if (obstacle.text[0]) {
-		if (!request->rule[0] && !guard_obstacle(engine, port,
-							 &(struct request){ .action = request->action,
-									    .lanes = request->lanes,
-									    .force = true })
-						  .text[0])
+		if (!request->rule[0] &&
+		    !guard_obstacle(engine, port,
+				    &(struct request){ .action = request->action,
+						       .lanes = request->lanes,
+						       .force = true })
+			     .text[0])
 			TEXT_APPEND(obstacle.text, "; --force overrides that");
 		action_report(engine, port, request, "refused", obstacle.text);
 		return false;
@@ -137,7 +138,8 @@ void action_take(const struct engine *engine, struct port_state *port, size_t ru
 
 	/* Another rule has just done more than this one would. */
 	if (actions[0] != ACTION_RUN && actions[0] != ACTION_DRAIN &&
-	    (port->held_by[0] || (port->request.id[0] && port->request.action == ACTION_ADMIN_DOWN)))
+	    (port->held_by[0] ||
+	     (port->request.id[0] && port->request.action == ACTION_ADMIN_DOWN)))
 		return;
 	take_from(engine, port, rule_index, actions);
 }

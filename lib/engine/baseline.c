@@ -156,8 +156,8 @@ static void learn_lane(struct baseline *baseline, enum signal signal, unsigned i
 	if (++baseline->count[i] == 1)
 		baseline->level[i] = baseline->first[i] = level;
 	else if (baseline->count[i] == SEED_SAMPLES)
-		baseline->level[i] =
-			rank_of((double[]){ baseline->first[i], baseline->previous[i], level }, 3, 1);
+		baseline->level[i] = rank_of(
+			(double[]){ baseline->first[i], baseline->previous[i], level }, 3, 1);
 	else if (baseline->count[i] > SEED_SAMPLES)
 		baseline->level[i] += (level - baseline->level[i]) / baseline->count[i];
 	baseline->previous[i] = level;
@@ -246,9 +246,10 @@ void baseline_publish(const struct engine *engine, struct port_state *port)
 
 		for (unsigned i = 0; i < length; i++)
 			json_array_append_new(
-				lanes, json_from_number(baseline->count[i]
-								? signal_value(signal, baseline->level[i])
-								: NAN));
+				lanes,
+				json_from_number(baseline->count[i]
+							 ? signal_value(signal, baseline->level[i])
+							 : NAN));
 		json_put(metrics, name, lanes);
 		json_put_number(noise, name, sqrt(baseline->variance));
 		json_put_number(temperatures, name, baseline->celsius);

@@ -4,7 +4,13 @@
 
 #include <stdint.h>
 
-enum side { SIDE_HOST, SIDE_OPTIC, SIDE_FIBER, SIDE_FAR_END, SIDE_COUNT };
+enum side {
+	SIDE_HOST,
+	SIDE_OPTIC,
+	SIDE_FIBER,
+	SIDE_FAR_END,
+	SIDE_COUNT
+};
 
 enum cause {
 	CAUSE_DIRTY_CONNECTOR,

@@ -12,8 +12,9 @@ static const char *held_as(const struct port_state *port)
 
 static json_t *verdict_in_brief(const json_t *incident)
 {
-	static const char *const keys[] = { "id",	 "side",       "candidates", "cause", "lanes",
-					    "lane_kind", "confidence", "summary",    "advice" };
+	static const char *const keys[] = { "id",	  "side",    "candidates",
+					    "cause",	  "lanes",   "lane_kind",
+					    "confidence", "summary", "advice" };
 	json_t *verdict = must(json_object());
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
@@ -58,7 +59,8 @@ bool engine_suspects(const struct engine *engine, const struct origin *origin)
 {
 	const struct port_state *port = port_find(engine, origin);
 
-	return port && !port->link.closed && (port->health >= HEALTH_WARNING || port->verifications[0]);
+	return port && !port->link.closed &&
+	       (port->health >= HEALTH_WARNING || port->verifications[0]);
 }
 
 static json_t *describe_rule(const struct rule *rule)
@@ -94,7 +96,8 @@ static json_t *describe_nearness(const struct engine *engine, const struct port_
 
 		double progress =
 			trigger_measure(engine, port, i, rule->actions[0] == ACTION_WARN).progress;
-		json_t *entry = json_pack("{ss sb}", "name", rule->name, "holds", port->rules[i].holds);
+		json_t *entry =
+			json_pack("{ss sb}", "name", rule->name, "holds", port->rules[i].holds);
 
 		json_put_number(entry, "progress", round(CLAMP(progress, 0, 1) * 100) / 100);
 		json_put_text(entry, "detail", trigger_describe(engine, port, i).text);
@@ -111,7 +114,8 @@ static json_t *describe_nearness(const struct engine *engine, const struct port_
 
 json_t *engine_describe_policy(const struct engine *engine)
 {
-	json_t *object = must(json_object()), *rules = must(json_array()), *ports = must(json_array());
+	json_t *object = must(json_object()), *rules = must(json_array()),
+	       *ports = must(json_array());
 
 	for (size_t i = 0; i < engine->policy.rule_count; i++)
 		if (engine->policy.rules[i].actions[0] != ACTION_NONE)

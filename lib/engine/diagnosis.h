@@ -53,7 +53,8 @@ enum symptom {
 };
 
 #define SYMPTOM(name) (UINT64_C(1) << SYMPTOM_##name)
-#define LOSS_SYMPTOMS (SYMPTOM(RX_LOW) | SYMPTOM(RX_LOW_ALL) | SYMPTOM(RX_DARK) | SYMPTOM(RX_DARK_ALL))
+#define LOSS_SYMPTOMS                                                                              \
+	(SYMPTOM(RX_LOW) | SYMPTOM(RX_LOW_ALL) | SYMPTOM(RX_DARK) | SYMPTOM(RX_DARK_ALL))
 /* What any trouble with the arriving signal leads to. */
 #define NOISE_SYMPTOMS (SYMPTOM(SNR) | SYMPTOM(RX_LOL) | SYMPTOM(MEDIA_BER) | SYMPTOM(NIC_ERRORS))
 /* The strength of a flag, and the most that a reading can have. A warning's is 1. */
@@ -92,7 +93,11 @@ struct verdict {
 	enum cause leading;
 	uint32_t lanes;
 	bool host_lanes;
-	enum { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } confidence;
+	enum {
+		CONFIDENCE_LOW,
+		CONFIDENCE_MEDIUM,
+		CONFIDENCE_HIGH
+	} confidence;
 };
 
 /* verdict.c */

@@ -129,9 +129,10 @@ void drift_assess(const struct port_state *port, struct assessment *assessment)
 			continue;
 
 		int limit = next_limit(excess, signal, found);
-		double seconds = limit < 0 ? NAN
-					   : (signal_level(signal, excess->limits[limit]) -
-					      found->level) / readings->forecasts[signal].per_second;
+		double seconds =
+			limit < 0 ? NAN
+				  : (signal_level(signal, excess->limits[limit]) - found->level) /
+					    readings->forecasts[signal].per_second;
 		bool foreseen = seconds > 0 && seconds < 90.0 * DAY / SECOND;
 		struct finding_text words = { "" };
 
@@ -142,11 +143,12 @@ void drift_assess(const struct port_state *port, struct assessment *assessment)
 				    limit < LIMIT_HIGH_WARNING ? "alarm" : "warning",
 				    metric_format_with_unit(metric, excess->limits[limit]).text);
 		if (assessment->reasons && foreseen)
-			TEXT_APPEND(
-				words.text, ", about %s away at this rate",
-				duration_format(llround(round_significant(seconds, 2)) * SECOND).text);
-		assessment_add(assessment,
-			       (struct finding){ HEALTH_WARNING, 300 + 2 * signal + foreseen, true },
-			       words.text);
+			TEXT_APPEND(words.text, ", about %s away at this rate",
+				    duration_format(llround(round_significant(seconds, 2)) * SECOND)
+					    .text);
+		assessment_add(
+			assessment,
+			(struct finding){ HEALTH_WARNING, 300 + 2 * signal + foreseen, true },
+			words.text);
 	}
 }

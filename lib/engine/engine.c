@@ -62,7 +62,9 @@ struct port_state *port_find(const struct engine *engine, const struct origin *o
 	return found ? *found : NULL;
 }
 
-static const struct rule_state new_rule_state = { .counts_from = LONG_AGO, .cleared_at = LONG_AGO, .fault_at = LONG_AGO };
+static const struct rule_state new_rule_state = { .counts_from = LONG_AGO,
+						  .cleared_at = LONG_AGO,
+						  .fault_at = LONG_AGO };
 
 static struct port_state *port_add(struct engine *engine, const struct origin *origin)
 {

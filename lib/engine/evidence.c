@@ -34,7 +34,8 @@ void evidence_begin(const struct engine *engine, struct port_state *port)
 	    readings->latest_at >= port->link.up_at) {
 		/* A sample just ahead of the down may have taken its latched flags. */
 		symptoms_of_optic(port, readings->latest,
-				  !port->link.up && incident->since_at - readings->latest_at < SECOND,
+				  !port->link.up &&
+					  incident->since_at - readings->latest_at < SECOND,
 				  incident->symptoms);
 		keep_reading(incident, readings->latest);
 	}
@@ -80,9 +81,10 @@ static void on_reading(struct port_state *port, const struct record *record)
 		keep_reading(incident, reading);
 	if (record->type == RECORD_SNAPSHOT && reading->flag_read[FLAG_RX_LOS] &&
 	    reading->flag_read[FLAG_TX_LOS])
-		symptom_note(symptoms, SYMPTOM_QUIET, 1, 0,
-			     "our end kept its light, its lock and the NIC's signal, so the far end "
-			     "dropped the link");
+		symptom_note(
+			symptoms, SYMPTOM_QUIET, 1, 0,
+			"our end kept its light, its lock and the NIC's signal, so the far end "
+			"dropped the link");
 }
 
 /* Light that went from every lane and came back by itself was switched off, since a fiber does not
@@ -97,9 +99,11 @@ static void note_return(const struct engine *engine, struct port_state *port, in
 				 port->link.last_flap_at - far->at < READING_LIFE;
 
 	if (symptoms->present & SYMPTOM(RX_DARK_ALL) && outage >= SHORTEST_RESTART &&
-	    outage <= LONGEST_RESTART && (switch_was_silent || symptoms->present & SYMPTOM(TOGETHER)))
+	    outage <= LONGEST_RESTART &&
+	    (switch_was_silent || symptoms->present & SYMPTOM(TOGETHER)))
 		symptom_note(symptoms, SYMPTOM_CAME_BACK, 1, 0,
-			     "the light came back by itself after %s", duration_format(outage).text);
+			     "the light came back by itself after %s",
+			     duration_format(outage).text);
 }
 
 static void on_own_record(const struct engine *engine, struct port_state *port,
@@ -112,7 +116,8 @@ static void on_own_record(const struct engine *engine, struct port_state *port,
 		TEXT_COPY(incident->reason, reason);
 		/* ethtool's own words for an empty cage. */
 		if (strcasestr(reason, "no cable"))
-			symptom_note(incident->symptoms, SYMPTOM_GONE, CERTAIN, 0, "the cage is empty");
+			symptom_note(incident->symptoms, SYMPTOM_GONE, CERTAIN, 0,
+				     "the cage is empty");
 	}
 	if (record->parts[PART_LOCAL])
 		on_reading(port, record);
@@ -157,9 +162,11 @@ void evidence_on_record(const struct engine *engine, struct port_state *port,
 	bool pulled = incident->symptoms->present & SYMPTOM(GONE);
 	bool own = !planned && !pulled && !incident->from_ledger &&
 		   (fresh || (!incident->flaps && port->troubled && port->link.up));
-	bool far = port->readings.far_is_new && (own || (is_undecided(incident) &&
-				  (record->type == RECORD_FAR_END ? engine->now - incident->last_at < DAY || port->troubled
-								  : port->troubled || link_is_failed(&port->link)))) &&
+	bool far = port->readings.far_is_new &&
+		   (own || (is_undecided(incident) &&
+			    (record->type == RECORD_FAR_END
+				     ? engine->now - incident->last_at < DAY || port->troubled
+				     : port->troubled || link_is_failed(&port->link)))) &&
 		   reopen_for(engine, port);
 	bool had_reason = incident->reason[0];
 
@@ -178,7 +185,8 @@ void evidence_on_record(const struct engine *engine, struct port_state *port,
 		json_decref(incident->far_module);
 		incident->far_module = must(json_object());
 		for (size_t i = 0; i < 4; i++) {
-			const char *key = (const char *const[]){ "vendor", "part", "serial", "firmware" }[i];
+			const char *key =
+				(const char *const[]){ "vendor", "part", "serial", "firmware" }[i];
 
 			json_put_text(incident->far_module, key, json_get_text(module, key));
 		}
@@ -210,9 +218,9 @@ void evidence_find_company(const struct engine *engine, struct port_state *port,
 
 		bool news = !other->incident.common_cause[0];
 
-		TEXT_COPY(id, !news				 ? other->incident.common_cause
+		TEXT_COPY(id, !news			       ? other->incident.common_cause
 			      : port->incident.common_cause[0] ? port->incident.common_cause
-								 : other->incident.id);
+							       : other->incident.id);
 		join(engine, port, id, other);
 		join(engine, other, id, port);
 		if (news)

@@ -36,7 +36,8 @@ void family_on_port(const struct engine *engine, struct port_state *port, const 
 {
 	struct origin origin = port->origin;
 
-	if (!json_get_text(body, "parent") || text_equal(json_get_text(body, "parent"), origin.port_id))
+	if (!json_get_text(body, "parent") ||
+	    text_equal(json_get_text(body, "parent"), origin.port_id))
 		return;
 	TEXT_COPY(port->parent_id, json_get_text(body, "parent"));
 	for (int host = 0; host < 2; host++)

@@ -23,8 +23,9 @@ struct fall {
 static double usual_launch(const struct port_state *port, const struct reading *far, bool all_lanes)
 {
 	double siblings = typical_level(SIGNAL_FAR_TX, far, ALL_LANES);
-	double ours = port->readings.latest ? typical_level(SIGNAL_TX, port->readings.latest, ALL_LANES)
-					    : NAN;
+	double ours = port->readings.latest
+			      ? typical_level(SIGNAL_TX, port->readings.latest, ALL_LANES)
+			      : NAN;
 
 	return all_lanes ? fmax(siblings, ours) : siblings;
 }
@@ -33,7 +34,8 @@ static struct fall fall_of_far_lasers(const struct port_state *port, const struc
 				      bool all_lanes)
 {
 	const struct baseline *baseline = &port->readings.baselines[SIGNAL_FAR_TX];
-	double usual = usual_launch(port, far, all_lanes && !baseline->rounds && !baseline->settled);
+	double usual =
+		usual_launch(port, far, all_lanes && !baseline->rounds && !baseline->settled);
 	struct fall fall = { .db = NAN, .measured = true };
 	uint32_t lanes = lanes_in_use(port);
 
@@ -85,23 +87,27 @@ static void examine_far_lasers(const struct port_state *port, const struct far_r
 {
 	const struct reading *reading = &far->reading;
 	uint32_t lanes = lanes_in_use(port), short_of_light = lanes_short_of_light(symptoms);
-	uint32_t off = (dark_lanes(reading, METRIC_TX_POWER) | reading->flags[FLAG_TX_DISABLED]) & lanes;
+	uint32_t off =
+		(dark_lanes(reading, METRIC_TX_POWER) | reading->flags[FLAG_TX_DISABLED]) & lanes;
 	struct fall fall = fall_of_far_lasers(port, reading, short_of_light == lanes);
 	/* The reading must be from a time when most of what is missing now was missing. */
 	bool timely = far->loss_db > 0 && far->loss_db >= port->readings.loss_db / 2;
 	double loss = fmin(far->loss_db, TELLING_LOSS_DB);
 
 	if (off == lanes) {
-		symptom_note(symptoms, SYMPTOM_FAR_TX_OFF, CERTAIN, 0, "the far end's lasers are off");
+		symptom_note(symptoms, SYMPTOM_FAR_TX_OFF, CERTAIN, 0,
+			     "the far end's lasers are off");
 	} else if (reading->flags[FLAG_TX_FAULT] & lanes || off) {
 		off |= reading->flags[FLAG_TX_FAULT] & lanes;
 		symptom_note(symptoms, SYMPTOM_FAR_TX_LOW, CERTAIN, off,
-			     "the far end's laser has failed or is off on its %s", text_lanes(off).text);
+			     "the far end's laser has failed or is off on its %s",
+			     text_lanes(off).text);
 	} else if (fall.db >= (timely ? BLAMED_SHARE * loss : signal_table[SIGNAL_FAR_TX].alone) ||
 		   port->readings.drifts[SIGNAL_FAR_TX].holds) {
-		symptom_note(symptoms, SYMPTOM_FAR_TX_LOW, fmax(fall.db, NOTICED), 1U << fall.lane,
-			     "the far end sends only %.2f dBm on its lane %u, %s%.1f dB less than usual",
-			     fall.level, fall.lane + 1, fall.measured ? "" : "at least ", fall.db);
+		symptom_note(
+			symptoms, SYMPTOM_FAR_TX_LOW, fmax(fall.db, NOTICED), 1U << fall.lane,
+			"the far end sends only %.2f dBm on its lane %u, %s%.1f dB less than usual",
+			fall.level, fall.lane + 1, fall.measured ? "" : "at least ", fall.db);
 	} else if (timely && fall.db <= CLEARED_SHARE * loss - (fall.measured ? 0 : 1) &&
 		   !(short_of_light & ~known_lanes(reading, METRIC_TX_POWER))) {
 		clear_far_lasers(symptoms, &fall, "so the light is lost on the way");
@@ -127,7 +133,8 @@ static void examine_far_receiver(const struct port_state *port, const struct rea
 
 		if (level < typical - SIBLING_GAP_DB || level < DARK_DBM)
 			symptom_note(symptoms, SYMPTOM_FAR_RX_LOW, 1, 1U << i,
-				     "the far end receives only %.2f dBm on its lane %u", level, i + 1);
+				     "the far end receives only %.2f dBm on its lane %u", level,
+				     i + 1);
 	}
 
 	double inbound = fmin(port->readings.loss_db, TELLING_LOSS_DB);

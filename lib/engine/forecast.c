@@ -2,6 +2,7 @@
 /* The rate at which a reading moves, given only while a straight line has lately predicted it
  * better than "no change" has. */
 #include <math.h>
+#include <string.h>
 
 #include "engine/state.h"
 

@@ -174,7 +174,8 @@ void gray_on_sample(const struct engine *engine, struct port_state *port,
 	double values[GAUGE_COUNT] = {
 		[GAUGE_MEDIA_BER] = optic_counts ? worst_of(reading, METRIC_MEDIA_BER) : NAN,
 		[GAUGE_HOST_BER] = optic_counts ? worst_of(reading, METRIC_HOST_BER) : NAN,
-		[GAUGE_NIC_BER] = calm_rate(port, METRIC_FEC_BITS) / (bits_per_second * LINE_OVERHEAD),
+		[GAUGE_NIC_BER] =
+			calm_rate(port, METRIC_FEC_BITS) / (bits_per_second * LINE_OVERHEAD),
 		[GAUGE_PAUSES] = fmax(readings->rate[METRIC_PFC_RX], readings->rate[METRIC_PFC_TX]),
 		[GAUGE_RETRIES] = fmax(calm_rate(port, METRIC_RDMA_RETRIES),
 				       calm_rate(port, METRIC_RDMA_TIMEOUTS)),
@@ -192,7 +193,8 @@ void gray_on_sample(const struct engine *engine, struct port_state *port,
 	if (!readings->counters[METRIC_FEC_BITS].known && is_calm_since(port, engine->now))
 		values[GAUGE_NIC_BER] = reading_get(reading, METRIC_FEC_BER, 0);
 	for (int kind = 0; kind < GAUGE_COUNT; kind++) {
-		gauge_feed(&readings->gauges[kind], engine->now, values[kind], limits[kind].warning);
+		gauge_feed(&readings->gauges[kind], engine->now, values[kind],
+			   limits[kind].warning);
 		/* A link that is down has not got better. */
 		if (port->link.up || kind == GAUGE_PCIE)
 			gauge_judge(&readings->gauges[kind], kind, engine->now, limits[kind]);
@@ -244,11 +246,13 @@ static void assess_gauge(const struct engine *engine, const struct port_state *p
 
 		words = gauge_describe(&port->readings, kind);
 		if (kind <= GAUGE_NIC_BER && isfinite(limit))
-			TEXT_APPEND(words.text, "; the %s level is %.0e", health_name(level), limit);
+			TEXT_APPEND(words.text, "; the %s level is %.0e", health_name(level),
+				    limit);
 	}
-	assessment_add(assessment,
-		       (struct finding){ level, 400 + 2 * kind + (of_traffic && clean), !of_traffic },
-		       words.text);
+	assessment_add(
+		assessment,
+		(struct finding){ level, 400 + 2 * kind + (of_traffic && clean), !of_traffic },
+		words.text);
 }
 
 void gray_assess(const struct engine *engine, const struct port_state *port,

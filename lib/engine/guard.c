@@ -47,8 +47,9 @@ int64_t guard_isolated(const struct engine *engine, const struct port_state *por
 
 	for (size_t i = 0; i < engine->port_count; i++) {
 		const struct port_state *other = engine->ports[i];
-		bool counts = is_isolated(other) &&
-			      (!port || (on_same_host(port, other) && !family_is_same(port, other)));
+		bool counts =
+			is_isolated(other) &&
+			(!port || (on_same_host(port, other) && !family_is_same(port, other)));
 
 		for (size_t earlier = 0; counts && earlier < i; earlier++)
 			counts = !is_isolated(engine->ports[earlier]) ||
@@ -175,11 +176,13 @@ struct obstacle guard_obstacle(const struct engine *engine, const struct port_st
 
 	if (isolated >= engine->policy.max_isolated) {
 		TEXT_APPEND(obstacle.text,
-			    "%" PRId64 " other port%s isolated already, and max_isolated is %" PRId64,
+			    "%" PRId64
+			    " other port%s isolated already, and max_isolated is %" PRId64,
 			    isolated, isolated == 1 ? " is" : "s are", engine->policy.max_isolated);
 	} else if (port->facts.queue_pairs && !request->ignore_rdma) {
 		TEXT_APPEND(obstacle.text, "%" PRId64 " RDMA queue pair%s active",
-			    port->facts.queue_pairs, port->facts.queue_pairs == 1 ? " is" : "s are");
+			    port->facts.queue_pairs,
+			    port->facts.queue_pairs == 1 ? " is" : "s are");
 		obstacle.passes = true;
 	}
 	return obstacle;

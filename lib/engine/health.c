@@ -69,7 +69,8 @@ static void assess_unused(const struct port_state *port, struct assessment *asse
 	if (link->absent)
 		add(assessment, HEALTH_UNKNOWN, KEY_GONE, "the port is gone");
 	else if (link->closed && port->parent && port->own_lanes[0] & port->parent->degraded.lanes)
-		add(assessment, HEALTH_UNKNOWN, KEY_KEPT_DOWN, "kept down, since it has a bad lane");
+		add(assessment, HEALTH_UNKNOWN, KEY_KEPT_DOWN,
+		    "kept down, since it has a bad lane");
 	else if (link->closed)
 		add(assessment, HEALTH_UNKNOWN, KEY_CLOSED, "administratively down");
 	else
@@ -100,7 +101,8 @@ static void assess_holds(const struct engine *engine, const struct port_state *p
 	char text[160];
 
 	if (holder_of(port)[0]) {
-		snprintf(text, sizeof(text), "taken down by rule %s; \"zfctl restore\" brings it back",
+		snprintf(text, sizeof(text),
+			 "taken down by rule %s; \"zfctl restore\" brings it back",
 			 holder_of(port));
 		add(assessment, HEALTH_CRITICAL, KEY_HELD, text);
 	}
@@ -152,7 +154,8 @@ static struct assessment assess(const struct engine *engine, const struct port_s
 	if (reasons)
 		readings_assess(engine, port, &assessment);
 	else if (port->found.key)
-		assessment_add(&assessment, (struct finding){ port->found.health, port->found.key, true }, "");
+		assessment_add(&assessment,
+			       (struct finding){ port->found.health, port->found.key, true }, "");
 	rules_assess(engine, port, &assessment);
 	if (!assessment.key)
 		assess_link(engine, port, &assessment);
@@ -195,7 +198,8 @@ json_t *health_describe(const struct engine *engine, const struct port_state *po
 	json_put(body, "reasons", reasons);
 	if (capacity >= 0) {
 		json_put_integer(body, "capacity_mbps", capacity);
-		json_put_integer(body, "full_mbps", port->degraded.full_mbps ?: port->link.speed_mbps);
+		json_put_integer(body, "full_mbps",
+				 port->degraded.full_mbps ?: port->link.speed_mbps);
 	}
 	json_put_flag(body, "unused", is_unused(port));
 	json_put_flag(body, "maintenance", maintenance_at(port, engine->now));
@@ -212,7 +216,8 @@ void health_update(const struct engine *engine, struct port_state *port)
 
 	struct assessment quick = assess(engine, port, NULL);
 
-	quick.key = quick.key * 31 + 2 * family_capacity(engine, port) + !maintenance_at(port, engine->now);
+	quick.key = quick.key * 31 + 2 * family_capacity(engine, port) +
+		    !maintenance_at(port, engine->now);
 	for (size_t i = 0; i < engine->policy.rule_count; i++)
 		if (engine->policy.rules[i].trigger != TRIGGER_DOWN)
 			quick.key = quick.key * 31 + drain_mark(&port->rules[i]);
@@ -246,8 +251,8 @@ void health_recall(const struct engine *engine, struct port_state *port, const j
 			port->health = health;
 
 	for (size_t i = 0; i < engine->policy.rule_count; i++) {
-		const json_t *drain =
-			json_object_get(json_object_get(body, "drains"), engine->policy.rules[i].name);
+		const json_t *drain = json_object_get(json_object_get(body, "drains"),
+						      engine->policy.rules[i].name);
 		struct rule_state *state = &port->rules[i];
 
 		if (!drain)

@@ -97,13 +97,15 @@ static void tell(const struct engine *engine, struct port_state *port)
 void incident_review(const struct engine *engine, struct port_state *port, bool tell_anyway)
 {
 	struct incident *incident = &port->incident;
-	struct verdict verdict = incident->from_ledger ? incident->verdict : verdict_of(incident->symptoms);
+	struct verdict verdict =
+		incident->from_ledger ? incident->verdict : verdict_of(incident->symptoms);
 	bool news = !verdict_equal(&verdict, &incident->verdict) ||
 		    (incident->open && incident->symptoms->present & ~incident->told_symptoms);
 	struct tally_entry *flap;
 
 	incident->verdict = verdict;
-	for (size_t age = 0; (flap = tally_back(&port->link.flaps, age)) && flap->at >= incident->since_at; age++)
+	for (size_t age = 0;
+	     (flap = tally_back(&port->link.flaps, age)) && flap->at >= incident->since_at; age++)
 		flap->lanes = incident_lanes(port);
 	flap = tally_back(&port->link.episodes, 0);
 	if (flap && flap->at >= incident->since_at)
@@ -187,10 +189,12 @@ void incident_recall(const struct engine *engine, struct port_state *port, const
 	int64_t since_wall = json_get_time(body, "since", engine->stamp.wall);
 
 	/* Old samples are not recalled, so an incident that they opened is known only from here. */
-	if (!incident->id[0] || (!incident->open && !text_equal(incident->id, json_get_text(body, "id")))) {
+	if (!incident->id[0] ||
+	    (!incident->open && !text_equal(incident->id, json_get_text(body, "id")))) {
 		reset(engine, port, engine_time_of(engine, since_wall));
 		incident->flaps = json_get_integer(body, "flaps", 0);
-		incident->last_at = engine_time_of(engine, json_get_time(body, "until", since_wall));
+		incident->last_at =
+			engine_time_of(engine, json_get_time(body, "until", since_wall));
 	}
 	TEXT_COPY(incident->id, json_get_text(body, "id") ?: "?");
 	TEXT_COPY(incident->common_cause, json_get_text(body, "common_cause"));

@@ -98,7 +98,8 @@ void limits_on_sample(const struct engine *engine, struct port_state *port,
 		    (of_all_lanes && (port->parent_id[0] || port->degraded.rule[0])))
 			continue;
 		judge(excess,
-		      limits_exceeded(excess, reading, metric, lanes_at_work(port, reading, metric)),
+		      limits_exceeded(excess, reading, metric,
+				      lanes_at_work(port, reading, metric)),
 		      engine->now);
 	}
 }
@@ -128,8 +129,8 @@ void limits_assess(const struct readings *readings, struct assessment *assessmen
 		const struct excess *excess = readings->excesses[metric];
 
 		if (excess && excess->level > HEALTH_OK)
-			assessment_add(assessment,
-				       (struct finding){ excess->level, 200 + metric, true },
-				       assessment->reasons ? excess_describe(excess, metric).text : "");
+			assessment_add(
+				assessment, (struct finding){ excess->level, 200 + metric, true },
+				assessment->reasons ? excess_describe(excess, metric).text : "");
 	}
 }

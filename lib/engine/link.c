@@ -30,9 +30,11 @@ static void count_flaps(const struct engine *engine, struct port_state *port, in
 	bool in_grace = engine->policy.grace_us && at < link->grace_until;
 
 	at = at < link->last_flap_at ? link->last_flap_at : at;
-	tally_add(&link->flaps, (struct tally_entry){ .at = at, .count = count, .in_grace = in_grace });
+	tally_add(&link->flaps,
+		  (struct tally_entry){ .at = at, .count = count, .in_grace = in_grace });
 	if (at - link->last_flap_at > EPISODE_GAP || link->episode_over)
-		tally_add(&link->episodes, (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
+		tally_add(&link->episodes,
+			  (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
 	link->episode_over = false;
 
 	for (int64_t bucket = bucket_of(at);

@@ -16,7 +16,8 @@ const struct maintenance *maintenance_at(const struct port_state *port, int64_t 
 		       : NULL;
 }
 
-static void excuse(const struct engine *engine, struct port_state *port, int64_t from, int64_t until)
+static void excuse(const struct engine *engine, struct port_state *port, int64_t from,
+		   int64_t until)
 {
 	struct incident *incident = &port->incident;
 
@@ -58,7 +59,8 @@ void maintenance_on_command(const struct engine *engine, struct port_state *port
 
 		port->maintenance.until = MIN(port->maintenance.until, engine->now);
 		action_report(engine, port, &request, "done",
-			      any ? "the maintenance has ended" : "there was no maintenance to end");
+			      any ? "the maintenance has ended"
+				  : "there was no maintenance to end");
 		return;
 	}
 	if (asked.until <= asked.since || asked.until > engine->now + LONGEST) {
@@ -72,7 +74,8 @@ void maintenance_on_command(const struct engine *engine, struct port_state *port
 		port->maintenance = asked;
 	for (size_t i = 0; asked.since <= engine->now && i < engine->port_count; i++)
 		if (engine->ports[i] == port || engine->ports[i]->parent == port)
-			excuse(engine, engine->ports[i], asked.since, MIN(asked.until, engine->now));
+			excuse(engine, engine->ports[i], asked.since,
+			       MIN(asked.until, engine->now));
 	TEXT_APPEND(request.why, "downs from %s to %s are planned: %s",
 		    timestamp_format(wall_time_of(engine, asked.since) / SECOND * SECOND).text,
 		    timestamp_format(wall_time_of(engine, asked.until) / SECOND * SECOND).text,

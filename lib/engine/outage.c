@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "engine/state.h"
+#include "model/text.h"
 
 /* The defaults weigh as much as so many outages of this host. */
 #define DEFAULTS_WEIGHT 4.0
@@ -99,7 +100,7 @@ void outage_on_record(const struct engine *engine, struct port_state *port,
 
 	port->outage.lasts = false;
 	if (seconds > 0 && port->incident.flaps <= MOST_PER_INCIDENT &&
-	    !(timing && !strcmp(timing, "counter")))
+	    !text_equal(timing, "counter"))
 		history->entries[history->count++ % OUTAGE_HISTORY] =
 			(struct past_outage){ log(seconds), port->incident.verdict.causes };
 }
@@ -123,7 +124,8 @@ void outage_update(const struct engine *engine, struct port_state *port)
 	}
 
 	if (engine->now >= outage->due_at) {
-		int64_t elapsed = engine->now - outage->down_at, timeout = engine->policy.job_timeout_us;
+		int64_t elapsed = engine->now - outage->down_at,
+			timeout = engine->policy.job_timeout_us;
 		int64_t next = MAX(3 * elapsed, 3 * SECOND);
 
 		outage->due_at = outage->down_at + (elapsed < timeout ? MIN(next, timeout) : next);

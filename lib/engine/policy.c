@@ -33,7 +33,9 @@ enum action action_by_name(const char *name)
 #define RULE(name_, when_, trigger_, threshold_, window, action)                                   \
 	{                                                                                          \
 		.name = { name_ }, .when = { when_ }, .trigger = TRIGGER_##trigger_,               \
-		.threshold = (threshold_), .window_us = (window), .actions = { ACTION_##action }   \
+		.threshold = (threshold_), .window_us = (window), .actions = {                     \
+			ACTION_##action                                                            \
+		}                                                                                  \
 	}
 
 struct policy policy_default(void)

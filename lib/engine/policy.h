@@ -19,7 +19,12 @@
 #define EPISODE_GAP MINUTE
 #define PENALTY_PER_DOWN 1000
 
-enum health { HEALTH_UNKNOWN, HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL };
+enum health {
+	HEALTH_UNKNOWN,
+	HEALTH_OK,
+	HEALTH_WARNING,
+	HEALTH_CRITICAL
+};
 
 const char *health_name(enum health health);
 

@@ -304,7 +304,8 @@ void readings_assess(const struct engine *engine, const struct port_state *port,
 	char text[160];
 
 	if (readings->module_fault[0]) {
-		snprintf(text, sizeof(text), "the module reports a fault: %s", readings->module_fault);
+		snprintf(text, sizeof(text), "the module reports a fault: %s",
+			 readings->module_fault);
 		assessment_add(assessment, (struct finding){ HEALTH_CRITICAL, 1, true }, text);
 	}
 	for (size_t i = 0; i < WORRYING_FLAGS; i++) {

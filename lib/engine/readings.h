@@ -90,7 +90,7 @@ struct drift {
 	int64_t streak_began, judged_at;
 	double previous_score;
 	struct deviation latest; /* that was bad enough */
-	bool stepped; /* it went bad between one sample and the next */
+	bool stepped;		 /* it went bad between one sample and the next */
 };
 
 /* A reading past one of the module's own thresholds. */

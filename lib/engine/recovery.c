@@ -13,7 +13,8 @@ static void schedule_trial(const struct engine *engine, struct port_state *port)
 
 	port->trial.running = false;
 	port->trial.due_at =
-		engine->now + MAX(MIN(first << MIN(port->trial.attempts, 20), LONGEST_BACK_OFF), first);
+		engine->now +
+		MAX(MIN(first << MIN(port->trial.attempts, 20), LONGEST_BACK_OFF), first);
 }
 
 static void release(const struct engine *engine, struct port_state *port)
@@ -55,7 +56,8 @@ void recovery_on_done(const struct engine *engine, struct port_state *port,
 		release(engine, port);
 		if (request->undo == ACTION_DEGRADE)
 			port->degraded = (struct degraded){};
-		port->trial = (struct trial){ .running = request->trial, .attempts = request->trial };
+		port->trial =
+			(struct trial){ .running = request->trial, .attempts = request->trial };
 		TEXT_COPY(port->trial.rule, request->rule);
 	}
 }
@@ -75,7 +77,9 @@ static const char *restore_obstacle(const struct port_state *port, enum action u
 
 static enum action hold_of(const struct port_state *port)
 {
-	return port->held_by[0] ? ACTION_ADMIN_DOWN : port->degraded.rule[0] ? ACTION_DEGRADE : ACTION_NONE;
+	return port->held_by[0]		? ACTION_ADMIN_DOWN
+	       : port->degraded.rule[0] ? ACTION_DEGRADE
+					: ACTION_NONE;
 }
 
 /* An operator's command acts in either mode, but undoes only what we did. */
@@ -178,7 +182,8 @@ void recovery_update(const struct engine *engine, struct port_state *port)
 	if (engine->recalling || port->request.id[0])
 		return;
 	if (port->wants_restore) {
-		CLEANUP(json_decref) json_t *command = json_pack("{ss}", "why", "it has a new optic");
+		CLEANUP(json_decref)
+		json_t *command = json_pack("{ss}", "why", "it has a new optic");
 
 		port->wants_restore = false;
 		/* What an operator split stays so. */

@@ -47,7 +47,8 @@ static bool is_worth_retrying(const struct engine *engine, struct port_state *po
 	const struct rule *rule = &engine->policy.rules[index];
 	const struct rule_state *state = &port->rules[index];
 
-	if (state->tried || rule->actions[0] <= ACTION_DRAIN || port->held_by[0] || port->request.id[0])
+	if (state->tried || rule->actions[0] <= ACTION_DRAIN || port->held_by[0] ||
+	    port->request.id[0])
 		return false;
 	if (state->waiting)
 		return !port->facts.queue_pairs;
@@ -94,7 +95,8 @@ static void follow_trigger(const struct engine *engine, struct port_state *port,
 	trigger_observe(engine, port, index);
 
 	/* A warning harms nothing, so the grace does not hide flaps from it. */
-	struct measure measure = trigger_measure(engine, port, index, rule->actions[0] == ACTION_WARN);
+	struct measure measure =
+		trigger_measure(engine, port, index, rule->actions[0] == ACTION_WARN);
 	bool disrupts = rule->actions[0] == ACTION_DEGRADE || rule->actions[0] == ACTION_ADMIN_DOWN;
 
 	if (measure.holds && !state->holds && disrupts &&
@@ -189,10 +191,11 @@ void rules_assess(const struct engine *engine, const struct port_state *port,
 			TEXT_APPEND(words.text, "; waiting for its RDMA queue pairs to close");
 		if (assessment->reasons)
 			TEXT_APPEND(words.text, " (rule %s)", rule->name);
-		assessment_add(assessment,
-			       (struct finding){ state->draining ? HEALTH_CRITICAL : HEALTH_WARNING,
-						 1000 + 4 * i + 2 * state->triggered + state->waiting,
-						 false },
-			       words.text);
+		assessment_add(
+			assessment,
+			(struct finding){ state->draining ? HEALTH_CRITICAL : HEALTH_WARNING,
+					  1000 + 4 * i + 2 * state->triggered + state->waiting,
+					  false },
+			words.text);
 	}
 }

@@ -30,8 +30,8 @@ struct tally {
 
 struct link {
 	bool seen_up, up, closed, absent, elsewhere;
-	bool planned; /* the present or latest outage */
-	bool bounced; /* `changed_at` is of an edge, and not of when the port was found */
+	bool planned;	/* the present or latest outage */
+	bool bounced;	/* `changed_at` is of an edge, and not of when the port was found */
 	bool other_fec; /* than RS(544,514) */
 	int64_t changed_at, up_at;
 	int64_t grace_until;
@@ -106,7 +106,7 @@ struct outage_history {
 
 struct request {
 	char id[ID_SIZE]; /* empty if none is under way */
-	bool recalled; /* from the ledger, and so an earlier run's */
+	bool recalled;	  /* from the ledger, and so an earlier run's */
 	bool orphaned;	  /* the daemon stopped before its outcome came */
 	enum action action;
 	enum action undo; /* of a restore */

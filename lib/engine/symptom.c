@@ -36,8 +36,8 @@ static void note_lanes(struct symptoms *symptoms, enum symptom symptom, uint32_t
 		return;
 	if (symptoms->present >> symptom & 1)
 		lanes |= symptoms->of[symptom].lanes;
-	symptom_note(symptoms, symptom, CERTAIN + __builtin_popcount(lanes), lanes, "%s on %s", what,
-		     text_lanes(lanes).text);
+	symptom_note(symptoms, symptom, CERTAIN + __builtin_popcount(lanes), lanes, "%s on %s",
+		     what, text_lanes(lanes).text);
 }
 
 void symptom_note_deviation(struct symptoms *symptoms, enum symptom symptom, enum signal signal,
@@ -137,7 +137,8 @@ static void examine_light(const struct port_state *port, const struct reading *r
 		   flagged ? "light was lost: rx_los" : "no light arrives");
 	if (loss.standing && loss.lanes)
 		symptom_note(symptoms, all_low ? SYMPTOM_RX_LOW_ALL : SYMPTOM_RX_LOW, NOTICED,
-			     loss.lanes, "Rx power is only %.2f dBm on %s, as it has been from the start",
+			     loss.lanes,
+			     "Rx power is only %.2f dBm on %s, as it has been from the start",
 			     loss.deviation.level, text_lanes(loss.lanes).text);
 	else if (loss.lanes)
 		symptom_note_deviation(symptoms, all_low ? SYMPTOM_RX_LOW_ALL : SYMPTOM_RX_LOW,
@@ -155,11 +156,13 @@ static void examine_lasers(const struct port_state *port, const struct reading *
 	bool sudden = drift->previous_score < NOTICED ? power.score >= STEP : drift->stepped;
 
 	if (lanes && (dark_lanes(reading, METRIC_TX_POWER) & lanes) == lanes)
-		symptom_note(symptoms, SYMPTOM_TX_OFF, CERTAIN, lanes, "all of our lasers are dark");
+		symptom_note(symptoms, SYMPTOM_TX_OFF, CERTAIN, lanes,
+			     "all of our lasers are dark");
 	else
 		symptom_note_deviation(symptoms,
-				       sudden || symptoms->present & SYMPTOM(TX_STEP) ? SYMPTOM_TX_STEP
-										      : SYMPTOM_TX_FADE,
+				       sudden || symptoms->present & SYMPTOM(TX_STEP)
+					       ? SYMPTOM_TX_STEP
+					       : SYMPTOM_TX_FADE,
 				       SIGNAL_TX, &power);
 	symptom_note_deviation(symptoms, SYMPTOM_BIAS, SIGNAL_BIAS, &bias);
 	note_lanes(symptoms, SYMPTOM_TX_FAULT, reading->flags[FLAG_TX_FAULT] & lanes_in_use(port),
@@ -218,7 +221,8 @@ static void examine_module(const struct port_state *port, const struct reading *
 		symptom_note_deviation(symptoms, SYMPTOM_VOLTAGE, SIGNAL_VOLTAGE, &supply);
 
 	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
-		int hot = FLAG_TEMPERATURE_HIGH_ALARM + limit, off = FLAG_VOLTAGE_HIGH_ALARM + limit;
+		int hot = FLAG_TEMPERATURE_HIGH_ALARM + limit,
+		    off = FLAG_VOLTAGE_HIGH_ALARM + limit;
 
 		if (reading->flags[hot] && limit % 2 == 0)
 			symptom_note(symptoms, SYMPTOM_HOT, CERTAIN - 0.1, 0, "the module flags %s",
@@ -253,7 +257,8 @@ static void examine_signal_quality(const struct port_state *port, const struct r
 	note_lanes(symptoms, SYMPTOM_RX_LOL, reading->flags[FLAG_RX_LOL] & lanes,
 		   "the receiver lost its lock: rx_lol");
 	if (silent == host_lanes)
-		note_lanes(symptoms, SYMPTOM_HOST_SILENT, silent, "the NIC stopped sending: tx_los");
+		note_lanes(symptoms, SYMPTOM_HOST_SILENT, silent,
+			   "the NIC stopped sending: tx_los");
 	else
 		note_lanes(symptoms, SYMPTOM_HOST_LOL,
 			   silent | (host_lanes & (reading->flags[FLAG_TX_LOL] |
@@ -290,8 +295,8 @@ static void examine_errors(const struct engine *engine, const struct port_state 
 	for (size_t kind = 0; kind < ARRAY_SIZE(of_gauge); kind++)
 		if (readings->gauges[kind].level >= HEALTH_WARNING)
 			symptom_note(symptoms, of_gauge[kind],
-				     readings->gauges[kind].level == HEALTH_CRITICAL ? CERTAIN : 1, 0,
-				     "%s", gauge_describe(readings, kind).text);
+				     readings->gauges[kind].level == HEALTH_CRITICAL ? CERTAIN : 1,
+				     0, "%s", gauge_describe(readings, kind).text);
 	if (nic->level >= HEALTH_WARNING && media->fed && engine->now - media->fed_at < RECENT &&
 	    fmax(media->mean, media->latest) < nic->mean / 100)
 		symptom_note(symptoms, SYMPTOM_MEDIA_CLEAN, 1, 0,
@@ -316,7 +321,8 @@ void symptoms_of_state(const struct engine *engine, const struct port_state *por
 
 	examine_errors(engine, port, symptoms);
 	if (readings->module_fault[0]) {
-		enum symptom symptom = strstr(readings->module_fault, "transmitter") ? SYMPTOM_TX_FAULT
+		enum symptom symptom = strstr(readings->module_fault, "transmitter")
+					       ? SYMPTOM_TX_FAULT
 				       : strstr(readings->module_fault, "TEC") ||
 						       strstr(readings->module_fault, "temperature")
 					       ? SYMPTOM_HOT

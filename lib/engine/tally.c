@@ -15,7 +15,8 @@ void tally_add_minute(struct tally *tally, int64_t at, bool in_grace)
 {
 	/* Samples a minute apart are never exactly so. */
 	if (!tally->length || at - tally_back(tally, 0)->at >= MINUTE - SECOND)
-		tally_add(tally, (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
+		tally_add(tally,
+			  (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
 }
 
 struct tally_entry *tally_back(const struct tally *tally, size_t age)

@@ -23,7 +23,8 @@ void trigger_on_sample(const struct engine *engine, struct port_state *port,
 		struct rule_state *state = &port->rules[index];
 		uint32_t past = 0;
 
-		if (engine->policy.rules[index].trigger != TRIGGER_METRIC || !reading->length[metric])
+		if (engine->policy.rules[index].trigger != TRIGGER_METRIC ||
+		    !reading->length[metric])
 			continue;
 
 		uint32_t lanes = port->link.up || !metric_is_array(metric)
@@ -58,7 +59,8 @@ static enum health health_by_others(const struct engine *engine, const struct po
 
 	for (size_t i = 0; i < engine->policy.rule_count; i++)
 		if (port->rules[i].holds && engine->policy.rules[i].trigger != TRIGGER_HEALTH)
-			health = MAX(health, port->rules[i].draining ? HEALTH_CRITICAL : HEALTH_WARNING);
+			health = MAX(health,
+				     port->rules[i].draining ? HEALTH_CRITICAL : HEALTH_WARNING);
 	return health;
 }
 
@@ -102,10 +104,10 @@ static struct count count_of(const struct engine *engine, const struct port_stat
 		    (rule->trigger == TRIGGER_LANE_FLAPS &&
 		     (!entry->lanes || entry->lanes == lanes_in_use(port))))
 			continue;
-		count.total += entry->count * (fades ? PENALTY_PER_DOWN *
-							       exp2((double)(entry->at - engine->now) /
-								    (double)rule->window_us)
-						     : 1);
+		count.total += entry->count *
+			       (fades ? PENALTY_PER_DOWN * exp2((double)(entry->at - engine->now) /
+								(double)rule->window_us)
+				      : 1);
 		count.oldest = entry->at;
 		count.latest = MAX(count.latest, entry->at);
 		count.lanes |= entry->lanes;
@@ -128,9 +130,9 @@ static struct measure measure_count(const struct engine *engine, const struct po
 
 	if (rule->trigger == TRIGGER_PENALTY && count.total > (double)rule->release) {
 		measure.holds = measure.progress >= 1 || state->triggered;
-		measure.changes_at =
-			engine->now + MILLISECOND +
-			llround(log2(count.total / (double)rule->release) * (double)rule->window_us);
+		measure.changes_at = engine->now + MILLISECOND +
+				     llround(log2(count.total / (double)rule->release) *
+					     (double)rule->window_us);
 	} else if (measure.progress >= 1) {
 		measure.holds = true;
 		measure.changes_at = count.oldest + rule->window_us;
@@ -185,7 +187,8 @@ struct measure trigger_measure(const struct engine *engine, const struct port_st
 		due = MAX(due, port->link.grace_until);
 	return (struct measure){
 		.holds = engine->now >= due,
-		.progress = (double)(engine->now - state->true_since + 1) / (double)(rule->window_us + 1),
+		.progress = (double)(engine->now - state->true_since + 1) /
+			    (double)(rule->window_us + 1),
 		.fault_at = engine->now,
 		.changes_at = due,
 		.lanes = state->lanes,
@@ -225,7 +228,8 @@ static void describe_metric(const struct rule *rule, const struct rule_state *st
 	if (!state->has_value)
 		TEXT_APPEND(out->text, "%s has not been read", metric_table[metric].label);
 	else if (metric_is_counter(metric))
-		TEXT_APPEND(out->text, "%s: %.3g a second", metric_table[metric].label, state->value);
+		TEXT_APPEND(out->text, "%s: %.3g a second", metric_table[metric].label,
+			    state->value);
 	else
 		TEXT_APPEND(out->text, "%s is %s", metric_table[metric].label,
 			    metric_format_with_unit(metric, state->value).text);
@@ -243,7 +247,8 @@ struct finding_text trigger_describe(const struct engine *engine, const struct p
 	if (rule->trigger < TRIGGER_DOWN)
 		describe_count(engine, port, index, &out);
 	else if (rule->trigger == TRIGGER_DOWN && state->holds)
-		TEXT_APPEND(out.text, "down for %s or more", duration_format(state->outage_us).text);
+		TEXT_APPEND(out.text, "down for %s or more",
+			    duration_format(state->outage_us).text);
 	else if (rule->trigger == TRIGGER_DOWN && link_is_failed(&port->link))
 		TEXT_APPEND(out.text, "down for %s",
 			    duration_format(engine->now - port->link.changed_at).text);
@@ -261,7 +266,8 @@ struct finding_text trigger_describe(const struct engine *engine, const struct p
 		describe_metric(rule, state, &out);
 
 	if (rule->trigger > TRIGGER_DOWN && state->is_true && engine->now > state->true_since)
-		TEXT_APPEND(out.text, ", for %s",
-			    duration_format((engine->now - state->true_since) / SECOND * SECOND).text);
+		TEXT_APPEND(
+			out.text, ", for %s",
+			duration_format((engine->now - state->true_since) / SECOND * SECOND).text);
 	return out;
 }

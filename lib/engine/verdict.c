@@ -139,7 +139,8 @@ static json_t *advise(const struct verdict *verdict, const char *port)
 	if (sides == (1U << SIDE_FIBER | 1U << SIDE_FAR_END))
 		return json_from_format(
 			"to tell the fiber from the far end, dump the far module on the switch and "
-			"run \"zfctl far-end %s FILE\". If its Tx power is low or off, it is the far "
+			"run \"zfctl far-end %s FILE\". If its Tx power is low or off, it is the "
+			"far "
 			"end. If not, %s",
 			port, first);
 	if (__builtin_popcount(sides) > 1)
@@ -159,8 +160,9 @@ static void add_symptoms(const struct verdict *verdict, const struct symptoms *s
 			odd &= unexplained(symptoms, cause);
 	for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
 		if (symptoms->present >> symptom & 1)
-			json_add_text(odd >> symptom & 1 && symptom_weight(symptom) > 0.1 ? against
-											  : evidence,
+			json_add_text(odd >> symptom & 1 && symptom_weight(symptom) > 0.1
+					      ? against
+					      : evidence,
 				      "%s", symptoms->of[symptom].text);
 	if (sides_of(verdict->causes) >> SIDE_FAR_END & 1 && !(symptoms->present & FAR_SYMPTOMS))
 		json_add_text(against, "no reading of the far end says whether it was sending");

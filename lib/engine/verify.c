@@ -12,7 +12,11 @@
 /* A sample speaks for the time since the one before, up to the longest interval there is. */
 #define SAMPLE_REACH (MINUTE + 5 * SECOND)
 
-enum result { PASS, NOT_ENOUGH_DATA, FAIL };
+enum result {
+	PASS,
+	NOT_ENOUGH_DATA,
+	FAIL
+};
 
 static const char *const result_names[] = { "pass", "not-enough-data", "fail" };
 
@@ -66,10 +70,12 @@ static void add_sample(const struct engine *engine, const struct port_state *por
 	if (verification->samples++) {
 		verification->lost_blocks += fmax(readings->growth[METRIC_FEC_LOST], 0);
 		for (int kind = 0; kind <= GAUGE_NIC_BER; kind++)
-			if (readings->gauges[kind].fed && readings->gauges[kind].fed_at == engine->now)
+			if (readings->gauges[kind].fed &&
+			    readings->gauges[kind].fed_at == engine->now)
 				add_to(&verification->ber[kind], readings->gauges[kind].latest);
 	}
-	verification->counted |= reading->length[METRIC_FEC_LOST] || reading->length[METRIC_FEC_BITS];
+	verification->counted |=
+		reading->length[METRIC_FEC_LOST] || reading->length[METRIC_FEC_BITS];
 	if (step <= SAMPLE_REACH) {
 		verification->covered_us += step;
 		verification->longest_step = MAX(verification->longest_step, step);
@@ -100,14 +106,17 @@ static void fill_means(const struct verification *verification, struct reading m
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		for (unsigned i = 0; i < MAX_LANES; i++)
 			if (verification->levels[signal][i].count)
-				reading_set(&means[signal >= LOCAL_SIGNALS], signal_table[signal].metric,
-					    i,
-					    signal_value(signal, mean_of(&verification->levels[signal][i])));
+				reading_set(
+					&means[signal >= LOCAL_SIGNALS],
+					signal_table[signal].metric, i,
+					signal_value(signal,
+						     mean_of(&verification->levels[signal][i])));
 }
 
 /* A failure for each finding on those lanes. */
 static void judge_means(const struct port_state *port, const struct verification *verification,
-			const struct reading means[2], uint32_t lanes, bool of_lanes, json_t *reasons)
+			const struct reading means[2], uint32_t lanes, bool of_lanes,
+			json_t *reasons)
 {
 	double celsius = reading_get(&means[0], METRIC_TEMPERATURE, 0);
 
@@ -121,8 +130,8 @@ static void judge_means(const struct port_state *port, const struct verification
 		if (metric_is_array(metric) != of_lanes)
 			continue;
 
-		struct excess excess = known ? limits_exceeded(known, reading, metric, own)
-					     : (struct excess){};
+		struct excess excess =
+			known ? limits_exceeded(known, reading, metric, own) : (struct excess){};
 		struct deviation all =
 			drift_measure(port, signal, reading, lanes_of(port, metric), celsius);
 		struct deviation found = drift_measure(port, signal, reading, own, celsius);
@@ -142,7 +151,8 @@ static json_t *levels_of_lane(const struct reading *reading, unsigned lane)
 		double value = reading_get(reading, signal_table[signal].metric, lane);
 
 		if (!isnan(value))
-			json_put_number(levels, signal_table[signal].name, round_significant(value, 4));
+			json_put_number(levels, signal_table[signal].name,
+					round_significant(value, 4));
 	}
 	return levels;
 }
@@ -155,8 +165,9 @@ static json_t *lane_before(const struct port_state *port, unsigned lane)
 		return levels_of_lane(port->incident.reading, lane);
 	for (int signal = 0; signal < LANE_SIGNALS; signal++)
 		if (port->readings.baselines[signal].count[lane])
-			reading_set(baseline, signal_table[signal].metric, lane,
-				    signal_value(signal, port->readings.baselines[signal].level[lane]));
+			reading_set(
+				baseline, signal_table[signal].metric, lane,
+				signal_value(signal, port->readings.baselines[signal].level[lane]));
 	return levels_of_lane(baseline, lane);
 }
 
@@ -177,17 +188,19 @@ static enum result judge_lanes(const struct port_state *port,
 		if (verification->unlocked >> i & 1)
 			json_add_text(reasons, "it lost its signal or its lock");
 		if (verification->faulty >> i & 1)
-			json_add_text(reasons, "the module flagged a transmitter fault or reflections");
+			json_add_text(reasons,
+				      "the module flagged a transmitter fault or reflections");
 
-		enum result result = json_array_size(reasons) ? FAIL
-				     : enough && verification->levels[SIGNAL_RX][i].count >= FEWEST_SAMPLES
-					     ? PASS
-					     : NOT_ENOUGH_DATA;
+		enum result result =
+			json_array_size(reasons) ? FAIL
+			: enough && verification->levels[SIGNAL_RX][i].count >= FEWEST_SAMPLES
+				? PASS
+				: NOT_ENOUGH_DATA;
 
 		worst = MAX(worst, result);
 		json_array_append_new(list, json_pack("{si ss so so so}", "lane", i + 1, "result",
-						      result_names[result], "reasons", reasons, "before",
-						      lane_before(port, i), "after",
+						      result_names[result], "reasons", reasons,
+						      "before", lane_before(port, i), "after",
 						      levels_of_lane(&means[0], i)));
 	}
 	return worst;
@@ -202,7 +215,8 @@ static void judge_link(const struct engine *engine, const struct port_state *por
 	for (int kind = 0; kind <= GAUGE_NIC_BER; kind++)
 		ber = fmax(ber, mean_of(&verification->ber[kind]));
 	if (flaps > 0)
-		json_add_text(reasons, "%" PRId64 " unplanned down%s", flaps, text_plural((double)flaps));
+		json_add_text(reasons, "%" PRId64 " unplanned down%s", flaps,
+			      text_plural((double)flaps));
 	else if (!port->link.up && !port->link.closed && !port->link.absent)
 		json_add_text(reasons, "the link is down");
 	if (verification->lost_blocks)
@@ -211,7 +225,8 @@ static void judge_link(const struct engine *engine, const struct port_state *por
 	if (ber >= limit)
 		json_add_text(reasons, "pre-FEC BER is %.1e; it must be under %.0e", ber, limit);
 	if (port->readings.module_fault[0])
-		json_add_text(reasons, "the module reports a fault: %s", port->readings.module_fault);
+		json_add_text(reasons, "the module reports a fault: %s",
+			      port->readings.module_fault);
 	if (port->readings.tail.heavy)
 		json_add_text(reasons, "%s", fec_tail_describe(&port->readings.tail).text);
 }
@@ -261,7 +276,8 @@ static void conclude(const struct engine *engine, struct port_state *port, size_
 	judge_means(port, verification, means, 1, false, reasons);
 
 	enum result of_lanes = judge_lanes(port, verification, means, !missing, lanes);
-	enum result result = json_array_size(reasons) ? FAIL : MAX(of_lanes, missing ? NOT_ENOUGH_DATA : PASS);
+	enum result result =
+		json_array_size(reasons) ? FAIL : MAX(of_lanes, missing ? NOT_ENOUGH_DATA : PASS);
 
 	if (result == NOT_ENOUGH_DATA)
 		json_add_text(reasons, "%s", missing ?: "not every lane was read");
@@ -328,13 +344,15 @@ void verify_on_record(const struct engine *engine, struct port_state *port,
 
 	for (size_t i = 0; i < MAX_VERIFICATIONS; i++) {
 		/* Its client went with the daemon. A trial begins again. */
-		if (record->type == RECORD_GAP && text_equal(json_get_text(body, "why"), "daemon stopped"))
+		if (record->type == RECORD_GAP &&
+		    text_equal(json_get_text(body, "why"), "daemon stopped"))
 			free(TAKE(port->verifications[i]));
 		if (port->verifications[i])
 			add_record(engine, port, port->verifications[i], record);
 	}
 
-	if (record->type == RECORD_VERIFICATION && text_equal(json_get_text(body, "result"), "pass")) {
+	if (record->type == RECORD_VERIFICATION &&
+	    text_equal(json_get_text(body, "result"), "pass")) {
 		readings_forget_findings(&port->readings);
 		recovery_on_verified(engine, port, true, false);
 	} else if (record->type == RECORD_COMMAND && !engine->recalling &&
@@ -355,8 +373,10 @@ void verify_update(const struct engine *engine, struct port_state *port)
 		if (!verification)
 			continue;
 
-		/* A trial ends at its first flap, but not so often that a storm floods the ledger. */
-		int64_t end = verification->of_trial && port->link.flaps_total > verification->flaps_before
+		/* A trial ends at its first flap, but not so often that a storm floods the ledger.
+		 */
+		int64_t end = verification->of_trial &&
+					      port->link.flaps_total > verification->flaps_before
 				      ? MIN(verification->since + 5 * SECOND, verification->until)
 				      : verification->until;
 

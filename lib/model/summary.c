@@ -125,9 +125,11 @@ static void describe_outage(struct summary *out, const json_t *body)
 {
 	CLAUSE(out, "", "likely %s in all, 95%% under %s; %.0f%% back within %s",
 	       seconds_at(body, "median_s").text, seconds_at(body, "p95_s").text,
-	       100 * json_get_number(body, "chance_within_timeout"), seconds_at(body, "timeout_s").text);
+	       100 * json_get_number(body, "chance_within_timeout"),
+	       seconds_at(body, "timeout_s").text);
 	if (json_get_integer(body, "observed", 0))
-		CLAUSE(out, " ", "(from %" PRId64 " earlier)", json_get_integer(body, "observed", 0));
+		CLAUSE(out, " ", "(from %" PRId64 " earlier)",
+		       json_get_integer(body, "observed", 0));
 	else
 		CLAUSE(out, " ", "(from defaults alone)");
 }
@@ -138,7 +140,8 @@ static void describe_guard(struct summary *out, const json_t *body)
 
 	add_text(out, "", json_get_flag(body, "default_route") ? "has the default route" : NULL);
 	if (pairs)
-		CLAUSE(out, "; ", "%" PRId64 " active RDMA queue pair%s", pairs, text_plural((double)pairs));
+		CLAUSE(out, "; ", "%" PRId64 " active RDMA queue pair%s", pairs,
+		       text_plural((double)pairs));
 	if (json_get_text(body, "cannot_degrade"))
 		CLAUSE(out, "; ", "cannot be degraded: %s", text_of(body, "cannot_degrade"));
 	add_text(out, "", out->text[0] ? NULL : "nothing stands in the way of an action");
@@ -151,11 +154,13 @@ static void describe_far_end(struct summary *out, const json_t *body)
 	if (far)
 		CLAUSE(out, "", "a reading (%s)", json_get_text(far, "source") ?: "source unknown");
 	if (json_get_text(json_object_get(body, "module"), "serial"))
-		CLAUSE(out, " ", "of serial %s", text_of(json_object_get(body, "module"), "serial"));
+		CLAUSE(out, " ", "of serial %s",
+		       text_of(json_object_get(body, "module"), "serial"));
 	if (json_get_text(body, "recabled"))
 		CLAUSE(out, "; ", "recabled: %s", text_of(body, "recabled"));
 	if (!out->text[0] && json_object_get(body, "neighbour"))
-		CLAUSE(out, "", "%s, port %s", text_of(json_object_get(body, "neighbour"), "system"),
+		CLAUSE(out, "", "%s, port %s",
+		       text_of(json_object_get(body, "neighbour"), "system"),
 		       text_of(json_object_get(body, "neighbour"), "port"));
 }
 
@@ -167,7 +172,8 @@ static void describe_action(struct summary *out, const json_t *body)
 	add_text(out, ": ", json_get_text(body, "why"));
 	if (json_get_text(body, "mode") && text_equal(text_of(body, "result"), "done"))
 		CLAUSE(out, "; ", "now %s, with %g of %gG", text_of(body, "mode"),
-		       json_get_number(body, "capacity_mbps") / 1000, json_get_number(body, "full_mbps") / 1000);
+		       json_get_number(body, "capacity_mbps") / 1000,
+		       json_get_number(body, "full_mbps") / 1000);
 	add_text(out, "; ", json_get_text(body, "note"));
 }
 
@@ -223,7 +229,8 @@ struct summary summary_of(const struct record *record)
 		describe_far_end(&out, body);
 		break;
 	case RECORD_BASELINE:
-		CLAUSE(&out, "", "%s", json_get_flag(body, "pinned") ? "pinned by a passed verify" : "learnt");
+		CLAUSE(&out, "", "%s",
+		       json_get_flag(body, "pinned") ? "pinned by a passed verify" : "learnt");
 		break;
 	case RECORD_VERIFICATION:
 		add_text(&out, "", json_get_text(body, "result"));
