@@ -2,6 +2,7 @@
 /* /dev/zfsim: the mailbox between the driver and the process that plays its firmware. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/platform_device.h>
 #include <linux/poll.h>
 
 #include "zfsim.h"
@@ -175,15 +176,28 @@ static struct miscdevice zfsim_device = {
 	.mode = 0600,
 };
 
+/* devlink wants each of its devices bound to a driver. */
+static struct platform_driver zfsim_driver = {
+	.driver = { .name = "zfsim", .suppress_bind_attrs = true },
+};
+
 static int __init zfsim_init(void)
 {
-	return misc_register(&zfsim_device);
+	int err = platform_driver_register(&zfsim_driver);
+
+	if (err)
+		return err;
+	err = misc_register(&zfsim_device);
+	if (err)
+		platform_driver_unregister(&zfsim_driver);
+	return err;
 }
 
 static void __exit zfsim_exit(void)
 {
 	misc_deregister(&zfsim_device);
 	zfsim_cables_destroy();
+	platform_driver_unregister(&zfsim_driver);
 }
 
 module_init(zfsim_init);
