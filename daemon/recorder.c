@@ -240,7 +240,6 @@ static void recall(void *context, const struct record *stored)
 
 static void load_saved(struct manager *manager)
 {
-	int64_t window_us = DAY;
 	const char *key;
 	json_t *value;
 
@@ -249,9 +248,7 @@ static void load_saved(struct manager *manager)
 		if (!strncmp(key, "port ", 5))
 			json_put_integer(value, "heard", store_last_heard(manager->store, key + 5));
 
-	for (size_t i = 0; i < manager->config.policy.rule_count; i++)
-		window_us = MAX(window_us, manager->config.policy.rules[i].window_us);
-	store_recall(manager->store, window_us, recall, manager);
+	store_recall(manager->store, policy_memory(&manager->config.policy), recall, manager);
 }
 
 int recorder_start(struct manager *manager)

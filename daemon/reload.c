@@ -14,11 +14,9 @@ struct reload {
 
 int reload_read(const char *path, struct config *ret, struct error *error)
 {
-	int r;
-
 	*ret = config_default();
-	r = config_load(ret, path ?: DEFAULT_CONFIG, error);
-	return r == -ENOENT && !path ? 0 : r;
+	return path ? config_load(ret, path, error)
+		    : config_load_optional(ret, DEFAULT_CONFIG, error);
 }
 
 static void reload_run(struct job *job)

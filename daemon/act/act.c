@@ -108,7 +108,8 @@ void act_on_stored(struct manager *manager, const struct record *record)
 		admin_on_sample(manager, record);
 	if (record->type != RECORD_ACTION ||
 	    !text_equal(json_get_text(record->body, "result"), "requested") ||
-	    was_answered(manager, json_get_text(record->body, "id")))
+	    (json_get_flag(record->body, "resume") &&
+	     was_answered(manager, json_get_text(record->body, "id"))))
 		return;
 
 	if (text_equal(action, "degrade"))
@@ -119,10 +120,8 @@ void act_on_stored(struct manager *manager, const struct record *record)
 		begin_run(manager, record);
 	else if (!text_equal(action, "restore"))
 		act_answer(manager, record, "failed", "there is no such action");
-	else if (degrade_restore(manager, record))
-		return;
 	else if (text_equal(json_get_text(record->body, "undo"), "degrade"))
-		act_answer(manager, record, "done", "there was no change of ours left to undo");
+		degrade_restore(manager, record);
 	else
 		admin_set(manager, record, true);
 }

@@ -200,15 +200,19 @@ void degrade_begin(struct manager *manager, const struct record *request)
 	degrade_prepare(degrade);
 }
 
-bool degrade_restore(struct manager *manager, const struct record *request)
+void degrade_restore(struct manager *manager, const struct record *request)
 {
 	struct degrade *degrade = find(manager, request->origin.port_id);
 
-	if (!degrade || is_repeated(degrade, request))
-		return degrade;
+	if (is_repeated(degrade, request))
+		return;
+	if (!degrade) {
+		act_answer(manager, request, "done", "there was no change of ours left to undo");
+		return;
+	}
 	if (degrade->busy) {
 		act_answer(manager, request, "refused", "another action is under way");
-		return true;
+		return;
 	}
 	degrade->busy = true;
 	degrade->change.far_end_only = false;
@@ -216,7 +220,6 @@ bool degrade_restore(struct manager *manager, const struct record *request)
 	TEXT_COPY(degrade->change.id, json_get_text(request->body, "id"));
 	timer_set(degrade->timer, NEVER);
 	degrade_submit(degrade, look_run, restore_checked);
-	return true;
 }
 
 bool degrade_is_under_way(const struct manager *manager)

@@ -11,7 +11,6 @@ void degrade_resume(struct manager *manager);
 void degrade_free_all(struct manager *manager);
 
 void degrade_begin(struct manager *manager, const struct record *request);
-/* False if the port is not one that we degraded. */
-bool degrade_restore(struct manager *manager, const struct record *request);
+void degrade_restore(struct manager *manager, const struct record *request);
 
 bool degrade_is_under_way(const struct manager *manager);
