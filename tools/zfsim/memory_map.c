@@ -4,6 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "cdb.h"
+#include "encode.h"
+
 #define SELECTOR_LAG (100 * MILLISECOND)
 #define SNR_LOW_WARNING 19.0
 #define SNR_LOW_ALARM 17.0
@@ -29,38 +32,6 @@ static const double counts_per_unit[] = { 256, 10000, 10000, 500, 10000 };
 /* Bytes are numbered as in the specification, so the half that is not in use stays zero. */
 typedef uint8_t page_t[256];
 
-static void put16(uint8_t *at, double value)
-{
-	long word = lround(CLAMP(value, -32768, 65535));
-
-	at[0] = (uint16_t)word >> 8;
-	at[1] = word;
-}
-
-static void put_f16(uint8_t *at, double value)
-{
-	int exponent = 0;
-
-	while (exponent < 31 && round(value * pow(10, 24 - exponent)) > 2047)
-		exponent++;
-	put16(at, exponent * 2048 + round(value * pow(10, 24 - exponent)));
-}
-
-static void put_text(uint8_t *at, size_t width, const char *text)
-{
-	for (size_t i = 0; i < width; i++)
-		at[i] = *text ? *text++ : ' ';
-}
-
-static uint8_t sum_of(const uint8_t *bytes, size_t count)
-{
-	uint8_t sum = 0;
-
-	while (count--)
-		sum += *bytes++;
-	return sum;
-}
-
 static unsigned limit_bits(int monitor, double value)
 {
 	const double *limits = optic_limits[monitor].values;
@@ -76,6 +47,7 @@ void memory_latch(struct end *end)
 	registers->module_flags[0] |= end->firmware_fault << 1;
 	registers->module_flags[1] |= limit_bits(TEMPERATURE, end->measured_temperature_c) |
 				      limit_bits(VOLTAGE, end->voltage_v) << 4;
+	cdb_observe(end);
 	registers->peak_ber = fmax(registers->peak_ber, end->ber);
 	for (unsigned i = 0; i < end->lane_count; i++) {
 		const struct lane *lane = &end->lanes[i];
@@ -117,6 +89,7 @@ static void fill_lower(const struct end *end, page_t page)
 	put16(page + 14, end->measured_temperature_c * 256);
 	put16(page + 16, end->voltage_v * 10000);
 	put16(page + 20, 52.5 * 256);
+	page[36] = end->in_band ? 0x21 : 0;
 	page[37] = end->registers.cdb_status;
 	memcpy(page + 39, end->firmware, 2);
 	page[85] = 0x02;
@@ -129,7 +102,7 @@ static void fill_identity(const struct end *end, page_t page)
 					     "SIM-800G-DR8-P" };
 
 	page[128] = end->kind == OPTIC_DR16 ? 0x21 : 0x19;
-	put_text(page + 129, 16, "ZFSIM");
+	put_text(page + 129, 16, end->in_band ? "Credo" : "ZFSIM");
 	put_text(page + 148, 16, parts[end->kind]);
 	put_text(page + 164, 2, "A");
 	put_text(page + 166, 16, end->serial);
@@ -307,61 +280,6 @@ static void clear_on_read(struct registers *registers, const struct zfsim_transf
 			registers->vdm_flags[bank][at - 128] = 0;
 }
 
-static unsigned cdb_reply(struct end *end, unsigned command, uint8_t *payload)
-{
-	struct registers *registers = &end->registers;
-
-	memset(payload + 2, 0, 118);
-	if (command == 0x0042) {
-		payload[0] = payload[1] = 0;
-		payload[6] = 0x03;
-		return 32;
-	}
-	if (command == 0x0100) {
-		memcpy(payload,
-		       (uint8_t[]){ 0x03, 0x03, end->firmware[0], end->firmware[1], 0, 41 }, 6);
-		memcpy(payload + 38, (uint8_t[]){ 2, 5, 0, 9 }, 4);
-		return 110;
-	}
-
-	for (size_t bin = 0; bin < ZFSIM_FEC_BINS; bin++) {
-		if (command == 0x0230)
-			registers->histogram_start[bin] = (double)end->counters.bins[bin];
-
-		uint64_t frames = (uint64_t)fmax(
-			(double)end->counters.bins[bin] - registers->histogram_start[bin], 0);
-
-		for (size_t i = 0; i < 6; i++)
-			payload[10 + 6 * bin + i] = frames >> (40 - 8 * i);
-	}
-	payload[2] = 15;
-	registers->histogram_running = true;
-	return command == 0x0230 ? 0 : 120;
-}
-
-static void run_cdb(struct end *end)
-{
-	struct registers *registers = &end->registers;
-	uint8_t *cdb = registers->cdb, *payload = cdb + 8;
-	unsigned command = cdb[0] << 8 | cdb[1];
-	bool histogram = command == 0x0230 || command == 0x0231;
-
-	if (cdb[4] > 120 || (uint8_t)(sum_of(cdb, 5) + sum_of(payload, cdb[4]) + cdb[5]) != 0xff)
-		registers->cdb_status = 0x45;
-	else if (command != 0x0042 && command != 0x0100 && !histogram)
-		registers->cdb_status = 0x41;
-	else if (histogram &&
-		 (cdb[4] != 2 || payload[0] != 1 || payload[1] != (command == 0x0230 ? 0x02 : 0)))
-		registers->cdb_status = 0x42;
-	else if (command == 0x0231 && !registers->histogram_running)
-		registers->cdb_status = 0x47;
-	else
-		registers->cdb_status = 0x01;
-
-	cdb[6] = registers->cdb_status == 0x01 ? cdb_reply(end, command, payload) : 0;
-	cdb[7] = cdb[6] ? ~sum_of(payload, cdb[6]) : 0;
-}
-
 static void write_registers(struct end *end, const struct zfsim_transfer *transfer, int64_t now)
 {
 	struct registers *registers = &end->registers;
@@ -380,7 +298,7 @@ static void write_registers(struct end *end, const struct zfsim_transfer *transf
 	} else if (transfer->page == 0x9f && transfer->offset >= 128) {
 		memcpy(registers->cdb + transfer->offset - 128, transfer->data, transfer->length);
 		if (transfer->offset <= 129 && transfer->offset + transfer->length > 129)
-			run_cdb(end);
+			cdb_run(end);
 	}
 }
 
