@@ -22,6 +22,7 @@ struct announcer {
 	sd_event_source *timer;
 	int64_t repeat_us;
 	json_t *changed; /* the ids of ports, as keys */
+	json_t *outages; /* by port id: the estimate that is published */
 	bool busy;
 	int error;
 };
@@ -126,6 +127,20 @@ static void announcement_done(struct job *job)
 	free(announcement);
 }
 
+/* The engine's estimate moves with every second. Listeners get the steps that are recorded. */
+static void steady_outage(struct announcer *announcer, const char *id, json_t *status)
+{
+	json_t *now = json_object_get(status, "outage"),
+	       *kept = json_object_get(announcer->outages, id);
+
+	if (!now)
+		json_object_del(announcer->outages, id);
+	else if (kept)
+		json_put(status, "outage", json_incref(kept));
+	else
+		json_put(announcer->outages, id, json_deep_copy(now));
+}
+
 static json_t *describe_ports(const struct manager *manager, const json_t *only)
 {
 	json_t *ports = must(json_array());
@@ -139,6 +154,7 @@ static json_t *describe_ports(const struct manager *manager, const json_t *only)
 		json_t *status = must(json_object());
 
 		engine_describe(manager->engine, &port->origin, status);
+		steady_outage(manager->announcer, port->origin.port_id, status);
 		json_put_integer(status, "module_id", port->link.module_id);
 		/* The other thread must share nothing with the engine. */
 		json_array_append_new(ports, json_deep_copy(status));
@@ -183,6 +199,10 @@ void announce_on_stored(struct manager *manager, const struct record *record)
 
 	if (!announcer || record_is_telemetry(record))
 		return;
+	if (record->type == RECORD_OUTAGE)
+		json_put(announcer->outages, record->origin.port_id, json_deep_copy(record->body));
+	else if (record->type == RECORD_LINK_UP)
+		json_object_del(announcer->outages, record->origin.port_id);
 	json_put(announcer->changed, record->origin.port_id, json_true());
 	if (!announcer->busy)
 		timer_set(announcer->timer, 0);
@@ -194,6 +214,7 @@ int announce_start(struct manager *manager)
 	int r = netlink_open(NETLINK_GENERIC, false, &announcer->netlink);
 
 	announcer->changed = must(json_object());
+	announcer->outages = must(json_object());
 	if (r >= 0)
 		r = worker_start(manager->loop, "zeroflap-health", &announcer->worker);
 	if (r >= 0)
@@ -211,5 +232,6 @@ void announce_free(struct announcer *announcer)
 	sd_event_source_disable_unref(announcer->timer);
 	netlink_free(announcer->netlink);
 	json_decref(announcer->changed);
+	json_decref(announcer->outages);
 	free(announcer);
 }

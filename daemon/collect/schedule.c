@@ -163,14 +163,6 @@ static int64_t urgency(const struct manager *manager, const struct port *port, i
 	       (engine_suspects(manager->engine, &port->origin) ? SUSPECT_WEIGHT : 1);
 }
 
-struct port_config schedule_settings(const struct manager *manager, const struct port *port)
-{
-	return config_for_port(&manager->config,
-			       (const char *const[]){ port->origin.port_id, port->first_name,
-						      port->link.netns ? NULL : port->origin.port,
-						      NULL });
-}
-
 static void start_next(struct manager *manager)
 {
 	struct schedule *schedule = manager->schedule;
@@ -200,7 +192,7 @@ static void start_next(struct manager *manager)
 	sample->link = port->link;
 	sample->module =
 		(struct module_port){ watch_module_family(manager->watch), port->link.module_id };
-	sample->settings = schedule_settings(manager, port);
+	sample->settings = port_settings(manager, port);
 	sample->in_band_interval_us = far_in_band_interval(manager, port, &sample->settings);
 	sample->read_optic = schedule->credit_us > 0 && now >= sample->cage->optic_rest_until_us;
 	sample->for_snapshot = port->wants_snapshot;

@@ -17,4 +17,3 @@ void schedule_snapshot(struct manager *manager, struct port *port);
 
 /* The share of wall time that reads have taken since the start. */
 double schedule_share_used(const struct manager *manager);
-struct port_config schedule_settings(const struct manager *manager, const struct port *port);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* far_end_command: the site's own way to ask the switch. */
 #include "clock.h"
-#include "collect/schedule.h"
 #include "collect/siblings.h"
 #include "far/internal.h"
 #include "hook.h"
@@ -104,7 +103,7 @@ static bool run_next(struct far_ends *far_ends, int64_t now_us)
 
 	for (size_t i = 0; i < manager->port_count; i++) {
 		const struct port *port = manager->ports[i];
-		struct port_config settings = schedule_settings(manager, port);
+		struct port_config settings = port_settings(manager, port);
 		struct far_end *end = far_end_of(far_ends, siblings_cage_id(port));
 
 		if (!port->present)
@@ -124,7 +123,7 @@ static bool run_next(struct far_ends *far_ends, int64_t now_us)
 	if (!next)
 		return false;
 
-	struct port_config settings = schedule_settings(manager, next);
+	struct port_config settings = port_settings(manager, next);
 
 	run(far_ends, next, far_end_of(far_ends, siblings_cage_id(next)), &settings, now_us);
 	return true;
