@@ -25,13 +25,14 @@ switch=$(plain system) port=$(plain port)
 case $switch in $pattern) ;; *) fail "$switch does not match $pattern" ;; esac
 
 # Each listing follows its command, which says what page it is. A module may lack the later pages.
+# Without the address, ethtool reads page 0 through an older call that some drivers lack.
 exec ssh -o BatchMode=yes -o ConnectTimeout=10 "$@" -l "$user" -- "$switch" sh -s "$port" <<'REMOTE'
 list() {
 	listing=$(sudo -n ethtool -m "$@") && printf '# ethtool -m %s\n%s\n' "$*" "$listing"
 }
-list "$1" hex on offset 0 length 128 || exit
+list "$1" hex on i2c 0x50 page 0x00 offset 0 length 128 || exit
 for page in 0x00 0x01 0x02 0x03 0x10 0x11; do
-	list "$1" hex on page "$page" offset 128 length 128 2>/dev/null
+	list "$1" hex on i2c 0x50 page "$page" offset 128 length 128 2>/dev/null
 done
 exit 0
 REMOTE

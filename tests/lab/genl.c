@@ -2,7 +2,8 @@
 /* Talks to zeroflap.ko directly, with requests that the daemon would never make.
  * Prints "ok", or the name of the error.
  *
- *   genl join | ports | replay SEQ | read PORT-ID PAGE OFFSET LENGTH | act PORT-ID OPERATION
+ *   genl join | ports | replay SEQ | read PORT-ID PAGE OFFSET LENGTH | act PORT-ID OPERATION |
+ *        publish PORT-ID STATE
  */
 #include <inttypes.h>
 
@@ -37,6 +38,20 @@ static int replay(struct kernel *kernel, uint16_t family, uint64_t from)
 	return r;
 }
 
+static int publish(struct kernel *kernel, uint16_t family, uint32_t port, uint32_t state)
+{
+	struct nlmsghdr *message =
+		netlink_begin_generic(kernel->generic, family, ZEROFLAP_CMD_HEALTH_SET, 0);
+
+	mnl_attr_put_u32(message, ZEROFLAP_A_PUBLISH_PORT_ID, port);
+
+	struct nlattr *health = mnl_attr_nest_start(message, ZEROFLAP_A_PUBLISH_HEALTH);
+
+	mnl_attr_put_u32(message, ZEROFLAP_A_HEALTH_STATE, state);
+	mnl_attr_nest_end(message, health);
+	return netlink_talk(kernel->generic, NULL, NULL);
+}
+
 static int request(struct kernel *kernel, struct family family, const char *verb,
 		   const long *numbers)
 {
@@ -49,6 +64,8 @@ static int request(struct kernel *kernel, struct family family, const char *verb
 		return list_ports(kernel, family.id);
 	if (text_equal(verb, "replay"))
 		return replay(kernel, family.id, numbers[0]);
+	if (text_equal(verb, "publish"))
+		return publish(kernel, family.id, numbers[0], numbers[1]);
 	if (text_equal(verb, "read")) {
 		(void)module_read(kernel, (struct module_port){ family.id, numbers[0] }, &transfer,
 				  1, &held_us);

@@ -5,6 +5,7 @@ import pytest
 from guest import BUILD, wait_for
 
 UNPRIVILEGED = "setpriv --reuid 1000 --regid 1000 --clear-groups"
+CREDO_TELEMETRY = 7
 FEATURES = {"6.1": set(),
             "6.12": {"SPLIT_OPS", "INFO_DUMP", "LINK_EXT_STATS", "PAGE_WRITE", "FLASH_FLAG",
                      "DEVLINK_PORT"}}
@@ -28,6 +29,10 @@ def test_requests_are_checked_and_need_privilege(rig):
             (f"genl read {port} 0 0 0", "ERANGE"),
             ("genl read 9999 0 0 1", "ENODEV"),
             (f"genl act {port} 99", "ERANGE"),
+            (f"genl publish {port} 1", "ok"),
+            (f"genl publish {port} 4", "ERANGE"),
+            ("genl publish 9999 1", "ENODEV"),
+            (f"{UNPRIVILEGED} genl publish {port} 1", "EPERM"),
             (f"{UNPRIVILEGED} genl ports", "ok"),
             (f"{UNPRIVILEGED} genl join", "EPERM"),
             (f"{UNPRIVILEGED} genl replay 1", "EPERM"),
@@ -35,6 +40,10 @@ def test_requests_are_checked_and_need_privilege(rig):
             (f"{UNPRIVILEGED} genl act {port} 1", "EPERM"),
             ("unshare --net genl ports", "ENOENT")]:
         assert rig.run(request).split()[-1] == answer, request
+
+    # Not by the daemon's restraint alone does a vendor's command stay with that vendor.
+    assert rig.run(f"genl act {port} {CREDO_TELEMETRY}").split() == ["EOPNOTSUPP"]
+    assert rig.stats("sim0")["writes"] == 0
 
 
 @pytest.mark.slow

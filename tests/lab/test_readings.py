@@ -292,3 +292,29 @@ def test_a_native_infiniband_port_with_pcie_errors(rig, guest):
         assert total(rig.wait_events("link-down", 2)) == 2
     finally:
         rig.run("umount -l /sys/class/infiniband /sys/bus/pci/devices")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", [True, False])
+def test_the_children_of_a_split_share_one_reading_and_its_flags(rig, module):
+    children = [f"sim0s{n}" for n in range(4)]
+    rig.start_emulator("optic=dr4")
+    rig.run("for end in 0 1; do devlink port split platform/zfsim.$end/0 count 4; done\n"
+            "for n in 0 1 2 3; do ip link set sim0s$n up; ip link set peer0s$n up; done")
+    if module:
+        rig.load_module()
+    rig.start_daemon()
+    for n, child in enumerate(children):
+        assert rig.wait_show(child)["port_id"] == f"platform/zfsim.0/p0s{n}"
+
+    rig.wait_samples("sim0s3", 4)
+    reads = rig.stats("sim0")["reads"]["11"]
+    for child in children:
+        samples = [record for record in rig.records(f"export {child}")
+                   if record["type"] == "sample" and "rx_power_mw" in record["metrics"]]
+        assert 4 <= reads <= len(samples) + 2
+
+    # The light is back before anybody looks, so only the first reader finds the flags.
+    rig.flap("sim0", 1, "for=2ms")
+    for n, child in enumerate(children):
+        assert n + 1 in rig.wait_events("snapshot", 1, child)[0]["flags"]["rx_los"]
