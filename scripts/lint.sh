@@ -21,8 +21,9 @@ echo "clang-format"
 clang-format --dry-run --Werror "${userspace[@]}"
 
 echo "SPDX lines"
-mapfile -t sources < <(list ':!COPYING' ':!README.md' ':!.gitignore')
-if grep -L SPDX-License-Identifier "${sources[@]}" | grep .; then
+# JSON has no comments, so such a file has its line in FILE.license beside it.
+mapfile -t sources < <(list ':!COPYING' ':!README.md' ':!.gitignore' | sed 's/\.json$/&.license/')
+if { grep -L SPDX-License-Identifier "${sources[@]}" 2>&1 || true; } | grep .; then
 	exit 1
 fi
 
@@ -49,7 +50,7 @@ if grep -qE 'build/lint/.*: (warning|error)' "$work/sparse"; then
 fi
 
 echo "shellcheck, flake8"
-mapfile -t shell < <(list '*.sh' .ci/run tests/lab/init)
+mapfile -t shell < <(list '*.sh' '*.nhc' .ci/run tests/lab/init)
 shellcheck "${shell[@]}"
 /usr/bin/python3 -m flake8 tests
 

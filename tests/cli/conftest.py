@@ -28,7 +28,8 @@ def program():
 
 
 class Daemon:
-    def __init__(self, folder, state="state"):
+    def __init__(self, folder, state, ports, settings):
+        self.ports = ports
         self.state = folder / state
         self.socket = folder / f"{state}.sock"
         self.notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
@@ -36,13 +37,13 @@ class Daemon:
         self.notices.settimeout(60)
         # The tests' records have fixed dates, which must not expire as the years go by.
         self.config = folder / f"{state}.conf"
-        self.config.write_text("[daemon]\nretention = 3660d\n")
+        self.config.write_text("[daemon]\nretention = 3660d\n" + settings)
         self.start()
 
     def start(self):
         self.process = subprocess.Popen(
             ["unshare", "--map-root-user", "--net", PROGRAMS / "zeroflapd", "--config", self.config,
-             "--state-dir", self.state, "--socket", self.socket, "--port", "none"],
+             "--state-dir", self.state, "--socket", self.socket, "--port", self.ports],
             env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
                                "WATCHDOG_USEC": "4000000"})
         self.wait_notice(b"READY=1")
@@ -67,8 +68,8 @@ def start_daemon(tmp_path_factory):
     folder = tmp_path_factory.mktemp("d")
     started = []
 
-    def start(state="state"):
-        started.append(Daemon(folder, state))
+    def start(state="state", ports="none", settings=""):
+        started.append(Daemon(folder, state, ports, settings))
         return started[-1]
     yield start
     for daemon in started:

@@ -47,6 +47,22 @@ def test_replay_warns_opens_incidents_and_proposes_the_action(program, trace):
     assert [(r["action"], r["result"]) for r in of["action"]] == [("admin-down", "dry-run")]
 
 
+def test_replay_in_enforce_mode_ends_an_action_as_recorded_or_dry(program, trace, tmp_path):
+    config = tmp_path / "conf"
+    config.write_text("[daemon]\nmode = enforce\n")
+
+    def admin_downs(text):
+        return [r for r in lines(program("zfctl", "replay", "-", "--json", "--config", config,
+                                         stdin=text)) if r.get("action") == "admin-down"]
+    request, *_, end = admin_downs(trace)
+    assert (request["result"], end["result"]) == ("requested", "dry-run")
+
+    outcome = {key: request[key] for key in ["time", "port", "id"]}
+    records = lines(trace) + [outcome | {"type": "outcome", "result": "done"}]
+    recorded = "".join(json.dumps(r) + "\n" for r in sorted(records, key=lambda r: r["time"]))
+    assert [r["result"] for r in admin_downs(recorded)] == ["requested", "done"]
+
+
 def test_replay_reads_a_file_as_people_save_it(program, trace):
     saved = "".join(f"gpu001: {line}\r\n\r\n" for line in trace.splitlines()).encode("utf-16")
     assert program("zfctl", "replay", "-", stdin=saved) == program("zfctl", "replay", "-",

@@ -36,6 +36,17 @@ def test_without_a_daemon_it_says_how_to_start_one(program, tmp_path):
     (["events", "--since"], "needs a value"),
     (["events", "--since", "03/04/2026"], "is not a time"),
     (["events", "--since", "-1h", "--until", "-2h"], "is not before"),
+    (["why", "--until", "-1h"], "needs --since"),
+    (["ticket"], "usage: zfctl ticket"),
+    (["ticket", "eth0", "--format", "pdf"], "is not markdown, json or html"),
+    (["verify", "eth0", "--for", "15"], "is not a duration"),
+    (["degrade", "eth0", "--lanes", "0"], "is not a list"),
+    (["degrade", "eth0", "--lanes", "4-2"], "is not a list"),
+    (["maintenance", "eth0", "--for", "30m"], "say how long and why"),
+    (["metrics", "--listen", "99999"], "is not like"),
+    (["slurm", "--max-drained", "0"], "is neither a share"),
+    (["slurm", "--node", "gpu[1-9]"], "is not the name of one node"),
+    (["slurm", "--node", "all"], "is not the name of one node"),
     (["history", "eth0", "snr"], "media_snr_db"),
 ])
 def test_mistakes_exit_with_2(program, arguments, said):

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The daemon has already applied windows and hysteresis, so these rules hardly wait.
+groups:
+  - name: zeroflap
+    rules:
+      - alert: ZeroflapPortCritical
+        expr: zeroflap_port_health{state="critical"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.port }} on {{ $labels.instance }} is not fit for work"
+          description: 'Run "zfctl why {{ $labels.port }}" on the host.'
+
+      - alert: ZeroflapPortWarning
+        expr: |
+          zeroflap_port_health{state="warning"} == 1
+            unless ignoring (state) zeroflap_port_maintenance == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.port }} on {{ $labels.instance }} needs a look"
+          description: 'Run "zfctl why {{ $labels.port }}" on the host.'
+
+      # One for each verdict, to be routed by its side to whoever repairs that.
+      - alert: ZeroflapRepairNeeded
+        expr: zeroflap_verdict_info == 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.port }} on {{ $labels.instance }}: {{ $labels.verdict }}"
+          description: '"zfctl ticket {{ $labels.port }}" on the host writes a ticket.'
+
+      - alert: ZeroflapPortFlapping
+        expr: increase(zeroflap_flaps_total[10m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.port }} on {{ $labels.instance }} is flapping"
+
+      - alert: ZeroflapCapacityReduced
+        expr: |
+          0 < zeroflap_capacity_bytes_per_second / zeroflap_full_capacity_bytes_per_second < 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.port }} on {{ $labels.instance }} has
+            {{ $value | humanizePercentage }} of its capacity
+
+      # Use it to inhibit ZeroflapPortCritical.
+      - alert: ZeroflapManyHostsCritical
+        expr: count(count by (instance) (zeroflap_port_health{state="critical"} == 1)) >= 5
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} hosts have a critical port; look for a switch that they share"
+
+      # Silence is not health.
+      - alert: ZeroflapBlind
+        expr: |
+          zeroflap_up == 0 or zeroflap_recording_complete == 0
+            or zeroflap_port_health{state="unknown"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "zeroflapd on {{ $labels.instance }} is stopped, or cannot see or record a port"
+          description: 'Run "zfctl status" on the host.'
