@@ -15,8 +15,25 @@ for page in Documentation/man/*.[1-8]; do
 done
 install -D -m 644 contrib/systemd/sysusers.conf "$root/lib/sysusers.d/zeroflap.conf"
 install -d "$root/lib/systemd/system"
-sed "s|/usr/sbin/zeroflapd|$PREFIX/sbin/zeroflapd|" contrib/systemd/zeroflapd.service \
-	>"$root/lib/systemd/system/zeroflapd.service"
+with_prefix() {
+	sed -e "s|/usr/sbin/zeroflapd|$PREFIX/sbin/zeroflapd|" -e "s|/usr/bin/zfctl|$PREFIX/bin/zfctl|" "$1"
+}
+for unit in contrib/systemd/*.service; do
+	with_prefix "$unit" >"$root/lib/systemd/system/${unit##*/}"
+	chmod 644 "$root/lib/systemd/system/${unit##*/}"
+done
+for example in contrib/{far-end,hooks,kubernetes,netlink,nhc,prometheus}/*; do
+	target=$root/share/zeroflap/${example#contrib/}
+	with_prefix "$example" | install -D -m "$([ -x "$example" ] && echo 755 || echo 644)" \
+		/dev/stdin "$target"
+done
+install -D -m 644 -t "$root/share/zeroflap/netlink" Documentation/netlink/specs/zeroflap.yaml
+# systemd refuses to start a unit that names a missing group.
+if [ -z "$DESTDIR" ] && getent group adm _lldpd >/dev/null; then
+	install -D -m 644 -t "$root/lib/systemd/system/zeroflapd.service.d" contrib/far-end/lldpd.conf
+	echo "lldpd is installed, so zeroflapd joins the groups adm and _lldpd to ask it."
+fi
+install -d "$DESTDIR$SYSCONFDIR/zeroflap/conf.d"
 [ -e "$DESTDIR$SYSCONFDIR/zeroflap/zeroflapd.conf" ] ||
 	install -D -m 644 -t "$DESTDIR$SYSCONFDIR/zeroflap" contrib/zeroflapd.conf
 

@@ -55,6 +55,11 @@ class Daemon:
     def zfctl(self, *arguments, **keywords):
         return run_program("zfctl", "--socket", self.socket, *arguments, **keywords)
 
+    def command(self, *arguments):
+        """For a test that runs zfctl in its own way."""
+        return ["env", *(f"{key}={value}" for key, value in ENVIRONMENT.items()),
+                PROGRAMS / "zfctl", "--socket", self.socket, *arguments]
+
     def records(self, *arguments):
         return [json.loads(line) for line in self.zfctl(*arguments, "--json").splitlines()]
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """why, incidents and ticket, on records whose truth is written down here."""
 import json
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -165,7 +166,8 @@ def test_outside_text_stays_text_in_every_form(hostile):
     for command in [["why", "aa11"], ["incidents"], ["ticket", "aa11"]]:
         text = hostile.zfctl(*command)
         assert "script" in text and "\x1b" not in text and "\n# d" not in text
-    assert not any(markup in text for markup in ["<script", "[a]", "http://", "`c`", ">|"])
+    unescaped = re.sub(r"\\.", "", text)
+    assert not [markup for markup in ["<", "[", "://", "`", "script|"] if markup in unescaped]
 
     tags, attributes = set(), set()
     parser = HTMLParser()

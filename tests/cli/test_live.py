@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ENVIRONMENT, PROGRAMS
-
 CONTRIB = Path(__file__).resolve().parents[2] / "contrib"
 RULES = "startup_grace = 0s\n[rule:down]\nwhen = down >= 1s\nwithin = 1s\naction = drain\n"
 LONG_NAME = 'v"\\789012345678'
@@ -48,8 +46,8 @@ class Host:
         return {port["port"]: port["state"] for port in self.records("status")[0]["ports"]}
 
     def attempt(self, *arguments):
-        done = subprocess.run([PROGRAMS / "zfctl", "--socket", self.daemon.socket, *arguments],
-                              capture_output=True, text=True, env=ENVIRONMENT, timeout=120)
+        done = subprocess.run(self.daemon.command(*arguments), capture_output=True, text=True,
+                              timeout=120)
         return done.returncode, done.stdout
 
     def cut(self, port, far):
@@ -58,9 +56,9 @@ class Host:
 
     def nhc(self):
         script = f'log() {{ echo "$1"; }}; . {CONTRIB}/nhc/zeroflap.nhc; check_zeroflap'
+        *_, program, _, socket = self.daemon.command()
         return subprocess.run(["bash", "-c", script], check=True, capture_output=True, text=True,
-                              env={"ZFCTL": PROGRAMS / "zfctl",
-                                   "ZEROFLAP_SOCKET": self.daemon.socket}).stdout
+                              env={"ZFCTL": program, "ZEROFLAP_SOCKET": socket}).stdout
 
 
 @pytest.fixture
@@ -152,6 +150,15 @@ def test_verify_fails_a_dead_link_and_never_passes_what_it_cannot_see(host):
     assert "given twice" in host.zfctl("verify", "v1", "net/v1/p0", status=2)
 
 
+@pytest.mark.parametrize("text, said", [
+    ("", "standard input: "), ("Connection refused\n", "no rows of an offset"),
+    ('{"metrics": {"rx_power_mw": "bright"}}', "rx_power_mw"),
+    (json.dumps({"metrics": {"voltage_v": 3.3}, "note": "x" * 300000}), "longer than 256 KiB"),
+], ids=["empty", "words", "shape", "size"])
+def test_far_end_refuses_what_is_no_reading(daemon, text, said):
+    assert said in daemon.zfctl("far-end", "v0", "-", stdin=text, status=1)
+
+
 def test_doctor_finds_the_odd_port_and_locate_says_why_it_cannot_blink(host):
     host.add("v3", "far3")
     host.ip("set", "v3", "mtu", "9000")
@@ -160,8 +167,8 @@ def test_doctor_finds_the_odd_port_and_locate_says_why_it_cannot_blink(host):
         ("v3", "mtu", 9000, 1500)]
     assert "zeroflap.ko does not watch it" in host.zfctl("doctor")
 
-    done = subprocess.run(host.within(PROGRAMS / "zfctl", "--socket", host.daemon.socket, "locate",
-                                      "v0"), capture_output=True, text=True)
+    done = subprocess.run(host.within(*host.daemon.command("locate", "v0")), capture_output=True,
+                          text=True)
     assert done.returncode == 1 and "net/v0/p0" in done.stdout and "driver cannot" in done.stderr
 
 
@@ -170,14 +177,12 @@ def test_monitor_goes_from_its_cursor_into_the_present_with_none_lost_or_repeate
         {"type": "link-up", "time": "2026-03-01T10:00:00Z", "port": "old", "seq": seq}) + "\n"
         for seq in range(1, 3001)))
     # It is not read for a while, so the links change while it is still catching up.
-    with subprocess.Popen([PROGRAMS / "zfctl", "--socket", host.daemon.socket, "monitor", "--json",
-                           "--after", "10"], stdout=subprocess.PIPE, env=ENVIRONMENT) as monitor:
+    with subprocess.Popen(host.daemon.command("monitor", "--json", "--after", "10"),
+                          stdout=subprocess.PIPE) as monitor:
         try:
             seen = [json.loads(monitor.stdout.readline())]
-            host.cut("v0", "far0")
-            for port, far in [("v0", None), ("v1", "far1")]:
-                if far:
-                    host.cut(port, far)
+            for port, far in [("v0", "far0"), ("v1", "far1")]:
+                host.cut(port, far)
                 while (seen[-1]["port"], seen[-1].get("state")) != (port, "critical"):
                     seen.append(json.loads(monitor.stdout.readline()))
         finally:

@@ -1,11 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "input.h"
+#include "optics/dump.h"
+#include "optics/optic.h"
 #include "report.h"
+
+static int decode(FILE *file, json_t **ret, struct error *error)
+{
+	CLEANUP(image) struct image image = {};
+	int r = dump_read(file, &image, error);
+
+	if (r == 0)
+		*ret = optic_decode(&image);
+	return r;
+}
 
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *object = NULL;
-	int r = input_dump(invocation->operands[0], &object, &invocation->error);
+	int r = input_dump(invocation->operands[0], decode, &object, &invocation->error);
 
 	if (r < 0)
 		return r;

@@ -63,20 +63,36 @@ static void print_lanes(const struct reading *here, const struct reading *far)
 	       colour_off());
 }
 
-/* A line for each lane, since the vendor gives no units to head columns with. */
-static void report_raw(const json_t *lanes)
+static void append_raw(struct safe_text *line, const json_t *value)
 {
-	for (size_t i = 0; i < json_array_size(lanes); i++) {
-		CLEANUP(free) char *text = json_dumps(json_array_get(lanes, i), JSON_ENSURE_ASCII);
-		char *kept = text;
+	if (json_is_number(value))
+		TEXT_APPEND(line->text, "%.10g", json_number_value(value));
+	else
+		TEXT_APPEND(line->text, "%s", json_string_value(value) ?: "-");
+}
 
-		for (const char *at = text; at && *at; at++)
-			if (!strchr("\"{}:", *at))
-				*kept++ = *at;
-		if (!text)
-			continue;
-		*kept = '\0';
-		report_wrapped(i ? "" : "Far, raw", "%s", text);
+/* The vendor's own fields: a line for each, with its lanes in order. */
+static void report_raw(const char *label, const json_t *lanes)
+{
+	CLEANUP(json_decref) json_t *fields = must(json_object());
+	const char *name;
+	json_t *ignored;
+
+	for (size_t lane = 0; lane < json_array_size(lanes); lane++)
+		json_object_update(fields, json_array_get(lanes, lane));
+	json_object_foreach(fields, name, ignored) {
+		struct safe_text line = { "" };
+
+		for (size_t lane = 0; lane < json_array_size(lanes); lane++) {
+			const json_t *value = json_object_get(json_array_get(lanes, lane), name);
+
+			for (size_t i = 0; i < MAX(json_array_size(value), 1); i++) {
+				TEXT_APPEND(line.text, i ? "/" : " ");
+				append_raw(&line, json_array_get(value, i) ?: value);
+			}
+		}
+		report_wrapped(label, "%s:%s", name, line.text);
+		label = "";
 	}
 }
 
@@ -103,7 +119,9 @@ void report_ends(const json_t *port)
 			     metric_format_with_unit(METRIC_TEMPERATURE,
 						     theirs->values[METRIC_TEMPERATURE][0])
 				     .text);
-	report_raw(json_object_get(far, "raw"));
+	report_list("Far warnings", json_object_get(far, "warnings"));
+	report_raw("Far lanes, raw", json_object_get(far, "raw"));
+	report_raw("Our lanes, raw", json_object_get(port, "telemetry"));
 	print_lanes(ours, theirs);
 	if (!json_is_false(json_object_get(far, "lanes_assumed")))
 		puts("The lanes of the two ends are assumed to match; a fiber may cross them.");

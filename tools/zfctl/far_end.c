@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ends.h"
 #include "input.h"
+#include "optics/dump.h"
 #include "report.h"
 #include "verdict.h"
+
+static int decode(FILE *file, json_t **ret, struct error *error)
+{
+	CLEANUP(free) void *bytes = must_calloc(DUMP_MAX_BYTES + 1, 1);
+	size_t size = fread(bytes, 1, DUMP_MAX_BYTES + 1, file);
+
+	return ferror(file) ? error_set(error, negative_errno(), "%m")
+			    : dump_decode(bytes, size, ret, error);
+}
 
 static int run(struct invocation *invocation)
 {
@@ -13,7 +23,7 @@ static int run(struct invocation *invocation)
 	CLEANUP(json_decref) json_t *incident = NULL;
 	CLIENT(client, invocation);
 	bool is_port;
-	int r = input_dump(invocation->operands[1], &reading, &invocation->error);
+	int r = input_dump(invocation->operands[1], decode, &reading, &invocation->error);
 
 	if (r < 0)
 		return r;
@@ -21,6 +31,10 @@ static int run(struct invocation *invocation)
 	json_t *parameters = parameters_with("port", name);
 
 	json_put(parameters, "reading", json_incref(reading));
+	if (json_dumpb(parameters, NULL, 0, JSON_LINE) > RECORD_MAX_BYTES) {
+		json_decref(parameters);
+		return error_set(&invocation->error, -E2BIG, "the reading is longer than 256 KiB");
+	}
 	r = client_call(&client, "FarEnd", parameters, &reply)
 		    ?: client_call(&client, "Show", parameters_with("port", name), &shown)
 		    ?: incident_find(&client, name, &incident, &is_port);

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #include "model/text.h"
-#include "optics/dump.h"
-#include "optics/optic.h"
 #include "terminal.h"
 
 int input_open(const char *path, struct input *input, struct error *error)
@@ -29,23 +27,9 @@ void input_cleanup(struct input *input)
 		(void)fclose(input->file);
 }
 
-static json_t *decode(const struct image *image)
+int input_dump(const char *path, int (*decode)(FILE *file, json_t **ret, struct error *error),
+	       json_t **ret, struct error *error)
 {
-	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
-	json_t *object = must(json_object()), *warnings = must(json_array());
-	json_t *module = optic_describe(image, warnings);
-
-	optic_describe_live(image, module);
-	optic_measure(image, reading);
-	json_put(object, "module", module);
-	reading_to_json(reading, object);
-	json_put(object, "warnings", warnings);
-	return object;
-}
-
-int input_dump(const char *path, json_t **ret, struct error *error)
-{
-	CLEANUP(image) struct image image = {};
 	CLEANUP(input) struct input input = {};
 	int r = input_open(path, &input, error);
 
@@ -53,11 +37,8 @@ int input_dump(const char *path, json_t **ret, struct error *error)
 		return r;
 	if (input.file == stdin && isatty(STDIN_FILENO))
 		fputs("Paste the dump, and then press Ctrl-D.\n", stderr);
-	r = dump_read(input.file, &image, error);
-	if (r < 0)
-		return error_set(error, r, "%s: %s", input.name, error->message);
-	*ret = decode(&image);
-	return 0;
+	r = decode(input.file, ret, error);
+	return r < 0 ? error_set(error, r, "%s: %s", input.name, error->message) : 0;
 }
 
 /* The length of the line, -ENODATA at the end, or -E2BIG. */
