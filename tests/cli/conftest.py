@@ -2,8 +2,10 @@
 """The programs as built with sanitizers. A daemon here gets an empty network namespace."""
 import json
 import os
+import queue
 import socket
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -34,7 +36,10 @@ class Daemon:
         self.socket = folder / f"{state}.sock"
         self.notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.notices.bind(str(folder / f"{state}.notify"))
-        self.notices.settimeout(60)
+        # Like systemd, take every notice: the daemon would block on a full socket.
+        self.noticed = queue.SimpleQueue()
+        self.reader = threading.Thread(target=self.read_notices, daemon=True)
+        self.reader.start()
         # The tests' records have fixed dates, which must not expire as the years go by.
         self.config = folder / f"{state}.conf"
         self.config.write_text("[daemon]\nretention = 3660d\n" + settings)
@@ -48,8 +53,13 @@ class Daemon:
                                "WATCHDOG_USEC": "4000000"})
         self.wait_notice(b"READY=1")
 
+    def read_notices(self):
+        with self.notices:
+            while notice := self.notices.recv(256):
+                self.noticed.put(notice)
+
     def wait_notice(self, expected):
-        while self.notices.recv(256) != expected:
+        while self.noticed.get(timeout=60) != expected:
             pass
 
     def zfctl(self, *arguments, **keywords):
@@ -79,7 +89,8 @@ def start_daemon(tmp_path_factory):
     yield start
     for daemon in started:
         daemon.stop()
-        daemon.notices.close()
+        daemon.notices.shutdown(socket.SHUT_RD)
+        daemon.reader.join()
 
 
 @pytest.fixture

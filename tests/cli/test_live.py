@@ -173,11 +173,12 @@ def test_doctor_finds_the_odd_port_and_locate_says_why_it_cannot_blink(host):
 
 
 def test_monitor_goes_from_its_cursor_into_the_present_with_none_lost_or_repeated(host):
+    first = 1772359200000000
     host.zfctl("import", "-", stdin="".join(json.dumps(
         {"type": "link-up", "time": "2026-03-01T10:00:00Z", "port": "old", "seq": seq}) + "\n"
-        for seq in range(1, 3001)))
+        for seq in range(first, first + 3000)))
     # It is not read for a while, so the links change while it is still catching up.
-    with subprocess.Popen(host.daemon.command("monitor", "--json", "--after", "10"),
+    with subprocess.Popen(host.daemon.command("monitor", "--json", "--after", str(first + 9)),
                           stdout=subprocess.PIPE) as monitor:
         try:
             seen = [json.loads(monitor.stdout.readline())]

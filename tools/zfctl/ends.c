@@ -63,12 +63,25 @@ static void print_lanes(const struct reading *here, const struct reading *far)
 	       colour_off());
 }
 
-static void append_raw(struct safe_text *line, const json_t *value)
+/* An array is written like 9/4/1, less the zeros at its end. */
+static struct safe_text raw_words(const json_t *value)
 {
-	if (json_is_number(value))
-		TEXT_APPEND(line->text, "%.10g", json_number_value(value));
-	else
-		TEXT_APPEND(line->text, "%s", json_string_value(value) ?: "-");
+	size_t length = MAX(json_array_size(value), 1);
+	struct safe_text words = { "" };
+
+	while (length > 3 && json_number_value(json_array_get(value, length - 1)) == 0)
+		length--;
+	for (size_t i = 0; i < length; i++) {
+		const json_t *element = json_array_get(value, i) ?: value;
+
+		TEXT_APPEND(words.text, "%s", i ? "/" : "");
+		if (json_is_number(element))
+			TEXT_APPEND(words.text, json_is_integer(element) ? "%.0f" : "%.3g",
+				    json_number_value(element));
+		else
+			TEXT_APPEND(words.text, "%s", json_string_value(element) ?: "-");
+	}
+	return words;
 }
 
 /* The vendor's own fields: a line for each, with its lanes in order. */
@@ -80,18 +93,20 @@ static void report_raw(const char *label, const json_t *lanes)
 
 	for (size_t lane = 0; lane < json_array_size(lanes); lane++)
 		json_object_update(fields, json_array_get(lanes, lane));
+	json_object_del(fields, "lane");
 	json_object_foreach(fields, name, ignored) {
+		const json_t *first = json_object_get(json_array_get(lanes, 0), name);
 		struct safe_text line = { "" };
+		bool alike = true;
 
 		for (size_t lane = 0; lane < json_array_size(lanes); lane++) {
 			const json_t *value = json_object_get(json_array_get(lanes, lane), name);
 
-			for (size_t i = 0; i < MAX(json_array_size(value), 1); i++) {
-				TEXT_APPEND(line.text, i ? "/" : " ");
-				append_raw(&line, json_array_get(value, i) ?: value);
-			}
+			alike &= json_equal(value, first);
+			TEXT_APPEND(line.text, " %s", raw_words(value).text);
 		}
-		report_wrapped(label, "%s:%s", name, line.text);
+		report_wrapped(label, "%s:%s%s", name, alike ? " all " : "",
+			       alike ? raw_words(first).text : line.text);
 		label = "";
 	}
 }
