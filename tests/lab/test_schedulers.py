@@ -21,6 +21,8 @@ action = drain
 
 [rule:repeated]
 when = episodes >= 100
+within = 1h
+action = drain
 """
 # Only gpu001 has a slurmd. The other nodes are there to be drained.
 SLURM_CONF = """
@@ -73,12 +75,13 @@ class Services:
 def services(rig):
     started = Services(rig)
     # Slurm resolves no address on a host that has only 127.0.0.1.
-    rig.run("ip link set lo up; ip address add 192.0.2.1/32 dev lo")
+    rig.run("ip link set lo up; ip address add 192.0.2.1/32 dev lo\n"
+            "echo 127.0.0.1 localhost gpu001 > /tmp/hosts; mount --bind /tmp/hosts /etc/hosts")
     yield started
     for name in reversed(started.names):
         print(f"{name}:\n{rig.run(f'tail -n 15 /tmp/{name}.log')}")
         rig.stop(name)
-    rig.run("ip address delete 192.0.2.1/32 dev lo")
+    rig.run("umount /etc/hosts; ip address delete 192.0.2.1/32 dev lo")
 
 
 def cut(rig):
@@ -112,8 +115,10 @@ def test_slurm_drains_and_resumes_within_its_limit_and_leaves_people_alone(rig, 
     rig.run("mkdir -p /tmp/slurm/state /tmp/slurm/spool; mkfifo /tmp/slurm/finish\n"
             "mungekey -k /tmp/slurm/key")
     rig.guest.write("/tmp/slurm/slurm.conf", SLURM_CONF)
+    # The guest has no cgroups, and with this slurmd does not look for any.
+    rig.guest.write("/tmp/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
     services.start("munged", "munged -F -f --key-file /tmp/slurm/key -S /tmp/slurm/munge "
-                   "--pid-file /tmp/slurm/munged.pid --seed-file /tmp/slurm/seed")
+                   "--pid-file /tmp/slurm/munged.pid --seed-file /tmp/slurm/seed --origin lo")
     wait_for(lambda: services.succeeds("munge -n -S /tmp/slurm/munge"), "munged")
     start_controller(services)
     services.start("slurmd", "slurmd -D -N gpu001")
