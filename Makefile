@@ -12,15 +12,16 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wno-format-truncation $(if $(CI),-Werror)
 SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
-	$(shell pkg-config --cflags libnl-route-3.0 smartcols)
+	$(shell pkg-config --cflags libnl-route-3.0 smartcols libpq)
 LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson inih libmnl \
 	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols libmicrohttpd)
 PYTEST := /usr/bin/python3 -B -m pytest
 say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 JOBS := $(shell nproc)
 
+FLEET := $(wildcard tools/zffleet/main.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zfctl zfsim)
+PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zfctl zfsim $(if $(FLEET),zffleet))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all lab-programs test-programs module install demo lab test test-slow test-all \
@@ -68,6 +69,7 @@ $(BUILD)/tests/bench/verdicts: $(call objects,tests/bench/verdicts/*.c) \
 		$(filter-out %/main.o,$(call objects,tools/zfsim/*.c)) $(BUILD)/lib.a
 	$(link)
 
+-include tools/zffleet/build.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 lab-programs: $(PROGRAMS) $(BUILD)/tests/lab/agent $(BUILD)/tests/lab/genl \
@@ -103,13 +105,19 @@ define run_lab
 endef
 
 test: unit
-	@$(PYTEST) tests/cli
+	@$(PYTEST) tests/cli $(wildcard tests/fleet) -m 'not database'
+ifneq ($(wildcard tests/bench/verdicts),)
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/tests/bench/verdicts
+	@$(BUILD)/tests/bench/verdicts --quick
+endif
 	$(call run_lab,6.1 6.12,'6.1:not slow' '6.12:not slow')
 
 test-all: test test-slow
 
 test-slow:
-	@scripts/packages.sh build test schedulers foreign-kernel
+	@scripts/packages.sh build test schedulers fleet foreign-kernel
+	@$(MAKE) -s -j$(JOBS) BUILD=build/sanitized CFLAGS='$(SANITIZERS)' test-programs
+	@$(if $(FLEET),$(PYTEST) tests/fleet -m database)
 	$(call run_lab,6.12 7.3,6.12:slow '7.3:not storage')
 
 lint:
@@ -119,8 +127,12 @@ lint:
 format:
 	@scripts/lint.sh --format
 
-bench: $(PROGRAMS) $(BUILD)/tests/bench/fill
+bench:
+	@scripts/packages.sh build fleet
+	@$(MAKE) -s -j$(JOBS) all $(addprefix $(BUILD)/tests/bench/,fill verdicts)
+	@$(BUILD)/tests/bench/verdicts
 	@/usr/bin/python3 -B tests/bench/store.py tests/bench/month.scenario
+	@$(if $(FLEET),/usr/bin/python3 -B tests/bench/fleet.py)
 
 clean:
 	rm -rf build

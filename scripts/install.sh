@@ -8,6 +8,7 @@ root=$DESTDIR$PREFIX
 
 install -D -m 755 "$BUILD/zeroflapd" "$root/sbin/zeroflapd"
 install -D -m 755 "$BUILD/zfctl" "$root/bin/zfctl"
+[ ! -e "$BUILD/zffleet" ] || install -D -m 755 "$BUILD/zffleet" "$root/bin/zffleet"
 install -D -m 644 -t "$root/include/linux" include/uapi/linux/zeroflap.h
 install -D -m 644 -t "$root/share/doc/zeroflap" Documentation/*.rst README.md
 for page in Documentation/man/*.[1-8]; do
@@ -16,9 +17,9 @@ done
 install -D -m 644 contrib/systemd/sysusers.conf "$root/lib/sysusers.d/zeroflap.conf"
 install -d "$root/lib/systemd/system"
 with_prefix() {
-	sed -e "s|/usr/sbin/zeroflapd|$PREFIX/sbin/zeroflapd|" -e "s|/usr/bin/zfctl|$PREFIX/bin/zfctl|" "$1"
+	sed -e "s|/usr/sbin/zeroflapd|$PREFIX/sbin/zeroflapd|" -e "s|/usr/bin/zf|$PREFIX/bin/zf|" "$1"
 }
-for unit in contrib/systemd/*.service; do
+for unit in contrib/systemd/z*; do
 	with_prefix "$unit" >"$root/lib/systemd/system/${unit##*/}"
 	chmod 644 "$root/lib/systemd/system/${unit##*/}"
 done

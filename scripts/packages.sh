@@ -1,13 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Install the Debian packages that a job needs and this machine lacks.
-# Usage: packages.sh build|lab|test|lint|schedulers|foreign-kernel...
+# Usage: packages.sh build|lab|test|lint|schedulers|fleet|foreign-kernel...
 set -euo pipefail
 
 declare -A groups=(
 	[build]="gcc make libc6-dev pkg-config libmnl-dev libnl-route-3-dev libsystemd-dev
 		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev
-		libmicrohttpd-dev"
+		libmicrohttpd-dev libpq-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
 		ethtool iproute2 iputils-ping util-linux jq"
 	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount
@@ -15,6 +15,7 @@ declare -A groups=(
 	[lint]="clang-format clang-tidy sparse shellcheck flake8 mypy perl git python3-yaml
 		python3-jsonschema python3-docutils man-db"
 	[schedulers]="slurmctld slurmd slurm-client munge prometheus curl"
+	[fleet]="postgresql"
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
 )
 

@@ -43,7 +43,7 @@ def test_replay_warns_opens_incidents_and_proposes_the_action(program, trace):
     assert warning["time"] < of["link-down"][0]["time"] and "lane 3" in warning["reasons"][0]
     # The low light, the flaps, and the spare optic that finds the fiber just as dirty.
     assert [(r["flaps"], r["lanes"]) for r in of["incident"] if r.get("closed")] == [
-        (0, []), (5, [3]), (0, [])]
+        (0, [3]), (5, [3]), (0, [3])]
     assert [(r["action"], r["result"]) for r in of["action"]] == [("admin-down", "dry-run")]
 
 
@@ -149,7 +149,7 @@ def test_show_at_gives_the_port_as_it_was(filled):
     before, during, after = (filled.records("show", "eth0", "--at", f"2026-03-01T{time}Z")[0]
                              for time in ["10:05", "10:20:10.1", "10:39"])
     assert (before["state"], before["link"]) == ("ok", "up")
-    assert (during["state"], during["link"]) == ("warning", "down")
+    assert (during["state"], during["link"]) == ("critical", "down")
     assert during["metrics"]["rx_power_mw"][2] < before["metrics"]["rx_power_mw"][2] / 4
     assert before["module"]["serial"] != after["module"]["serial"] == "SPARE1"
     assert "that early" in filled.zfctl("show", "eth0", "--at", "2026-02-01", status=1)

@@ -32,7 +32,11 @@ def test_from_a_dirty_connector_to_a_verified_repair(rig):
     assert sorted(incident["candidates"]) == ["far-end", "fiber"]
 
     rig.wait_show("sim0", lambda port: port["link"] == "up")
-    rig.run("ethtool -m peer0 hex on > /tmp/far.txt")
+    rig.run("ethtool -m peer0 hex on i2c 0x50 page 0 offset 0 length 128 > /tmp/far.txt\n"
+            "for page in 0x00 0x01 0x02 0x11; do\n"
+            "  read=\"ethtool -m peer0 hex on i2c 0x50 page $page offset 128 length 128\"\n"
+            "  echo \"# $read\"; $read\n"
+            "done >> /tmp/far.txt")
     attached = rig.json("far-end sim0 /tmp/far.txt")
     far_serial = attached["record"]["module"]["serial"]
     assert (attached["incident"]["side"], attached["incident"]["lanes"]) == ("fiber", [3])

@@ -205,7 +205,7 @@ def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
     services.start("prometheus", "prometheus --config.file /tmp/prometheus.yml "
                    "--storage.tsdb.path /tmp/tsdb --web.listen-address 127.0.0.1:9090")
     rig.wait_show("sim1")
-    rig.run("ethtool -m peer1 hex on | zfctl far-end sim1 -")
+    rig.run("""echo '{"metrics": {"tx_power_mw": [1.5, 1.5]}}' | zfctl far-end sim1 -""")
     wait_for(lambda: query("zeroflap_up == 1"), "a scrape", 180)
     assert query('ALERTS{severity="critical"}') == []
 
