@@ -76,7 +76,7 @@ static struct port_state *port_add(struct engine *engine, const struct origin *o
 	port->origin = *origin;
 	port->link.grace_until = engine->now + engine->policy.grace_us;
 	port->link.last_flap_at = port->link.up_at = port->outage.told_at = LONG_AGO;
-	port->reshaped_at = port->degrade_failed_at = LONG_AGO;
+	port->postponed_until = port->reshaped_at = port->degrade_failed_at = LONG_AGO;
 	readings_clear(&port->readings);
 	for (size_t i = 0; i < MAX_RULES; i++)
 		port->rules[i] = new_rule_state;
@@ -238,6 +238,15 @@ static int64_t reach_record(struct engine *engine, const struct record *record)
 void engine_reach(struct engine *engine, const struct record *record)
 {
 	(void)reach_record(engine, record);
+}
+
+void engine_conclude(struct engine *engine)
+{
+	int64_t until = LONG_AGO;
+
+	for (size_t i = 0; i < engine->port_count; i++)
+		until = MAX(until, engine->ports[i]->postponed_until);
+	run_deadlines(engine, until);
 }
 
 int64_t engine_deadline(const struct engine *engine)

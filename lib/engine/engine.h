@@ -30,6 +30,8 @@ void engine_recall(struct engine *engine, const struct record *record);
 void engine_advance(struct engine *engine, const char *boot_id, struct moment_us now);
 /* The same up to a record, for a caller that wants what fell due to go ahead of it. */
 void engine_reach(struct engine *engine, const struct record *record);
+/* No more records will come: decide what was waiting to see if other ports fail too. */
+void engine_conclude(struct engine *engine);
 /* The boot time at which to call that next, or NEVER. */
 int64_t engine_deadline(const struct engine *engine);
 

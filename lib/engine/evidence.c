@@ -44,18 +44,18 @@ void evidence_begin(const struct engine *engine, struct port_state *port)
 		symptoms_of_far_end(port, incident->symptoms);
 }
 
-/* A snapshot with nothing from an optic that used to answer. A sample alone does not say that,
- * since reads are rationed. */
+/* A snapshot with nothing from an optic that used to answer. A sample says that only where
+ * reads are not rationed. */
 static void note_silence(struct port_state *port, const struct record *record)
 {
 	struct incident *incident = &port->incident;
 
 	if (!port->readings.latest || incident->optic_answered || port->link.up)
 		return;
-	if (record->type == RECORD_SNAPSHOT)
+	if (record->type == RECORD_SNAPSHOT || !port->readings.rationed)
 		symptom_note(incident->symptoms, SYMPTOM_MUTE, 1, 0, "the optic did not answer");
-	else if (incident->symptoms->present & SYMPTOM(MUTE) && ++incident->mute_samples >= 2 &&
-		 !reading_is_empty(record->parts[PART_LOCAL]))
+	if (record->type == RECORD_SAMPLE && incident->symptoms->present & SYMPTOM(MUTE) &&
+	    !reading_is_empty(record->parts[PART_LOCAL]))
 		symptom_note(incident->symptoms, SYMPTOM_STAYS_MUTE, CERTAIN, 0,
 			     "the optic stays silent, while the NIC answers");
 }
@@ -114,8 +114,7 @@ static void on_own_record(const struct engine *engine, struct port_state *port,
 
 	if (record->type == RECORD_SNAPSHOT && reason && !incident->reason[0]) {
 		TEXT_COPY(incident->reason, reason);
-		/* ethtool's own words for an empty cage. */
-		if (strcasestr(reason, "no cable"))
+		if (strcasestr(reason, "no cable") || strcasestr(reason, "no module"))
 			symptom_note(incident->symptoms, SYMPTOM_GONE, CERTAIN, 0,
 				     "the cage is empty");
 	}

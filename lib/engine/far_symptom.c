@@ -10,6 +10,8 @@
 #define BLAMED_SHARE 0.6
 #define CLEARED_SHARE 0.35
 #define TELLING_LOSS_DB 6.0
+/* Less than this can be the far end's temperature. */
+#define LEAST_FALL_DB 0.8
 /* Healthy lasers of one part differ by about this. */
 #define LAUNCH_SPREAD_DB 1.0
 
@@ -64,12 +66,13 @@ static uint32_t known_lanes(const struct reading *reading, enum metric metric)
 	return known;
 }
 
-static uint32_t lanes_short_of_light(const struct symptoms *symptoms)
+static uint32_t lanes_short_of_light(const struct symptoms *symptoms, double least_strength)
 {
 	uint32_t lanes = 0;
 
 	for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
-		if ((symptoms->present & LOSS_SYMPTOMS) >> symptom & 1)
+		if ((symptoms->present & LOSS_SYMPTOMS) >> symptom & 1 &&
+		    symptoms->of[symptom].strength >= least_strength)
 			lanes |= symptoms->of[symptom].lanes;
 	return lanes;
 }
@@ -86,7 +89,7 @@ static void examine_far_lasers(const struct port_state *port, const struct far_r
 			       struct symptoms *symptoms)
 {
 	const struct reading *reading = &far->reading;
-	uint32_t lanes = lanes_in_use(port), short_of_light = lanes_short_of_light(symptoms);
+	uint32_t lanes = lanes_in_use(port), short_of_light = lanes_short_of_light(symptoms, 0);
 	uint32_t off =
 		(dark_lanes(reading, METRIC_TX_POWER) | reading->flags[FLAG_TX_DISABLED]) & lanes;
 	struct fall fall = fall_of_far_lasers(port, reading, short_of_light == lanes);
@@ -102,7 +105,8 @@ static void examine_far_lasers(const struct port_state *port, const struct far_r
 		symptom_note(symptoms, SYMPTOM_FAR_TX_LOW, CERTAIN, off,
 			     "the far end's laser has failed or is off on its %s",
 			     text_lanes(off).text);
-	} else if (fall.db >= (timely ? BLAMED_SHARE * loss : signal_table[SIGNAL_FAR_TX].alone) ||
+	} else if (fall.db >= (timely ? fmax(BLAMED_SHARE * loss, LEAST_FALL_DB)
+				      : signal_table[SIGNAL_FAR_TX].alone) ||
 		   port->readings.drifts[SIGNAL_FAR_TX].holds) {
 		symptom_note(
 			symptoms, SYMPTOM_FAR_TX_LOW, fmax(fall.db, NOTICED), 1U << fall.lane,
@@ -110,9 +114,12 @@ static void examine_far_lasers(const struct port_state *port, const struct far_r
 			fall.level, fall.lane + 1, fall.measured ? "" : "at least ", fall.db);
 	} else if (timely && fall.db <= CLEARED_SHARE * loss - (fall.measured ? 0 : 1) &&
 		   !(short_of_light & ~known_lanes(reading, METRIC_TX_POWER))) {
+		/* What looked like much of a small loss is little of the large one. */
+		if (symptoms->of[SYMPTOM_FAR_TX_LOW].severity <= CLEARED_SHARE * loss - 0.2)
+			symptoms->present &= ~SYMPTOM(FAR_TX_LOW);
 		clear_far_lasers(symptoms, &fall, "so the light is lost on the way");
-	} else if (!short_of_light && fall.db < 1 && symptoms->present & NOISE_SYMPTOMS &&
-		   !(symptoms->present & SYMPTOM(FAR_BIAS))) {
+	} else if (!lanes_short_of_light(symptoms, 1) && fall.db < LEAST_FALL_DB &&
+		   symptoms->present & NOISE_SYMPTOMS && !(symptoms->present & SYMPTOM(FAR_BIAS))) {
 		clear_far_lasers(symptoms, &fall, "and that power arrives");
 	}
 	if (symptoms->present & (SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF)))
@@ -143,7 +150,7 @@ static void examine_far_receiver(const struct port_state *port, const struct rea
 	if (symptoms->present & SYMPTOM(FAR_RX_LOW) && symptoms->present & LOSS_SYMPTOMS &&
 	    !(symptoms->present & (SYMPTOM(TX_STEP) | SYMPTOM(TX_FADE) | SYMPTOM(TX_OFF))) &&
 	    inbound >= 1 && outbound >= fmax(inbound / 2, 1) && inbound >= fmin(outbound, 6) / 2)
-		symptom_note(symptoms, SYMPTOM_BOTH_WAYS, 1, lanes_short_of_light(symptoms),
+		symptom_note(symptoms, SYMPTOM_BOTH_WAYS, 1, lanes_short_of_light(symptoms, 0),
 			     "light is lost in both directions");
 }
 

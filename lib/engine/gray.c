@@ -73,11 +73,11 @@ static void count(struct readings *readings, const struct reading *reading, int6
 	}
 }
 
-static void gauge_feed(struct gauge *gauge, int64_t now, double value, double high)
+static void gauge_feed(struct gauge *gauge, int64_t since, int64_t now, double value, double high)
 {
 	int64_t number = (now - LONG_AGO) / BUCKET;
 	struct gauge_bucket *bucket = &gauge->buckets[number % GAUGE_BUCKETS];
-	double seconds = gauge->fed ? (double)MIN(now - gauge->fed_at, MINUTE) / SECOND : 0;
+	double seconds = since < now ? (double)MIN(now - since, MINUTE) / SECOND : 0;
 
 	if (!(value >= 0 && value < 1e15))
 		return;
@@ -190,10 +190,25 @@ void gray_on_sample(const struct engine *engine, struct port_state *port,
 		{ PCIE_ERRORS_PER_SECOND, INFINITY },
 	};
 
-	if (!readings->counters[METRIC_FEC_BITS].known && is_calm_since(port, engine->now))
+	/* Each value stands for the time since its source was read before. */
+	int64_t since[GAUGE_COUNT] = {
+		readings->latest_at,
+		readings->latest_at,
+		readings->counters[METRIC_FEC_BITS].since,
+		MAX(readings->counters[METRIC_PFC_RX].since,
+		    readings->counters[METRIC_PFC_TX].since),
+		MAX(readings->counters[METRIC_RDMA_RETRIES].since,
+		    readings->counters[METRIC_RDMA_TIMEOUTS].since),
+		readings->counters[METRIC_PCIE_CORRECTED].since,
+	};
+
+	if (!readings->counters[METRIC_FEC_BITS].known &&
+	    is_calm_since(port, readings->sampled_at)) {
 		values[GAUGE_NIC_BER] = reading_get(reading, METRIC_FEC_BER, 0);
+		since[GAUGE_NIC_BER] = readings->sampled_at;
+	}
 	for (int kind = 0; kind < GAUGE_COUNT; kind++) {
-		gauge_feed(&readings->gauges[kind], engine->now, values[kind],
+		gauge_feed(&readings->gauges[kind], since[kind], engine->now, values[kind],
 			   limits[kind].warning);
 		/* A link that is down has not got better. */
 		if (port->link.up || kind == GAUGE_PCIE)

@@ -6,6 +6,8 @@
 #include "model/text.h"
 
 #define MOST_NAMED_PORTS 64
+/* A fault that drops the link at once shows in the findings up to so much later. */
+#define FINDINGS_LAG (6 * MINUTE)
 
 void incident_clear(struct incident *incident)
 {
@@ -152,7 +154,8 @@ void incident_add_flaps(const struct engine *engine, struct port_state *port, in
 {
 	struct incident *incident = &port->incident;
 	/* Edges that are learnt late arrive without their deadlines having run in between. */
-	bool fresh = !incident->open || incident->sealed || at - incident->last_at > EPISODE_GAP;
+	bool fresh = !incident->open || incident->sealed || incident->from_ledger ||
+		     at - incident->last_at > EPISODE_GAP;
 
 	if (fresh)
 		begin(engine, port, at);
@@ -170,8 +173,10 @@ static void follow_findings(const struct engine *engine, struct port_state *port
 	bool was_troubled = port->troubled;
 
 	port->troubled = port->found.link_health >= HEALTH_WARNING;
-	if (!port->troubled || was_troubled || port->incident.open || engine->recalling ||
-	    port->link.closed || port->link.absent || !port->link.seen_up ||
+	if (!port->troubled || was_troubled || port->incident.open ||
+	    (port->incident.id[0] && !port->incident.sealed &&
+	     engine->now - port->incident.last_at < FINDINGS_LAG) ||
+	    engine->recalling || port->link.closed || port->link.absent || !port->link.seen_up ||
 	    maintenance_at(port, engine->now))
 		return;
 
@@ -195,6 +200,7 @@ void incident_recall(const struct engine *engine, struct port_state *port, const
 		incident->flaps = json_get_integer(body, "flaps", 0);
 		incident->last_at =
 			engine_time_of(engine, json_get_time(body, "until", since_wall));
+		evidence_begin(engine, port);
 	}
 	TEXT_COPY(incident->id, json_get_text(body, "id") ?: "?");
 	TEXT_COPY(incident->common_cause, json_get_text(body, "common_cause"));
@@ -202,8 +208,10 @@ void incident_recall(const struct engine *engine, struct port_state *port, const
 	incident->open = !json_get_flag(body, "closed");
 	incident->planned = json_get_flag(body, "planned");
 	/* Its evidence is gone, so its verdict stands unless there is new. */
-	incident->from_ledger = !incident->open;
 	incident->verdict = verdict_from_json(body);
+	incident->from_ledger =
+		!incident->open || (incident->verdict.causes && !incident->symptoms->present);
+	incident->told_symptoms = incident->symptoms->present;
 	json_decref(incident->told);
 	incident->told = json_deep_copy(body);
 }

@@ -36,7 +36,7 @@ void readings_clear(struct readings *readings)
 	free(readings->far);
 	memset(readings, 0, sizeof(*readings));
 	readings->removed_at = readings->reset_at = LONG_AGO;
-	readings->latest_at = NEVER;
+	readings->latest_at = readings->sampled_at = NEVER;
 	readings_forget_findings(readings);
 }
 
@@ -217,8 +217,11 @@ static void on_sample(const struct engine *engine, struct port_state *port,
 	gray_on_sample(engine, port, reading);
 	limits_on_sample(engine, port, reading);
 	follow_flags(engine, port, reading);
-	if (!reading_has_optic(reading))
+	readings->sampled_at = engine->now;
+	if (!reading_has_optic(reading)) {
+		readings->rationed |= port->link.up && !port->incident.open;
 		return;
+	}
 	readings->latest = readings->latest ?: must_calloc(1, sizeof(*reading));
 	*readings->latest = *reading;
 	readings->latest_at = engine->now;

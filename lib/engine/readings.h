@@ -172,7 +172,8 @@ struct readings {
 
 	/* The latest of the optic, and of the far end; NULL before the first. */
 	struct reading *latest;
-	int64_t latest_at;
+	int64_t latest_at, sampled_at;
+	bool rationed; /* some samples come without the optic, although nothing is wrong */
 	struct far_reading *far;
 	bool far_is_new; /* it came with the record at hand */
 	/* How much of the arriving light is missing, and since when it has been about so much. */

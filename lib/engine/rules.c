@@ -101,7 +101,8 @@ static void follow_trigger(const struct engine *engine, struct port_state *port,
 
 	if (measure.holds && !state->holds && disrupts &&
 	    engine->now < guard_undecided_until(engine, port)) {
-		wake_at(engine, port, guard_undecided_until(engine, port));
+		port->postponed_until = guard_undecided_until(engine, port);
+		wake_at(engine, port, port->postponed_until);
 		return;
 	}
 	wake_at(engine, port, measure.changes_at);

@@ -76,7 +76,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 	},
 	[CAUSE_OVERHEATING] = {
 		"overheating", "overheating", SIDE_OPTIC,
-		.shown_by = S(HOT),
+		.shown_by = S(HOT) | S(WARM),
 		.explains = NOISE | HOST_NOISE | WEAK_LASERS | S(BIAS) | S(CRASHED) | S(TOGETHER),
 		.proved_by = S(HOT),
 		.outage_s = 4, .share_lasting = 0.1,
@@ -167,7 +167,7 @@ double symptom_weight(enum symptom symptom)
 	if (bit & (S(TOGETHER) | S(MUTE) | S(QUIET)))
 		return 0.1;
 	/* A link that is down, for whatever reason, can leave these behind. */
-	if (bit & (S(RX_LOL) | S(NIC_ERRORS) | S(COUNTERS_RESET) | S(STAYS_MUTE)))
+	if (bit & (S(WARM) | S(RX_LOL) | S(NIC_ERRORS) | S(COUNTERS_RESET) | S(STAYS_MUTE)))
 		return 0.25;
 	if (bit & (S(HOST_LOL) | S(HOST_SILENT) | S(TX_OFF) | S(FAR_BIAS)))
 		return 0.75;

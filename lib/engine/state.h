@@ -81,7 +81,6 @@ struct incident {
 
 	struct symptoms *symptoms;
 	bool optic_answered;
-	unsigned mute_samples;
 	struct verdict verdict;
 	struct reading *reading; /* the optic as it was then; may be NULL */
 	json_t *told;		 /* the body of its latest record */
@@ -165,6 +164,7 @@ struct port_state {
 	char hold_note[200];
 	struct degraded degraded;
 	int64_t reshaped_at, degrade_failed_at;
+	int64_t postponed_until; /* a rule waits to see if other ports fail too */
 	bool wants_restore;
 	struct trial trial;
 	struct maintenance maintenance;

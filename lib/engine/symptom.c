@@ -6,7 +6,8 @@
 #include "engine/state.h"
 #include "model/text.h"
 
-#define PCIE_ERRORS_NOTICED 10
+#define PCIE_ERRORS_NOTICED 3
+#define WARM_RISE_C 8.0
 #define RECENT (5 * MINUTE)
 
 void symptom_note(struct symptoms *symptoms, enum symptom symptom, double strength, uint32_t lanes,
@@ -251,8 +252,19 @@ static void examine_signal_quality(const struct port_state *port, const struct r
 	symptom_note_deviation(symptoms, SYMPTOM_HOST_SNR, SIGNAL_HOST_SNR, &host);
 	note_lanes(symptoms, SYMPTOM_MPI, reading->flags[FLAG_MPI] & lanes,
 		   "the module reports multipath interference");
-	if (!with_alarms)
+	if (!with_alarms) {
+		double rise = drift_measure(port, SIGNAL_TEMPERATURE, reading, 1, NAN).change;
+
+		/* Short of the rating, heat is one suspect among others for what ails all lanes. */
+		symptoms->present &= ~SYMPTOM(WARM);
+		if (rise >= WARM_RISE_C && !(symptoms->present & SYMPTOM(HOT)) &&
+		    ((media.known && media.lanes == media.known) ||
+		     (host.known && host.lanes == host.known)))
+			symptom_note(symptoms, SYMPTOM_WARM, 1, 0,
+				     "the optic is %.0f C warmer than at its baseline", rise);
 		return;
+	}
+	symptoms->present &= ~SYMPTOM(WARM);
 
 	note_lanes(symptoms, SYMPTOM_RX_LOL, reading->flags[FLAG_RX_LOL] & lanes,
 		   "the receiver lost its lock: rx_lol");
@@ -342,6 +354,9 @@ void symptoms_of_state(const struct engine *engine, const struct port_state *por
 	if (readings->pcie_failed_at >= since - MINUTE)
 		symptom_note(symptoms, SYMPTOM_PCIE, CERTAIN, 0, "an uncorrectable PCIe error");
 	else if (gauge_total(pcie) >= PCIE_ERRORS_NOTICED)
-		symptom_note(symptoms, SYMPTOM_PCIE, pcie->level >= HEALTH_WARNING ? CERTAIN : 1, 0,
-			     "%s", gauge_describe(readings, GAUGE_PCIE).text);
+		symptom_note(symptoms, SYMPTOM_PCIE,
+			     pcie->level >= HEALTH_WARNING
+				     ? CERTAIN
+				     : fmin(NOTICED + gauge_total(pcie) / 40, 1),
+			     0, "%s", gauge_describe(readings, GAUGE_PCIE).text);
 }

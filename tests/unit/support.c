@@ -14,7 +14,7 @@ struct record *record_of(const char *format, ...)
 	struct record *record = NULL;
 	struct error error;
 	va_list arguments;
-	char text[2048];
+	char text[4096];
 
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);

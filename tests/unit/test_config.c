@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/stat.h>
+
 #include "config/config.h"
 #include "support.h"
 
@@ -24,7 +26,7 @@ static void a_file_as_people_save_it(void **state)
 				   &config, &error),
 			 0);
 
-	const struct rule *rule = &config.policy.rules[2];
+	const struct rule *rule = &config.policy.rules[5];
 
 	assert_true(config.policy.enforce);
 	assert_int_equal(config.policy.grace_us, 90 * MINUTE);
@@ -62,6 +64,20 @@ static void a_mistake_names_file_line_and_key(void **state)
 		  "z.conf:1: within: this key is missing" },
 		{ "[rule:a]\nwhen = flaps >= 0", "z.conf:2: when:" },
 		{ "[rule:a]\nwhen = flaps = 3", "z.conf:2: when: expected >=" },
+		{ "[rule:a]\nwhen = rx_power < 1", "z.conf:2: when: \"rx_power\" is not flaps" },
+		{ "[rule:a]\nwhen = rx_power_mw < -6", "write \"-6 dBm\"" },
+		{ "[rule:a]\nwhen = temperature_c > 70 dBm", "is not a number in C" },
+		{ "[rule:a]\nwhen = verdict = fibre", "\"fibre\" is not one of host" },
+		{ "[rule:a]\nwhen = media_ber > 1e-5\nwithin = 5min\naction = warn",
+		  "takes for instead" },
+		{ "[rule:a]\nwhen = health >= warning\naction = run",
+		  "command: this key is missing" },
+		{ "[rule:a]\nwhen = penalty > 900\nhalf_life = 1s\nrelease = 2000\naction = warn",
+		  "release: it must be below" },
+		{ "[daemon]\nfar_end_hook = split.sh | tee",
+		  "does not start with an absolute path" },
+		{ "[part:X*]\nber_warning = 1e-3\nber_critical = 1e-4",
+		  "z.conf:1: ber_warning: 0.001 is above" },
 		{ "[rule:a]\naction = reboot", "z.conf:2: action: \"reboot\" is not" },
 		{ "[rule:a]\naction = warn, admin-down",
 		  "z.conf:2: action: warn is always possible" },
@@ -78,11 +94,44 @@ static void a_mistake_names_file_line_and_key(void **state)
 	assert_contains(error.message, "not a text file");
 }
 
+static void write_file(const char *folder, const char *name, const char *text)
+{
+	CLEANUP(free) char *path = must_format("%s/%s", folder, name);
+	CLEANUP(fclose) FILE *file = must(fopen(path, "we"));
+
+	assert_true(fputs(text, file) >= 0);
+}
+
+static void drop_ins_follow_in_order_and_a_bad_one_changes_nothing(void **state)
+{
+	CLEANUP(free) char *path = must_format("%s/z.conf", (char *)*state);
+	CLEANUP(free) char *folder = must_format("%s/conf.d", (char *)*state);
+	struct config config = config_default();
+	struct error error;
+
+	assert_int_equal(mkdir(folder, 0700), 0);
+	write_file(folder, "20-b.conf", "[daemon]\nmax_isolated = 4\n");
+	write_file(folder, "10-a.conf", "[daemon]\nmax_isolated = 3\nmode = enforce\n");
+	write_file(folder, "30-c.conf.dpkg-old", "nonsense");
+	assert_int_equal(config_load(&config, path, &error), -ENOENT);
+	assert_int_equal(config_load_optional(&config, path, &error), 0);
+	assert_true(config.policy.enforce && config.policy.max_isolated == 4);
+
+	write_file(*state, "z.conf", "[daemon]\njob_timeout = 1s\n");
+	write_file(folder, "40-d.conf", "[daemon]\nmax_isolated = many\n");
+	assert_true(config_load(&config, path, &error) < 0);
+	assert_contains(error.message, "conf.d/40-d.conf:2: max_isolated:");
+	assert_int_equal(config.policy.job_timeout_us, 30 * SECOND);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_file_as_people_save_it),
 		cmocka_unit_test(a_mistake_names_file_line_and_key),
+		cmocka_unit_test_setup_teardown(
+			drop_ins_follow_in_order_and_a_bad_one_changes_nothing, folder_setup,
+			folder_teardown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

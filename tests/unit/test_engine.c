@@ -1,116 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "engine/engine.h"
-#include "model/timestamp.h"
-#include "support.h"
-
-#define PORT_UP                                                                                    \
-	"'change':'found','admin':'up','link':'up','module':{'serial':'A','thresholds':{'rx_"      \
-	"power_mw':{'low_warning':0.2,'low_alarm':0.1}}}"
-
-struct bench {
-	struct policy policy;
-	struct engine *engine;
-	struct record_list all; /* as a ledger would have them */
-	int64_t wall_step;
-};
-
-static void on_derived(void *context, struct record *record)
-{
-	record_list_add(&((struct bench *)context)->all, record);
-}
-
-static void restart(struct bench *bench)
-{
-	engine_free(bench->engine);
-	bench->engine = engine_new(&bench->policy, on_derived, bench);
-	for (size_t i = 0; i < bench->all.count; i++)
-		engine_recall(bench->engine, bench->all.items[i]);
-}
-
-static void feed(struct bench *bench, double second, const char *type, const char *keys)
-{
-	int64_t boot = (int64_t)((second + 1000) * SECOND);
-	struct record *record =
-		record_of("{'type':'%s','time':'%s','port':'eth0','boot_id':'b','boot_us':%ld%s%s}",
-			  type, timestamp_format(START + boot + bench->wall_step).text, (long)boot,
-			  *keys ? "," : "", keys);
-
-	engine_reach(bench->engine, record);
-	record_list_add(&bench->all, record);
-	assert_int_equal(engine_feed(bench->engine, record), 0);
-}
-
-static void flap(struct bench *bench, double second, int count)
-{
-	for (int i = 0; i < count; i++) {
-		feed(bench, second + i, "link-down", "");
-		feed(bench, second + i + 0.02, "link-up", "");
-	}
-}
-
-/* The values of a key in the derived records of one type, joined by spaces. */
-static struct error told(const struct bench *bench, enum record_type type, const char *key)
-{
-	struct error values = { "" };
-
-	for (size_t i = 0; i < bench->all.count; i++)
-		if (bench->all.items[i]->type == type)
-			TEXT_APPEND(values.message, "%s%s", values.message[0] ? " " : "",
-				    json_get_text(bench->all.items[i]->body, key));
-	return values;
-}
-
-static const struct record *last(const struct bench *bench, enum record_type type)
-{
-	size_t at = bench->all.count;
-
-	while (at && bench->all.items[at - 1]->type != type)
-		at--;
-	assert_true(at > 0);
-	return bench->all.items[at ? at - 1 : 0];
-}
-
-#define assert_results(bench, expected)                                                            \
-	assert_string_equal(told(bench, RECORD_ACTION, "result").message, expected)
-#define assert_states(bench, expected)                                                             \
-	assert_string_equal(told(bench, RECORD_HEALTH, "state").message, expected)
-#define assert_state(bench, expected)                                                              \
-	assert_string_equal(json_get_text(last(bench, RECORD_HEALTH)->body, "state"), expected)
-
-static int setup(void **state)
-{
-	struct bench *bench = *state = must_calloc(1, sizeof(*bench));
-
-	bench->policy = policy_default();
-	bench->policy.enforce = true;
-	bench->policy.grace_us = 0;
-	restart(bench);
-	return 0;
-}
-
-static int teardown(void **state)
-{
-	struct bench *bench = *state;
-
-	engine_free(bench->engine);
-	record_list_clear(&bench->all);
-	free(bench);
-	return 0;
-}
-
-static void take_down(struct bench *bench)
-{
-	feed(bench, 0, "port", PORT_UP);
-	flap(bench, 1, 5);
-
-	CLEANUP(free)
-	char *outcome = must_format("'id':'%s','result':'done'",
-				    json_get_text(last(bench, RECORD_ACTION)->body, "id"));
-
-	feed(bench, 6, "link-down", "'planned':true");
-	feed(bench, 6, "port", "'change':'admin','admin':'down','link':'down'");
-	feed(bench, 6, "outcome", outcome);
-}
+#include "bench.h"
 
 static void a_breach_acts_once_and_again_after_it_has_passed(void **state)
 {
@@ -125,6 +14,7 @@ static void a_breach_acts_once_and_again_after_it_has_passed(void **state)
 	flap(bench, 710, 9);
 	assert_results(bench, "dry-run");
 	feed(bench, 2000, "link-down", "'timing':'counter','count':5");
+	engine_conclude(bench->engine);
 	assert_results(bench, "dry-run dry-run");
 }
 
@@ -149,8 +39,7 @@ static void the_grace_records_but_does_not_act(void **state)
 {
 	struct bench *bench = *state;
 
-	bench->policy.grace_us = 10 * MINUTE;
-	restart(bench);
+	reconfigure(bench, "[daemon]\nstartup_grace = 10min");
 	feed(bench, 0, "port", PORT_UP);
 	flap(bench, 580, 8);
 	flap(bench, 601, 4);
@@ -253,7 +142,7 @@ static void a_persons_link_up_wins(void **state)
 	assert_state(bench, "ok");
 	flap(bench, 22, 4);
 	assert_results(bench, "requested done");
-	assert_state(bench, "warning");
+	assert_said(bench, HEALTH, "reasons", "2 episodes of flapping in 7 days (rule repeated)");
 }
 
 static void restore_undoes_only_our_own_change(void **state)
@@ -322,8 +211,6 @@ static void times_that_leap_by_centuries_do_no_harm(void **state)
 		assert_int_equal(engine_feed(bench->engine, down), 0);
 	}
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
 {

@@ -213,12 +213,11 @@ static int64_t next_moment(const struct observer *observer)
 
 	for (size_t i = 0; i < world->cable_count; i++) {
 		const struct cable *cable = world->cables[i];
+		int64_t due = cable->retrained_at > world->now ? cable->retrained_at : NEVER;
 
-		if (cable->retrained_at > world->now)
-			next = MIN(next, cable->retrained_at);
-		else if (cable->ailing && cable->up)
-			next = MIN(next, world->now + SECOND +
-						 (int64_t)(chance_uniform(&world->random) * 4e6));
+		if (due == NEVER && cable->ailing && cable->up)
+			due = world->now + SECOND + (int64_t)(chance_uniform(&world->random) * 4e6);
+		next = MIN(next, due);
 	}
 	return next;
 }

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "bench.h"
+
+#define DARK (-60)
+#define ALL_LOST "'rx_los':[1,2,3,4],'rx_lol':[1,2,3,4]"
+
+/* A healthy quarter of an hour, and then the link drops with the optic reading `light`. */
+static void fail_with(struct bench *bench, struct light light)
+{
+	struct light snapshot = light;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	shine(bench, 0, 900, LIGHT(.far = light.far));
+	feed(bench, 890, "link-down", "");
+	snapshot.far = false;
+	read_light(bench, 890.01, "snapshot", snapshot);
+	shine(bench, 900, 60, light);
+}
+
+static void each_cause_has_its_signature(void **state)
+{
+	static const struct {
+		const char *summary;
+		struct light light;
+	} cases[] = {
+		{ "fiber: dirty connector, lane 4",
+		  { .lane_rx = -7, .lane_snr = -7, .far = true } },
+		{ "fiber: dirty connector, lane 4", { .lane_far_rx = -7, .far = true } },
+		{ "fiber: bent or damaged fiber, lanes 1-4",
+		  { .rx = -7, .far_rx = -6, .far = true } },
+		{ "fiber: cut or unplugged fiber, lanes 1-4",
+		  { .rx = DARK, .far_rx = DARK, .far = true, .flags = ALL_LOST } },
+		{ "fiber: reflections (MPI), lane 4", { .lane_snr = -7, .far = true } },
+		{ "fiber: reflections (MPI), lane 4", { .lane_snr = -7, .flags = "'mpi':[4]" } },
+		{ "optic: laser wear, lane 4", { .lane_bias = 1.5, .lane_tx = -1.5 } },
+		{ "optic: sudden laser damage, lane 4",
+		  { .lane_tx = -20, .flags = "'tx_fault':[4]" } },
+		{ "optic: overheating", { .celsius = 31, .snr = -6, .bias = 1, .tx = -3 } },
+		{ "optic: firmware fault", { .flags = ALL_LOST ",'firmware_fault':true" } },
+		{ "host: electrical lanes, host lane 4",
+		  { .lane_host_snr = -7, .flags = "'tx_lol':[4]" } },
+		{ "host: power supply", { .volts = -0.3, .snr = -6 } },
+		{ "host: PCIe fault or NIC reset, host lanes 1-4",
+		  { .tx = DARK, .flags = "'tx_los':[1,2,3,4]" } },
+		{ "far-end: fading laser at the far end, lane 4",
+		  { .lane_rx = -7, .lane_far_tx = -7, .far = true } },
+		{ "far-end: shutdown or restart of the far end, lanes 1-4",
+		  { .rx = DARK, .far_tx = DARK, .far = true, .flags = ALL_LOST } },
+		{ "fiber or far-end: dirty connector, or fading laser at the far end, lane 4",
+		  { .lane_rx = -7 } },
+		{ "fiber or far-end: cut or unplugged fiber, or shutdown or restart of the far "
+		  "end, lanes 1-4",
+		  { .rx = DARK, .flags = ALL_LOST } },
+		{ "fiber or far-end: dirty connector, or shutdown or restart of the far end", {} },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		fail_with(*state, cases[i].light);
+		assert_string_equal(json_get_text(last(*state, RECORD_INCIDENT)->body, "summary"),
+				    cases[i].summary);
+		assert_int_equal(teardown(state) | setup(state), 0);
+	}
+}
+
+static void a_down_without_evidence_blames_nobody(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", PORT_UP);
+	flap(bench, 10, 1);
+	assert_said(bench, INCIDENT, "side", "unknown");
+	assert_said(bench, INCIDENT, "candidates", "[\"host\",\"optic\",\"fiber\",\"far-end\"]");
+}
+
+static void a_far_reading_from_before_the_loss_clears_nobody(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	shine(bench, 0, 900, LIGHT(.far = true));
+	shine(bench, 900, 90, LIGHT(.lane_rx = -7));
+	feed(bench, 965, "far-end",
+	     "'far':{'source':'command','age_s':80,'metrics':{'tx_power_mw':[1.4,1.4,1.4,1.4]}}");
+	assert_said(bench, INCIDENT, "side", "unknown");
+	assert_said(bench, INCIDENT, "advice", "zfctl far-end eth0");
+}
+
+static void a_pasted_dump_revises_a_closed_incident_even_over_crossed_lanes(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	shine(bench, 0, 900, LIGHT());
+	shine(bench, 900, 3600, LIGHT(.lane_rx = -7));
+	restart(bench);
+	feed(bench, 4490, "far-end",
+	     "'module':{'serial':'F'},'far':{'source':'pasted','metrics':{'tx_power_mw':[0.3,1.5,1."
+	     "3,1.4]}}");
+	assert_string_equal(told(bench, RECORD_INCIDENT, "side").message,
+			    "unknown unknown far-end");
+	assert_said(bench, INCIDENT, "lanes", "[4]");
+	assert_said(bench, INCIDENT, "far_module", "\"F\"");
+}
+
+static void a_removal_is_a_cause_but_a_repair_is_not(void **state)
+{
+	struct bench *bench = *state;
+
+	fail_with(bench, LIGHT(.lane_tx = -20));
+	feed(bench, 4000, "port", "'change':'optic','link':'down','module':{}");
+	feed(bench, 4060, "port", "'change':'optic','link':'down','module':{'serial':'B'}");
+	feed(bench, 4070, "link-up", "");
+	assert_said(bench, INCIDENT, "cause", "laser-damage");
+	assert_said(bench, INCIDENT, "module", "\"serial\":\"A\"");
+	assert_state(bench, "ok");
+
+	feed(bench, 5000, "link-down", "");
+	feed(bench, 5001, "port", "'change':'optic','link':'down','module':{}");
+	assert_said(bench, INCIDENT, "cause", "removal");
+}
+
+static void ports_that_fail_together_share_a_cause(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed_on(bench, "eth1", 0, "port", OPTIC_UP);
+	for (int i = 0; i < 2; i++) {
+		feed_on(bench, i ? "eth0" : "eth1", 10 + i, "link-down", "");
+		feed_on(bench, i ? "eth0" : "eth1", 10 + i, "snapshot", "'flags':{" ALL_LOST "}");
+	}
+	assert_said(bench, INCIDENT, "ports", "[\"eth0\",\"eth1\"]");
+
+	struct error common = said(bench, RECORD_INCIDENT, "common_cause");
+
+	feed(bench, 130, "link-up", "");
+	feed_on(bench, "eth1", 131, "link-up", "");
+	assert_string_equal(last(bench, RECORD_INCIDENT)->origin.port, "eth1");
+	assert_said(bench, INCIDENT, "common_cause", common.message);
+	assert_said(bench, INCIDENT, "cause", "far-shutdown");
+}
+
+static double estimate(const struct bench *bench, const char *key)
+{
+	return json_get_number(last(bench, RECORD_OUTAGE)->body, key);
+}
+
+static void the_outage_estimate_learns_and_grows_as_it_lasts(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	for (int i = 1; i <= 41; i++) {
+		if (i == 41)
+			restart(bench);
+		feed(bench, 700 * i, "link-down", "");
+		feed(bench, 700 * i, "snapshot", "'flags':{'firmware_fault':true}");
+		assert_said(bench, OUTAGE, "basis", i == 1 ? "defaults" : "history");
+		if (i < 41)
+			feed(bench, 700 * i + 45 + i % 10, "link-up", "");
+	}
+	assert_true(estimate(bench, "observed") == 40 &&
+		    estimate(bench, "chance_within_timeout") < 0.2);
+	assert_in_range(estimate(bench, "median_s"), 40, 60);
+	feed(bench, 700 * 41 + 900, "sample", "");
+	assert_true(estimate(bench, "elapsed_s") > 800 && estimate(bench, "median_s") > 900);
+	assert_true(estimate(bench, "chance_within_timeout") == 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(each_cause_has_its_signature),
+		TEST(a_down_without_evidence_blames_nobody),
+		TEST(a_far_reading_from_before_the_loss_clears_nobody),
+		TEST(a_pasted_dump_revises_a_closed_incident_even_over_crossed_lanes),
+		TEST(a_removal_is_a_cause_but_a_repair_is_not),
+		TEST(ports_that_fail_together_share_a_cause),
+		TEST(the_outage_estimate_learns_and_grows_as_it_lasts),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
