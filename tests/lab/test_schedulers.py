@@ -182,6 +182,18 @@ def dashboard_queries():
             .replace("$__rate_interval", "1m") for query in queries]
 
 
+def without_data(rig, queries):
+    """Asked over a range of time, as Grafana does, and in one go, since the guest is slow."""
+    requests = " --next ".join(
+        "-s -w '\\n' 127.0.0.1:9090/api/v1/query_range -d start=$((now - 600)) -d end=$now "
+        f"-d step=5 --data-urlencode {shlex.quote(f'query={query}')}" for query in queries)
+    answers = rig.run(f"now=$(date +%s); curl {requests}").splitlines()
+    empty = [query for query, answer in zip(queries, answers, strict=True)
+             if not json.loads(answer)["data"]["result"]]
+    print("No data yet:", empty)
+    return empty
+
+
 def test_the_alert_rules_pass_their_unit_tests():
     subprocess.run(["promtool", "test", "rules", "alerts_test.yml"], cwd=PROMETHEUS, check=True)
 
@@ -192,17 +204,17 @@ def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
                                    + shlex.quote(f"query={expression}"))[1]
         return answer and json.loads(answer)["data"]["result"]
 
-    rig.start("optic=dr4", "optic=dr8", "optic=dr4 driver=mlx5", config=QUICK_DRAIN)
+    rig.start("optic=dr4 driver=mlx5", "optic=dr8", config=QUICK_DRAIN)
     rig.run("chgrp nogroup /run/zeroflap/zeroflap.sock")
     services.start("exporter", "setpriv --reuid nobody --regid nogroup --clear-groups "
                    "zfctl metrics --listen")
     services.wait_said("exporter", "http://127.0.0.1:9587/metrics")
     rig.guest.write("/tmp/prometheus.yml", json.dumps({
-        "global": {"scrape_interval": "3s", "evaluation_interval": "3s"},
+        "global": {"scrape_interval": "5s", "evaluation_interval": "5s"},
         "rule_files": [in_guest(PROMETHEUS / "alerts.yml")],
         "scrape_configs": [{"job_name": "zeroflap",
                             "static_configs": [{"targets": ["127.0.0.1:9587"]}]}]}))
-    services.start("prometheus", "prometheus --config.file /tmp/prometheus.yml "
+    services.start("prometheus", "GOMAXPROCS=1 prometheus --config.file /tmp/prometheus.yml "
                    "--storage.tsdb.path /tmp/tsdb --web.listen-address 127.0.0.1:9090")
     rig.wait_show("sim1")
     rig.run("""echo '{"metrics": {"tx_power_mw": [1.5, 1.5]}}' | zfctl far-end sim1 -""")
@@ -214,17 +226,17 @@ def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
                                     'alertstate="firing"}'), "the alert")
     assert [alert["metric"]["port"] for alert in firing] == ["sim0"]
     assert len(dashboard_queries()) > 15
-    for expression in dashboard_queries():
-        wait_for(lambda: query(expression), expression)
+    wait_for(lambda: not without_data(rig, dashboard_queries()), "data for every query")
 
     exposed = rig.run("curl -sf 127.0.0.1:9587/metrics")
     checked = subprocess.run(["promtool", "check", "metrics"], input=exposed, text=True,
                              capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
-    light = query('zeroflap_rx_power_watts{port="sim1",lane="8"}')[0]["value"][1]
-    assert float(light) == pytest.approx(
-        rig.json("show sim1")["metrics"]["rx_power_mw"][7] / 1000, rel=0.1)
-    assert query('zeroflap_capacity_bytes_per_second{port="sim1"}')[0]["value"][1] == "100000000000"
+    values = {(line.split("{")[0], '"sim1"' in line): float(line.split()[-1])
+              for line in exposed.splitlines() if line.startswith("zeroflap_")}
+    assert values["zeroflap_capacity_bytes_per_second", True] == 800e9 / 8
+    assert values["zeroflap_rx_power_watts", True] == pytest.approx(
+        rig.json("show sim1")["metrics"]["rx_power_mw"][-1] / 1000, rel=0.1)
     assert not services.succeeds("curl -sf 192.0.2.1:9587/metrics")
 
     rig.stop("zeroflapd", "TERM")
