@@ -106,10 +106,8 @@ endef
 
 test: unit
 	@$(PYTEST) tests/cli $(wildcard tests/fleet) -m 'not database'
-ifneq ($(wildcard tests/bench/verdicts),)
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/tests/bench/verdicts
 	@$(BUILD)/tests/bench/verdicts --quick
-endif
 	$(call run_lab,6.1 6.12,'6.1:not slow' '6.12:not slow')
 
 test-all: test test-slow
@@ -136,3 +134,5 @@ bench:
 
 clean:
 	rm -rf build
+
+-include upstream/build.mk tests/fuzz/build.mk tests/package/build.mk tests/stress/build.mk

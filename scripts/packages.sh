@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Install the Debian packages that a job needs and this machine lacks.
-# Usage: packages.sh build|lab|test|lint|schedulers|fleet|foreign-kernel...
+# Usage: packages.sh GROUP...
 set -euo pipefail
 
 declare -A groups=(
@@ -16,6 +16,10 @@ declare -A groups=(
 		python3-jsonschema python3-docutils man-db"
 	[schedulers]="slurmctld slurmd slurm-client munge prometheus curl"
 	[fleet]="postgresql"
+	[fuzz]="clang libclang-rt-dev util-linux iproute2"
+	[deb]="build-essential debhelper dh-dkms fakeroot"
+	[package-test]="lintian mmdebstrap debian-archive-keyring e2fsprogs systemd bash-completion git"
+	[cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
 )
 

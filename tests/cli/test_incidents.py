@@ -123,8 +123,9 @@ def test_incidents_are_listed_as_last_revised_and_maintenance_excuses_them(daemo
 
 
 def test_a_ticket_names_both_ends_and_shows_before_and_after(daemon):
-    store(daemon, *STORY)
+    store(daemon, *STORY, record("baseline", "10:10", module=MODULE, metrics={"rx_power_mw": [2]}))
     ticket = daemon.records("ticket", "aa11")[0]
+    assert ticket["readings"]["baseline"]["metrics"]["rx_power_mw"] == [2]
     assert ticket["readings"]["before"]["metrics"]["rx_power_mw"] == [1, 1]
     assert [event["type"] for event in ticket["timeline"]] == ["link-down", "link-up"]
 

@@ -69,8 +69,10 @@ int action_run(struct invocation *invocation, const char *method, json_t *stolen
 				 text_at(action, "result", "?").text,
 				 json_get_text(action, "why") ?: "no reason given");
 	if (!invocation->json) {
+		/* The record gives the times of a maintenance in UTC, and people want their own. */
 		printf("%s: %s\n", text_at(action, "port", "?").text,
-		       text_at(action, "why", success).text);
+		       text_equal(method, "Maintenance") ? success
+							 : text_at(action, "why", success).text);
 		report_layout(action);
 	}
 	return 0;

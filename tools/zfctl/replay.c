@@ -75,6 +75,16 @@ static int on_record(const struct record *record, size_t line, void *context, st
 	return 0;
 }
 
+static int replay_all(struct replay *replay, const char *path, struct error *error)
+{
+	int r = input_records(path, "Replayed", on_record, replay, error);
+
+	if (r == 0)
+		engine_conclude(replay->engine);
+	feed_outcomes(replay);
+	return r;
+}
+
 static int note_outcome(const struct record *record, size_t line, void *context,
 			struct error *error)
 {
@@ -105,9 +115,7 @@ static int replay_enforced(struct replay *replay, const char *path, struct error
 
 	if (r == 0 && copy && (fflush(copy) != 0 || ferror(copy)))
 		return error_set(error, -EIO, "cannot write a temporary copy: %m");
-	r = r ?: input_records(again ?: path, "Replayed", on_record, replay, error);
-	record_list_clear(&replay->outcomes);
-	return r;
+	return r ?: replay_all(replay, again ?: path, error);
 }
 
 static int run(struct invocation *invocation)
@@ -124,9 +132,8 @@ static int run(struct invocation *invocation)
 	struct engine *engine = engine_new(&config.policy, on_derived, &replay);
 
 	replay.engine = engine;
-	return config.policy.enforce
-		       ? replay_enforced(&replay, path, &invocation->error)
-		       : input_records(path, "Replayed", on_record, &replay, &invocation->error);
+	return config.policy.enforce ? replay_enforced(&replay, path, &invocation->error)
+				     : replay_all(&replay, path, &invocation->error);
 }
 
 const struct command replay_command = {

@@ -164,7 +164,7 @@ static int take_baseline(json_t *record, void *context)
 {
 	struct ticket *ticket = context;
 
-	if (text_equal(json_get_text(record, "serial"), serial_of(ticket->object)))
+	if (text_equal(serial_of(record), serial_of(ticket->object)))
 		json_put(ticket->readings, "baseline",
 			 json_pack("{sO* sO*}", "time", json_object_get(record, "time"), "metrics",
 				   json_object_get(record, "metrics")));
