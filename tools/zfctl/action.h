@@ -2,7 +2,7 @@
 /* The commands that end in an action record. */
 #pragma once
 
-#include "client.h"
+#include "cli/client.h"
 
 /* Call the method, wait as long as the action takes, and tell how it ended. `participle` is like
  * "restored", and `success` is said if the record gives no words of its own. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "input.h"
+#include "cli/input.h"
+#include "command.h"
 #include "optics/dump.h"
 #include "optics/optic.h"
 #include "report.h"

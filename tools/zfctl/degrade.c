@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "action.h"
+#include "command.h"
 
 /* As in "3", "3,4" or "1-2,7". 0 if it is no such list. */
 static uint32_t parse_lanes(const char *text)

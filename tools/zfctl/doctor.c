@@ -2,6 +2,7 @@
 /* What this host can offer, and which ports differ from their siblings. */
 #include <inttypes.h>
 
+#include "command.h"
 #include "model/text.h"
 #include "report.h"
 #include "verdict.h"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "optics/dump.h"
 
-#include "client.h"
+#include "cli/client.h"
+#include "command.h"
 
 static int run(struct invocation *invocation)
 {

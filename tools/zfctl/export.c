@@ -2,8 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client.h"
-#include "terminal.h"
+#include "cli/client.h"
+#include "cli/terminal.h"
+#include "command.h"
 
 static int print_line(json_t *record, void *context)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/input.h"
+#include "command.h"
 #include "ends.h"
-#include "input.h"
 #include "optics/dump.h"
 #include "report.h"
 #include "verdict.h"

@@ -2,8 +2,8 @@
 /* Whether this host is fit for work: what "check" reports, and what "slurm" acts on. */
 #pragma once
 
-#include "client.h"
-#include "terminal.h"
+#include "cli/client.h"
+#include "cli/terminal.h"
 
 /* These are also the exit statuses of "check". */
 enum fit {

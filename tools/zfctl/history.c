@@ -2,7 +2,9 @@
 #include <limits.h>
 #include <math.h>
 
-#include "client.h"
+#include "cli/client.h"
+#include "cli/csv.h"
+#include "command.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 #include "plot.h"
@@ -92,24 +94,6 @@ static json_t *parameters_of(const struct history *history)
 	json_put_time(parameters, "since", history->since);
 	json_put_time(parameters, "until", history->until);
 	return parameters;
-}
-
-/* A spreadsheet would run a cell that starts like a formula. */
-static void print_csv_text(const char *text)
-{
-	bool quoted = strpbrk(text, ",\"");
-
-	printf("%s%s", quoted ? "\"" : "", *text && strchr("=+-@", *text) ? "'" : "");
-	for (; *text; text++)
-		printf(*text == '"' ? "\"%c" : "%c", *text);
-	fputs(quoted ? "\"" : "", stdout);
-}
-
-static void print_csv_number(double value)
-{
-	putchar(',');
-	if (!isnan(value))
-		printf(value == trunc(value) && fabs(value) < 1e19 ? "%.0f" : "%.15g", value);
 }
 
 static void print_csv(const struct record *record)

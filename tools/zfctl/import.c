@@ -2,9 +2,10 @@
 /* The whole file is checked, and copied aside, before the daemon is given any of it. */
 #include <inttypes.h>
 
-#include "client.h"
-#include "input.h"
-#include "terminal.h"
+#include "cli/client.h"
+#include "cli/input.h"
+#include "cli/terminal.h"
+#include "command.h"
 
 /* Leaves room in a request for one record more. */
 #define BATCH_BYTES (VARLINK_MAX_REQUEST / 2)

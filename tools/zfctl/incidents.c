@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
+#include "command.h"
 #include "verdict.h"
 
 static void add_incident(struct libscols_table *table, const json_t *incident)

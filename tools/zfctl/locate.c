@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "command.h"
 #include "model/text.h"
 #include "report.h"
 #include "verdict.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "action.h"
+#include "command.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 

@@ -4,7 +4,8 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "client.h"
+#include "cli/client.h"
+#include "command.h"
 #include "exposition.h"
 #include "model/text.h"
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
-#include "client.h"
+#include "cli/client.h"
+#include "command.h"
 #include "report.h"
 
 static void add_counts(struct libscols_line *row, const json_t *object)

@@ -2,7 +2,7 @@
 /* The reply of Series as plots for a terminal. */
 #pragma once
 
-#include "terminal.h"
+#include "cli/terminal.h"
 
 /* How many steps fit a line. */
 unsigned plot_width(void);

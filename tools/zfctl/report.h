@@ -2,15 +2,7 @@
 /* A module and its readings, for people. `object` has "module", "metrics" and "flags". */
 #pragma once
 
-#include "terminal.h"
-
-void report_field(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The same for outside text, which is made safe, and wrapped to the terminal's width. */
-void report_wrapped(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Nothing for a text that is NULL or empty. */
-void report_text(const char *label, const char *text);
-/* A line for each string of the array, with the label on the first. */
-void report_list(const char *label, const json_t *texts);
+#include "cli/field.h"
 
 /* The "metrics" and "flags" of an object, which may be NULL. To be freed. */
 struct reading *reading_of(const json_t *object);

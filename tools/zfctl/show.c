@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client.h"
+#include "cli/client.h"
+#include "command.h"
 #include "ends.h"
 #include "model/text.h"
 #include "report.h"

@@ -6,8 +6,9 @@
 #include <poll.h>
 #include <stdarg.h>
 
-#include "client.h"
+#include "cli/client.h"
 #include "cluster.h"
+#include "command.h"
 #include "fitness.h"
 #include "model/text.h"
 

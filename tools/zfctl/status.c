@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client.h"
+#include "cli/client.h"
+#include "command.h"
 #include "model/summary.h"
 #include "model/text.h"
 #include "report.h"

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "cli/drawing.h"
 #include "model/metric.h"
 #include "model/text.h"
 #include "model/timestamp.h"
@@ -16,9 +17,6 @@
 #define TICKS 4
 /* A line is broken where there is no reading for longer than this, and than a few steps. */
 #define LONGEST_HOLE (3 * MINUTE)
-
-#define GREY "#566173"
-#define RED "#c62828"
 
 /* Told apart with the common kinds of colour blindness too. */
 static const char *const palette[] = { "#0072b2", "#e69f00", "#009e73", "#8e44ad",
@@ -96,19 +94,6 @@ static void choose_range(struct chart *chart)
 	chart->high = chart->low + TICKS * tick;
 }
 
-static void print_line(double x1, double y1, double x2, double y2, const char *colour, bool dashed)
-{
-	printf("<path d=\"M%.1f %.1fL%.1f %.1f\" stroke=\"%s\"%s/>\n", x1, y1, x2, y2, colour,
-	       dashed ? " stroke-dasharray=\"4 3\"" : "");
-}
-
-static void print_label(double x, double y, const char *anchor, const char *colour,
-			const char *text)
-{
-	printf("<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\" fill=\"%s\">%s</text>\n", x, y,
-	       anchor, colour, text);
-}
-
 static void print_axes(const struct chart *chart)
 {
 	const char *format = chart->until - chart->since > DAY		? "%b %d %R"
@@ -121,9 +106,9 @@ static void print_axes(const struct chart *chart)
 
 		TEXT_APPEND(label, is_logarithmic(chart) ? "1e%.0f" : "%g",
 			    round(value * 1e6) / 1e6 + 0.0);
-		print_line(LEFT, y_of(chart, value), RIGHT, y_of(chart, value), "#e2e6ec", false);
-		print_label(LEFT - 5, y_of(chart, value) + 4, "end", GREY, label);
-		print_label(
+		draw_line(LEFT, y_of(chart, value), RIGHT, y_of(chart, value), "#e2e6ec", false);
+		draw_label(LEFT - 5, y_of(chart, value) + 4, "end", GREY, label);
+		draw_label(
 			LEFT + (RIGHT - LEFT) * (double)tick / TICKS, BOTTOM + 15,
 			tick == TICKS ? "end" : "middle", GREY,
 			timestamp_local(chart->since + (chart->until - chart->since) / TICKS * tick,
@@ -143,10 +128,10 @@ static void print_thresholds(const struct chart *chart)
 
 		if (!(value >= chart->low && value <= chart->high))
 			continue;
-		print_line(LEFT, y_of(chart, value), RIGHT, y_of(chart, value),
-			   alarm ? RED : "#a86b00", true);
-		print_label(LEFT + 4, y_of(chart, value) - 3, "start", alarm ? RED : "#a86b00",
-			    alarm ? "alarm" : "warning");
+		draw_line(LEFT, y_of(chart, value), RIGHT, y_of(chart, value),
+			  alarm ? RED : "#a86b00", true);
+		draw_label(LEFT + 4, y_of(chart, value) - 3, "start", alarm ? RED : "#a86b00",
+			   alarm ? "alarm" : "warning");
 	}
 }
 
@@ -174,7 +159,7 @@ static void print_events(const struct chart *chart, const json_t *incident)
 		double x = LEFT + (RIGHT - LEFT) * (double)(began - chart->since) /
 					  (double)(chart->until - chart->since);
 
-		print_line(x, TOP, x, BOTTOM, GREY, true);
+		draw_line(x, TOP, x, BOTTOM, GREY, true);
 	}
 }
 
@@ -202,8 +187,8 @@ static void print_element(const struct chart *chart, size_t element, bool stress
 		return;
 	TEXT_APPEND(label, "%s %zu", count > 8 && element ? "" : metric_element_name(chart->metric),
 		    element + 1);
-	print_label(LEFT + 16 + (double)element * fmin(52, (RIGHT - LEFT - 8.0) / (double)count),
-		    HEIGHT - 8, count > 8 ? "end" : "middle", colour, label);
+	draw_label(LEFT + 16 + (double)element * fmin(52, (RIGHT - LEFT - 8.0) / (double)count),
+		   HEIGHT - 8, count > 8 ? "end" : "middle", colour, label);
 }
 
 static void print_chart(struct chart *chart, const json_t *incident)

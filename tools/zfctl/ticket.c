@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gathers a ticket as one JSON object, from which the other forms are printed. */
+#include "command.h"
 #include "model/text.h"
 #include "model/version.h"
 #include "ticket_page.h"

@@ -2,6 +2,6 @@
 /* A ticket, as "zfctl ticket --json" prints it, for people. */
 #pragma once
 
-#include "document.h"
+#include "cli/document.h"
 
 void ticket_print(const struct document *document, const json_t *ticket);

@@ -3,10 +3,11 @@
 #include <signal.h>
 #include <termios.h>
 
-#include "client.h"
+#include "cli/client.h"
+#include "cli/terminal.h"
+#include "command.h"
 #include "model/text.h"
 #include "status.h"
-#include "terminal.h"
 
 #define RECENT_EVENTS 8
 

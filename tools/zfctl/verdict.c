@@ -8,22 +8,6 @@
 #include "model/text.h"
 #include "report.h"
 
-struct safe_text verdict_words(const json_t *verdict)
-{
-	struct safe_text words = text_at(verdict, "summary", "");
-	uint32_t lanes = json_to_lanes(json_object_get(verdict, "lanes"));
-
-	if (words.text[0])
-		return words;
-	words = join_texts(json_object_get(verdict, "candidates"), " or ");
-	TEXT_APPEND(words.text, "%s: %s",
-		    words.text[0] ? "" : text_at(verdict, "side", "unknown").text,
-		    text_at(verdict, "cause", "unknown").text);
-	if (lanes)
-		TEXT_APPEND(words.text, ", %s", text_lanes(lanes).text);
-	return words;
-}
-
 struct safe_text trouble_words(const json_t *port)
 {
 	const json_t *verdict = json_object_get(port, "verdict");
@@ -35,26 +19,6 @@ struct safe_text trouble_words(const json_t *port)
 		return verdict_words(verdict);
 	TEXT_COPY(words.text,
 		  json_string_value(json_array_get(json_object_get(port, "reasons"), 0)));
-	return words;
-}
-
-struct safe_text incident_extent(const json_t *incident)
-{
-	int64_t flaps = json_get_integer(incident, "flaps", 0);
-	int64_t since = json_get_time(incident, "since", 0);
-	int64_t length = json_get_time(incident, "until", since) - since;
-	struct safe_text words = { "" };
-
-	if (flaps)
-		TEXT_APPEND(words.text, "%" PRId64 " flap%s", flaps, text_plural((double)flaps));
-	else
-		TEXT_APPEND(words.text, "no flap");
-	if (length >= SECOND)
-		TEXT_APPEND(words.text, " in %s", duration_format(length).text);
-	TEXT_APPEND(words.text, ", %s",
-		    json_get_flag(incident, "closed") ? "closed" : "still open");
-	if (json_get_flag(incident, "planned"))
-		TEXT_APPEND(words.text, ", planned");
 	return words;
 }
 
@@ -86,30 +50,6 @@ struct safe_text capacity_words(const json_t *object)
 
 	if (left < full)
 		TEXT_APPEND(words.text, "%g of %gG", left / 1000, full / 1000);
-	return words;
-}
-
-struct safe_text neighbour_words(const json_t *object)
-{
-	const json_t *neighbour = json_object_get(object, "neighbour");
-	struct safe_text words = { "" };
-
-	if (json_object_size(neighbour))
-		TEXT_APPEND(words.text, "%s port %s",
-			    text_at(neighbour, "system", json_get_text(neighbour, "chassis") ?: "?")
-				    .text,
-			    text_at(neighbour, "port", "?").text);
-	return words;
-}
-
-struct safe_text identity_words(const json_t *module)
-{
-	struct safe_text words = { "" };
-
-	add_part(&words, "", module, "vendor");
-	add_part(&words, "", module, "part");
-	add_part(&words, "serial ", module, "serial");
-	add_part(&words, "firmware ", module, "firmware");
 	return words;
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "client.h"
+#include "cli/client.h"
 
 #include <sys/socket.h>
 #include <sys/time.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "terminal.h"
+#include "cli/terminal.h"
 
 #include <inttypes.h>
 #include <langinfo.h>
@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
-#include "command.h"
+#include "cli/command.h"
 #include "model/summary.h"
 #include "model/text.h"
 #include "model/timestamp.h"

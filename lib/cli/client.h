@@ -2,7 +2,7 @@
 /* Calls to the daemon. Errors are described in the invocation. */
 #pragma once
 
-#include "command.h"
+#include "cli/command.h"
 #include "varlink/varlink.h"
 
 #define CLIENT_NO_TIMEOUT (-1)

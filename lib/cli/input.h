@@ -2,7 +2,7 @@
 /* A file that the user names, or standard input for "-". */
 #pragma once
 
-#include "command.h"
+#include "cli/command.h"
 
 struct input {
 	FILE *file;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "document.h"
+#include "cli/document.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -43,7 +43,7 @@ static bool is_markup(const char *start, const char *at)
 	       (at == start && strchr("+-", *at) && at[1] == ' ');
 }
 
-static void put_text(const struct document *document, const char *text)
+void document_text(const struct document *document, const char *text)
 {
 	char safe[MAX_TEXT];
 
@@ -62,7 +62,7 @@ static void put_element(const struct document *document, const char *tag, const 
 		printf("<%s>", tag);
 	else
 		fputs(before, stdout);
-	put_text(document, text);
+	document_text(document, text);
 	if (document->html)
 		printf("</%s>\n", tag);
 	else

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "input.h"
+#include "cli/input.h"
 
 #include <math.h>
 #include <sys/stat.h>
 
+#include "cli/terminal.h"
 #include "model/text.h"
-#include "terminal.h"
 
 int input_open(const char *path, struct input *input, struct error *error)
 {
@@ -102,7 +102,8 @@ int input_records(const char *path, const char *activity, input_visitor visit, v
 	progress_end();
 	/* No mistake after an export with nothing new, but also what a failed one leaves. */
 	if (!number && !ferror(text))
-		fputs("zfctl: the input is empty\n", stderr);
+		fprintf(stderr, "%s: %s is empty\n", program_invocation_short_name,
+			input.file == stdin ? "the input" : input.name);
 	if (r < 0)
 		return error_set(error, r, "%s, line %zu: %s", input.name, number, error->message);
 	return ferror(text) ? error_set(error, -EIO, "%s, line %zu: %m", input.name, number + 1)

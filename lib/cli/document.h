@@ -13,6 +13,8 @@ struct document {
 void document_begin(const struct document *document, const char *title);
 void document_end(const struct document *document);
 
+/* Within an element that the caller writes. */
+void document_text(const struct document *document, const char *text);
 void document_heading(const struct document *document, const char *text);
 void document_paragraph(const struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
 /* An array of strings under a caption. Nothing is written for an empty one. */

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A program with commands: its options, its help, and what main() hands to a command. */
+#pragma once
+
+#include <getopt.h>
+
+#include "model/record.h"
+
+/* The error of a mistake on the command line, which exits with status 2. */
+#define EUSAGE EDOM
+/* Of the commands whose 1 is a finding, and so cannot stand for an error. */
+#define EXIT_CANNOT_TELL 2
+
+/* A program numbers its own options on from these. */
+enum {
+	OPTION_SOCKET,
+	OPTION_JSON,
+	OPTION_HELP,
+	OPTION_VERSION,
+	OPTION_SINCE,
+	OPTION_UNTIL,
+	OPTION_FIRST_OWN,
+};
+
+#define MAX_OPTIONS 64
+#define OPTION(id, name, argument) [OPTION_##id] = { name, argument, NULL, 0 }
+#define SHARED_OPTIONS                                                                             \
+	OPTION(SOCKET, "socket", required_argument), OPTION(JSON, "json", no_argument),            \
+		OPTION(HELP, "help", no_argument), OPTION(VERSION, "version", no_argument),        \
+		OPTION(SINCE, "since", required_argument),                                         \
+		OPTION(UNTIL, "until", required_argument)
+#define TAKES(option) (UINT64_C(1) << OPTION_##option)
+
+struct invocation {
+	const struct program *program;
+	const char *options[MAX_OPTIONS]; /* NULL if absent, and empty for a switch */
+	char **operands;		  /* ends with NULL */
+	bool json;
+	int status; /* to exit with, if the command returns 0 */
+	struct error error;
+};
+
+struct command {
+	const char *name, *synopsis, *summary;
+	const char *help; /* the options, and an example */
+	uint64_t options;
+	int fewest_operands, most_operands;
+	int failure_status; /* 0 for EXIT_FAILURE */
+	int (*run)(struct invocation *invocation);
+};
+
+struct listed_command {
+	const struct command *command;
+	const char *heading; /* of the group that it begins in the help */
+};
+
+struct program {
+	const char *name, *summary;
+	const char *example; /* a command with its arguments */
+	const char *common_help;
+	uint64_t common_options; /* besides --json, --help and --version */
+	/* Each ends with an entry of zeros. */
+	const struct option *options;
+	const struct listed_command *commands;
+};
+
+/* Returns the exit status. */
+int program_main(const struct program *program, int argc, char **argv);
+
+/* Without its dashes. */
+const char *option_name(const struct invocation *invocation, int option);
+
+int64_t wall_now(void);
+
+/* These leave `value` as it is if the option is absent. */
+int option_time(struct invocation *invocation, int option, int64_t *value);
+int option_number(struct invocation *invocation, int option, int64_t *value);
+/* Whole seconds, from 1 to `longest`. */
+int option_duration(struct invocation *invocation, int option, int64_t longest, int64_t *value);
+/* Put --since and --until, where given, into a call's parameters. */
+int option_span(struct invocation *invocation, json_t *parameters);
+
+#define TIME_HELP                                                                                  \
+	"A TIME is like -2h, 02:10, yesterday, \"yesterday 23:40\" or 2026-03-01T02:10Z.\n"

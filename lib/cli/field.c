@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/field.h"
+
+#include <stdarg.h>
+
+#include "model/text.h"
+
+void report_field(const char *label, const char *format, ...)
+{
+	va_list arguments;
+
+	printf("%-*s ", LABEL_WIDTH, label);
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+}
+
+void report_wrapped(const char *label, const char *format, ...)
+{
+	/* In a pipe each field keeps to its line, for grep. */
+	size_t room =
+		isatty(STDOUT_FILENO) ? MAX(terminal_width(), 60) - LABEL_WIDTH - 2 : SIZE_MAX;
+	char raw[2048], safe[sizeof(raw)];
+	const char *rest = safe, *indent = "", *space;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(raw, sizeof(raw), format, arguments);
+	va_end(arguments);
+	TEXT_COPY(safe, raw);
+
+	while (strlen(rest) > room && (space = memrchr(rest, ' ', room))) {
+		report_field(label, "%s%.*s", indent, (int)(space - rest), rest);
+		rest = space + 1;
+		label = "";
+		indent = "  ";
+	}
+	report_field(label, "%s%s", indent, rest);
+}
+
+void report_text(const char *label, const char *text)
+{
+	if (text && *text)
+		report_wrapped(label, "%s", text);
+}
+
+void report_list(const char *label, const json_t *texts)
+{
+	for (size_t i = 0; i < json_array_size(texts); i++)
+		report_text(i ? "" : label, json_string_value(json_array_get(texts, i)));
+}

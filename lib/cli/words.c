@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/words.h"
+
+#include <inttypes.h>
+
+#include "model/text.h"
+
+struct safe_text verdict_words(const json_t *verdict)
+{
+	struct safe_text words = text_at(verdict, "summary", "");
+	uint32_t lanes = json_to_lanes(json_object_get(verdict, "lanes"));
+
+	if (words.text[0])
+		return words;
+	words = join_texts(json_object_get(verdict, "candidates"), " or ");
+	TEXT_APPEND(words.text, "%s: %s",
+		    words.text[0] ? "" : text_at(verdict, "side", "unknown").text,
+		    text_at(verdict, "cause", "unknown").text);
+	if (lanes)
+		TEXT_APPEND(words.text, ", %s", text_lanes(lanes).text);
+	return words;
+}
+
+struct safe_text incident_extent(const json_t *incident)
+{
+	int64_t flaps = json_get_integer(incident, "flaps", 0);
+	int64_t since = json_get_time(incident, "since", 0);
+	int64_t length = json_get_time(incident, "until", since) - since;
+	struct safe_text words = { "" };
+
+	if (flaps)
+		TEXT_APPEND(words.text, "%" PRId64 " flap%s", flaps, text_plural((double)flaps));
+	else
+		TEXT_APPEND(words.text, "no flap");
+	if (length >= SECOND)
+		TEXT_APPEND(words.text, " in %s", duration_format(length).text);
+	TEXT_APPEND(words.text, ", %s",
+		    json_get_flag(incident, "closed") ? "closed" : "still open");
+	if (json_get_flag(incident, "planned"))
+		TEXT_APPEND(words.text, ", planned");
+	return words;
+}
+
+struct safe_text neighbour_words(const json_t *object)
+{
+	const json_t *neighbour = json_object_get(object, "neighbour");
+	struct safe_text words = { "" };
+
+	if (json_object_size(neighbour))
+		TEXT_APPEND(words.text, "%s port %s",
+			    text_at(neighbour, "system", json_get_text(neighbour, "chassis") ?: "?")
+				    .text,
+			    text_at(neighbour, "port", "?").text);
+	return words;
+}
+
+struct safe_text identity_words(const json_t *module)
+{
+	struct safe_text words = { "" };
+
+	add_part(&words, "", module, "vendor");
+	add_part(&words, "", module, "part");
+	add_part(&words, "serial ", module, "serial");
+	add_part(&words, "firmware ", module, "firmware");
+	return words;
+}

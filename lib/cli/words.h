@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Incidents, optics and neighbours, in the words that all commands share. */
+#pragma once
+
+#include "cli/terminal.h"
+
+/* Enough of an id to tell incidents apart, and to type. */
+#define SHORT_ID "%.8s"
+
+/* "fiber: dirty connector, lane 4", of an incident or of a port's "verdict". */
+struct safe_text verdict_words(const json_t *verdict);
+/* "5 flaps over 40 s, closed" */
+struct safe_text incident_extent(const json_t *incident);
+/* "leaf01 port Ethernet8"; empty if the object names no neighbour. */
+struct safe_text neighbour_words(const json_t *object);
+/* "Acme, 800G-DR4, serial 123, firmware 2.7" */
+struct safe_text identity_words(const json_t *module);
