@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+import json
+
+import pytest
+from cli.conftest import run_program
+
+
+@pytest.fixture
+def zffleet():
+    """Gives standard output, or standard error if the expected status is not 0."""
+    return lambda *arguments, **keywords: run_program("zffleet", *arguments, **keywords)
+
+
+@pytest.fixture
+def ask(zffleet):
+    return lambda *arguments, **keywords: json.loads(zffleet(*arguments, "--json", **keywords))

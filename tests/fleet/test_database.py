@@ -1,0 +1,202 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Real daemons, each with a host name and a network namespace of its own, and a real server."""
+import json
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import simulation
+from cli.conftest import ENVIRONMENT, PROGRAMS, Daemon
+from postgres import Postgres, wait_until
+from simulation import DAY, HOUR, lines, span, stamp, watched
+
+pytestmark = pytest.mark.database
+
+
+class Host(Daemon):
+    """With `wired`, the daemon watches one end of a veth pair."""
+
+    def __init__(self, folder, name, wired):
+        self.name, self.wired = name, wired
+        super().__init__(folder, name)
+
+    def start(self):
+        self.process = subprocess.Popen(
+            ["unshare", "--map-root-user", "--net", "--uts", "sh", "-ec",
+             'hostname "$0"; ip link add near up type veth peer name far; ip link set far up; '
+             'exec "$@"', self.name, PROGRAMS / "zeroflapd", "--config", self.config,
+             "--state-dir", self.state, "--socket", self.socket,
+             "--port", "near" if self.wired else "none"],
+            env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
+                               "PATH": ENVIRONMENT["PATH"] + ":/usr/sbin"})
+        self.wait_notice(b"READY=1")
+
+    def events(self):
+        return [record for record in self.records("export")
+                if record["type"] not in ("sample", "minute")]
+
+    def cut(self):
+        wait_until(lambda: '"link":"up"' in self.zfctl("status", "--json"), "the link is up")
+        subprocess.run(["nsenter", "--target", str(self.process.pid), "--user", "--net",
+                        "--preserve-credentials", "ip", "link", "set", "far", "down"], check=True)
+        wait_until(lambda: '"link-down"' in self.zfctl("events", "--json"), "the down is stored")
+
+
+@pytest.fixture
+def start_host(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("h")
+    started = []
+
+    def start(name, links=(), wired=False):
+        started.append(Host(folder, name, wired))
+        if links:
+            started[-1].zfctl("import", "-", stdin=lines(links))
+        return started[-1]
+    yield start
+    for host in started:
+        host.stop()
+        host.notices.close()
+
+
+@pytest.fixture(scope="module")
+def server():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture
+def sql(server, ask):
+    server.sql("postgres", "DROP DATABASE IF EXISTS fleet; CREATE DATABASE fleet")
+    assert ask("init", "--db", server.address("fleet"))["created"]
+    server.sql("fleet", """DROP ROLE IF EXISTS host, reader;
+                           CREATE ROLE host LOGIN IN ROLE zeroflap_push;
+                           CREATE ROLE reader LOGIN IN ROLE zeroflap_read""")
+    return lambda text, **keywords: server.sql("fleet", text, **keywords)
+
+
+@pytest.fixture
+def push(server, sql, zffleet):
+    def run(host, *arguments, status=0):
+        text = zffleet("push", "--json", "--socket", host.socket, "--db",
+                       server.address("fleet", "host"), *arguments, status=status)
+        return text if status else json.loads(text)
+    return run
+
+
+def canonical(records):
+    return sorted(json.dumps(record, sort_keys=True) for record in records)
+
+
+def stored(sql):
+    return canonical(map(json.loads, sql("SELECT record FROM zeroflap.records").splitlines()))
+
+
+def stormy(host, flaps):
+    link = watched(host)
+    link.episode(HOUR, flaps)
+    return link
+
+
+def test_every_record_once_although_the_server_is_killed(server, sql, push, start_host, ask):
+    hosts = [start_host(name, [stormy(name, 700)], wired=True) for name in ("gpu1", "gpu2")]
+    hosts[0].cut()
+    # Hold each host in the middle of its second batch.
+    sql(f"""CREATE FUNCTION public.hold() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
+            CREATE TRIGGER hold BEFORE INSERT ON zeroflap.records FOR EACH ROW
+            WHEN (NEW.time > '{stamp(HOUR + 2000)}') EXECUTE FUNCTION public.hold()""")
+    with ThreadPoolExecutor() as pool:
+        pushes = [pool.submit(push, host, status=1) for host in hosts]
+        try:
+            wait_until(lambda: any(pushed.done() for pushed in pushes) or sql(
+                "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == "2",
+                "both pushes are held")
+        finally:
+            server.kill()
+    try:
+        assert all("PostgreSQL: " in pushed.result() for pushed in pushes)
+        assert "PostgreSQL: connection" in push(hosts[0], status=1)
+    finally:
+        server.start()
+    assert len(stored(sql)) == 1000
+    sql("DROP TRIGGER hold ON zeroflap.records")
+
+    def caught_up():
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(push, hosts * 2))
+        return stored(sql) == canonical(hosts[0].events() + hosts[1].events())
+    wait_until(caught_up, "the database has what the daemons have")
+    assert sql("SELECT count(*) = count(DISTINCT (link, seq, kind)) FROM zeroflap.facts") == "t"
+    reader = ("--db", server.address("fleet", "reader"))
+    assert ask("report", *span(0, DAY), *reader)["flaps"] == 1400
+    fault, = ask("why", "--since", "-1h", *reader)["findings"]
+    assert (fault["host"], fault["port"], fault["still_down"]) == ("gpu1", "near", True)
+
+
+def test_a_reimaged_host_loses_nothing_even_with_its_clock_behind(sql, push, start_host):
+    old, new = watched("gpu1"), watched("gpu1", 1)
+    old.flap(50 * HOUR)
+    host = start_host("gpu1", [old])
+    before = host.events()
+    assert [push(host)["added"], push(host)["added"], push(host, "--after", 0)["added"]] == [
+        len(before), 0, 0]
+    host.stop()
+    shutil.rmtree(host.state)
+    host.start()
+    host.zfctl("import", "-", stdin=lines([new]))
+    push(host)
+    assert stored(sql) == canonical(before + host.events())
+
+
+def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tmp_path):
+    links = simulation.fleet(4, seed=2, reboots=2)
+    for link in links[::8]:
+        link.flap(DAY + 1, 100)
+    links[1].module = links[1].module | {"part": "it's \\ \"odd\"\t\N{MICRO SIGN}"}
+    links[1].episode(20 * DAY, 4, verdict=simulation.VERDICTS[1])
+    links[1].swap(21 * DAY, "moved")
+    links[2].add(22 * DAY, "command", command="maintenance", since=stamp(DAY), until=stamp(2 * DAY))
+    links[2].flap(1.5 * DAY)
+    for second in range(-700, 300, 10):
+        links[1].sample(20 * DAY + second)
+        links[9].sample(20 * DAY + second, lost=second > 100)
+    for link in links[1], links[9]:
+        link.records = [record for record in link.records if record["time"] != stamp(30 * DAY)]
+        link.sample(30 * DAY - 17, 1)
+    for first in range(0, 32, 8):
+        host = start_host(links[first].host, links[first:first + 8])
+        push(host)
+        (tmp_path / host.name).write_text(host.zfctl("export"))
+
+    for expected, *query in [
+            ('"kind":"switch"', "why", *span(0, 30 * DAY)),
+            ('"kind":"loss"', "why", "--hosts", "gpu000[2-5],o'x", *span(19 * DAY, 21 * DAY)),
+            ('"swaps":1', "report"), ('"spares":[{', "worst", "--spares", 2),
+            ('"fault":"optic"', "optic", "S-gpu0001-1"),
+            ('"measured":true', "plan", "mtbf", "--gpus", 8, "--lanes-per-gpu", 4)]:
+        answer = zffleet(*query, "--json", *tmp_path.iterdir())
+        assert expected in answer
+        assert zffleet(*query, "--json", "--db", server.address("fleet", "reader")) == answer
+
+    window = sql(f"SELECT samples FROM zeroflap.windows WHERE incident = '1{20 * DAY}gpu0001'")
+    assert [json.loads(line)["time"] for line in window.splitlines()] == [
+        stamp(20 * DAY + second) for second in range(-600, 131, 10)]
+
+
+def test_a_host_can_only_append(server, sql, zffleet):
+    for table in "records", "facts", "windows", "observed", "links", "cursors":
+        for statement in "SELECT FROM", "DELETE FROM", "TRUNCATE":
+            assert "permission denied" in sql(f"{statement} zeroflap.{table}", user="host",
+                                              check=False)
+    assert "permission denied" in sql("SELECT zeroflap.append_window('', '', '')", user="reader",
+                                      check=False)
+    assert "zeroflap_read" in zffleet("report", "--db", server.address("fleet", "host"), status=1)
+
+
+def test_the_schema_has_a_version(server, sql, zffleet):
+    assert "zffleet init" in zffleet("report", "--db", server.address("postgres"), status=1)
+    assert "already" in zffleet("init", ZEROFLAP_DB=server.address("fleet"))
+    sql("UPDATE zeroflap.version SET version = 2")
+    assert "upgrade zffleet" in zffleet("report", "--db", server.address("fleet"), status=1)

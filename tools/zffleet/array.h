@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Growing arrays of structs. They start zeroed. */
+#pragma once
+
+#include "model/memory.h"
+
+#define ARRAY_OF(type)                                                                             \
+	struct {                                                                                   \
+		typeof(type) *items;                                                               \
+		size_t count;                                                                      \
+	}
+
+/* Append, and yield the new item's address. The capacity is the next power of two. */
+#define ARRAY_ADD(array, ...)                                                                      \
+	({                                                                                         \
+		typeof(*(array).items) item_ = __VA_ARGS__;                                        \
+		if (((array).count & ((array).count - 1)) == 0)                                    \
+			(array).items =                                                            \
+				must_resize((array).items, 2 * (array).count, sizeof(item_));      \
+		(array).items[(array).count] = item_;                                              \
+		&(array).items[(array).count++];                                                   \
+	})
+
+#define ARRAY_LAST(array) ((array).count ? &(array).items[(array).count - 1] : NULL)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
+#define ARRAY_EACH(item, array)                                                                    \
+	for (typeof(*(array).items) *item = (array).items;                                           \
+	     item && item < (array).items + (array).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define ARRAY_SORT(array, compare)                                                                 \
+	((array).count > 1 ? qsort((array).items, (array).count, sizeof(*(array).items), compare)  \
+			   : (void)0)
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "job.h"
+
+#include "cli/command.h"
+#include "cli/slurm.h"
+#include "hostlist.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+
+struct job {
+	struct span span;
+	const char *nodes;
+};
+
+/* Slurm writes "Unknown", "None" or "N/A" for a time that has not come. */
+static int64_t time_of(const char *text)
+{
+	int64_t seconds = strtoll(text, NULL, 10);
+
+	return seconds > 0 && seconds < TIMESTAMP_MAX / SECOND ? seconds * SECOND : NEVER;
+}
+
+/* Returns how many lines are of the form "START|END|NODES". */
+static int parse(char *output, struct job *job)
+{
+	int count = 0;
+
+	while (output) {
+		char *line = strsep(&output, "\n");
+		const char *start = strsep(&line, "|"), *end = strsep(&line, "|");
+
+		if (!line)
+			continue;
+		*job = (struct job){ { time_of(start), time_of(end) }, line };
+		count++;
+	}
+	return count;
+}
+
+int job_find(const char *id, json_t **ret_hosts, struct span *ret_span, struct error *error)
+{
+	CLEANUP(free) char *accounted = NULL;
+	CLEANUP(free) char *queued = NULL;
+	struct error first = { "sacct does not know it" }, second = { "nor does squeue" };
+	struct job job = {};
+	int count = 0;
+
+	if (!*id || id[strspn(id, "0123456789_+")])
+		return error_set(error, -EUSAGE, "--job: \"%s\" is not the id of a Slurm job", id);
+	if (slurm_run((const char *const[]){ "sacct", "--allocations", "--noheader", "--parsable2",
+					     "--format=Start,End,NodeList", "--jobs", id, NULL },
+		      &accounted, &first) == 0)
+		count = parse(accounted, &job);
+	if (!count && slurm_run((const char *const[]){ "squeue", "--noheader", "--states=all",
+						       "--format=%S|%e|%N", "--jobs", id, NULL },
+				&queued, &second) == 0)
+		count = parse(queued, &job);
+
+	if (!count)
+		return error_set(
+			error, -ENOENT,
+			"cannot find job %s (%.180s; %.180s). Give --hosts and --since instead.",
+			id, first.message, second.message);
+	if (count > 1)
+		return error_set(error, -ENOTUNIQ,
+				 "job %s has %d parts; name one, like %s_1 or %s+0", id, count, id,
+				 id);
+	if (job.span.since > wall_now() || !*job.nodes || text_equal(job.nodes, "None assigned"))
+		return error_set(error, -ENODATA, "job %s has not run", id);
+	/* Slurm cuts off fractions, and squeue gives the time limit as a running job's end. */
+	job.span.until = job.span.until > wall_now() ? NEVER : job.span.until + SECOND;
+	*ret_span = job.span;
+	return hostlist_expand(job.nodes, ret_hosts, error);
+}

@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "reliability.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "cohort.h"
+#include "model/text.h"
+#include "statistics.h"
+
+#define FIT_HOURS 1e9
+#define REPEAT_WITHIN (30 * DAY)
+#define RELAPSE_WITHIN (7 * DAY)
+#define MOST_STEPS 120
+
+static double rounded(double value)
+{
+	return isfinite(value) ? round_significant(value, 6) : NAN;
+}
+
+static json_t *fit_of(int64_t count, double hours)
+{
+	struct interval interval = poisson_interval((double)count);
+
+	if (hours <= 0)
+		return NULL;
+
+	json_t *fit = must(json_object());
+
+	json_put_number(fit, "value", rounded((double)count * FIT_HOURS / hours));
+	json_put_number(fit, "low", rounded(interval.low * FIT_HOURS / hours));
+	json_put_number(fit, "high", rounded(interval.high * FIT_HOURS / hours));
+	return fit;
+}
+
+static json_t *put_rates(json_t *object, int64_t links, const struct tally *tally)
+{
+	json_put_integer(object, "links", links);
+	json_put_number(object, "link_hours", round(tally->hours * 1000) / 1000);
+	json_put_number(object, "lane_hours", round(tally->lane_hours * 1000) / 1000);
+	json_put_integer(object, "flaps", tally->flaps);
+	json_put_integer(object, "switch_flaps", tally->switch_flaps);
+	json_put_integer(object, "episodes", tally->episodes);
+	json_put_integer(object, "failures", tally->failures);
+	json_put_integer(object, "planned_downs", tally->planned);
+	json_put(object, "flap_fit", fit_of(tally->flaps, tally->hours));
+	json_put(object, "lane_flap_fit", fit_of(tally->lane_flaps, tally->lane_hours));
+	json_put(object, "episode_fit", fit_of(tally->episodes, tally->hours));
+	json_put(object, "failure_fit", fit_of(tally->failures, tally->hours));
+	return object;
+}
+
+static json_t *cohort_to_json(const struct cohort *cohort)
+{
+	CLEANUP(free) char *name = cohort_name(cohort);
+	json_t *object = must(json_object());
+
+	json_put_text(object, "name", name);
+	json_put_flag(object, "worse", cohort->worse);
+	return put_rates(object, cohort->links, &cohort->tally);
+}
+
+static double rate_of(const struct cohort *cohort)
+{
+	return cohort->tally.hours > 0 ? (double)cohort->tally.flaps / cohort->tally.hours : 0;
+}
+
+static int compare_cohorts(const void *a, const void *b)
+{
+	const struct cohort *left = *(const struct cohort *const *)a,
+			    *right = *(const struct cohort *const *)b;
+
+	return COMPARE(right->worse, left->worse) ?: COMPARE(rate_of(right), rate_of(left))
+		       ?: COMPARE(left, right);
+}
+
+static json_t *cohorts_of(const struct census *census)
+{
+	ARRAY_OF(const struct cohort *) order = {};
+	json_t *groups = must(json_object());
+
+	for (int grouping = 0; grouping < GROUPING_COUNT; grouping++)
+		json_put(groups, grouping_names[grouping], json_array());
+	ARRAY_EACH(cohort, census->cohorts)
+		ARRAY_ADD(order, cohort);
+	ARRAY_SORT(order, compare_cohorts);
+	ARRAY_EACH(cohort, order)
+		json_array_append_new(json_object_get(groups, grouping_names[(*cohort)->grouping]),
+				      cohort_to_json(*cohort));
+	free(order.items);
+	return groups;
+}
+
+static struct short_text put_excess(json_t *finding, struct excess excess)
+{
+	struct short_text words = { "" };
+
+	json_put_number(finding, "ratio", rounded(excess.ratio));
+	json_put_number(finding, "p_value", excess.p_value < 1e-15 ? 0 : rounded(excess.p_value));
+	if (isfinite(excess.ratio))
+		TEXT_APPEND(words.text, "%.*f times the rate of the rest", excess.ratio < 10,
+			    excess.ratio);
+	else
+		TEXT_APPEND(words.text, "while none of the rest did");
+	return words;
+}
+
+static json_t *cohort_finding(const struct cohort *cohort)
+{
+	CLEANUP(free) char *name = cohort_name(cohort);
+	json_t *finding =
+		json_pack("{ss ss}", "kind", "cohort", "by", grouping_names[cohort->grouping]);
+
+	json_put_text(finding, "name", name);
+	json_put(finding, "summary",
+		 json_from_format("%s: %" PRId64 " of %" PRId64 " links flapped, %s", name,
+				  cohort->troubled_links, cohort->links,
+				  put_excess(finding, cohort->excess).text));
+	return finding;
+}
+
+static json_t *link_finding(const struct unit *unit)
+{
+	json_t *finding = link_to_json(unit->link);
+
+	json_put_text(finding, "kind", "link");
+	json_put(finding, "module", stay_module(unit->stay));
+	json_put_integer(finding, "episodes", unit->tally.own_episodes);
+	json_put(finding, "summary",
+		 json_from_format("%s %s flapped in %" PRId64 " episodes, %s", unit->link->host,
+				  json_get_text(finding, "port") ?: "?", unit->tally.own_episodes,
+				  put_excess(finding, unit->excess).text));
+	return finding;
+}
+
+static int compare_units(const void *a, const void *b)
+{
+	const struct unit *left = *(const struct unit *const *)a,
+			  *right = *(const struct unit *const *)b;
+
+	return COMPARE(right->tally.own_episodes, left->tally.own_episodes) ?: COMPARE(left, right);
+}
+
+static json_t *findings_of(const struct fleet *fleet, const struct census *census, struct span span)
+{
+	ARRAY_OF(const struct unit *) outliers = {};
+	json_t *findings = must(json_array());
+
+	ARRAY_EACH(cohort, census->cohorts)
+		if (cohort->worse)
+			json_array_append_new(findings, cohort_finding(cohort));
+	ARRAY_EACH(event, fleet->events)
+		if (span_has(span, event->time))
+			json_array_append_new(findings, event_to_json(event));
+	ARRAY_EACH(unit, census->units)
+		if (unit->outlier)
+			ARRAY_ADD(outliers, unit);
+	ARRAY_SORT(outliers, compare_units);
+	ARRAY_EACH(unit, outliers)
+		json_array_append_new(findings, link_finding(*unit));
+	free(outliers.items);
+	return findings;
+}
+
+static void add_count(json_t *object, const char *key, int64_t amount)
+{
+	json_put_integer(object, key, json_get_integer(object, key, 0) + amount);
+}
+
+static void count_cause(json_t *causes, const struct down *down)
+{
+	bool by_switch = down->company == WITH_SWITCH;
+	const char *side = by_switch ? "far-end" : json_get_text(down->incident, "side") ?: "unknown";
+	const char *cause =
+		by_switch ? "switch-event" : json_get_text(down->incident, "cause") ?: "unknown";
+	char key[160] = "";
+
+	TEXT_APPEND(key, "%.60s %.60s", side, cause);
+	if (!json_object_get(causes, key))
+		json_object_set_new_nocheck(causes, key,
+					    json_pack("{ss ss}", "side", side, "cause", cause));
+	add_count(json_object_get(causes, key), "episodes", down->begins_episode);
+	add_count(json_object_get(causes, key), "downs", down->count);
+}
+
+static json_t *commonest_first(json_t *causes)
+{
+	json_t *list = must(json_array()), *cause;
+	const char *key;
+
+	json_object_foreach(causes, key, cause) {
+		size_t at = json_array_size(list);
+
+		while (at && json_get_integer(json_array_get(list, at - 1), "episodes", 0) <
+				     json_get_integer(cause, "episodes", 0))
+			at--;
+		json_array_insert(list, at, cause);
+	}
+	return list;
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static json_t *outages_of(int64_t *lengths, size_t count)
+{
+	static const int64_t limits[] = { 100 * MILLISECOND, SECOND, 10 * SECOND, MINUTE,
+					  10 * MINUTE,	     HOUR,   NEVER };
+	json_t *outages = must(json_object()), *histogram = must(json_array());
+	size_t done = 0;
+
+	json_put_integer(outages, "count", (int64_t)count);
+	if (count) {
+		size_t middle = (count - 1) / 2, high = (count * 95 + 99) / 100 - 1;
+
+		qsort(lengths, count, sizeof(*lengths), compare_lengths);
+		json_put_number(outages, "median_s", (double)lengths[middle] / SECOND);
+		json_put_number(outages, "p95_s", (double)lengths[high] / SECOND);
+		json_put_number(outages, "longest_s", (double)lengths[count - 1] / SECOND);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		json_t *bin = must(json_object());
+		size_t start = done;
+
+		while (done < count && lengths[done] < limits[i])
+			done++;
+		json_put_number(bin, "below_s",
+				limits[i] == NEVER ? NAN : (double)limits[i] / SECOND);
+		json_put_integer(bin, "count", (int64_t)(done - start));
+		json_array_append_new(histogram, bin);
+	}
+	json_put(outages, "histogram", histogram);
+	return outages;
+}
+
+/* Causes, lengths and the course over time. */
+static void put_downs(json_t *report, const struct fleet *fleet, struct span span)
+{
+	CLEANUP(json_decref) json_t *causes = must(json_object());
+	int64_t length = span.until - span.since, unit = length > 3 * DAY ? DAY : HOUR;
+	int64_t step = unit * (length / unit / (MOST_STEPS - 1) + 1),
+		start = span.since / unit * unit;
+	int64_t counts[MOST_STEPS + 1] = {}, blamed = 0, whole = 0;
+	json_t *trend = must(json_object()), *episodes = must(json_array());
+	ARRAY_OF(int64_t) lengths = {};
+
+	ARRAY_EACH(link, fleet->links)
+		ARRAY_EACH(down, link->downs) {
+			if (!down_counts(down) || !span_has(span, down->span.since))
+				continue;
+			count_cause(causes, down);
+			counts[(down->span.since - start) / step] += down->begins_episode;
+			if (!down->open && down->earliest == down->span.since)
+				ARRAY_ADD(lengths, down->span.until - down->span.since);
+			if (!down->begins_episode || !down->incident)
+				continue;
+			blamed++;
+			whole += json_array_size(json_object_get(down->incident, "lanes")) != 1;
+		}
+	for (int64_t i = 0; i <= (span.until - start) / step; i++)
+		json_array_append_new(episodes, json_integer(counts[i]));
+	json_put_time(trend, "since", start);
+	json_put_number(trend, "step_s", (double)step / SECOND);
+	json_put(trend, "episodes", episodes);
+	json_put(report, "trend", trend);
+	json_put(report, "causes", commonest_first(causes));
+	json_put_number(report, "whole_module_share", rounded((double)whole / (double)blamed));
+	json_put(report, "outages", outages_of(lengths.items, lengths.count));
+	free(lengths.items);
+}
+
+/* A repair, as far as a host can see one, is a change of optic. */
+static json_t *repairs_of(const struct fleet *fleet, struct span span)
+{
+	json_t *repairs = json_pack("{si si si s[]}", "swaps", 0, "repeats", 0, "flapped_again", 0,
+				    "repeated_at");
+
+	ARRAY_EACH(link, fleet->links) {
+		int64_t last = -REPEAT_WITHIN, swaps = 0, repeats = 0;
+
+		ARRAY_EACH(stay, link->stays) {
+			struct span after = { stay->span.since,
+					      MIN(stay->span.since + RELAPSE_WITHIN, span.until) };
+			struct tally tally = {};
+
+			if (stay->swapped_in && span_has(span, after.since)) {
+				tally_stay(&tally, link, stay, after);
+				add_count(repairs, "flapped_again", tally.own_episodes > 0);
+				repeats += after.since - last < REPEAT_WITHIN;
+				swaps++;
+			}
+			last = stay->swapped_in ? after.since : last;
+		}
+		if (swaps)
+			add_count(repairs, "swaps", swaps);
+		if (!repeats)
+			continue;
+
+		json_t *place = link_to_json(link);
+
+		add_count(repairs, "repeats", repeats);
+		json_put_integer(place, "swaps", swaps);
+		json_array_append_new(json_object_get(repairs, "repeated_at"), place);
+	}
+	return repairs;
+}
+
+/* The share of links that were hit in the span, and the correlation of that between two links of
+ * one host: the P and R of a beta-binomial, by their moments. */
+static json_t *correlation_of(const struct census *census, bool only_failures)
+{
+	double links = 0, hit = 0, pairs = 0, hit_pairs = 0, host_links = 0, host_hit = 0;
+	const struct link *last = NULL, *last_hit = NULL;
+	json_t *object = must(json_object());
+
+	ARRAY_EACH(unit, census->units) {
+		if (last && last->host != unit->link->host)
+			host_links = host_hit = 0;
+		if (last != unit->link) {
+			pairs += host_links++;
+			links++;
+		}
+		last = unit->link;
+		if (last_hit != last &&
+		    unit->tally.failures + (only_failures ? 0 : unit->tally.flaps)) {
+			last_hit = last;
+			hit_pairs += host_hit++;
+			hit++;
+		}
+	}
+
+	double p = hit / links;
+
+	json_put_number(object, "probability", rounded(p));
+	if (p > 0 && p < 1)
+		json_put_number(object, "correlation",
+				rounded((hit_pairs / pairs - p * p) / (p * (1 - p))));
+	return object;
+}
+
+json_t *reliability_of(const struct fleet *fleet, struct span span)
+{
+	CLEANUP(census) struct census census = {};
+	json_t *report = must(json_object());
+	const struct link *last = NULL;
+	int64_t hosts = 0, links = 0;
+
+	census_take(&census, fleet, span);
+	ARRAY_EACH(unit, census.units) {
+		hosts += !last || last->host != unit->link->host;
+		links += last != unit->link;
+		last = unit->link;
+	}
+	json_put_time(report, "since", span.since);
+	json_put_time(report, "until", span.until);
+	json_put_integer(report, "hosts", hosts);
+	(void)put_rates(report, links, &census.total);
+	json_put(report, "lane_episode_fit",
+		 fit_of(census.total.lane_episodes, census.total.lane_hours));
+	json_put(report, "findings", findings_of(fleet, &census, span));
+	json_put(report, "cohorts", cohorts_of(&census));
+	put_downs(report, fleet, span);
+	json_put(report, "repairs", repairs_of(fleet, span));
+	json_put(report, "within_host",
+		 json_pack("{so so}", "downs", correlation_of(&census, false), "failures",
+			   correlation_of(&census, true)));
+	return report;
+}

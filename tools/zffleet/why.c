@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+#include <limits.h>
+
+#include "cli/field.h"
+#include "cli/words.h"
+#include "hostlist.h"
+#include "job.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+#include "review.h"
+#include "source.h"
+
+#define USUAL_TOP 10
+
+static void report_hosts(const char *label, const json_t *names)
+{
+	CLEANUP(free) char *list = hostlist_fold(names);
+
+	report_text(label, list);
+}
+
+static void print_switch(const json_t *finding)
+{
+	CLEANUP(json_decref) json_t *names = must(json_array());
+	const json_t *ports = json_object_get(finding, "ports"), *longest = NULL;
+
+	for (size_t i = 0; i < json_array_size(ports); i++) {
+		const json_t *port = json_array_get(ports, i);
+
+		if (!i || !json_equal(json_object_get(port, "host"),
+				      json_object_get(json_array_get(ports, i - 1), "host")))
+			json_array_append(names, json_object_get(port, "host"));
+		if (!longest ||
+		    json_get_number(port, "down_s") > json_get_number(longest, "down_s"))
+			longest = port;
+	}
+	puts(text_at(finding, "summary", "").text);
+	report_hosts("  Hosts", names);
+	report_field("  Down for", "up to %s of this time", seconds_at(longest, "down_s").text);
+	report_text("  Next step",
+		    "Look at the switch's log and uptime, and leave the optics alone.");
+}
+
+static void print_link(const json_t *finding)
+{
+	const json_t *incident = json_object_get(finding, "incident");
+	int64_t flaps = json_get_integer(finding, "flaps", 0),
+		minutes = json_get_integer(finding, "minutes", 0);
+
+	printf("%s %s: ", text_at(finding, "host", "?").text, text_at(finding, "port", "?").text);
+	if (flaps)
+		printf("%" PRId64 " unplanned down%s, ", flaps, text_plural((double)flaps));
+	if (minutes)
+		printf("lost frames in %" PRId64 " minute%s, without going down\n", minutes,
+		       text_plural((double)minutes));
+	else
+		printf("down for %s of this time%s\n", seconds_at(finding, "down_s").text,
+		       json_get_flag(finding, "still_down") ? ", and not up since" : "");
+	if (flaps > 1)
+		report_field("  Last down", "%s", time_at(finding, "last_down", "%F %T").text);
+	report_text("  Verdict", incident ? verdict_words(incident).text : "none is recorded");
+	report_text("  Confidence", json_get_text(incident, "confidence"));
+	report_text("  Optic", identity_words(json_object_get(finding, "module")).text);
+	report_text("  Far end", neighbour_words(finding).text);
+	report_text("  Next step", json_get_text(incident, "advice"));
+	if (json_get_text(incident, "id"))
+		report_wrapped("  Evidence", "on %s, zfctl why " SHORT_ID,
+			       text_at(finding, "host", "?").text, json_get_text(incident, "id"));
+}
+
+static void print_finding(const json_t *finding)
+{
+	int64_t time = json_get_time(finding, "first_down", -1);
+
+	if (time < 0)
+		printf("\n%-24s ", time_at(finding, "first_minute", "%F %R").text);
+	else
+		printf("\n%s.%03d  ", timestamp_local(time, "%F %T").text,
+		       (int)(time % SECOND / MILLISECOND));
+	if (text_equal(json_get_text(finding, "kind"), "switch"))
+		print_switch(finding);
+	else
+		print_link(finding);
+}
+
+static void print_unknowns(const json_t *review, size_t top)
+{
+	const json_t *hosts = json_object_get(review, "hosts_with_gaps"),
+		     *missing = json_object_get(review, "hosts_without_data");
+	CLEANUP(json_decref) json_t *names = must(json_array());
+
+	for (size_t i = 0; i < json_array_size(hosts); i++)
+		json_array_append(names, json_object_get(json_array_get(hosts, i), "host"));
+	if (json_array_size(hosts) || json_array_size(missing))
+		putchar('\n');
+	report_hosts("No data from", missing);
+	report_hosts("Gaps on", names);
+	for (size_t i = 0; i < MIN(json_array_size(hosts), top); i++) {
+		const json_t *host = json_array_get(hosts, i),
+			     *gaps = json_object_get(host, "gaps"), *gap = json_array_get(gaps, 0);
+		char label[96] = "";
+
+		TEXT_APPEND(label, "  %s", text_at(host, "host", "?").text);
+		report_wrapped(label, "%s to %s: %s%s", time_at(gap, "since", "%F %T").text,
+			       time_at(gap, "until", "%F %T").text, text_at(gap, "why", "").text,
+			       json_array_size(gaps) > 1 ? "; and more" : "");
+	}
+}
+
+static void print_review(const json_t *review, size_t top)
+{
+	const json_t *findings = json_object_get(review, "findings");
+	int64_t hosts = json_get_integer(review, "hosts", 0),
+		links = json_get_integer(review, "links", 0),
+		planned = json_get_integer(review, "planned_downs", 0);
+	size_t count = json_array_size(findings);
+
+	printf("Was it the network, on %" PRId64 " host%s from %s to %s?\n", hosts,
+	       text_plural((double)hosts), time_at(review, "since", "%F %T").text,
+	       time_at(review, "until", "%F %T %Z").text);
+	if (count)
+		printf("%sYes%s: %zu fault%s\n", colour_on(COLOUR_RED), colour_off(), count,
+		       count > 1 ? "s, the earliest first." : ".");
+	else if (text_equal(json_get_text(review, "answer"), "no"))
+		printf("%sNo%s: none of their %" PRId64
+		       " links failed or lost frames. Links between "
+		       "switches are not seen.\n",
+		       colour_on(COLOUR_GREEN), colour_off(), links);
+	else
+		printf("%sCan't tell%s: %s\n", colour_on(COLOUR_AMBER), colour_off(),
+		       links ? "no fault is recorded, but the records are not complete."
+			     : "nothing was recorded then.");
+	if (planned)
+		printf("There %s also %" PRId64 " planned down%s.\n", planned > 1 ? "were" : "was",
+		       planned, text_plural((double)planned));
+	if (json_get_text(review, "heard_until"))
+		printf("What came after %s has not arrived from every host yet.\n",
+		       time_at(review, "heard_until", "%T").text);
+
+	for (size_t i = 0; i < MIN(count, top); i++)
+		print_finding(json_array_get(findings, i));
+	if (count > top)
+		printf("\nAnd %zu later; see them with --top %zu, or a later --since.\n",
+		       count - top, count);
+	print_unknowns(review, top);
+}
+
+static int read_question(struct invocation *invocation, json_t **hosts, struct span *span)
+{
+	const char *job = invocation->options[OPTION_JOB],
+		   *list = invocation->options[OPTION_HOSTS];
+	struct error *error = &invocation->error;
+
+	if (job && list)
+		return error_set(error, -EUSAGE, "give --job or --hosts, and not both");
+	if (!job && !invocation->options[OPTION_SINCE])
+		return error_set(error, -EUSAGE, "give --since TIME, or --job ID");
+	if (list && hostlist_expand(list, hosts, error) < 0)
+		return error_set(error, -EUSAGE, "--hosts: %s", error->message);
+
+	int r = (job ? job_find(job, hosts, span, error) : 0)
+			?: source_span(invocation, *span, span);
+
+	if (r < 0)
+		return r;
+	if (span->since >= wall_now())
+		return error_set(error, -EUSAGE, "--since: %s is in the future",
+				 invocation->options[OPTION_SINCE]);
+	if (span->since >= span->until)
+		return error_set(error, -EUSAGE, "job %s did not run at that time", job);
+	return 0;
+}
+
+static int run(struct invocation *invocation)
+{
+	CLEANUP(json_decref) json_t *hosts = NULL;
+	struct span span = { 0, NEVER };
+	int64_t top = USUAL_TOP;
+	FLEET(fleet);
+	int r = option_number(invocation, OPTION_TOP, &top)
+			?: read_question(invocation, &hosts, &span);
+	int64_t now = wall_now();
+
+	r = r ?: source_load(invocation, invocation->operands, hosts, &fleet);
+	if (r < 0)
+		return r;
+
+	CLEANUP(json_decref)
+	json_t *review =
+		review_fleet(&fleet, hosts, (struct span){ span.since, MIN(span.until, now) },
+			     span.until == NEVER);
+
+	json_put_text(review, "job", invocation->options[OPTION_JOB]);
+	if (invocation->json)
+		json_print_line(review, stdout);
+	else
+		print_review(review, top);
+	return 0;
+}
+
+const struct command why_command = {
+	.name = "why",
+	.synopsis = "{[--hosts LIST] --since TIME [--until TIME] | --job ID} " SOURCE_SYNOPSIS,
+	.summary = "Tell whether it was the network, and which link failed first",
+	.help = "Yes if a link of these hosts failed or lost frames, can't tell if a host has a "
+		"gap\n"
+		"or no data, and otherwise no.\n\n"
+		"  --hosts LIST   like 'gpu[001-512]'; the default is all that have records\n"
+		"  --job ID       the hosts and times of a Slurm job; --since narrows them\n"
+		"  --top N        show the first N faults; 10 by default, and all with "
+		"--json\n\n" TIME_HELP SOURCE_HELP "\nExample: zffleet why --hosts 'gpu[001-512]' "
+		"--since 02:05 --until 02:15 --db zeroflap\n",
+	.options = TAKES(HOSTS) | TAKES(JOB) | TAKES(SINCE) | TAKES(UNTIL) | TAKES(TOP),
+	.most_operands = INT_MAX,
+	.run = run,
+};
