@@ -20,6 +20,8 @@ declare -A groups=(
 	[deb]="build-essential debhelper dh-dkms fakeroot"
 	[package-test]="lintian mmdebstrap debian-archive-keyring e2fsprogs systemd bash-completion git"
 	[cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+	[debug-kernel]="git flex bison bc libelf-dev libssl-dev sparse perl python3-yaml
+		python3-jsonschema"
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
 )
 
