@@ -152,7 +152,7 @@ json_t *change_describe_for_hook(const struct change *change, const struct shape
 void change_describe_result(const struct change *change, const struct shape *shape, json_t *outcome)
 {
 	const struct breakout *breakout = &change->breakout;
-	json_t *domains = must(json_array());
+	CLEANUP(json_decref) json_t *domains = must(json_array());
 	uint32_t capacity = 0;
 
 	for (unsigned i = 0; i < shape->count; i++) {
@@ -165,14 +165,16 @@ void change_describe_result(const struct change *change, const struct shape *sha
 						       breakout->media_lanes,
 						       shape->whole ? parts : shape->count, i)));
 	}
-	json_put_text(outcome, "way", breakout_way_name(breakout));
 	/* A site's command may have made one slower link out of the mode that it was given. */
 	json_put(outcome, "mode",
 		 shape->whole ? json_from_format("1x%g", capacity / 1000.0)
 			      : json_from_format("%s", breakout_mode(breakout, true).text));
 	json_put_integer(outcome, "capacity_mbps", capacity);
 	json_put_integer(outcome, "full_mbps", breakout->full_mbps);
+	if (change->restoring)
+		return;
+	json_put_text(outcome, "way", breakout_way_name(breakout));
 	if (!shape->whole)
 		json_put(outcome, "children", describe_children(change, shape));
-	json_put(outcome, "fault_domains", domains);
+	json_put(outcome, "fault_domains", TAKE(domains));
 }

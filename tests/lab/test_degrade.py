@@ -111,11 +111,13 @@ def test_a_tcp_stream_outlives_a_failing_lane_and_the_restore(rig):
 
 def test_hooks_that_fail_change_nothing_and_the_other_ways_work(rig):
     rig.start_emulator("", "", "driver=mlx5", "driver=bnxt", "", "optic=dr4")
-    script(rig, "/tmp/hangs", "grep -q rollback && exit\nsleep 600 & echo $! > /tmp/orphan\nwait")
+    script(rig, "/tmp/hangs", "[ -e /tmp/orphan ] && exit\nsleep 600 & echo $! > /tmp/orphan\nwait")
     script(rig, "/tmp/vendor", 'ethtool -s "$1" speed "$(jq .speed_mbps)"')
     rig.run("ip address add 192.0.2.1/24 dev sim4; ip address add 198.51.100.1/24 dev sim5\n"
             "ip route add default via 198.51.100.2 table 7")
     config = GENEROUS + f"""
+[port:*]
+hook_timeout = 2min
 [port:sim0]
 far_end_hook = /bin/true
 degrade_deadline = 3s
@@ -149,7 +151,7 @@ address_hook = {ADDRESSES}
     rig.wait_show("sim5")
     hung = ask(rig, "degrade sim1")
     assert hung["result"] == "rolled-back" and "did not finish in 3 s" in hung["why"]
-    assert rig.guest.attempt("grep -q sleep /proc/$(cat /tmp/orphan)/cmdline")[0] != 0
+    rig.run("orphan=$(cat /tmp/orphan); ! grep -s sleep /proc/$orphan/cmdline")
     assert "address_hook" in ask(rig, "degrade sim4")["why"]
     assert "lane 1" in ask(rig, "degrade sim2 --lanes 1")["why"]
     assert carriers(rig) == whole
@@ -181,7 +183,7 @@ def test_a_kill_at_each_step_strands_no_port(rig):
     script(rig, "/tmp/far-end", f"[ -e /tmp/deaf ] || exec {FAR_END} peer0")
     rig.guest.write("/tmp/zeroflapd.conf", GENEROUS + (
         "[port:sim0]\nfar_end_hook = /tmp/far-end\naddress_hook = /bin/true\n"
-        "degrade_deadline = 4s\n"))
+        "degrade_deadline = 4s\nhook_timeout = 2min\n"))
     script(rig, "/tmp/killer", """
         while [ -e /tmp/killer ]; do
             sh -c 'echo $$ > /tmp/zeroflapd.pid
