@@ -419,6 +419,7 @@ void store_recall(struct store *store, int64_t window_us,
 			  "SELECT record, max(seq), wall, port_id FROM events WHERE seq <= ? AND "
 			  "(type IN ('port', 'link-up', 'link-down', 'health', 'guard', "
 			  "'baseline', 'incident')"
+			  " OR type = 'verification' AND record ->> 'result' = 'pass'"
 			  " OR type = 'action' AND record ->> 'result' = 'done') GROUP BY port_id, "
 			  "type,"
 			  " record ->> 'admin', record ->> 'action', record ->> 'undo' ORDER BY 2",

@@ -165,6 +165,9 @@ static void go_on_after(const struct engine *engine, struct port_state *port,
 	struct rule_state *state = &port->rules[index];
 
 	state->tried = false;
+	/* What an observing daemon only noted is left for an enforcing one to do. */
+	if (text_equal(result, "dry-run") && engine->recalling && engine->policy.enforce)
+		return;
 	if (text_equal(result, "dry-run") || text_equal(result, "done")) {
 		count_as_tried(state, request->action, text_equal(result, "dry-run"));
 		return;

@@ -95,8 +95,11 @@ static void note_return(const struct engine *engine, struct port_state *port, in
 	const struct far_reading *far = port->readings.far;
 	struct symptoms *symptoms = port->incident.symptoms;
 	int64_t outage = at - port->link.last_flap_at;
+	/* It has missed its turn, by the pace at which it used to answer. */
 	bool switch_was_silent = far && !far->in_band && far->at <= port->link.last_flap_at &&
-				 port->link.last_flap_at - far->at < READING_LIFE;
+				 far->pace < READING_LIFE &&
+				 port->readings.sampled_at > port->link.last_flap_at &&
+				 port->readings.sampled_at - far->at >= far->pace - far->pace / 10;
 
 	if (symptoms->present & SYMPTOM(RX_DARK_ALL) && outage >= SHORTEST_RESTART &&
 	    outage <= LONGEST_RESTART &&

@@ -77,6 +77,14 @@ static uint32_t lanes_short_of_light(const struct symptoms *symptoms, double lea
 	return lanes;
 }
 
+/* A lock lost on every lane, with nothing measured, is also what a far end that retrains leaves. */
+static bool is_noisy(const struct port_state *port, const struct symptoms *symptoms)
+{
+	return symptoms->present & NOISE_SYMPTOMS & ~SYMPTOM(RX_LOL) ||
+	       (symptoms->present & SYMPTOM(RX_LOL) &&
+		symptoms->of[SYMPTOM_RX_LOL].lanes != lanes_in_use(port));
+}
+
 static void clear_far_lasers(struct symptoms *symptoms, const struct fall *fall, const char *so)
 {
 	if (!(symptoms->present & (SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF))))
@@ -119,7 +127,7 @@ static void examine_far_lasers(const struct port_state *port, const struct far_r
 			symptoms->present &= ~SYMPTOM(FAR_TX_LOW);
 		clear_far_lasers(symptoms, &fall, "so the light is lost on the way");
 	} else if (!lanes_short_of_light(symptoms, 1) && fall.db < LEAST_FALL_DB &&
-		   symptoms->present & NOISE_SYMPTOMS && !(symptoms->present & SYMPTOM(FAR_BIAS))) {
+		   is_noisy(port, symptoms) && !(symptoms->present & SYMPTOM(FAR_BIAS))) {
 		clear_far_lasers(symptoms, &fall, "and that power arrives");
 	}
 	if (symptoms->present & (SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF)))

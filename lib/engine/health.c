@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The light of a port, and its reasons in words. */
+#include <math.h>
+
 #include "engine/state.h"
 #include "model/text.h"
+#include "model/timestamp.h"
+
+#define NOTED_LOSSES 8
 
 enum key {
 	KEY_NEVER_UP = 2,
@@ -189,6 +194,45 @@ static json_t *describe_drains(const struct engine *engine, const struct port_st
 	return drains;
 }
 
+/* And so are the latest minutes with uncorrectable blocks, for an hour. */
+static json_t *describe_losses(const struct engine *engine, const struct port_state *port)
+{
+	const struct tally_entry *minute;
+	json_t *times = NULL;
+
+	for (size_t age = 0;
+	     age < NOTED_LOSSES && (minute = tally_back(&port->link.lossy_minutes, age)) &&
+	     engine->now - minute->at < HOUR && port->readings.lost_at != LONG_AGO;
+	     age++) {
+		times = times ?: must(json_array());
+		json_array_insert_new(
+			times, 0,
+			json_string(timestamp_format(wall_time_of(engine, minute->at)).text));
+	}
+	return times ? json_pack("{so so}", "blocks", json_from_number(port->readings.lost_blocks),
+				 "minutes", times)
+		     : NULL;
+}
+
+static void recall_losses(const struct engine *engine, struct port_state *port,
+			  const json_t *losses)
+{
+	const json_t *times = json_object_get(losses, "minutes");
+	int64_t wall;
+
+	for (size_t i = 0; i < MIN(json_array_size(times), NOTED_LOSSES); i++) {
+		if (timestamp_parse(json_string_value(json_array_get(times, i)) ?: "", &wall) < 0)
+			continue;
+
+		int64_t at = MIN(engine_time_of(engine, wall), engine->now);
+
+		tally_add_minute(&port->link.lossy_minutes, at,
+				 engine->policy.grace_us && at < port->link.grace_until);
+		port->readings.lost_at = MAX(port->readings.lost_at, at);
+		port->readings.lost_blocks = fmax(json_get_number(losses, "blocks"), 1);
+	}
+}
+
 json_t *health_describe(const struct engine *engine, const struct port_state *port)
 {
 	json_t *body = must(json_object()), *reasons = must(json_array());
@@ -204,6 +248,7 @@ json_t *health_describe(const struct engine *engine, const struct port_state *po
 	json_put_flag(body, "unused", is_unused(port));
 	json_put_flag(body, "maintenance", maintenance_at(port, engine->now));
 	json_put(body, "drains", describe_drains(engine, port));
+	json_put(body, "losses", describe_losses(engine, port));
 	return body;
 }
 
@@ -221,6 +266,8 @@ void health_update(const struct engine *engine, struct port_state *port)
 	for (size_t i = 0; i < engine->policy.rule_count; i++)
 		if (engine->policy.rules[i].trigger != TRIGGER_DOWN)
 			quick.key = quick.key * 31 + drain_mark(&port->rules[i]);
+	if (quick.health < HEALTH_CRITICAL && port->link.lossy_minutes.length)
+		quick.key += tally_back(&port->link.lossy_minutes, 0)->at;
 	if (quick.key == port->health_key)
 		return;
 
@@ -245,6 +292,7 @@ void health_recall(const struct engine *engine, struct port_state *port, const j
 	port->published = json_deep_copy(body);
 	/* The daemon adds this to every event. */
 	json_object_del(port->published, "neighbour");
+	recall_losses(engine, port, json_object_get(body, "losses"));
 	port->health = HEALTH_UNKNOWN;
 	for (enum health health = 0; health <= HEALTH_CRITICAL; health++)
 		if (text_equal(health_name(health), json_get_text(body, "state")))

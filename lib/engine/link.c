@@ -5,6 +5,8 @@
 
 /* A snapshot normally settles a down within milliseconds; this is for when none comes. */
 #define SETTLE_TIMEOUT (10 * SECOND)
+/* A link that we or an operator bounced has so long to come back. */
+#define TRAINING_TIME (5 * MINUTE)
 #define BUCKET (DAY / DAY_BUCKETS)
 
 /* Never negative, although the engine's clock starts at 0 and a late record can be before that. */
@@ -78,6 +80,7 @@ static void on_down(const struct engine *engine, struct port_state *port,
 	set_link(link, false, at);
 	link->planned = json_get_flag(record->body, "planned") || maintenance_at(port, at) ||
 			family_is_reshaping(engine, port);
+	link->excused_until = at + TRAINING_TIME;
 	if (link->planned)
 		return;
 
@@ -94,12 +97,13 @@ static void on_down(const struct engine *engine, struct port_state *port,
 static void on_port(const struct engine *engine, struct link *link, const json_t *body, int64_t at)
 {
 	const char *state = json_get_text(body, "link");
-	bool was_closed = link->closed;
+	bool was_closed = link->closed, was_absent = link->absent;
 
 	if (text_equal(json_get_text(body, "change"), "found"))
 		link->grace_until = at + engine->policy.grace_us;
 	link->elsewhere = json_object_get(body, "netns");
 	link->closed = text_equal(json_get_text(body, "admin"), "down");
+	link->open = text_equal(json_get_text(body, "admin"), "up");
 	link->absent = text_equal(state, "absent");
 	if (json_get_text(body, "fec"))
 		link->other_fec = !text_equal(json_get_text(body, "fec"), "rs544");
@@ -111,8 +115,10 @@ static void on_port(const struct engine *engine, struct link *link, const json_t
 		return;
 
 	/* Only a link-down record says that a link failed. Here it was merely found down. */
-	if (link->up || was_closed || link->closed)
+	if (link->up || was_closed || link->closed || was_absent) {
 		link->planned = true;
+		link->excused_until = at + TRAINING_TIME;
+	}
 	set_link(link, text_equal(state, "up"), at);
 }
 
@@ -145,8 +151,25 @@ void link_on_record(const struct engine *engine, struct port_state *port,
 	}
 }
 
+static void expire_plan(const struct engine *engine, struct port_state *port)
+{
+	struct link *link = &port->link;
+	int64_t due =
+		MAX(link->excused_until, engine->policy.grace_us ? link->grace_until : LONG_AGO);
+
+	if (!link->planned || link->up || !link->seen_up || !link->open || link->absent ||
+	    maintenance_at(port, engine->now) || family_is_reshaping(engine, port))
+		return;
+	wake_at(engine, port, due);
+	if (engine->now >= due) {
+		link->planned = false;
+		link->changed_at = due;
+	}
+}
+
 void link_update(const struct engine *engine, struct port_state *port)
 {
+	expire_plan(engine, port);
 	if (engine->now >= port->link.unsettled_at + SETTLE_TIMEOUT)
 		settle(engine, port);
 	if (port->link.unsettled)
@@ -184,6 +207,7 @@ void link_excuse(const struct engine *engine, struct port_state *port, int64_t f
 	link->last_flap_wall = flap ? wall_time_of(engine, flap->at) : 0;
 	if (link->changed_at >= from && link->changed_at <= until) {
 		link->planned = true;
+		link->excused_until = until;
 		link->unsettled = 0;
 	}
 }

@@ -58,6 +58,7 @@ void maintenance_on_command(const struct engine *engine, struct port_state *port
 		bool any = port->maintenance.until > engine->now;
 
 		port->maintenance.until = MIN(port->maintenance.until, engine->now);
+		port->link.excused_until = MIN(port->link.excused_until, engine->now);
 		action_report(engine, port, &request, "done",
 			      any ? "the maintenance has ended"
 				  : "there was no maintenance to end");
@@ -85,19 +86,12 @@ void maintenance_on_command(const struct engine *engine, struct port_state *port
 
 void maintenance_update(const struct engine *engine, struct port_state *port)
 {
-	const struct maintenance *own = &port->maintenance;
-	const struct maintenance *covering = maintenance_at(port, port->link.changed_at);
-	struct link *link = &port->link;
+	const struct maintenance *maintenance = maintenance_at(port, engine->now);
 
-	wake_at(engine, port, own->since);
-	wake_at(engine, port, own->until);
-	if (!covering || link->up || link->closed || link->absent || !link->planned)
+	wake_at(engine, port, port->maintenance.since);
+	if (!maintenance)
 		return;
-
-	/* A link that the work has left down is a failure from then on. */
-	wake_at(engine, port, covering->until);
-	if (engine->now >= covering->until) {
-		link->planned = false;
-		link->changed_at = covering->until;
-	}
+	wake_at(engine, port, maintenance->until);
+	if (port->link.planned)
+		port->link.excused_until = maintenance->until;
 }

@@ -110,7 +110,8 @@ void outage_update(const struct engine *engine, struct port_state *port)
 	struct outage *outage = &port->outage;
 	uint32_t causes = port->incident.verdict.causes;
 
-	if (!link_is_failed(&port->link)) {
+	/* A planned down that was never ended has no cause to go by. */
+	if (!link_is_failed(&port->link) || !port->incident.open) {
 		outage->lasts = false;
 		return;
 	}

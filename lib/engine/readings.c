@@ -243,7 +243,11 @@ static bool on_far(const struct engine *engine, struct port_state *port,
 	if (reading_is_empty(record->parts[PART_FAR]) ||
 	    (readings->far && at < readings->far->at + slack))
 		return false;
+
+	int64_t pace = readings->far ? at - readings->far->at : NEVER;
+
 	readings->far = readings->far ?: must_calloc(1, sizeof(*readings->far));
+	readings->far->pace = pace;
 	readings->far->reading = *record->parts[PART_FAR];
 	readings->far->at = at;
 	readings->far->in_band = text_equal(json_get_text(about, "source"), "in-band");

@@ -138,7 +138,7 @@ struct fec_tail {
 
 struct far_reading {
 	struct reading reading;
-	int64_t at;
+	int64_t at, pace; /* the second is the time since the one before, or NEVER */
 	bool in_band;
 	double loss_db; /* how much of our light was missing when it was taken */
 };

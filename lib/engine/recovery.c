@@ -25,6 +25,14 @@ static void release(const struct engine *engine, struct port_state *port)
 	rules_start_afresh(engine, port, true);
 }
 
+static void make_whole(const struct engine *engine, struct port_state *port)
+{
+	port->degraded = (struct degraded){};
+	for (size_t i = 0; i < engine->port_count; i++)
+		if (engine->ports[i]->parent == port)
+			release(engine, engine->ports[i]);
+}
+
 static void on_degraded(const struct engine *engine, struct port_state *port,
 			const struct request *request, const json_t *outcome)
 {
@@ -55,9 +63,10 @@ void recovery_on_done(const struct engine *engine, struct port_state *port,
 	} else if (request->action == ACTION_RESTORE) {
 		release(engine, port);
 		if (request->undo == ACTION_DEGRADE)
-			port->degraded = (struct degraded){};
-		port->trial =
-			(struct trial){ .running = request->trial, .attempts = request->trial };
+			make_whole(engine, port);
+		port->trial = (struct trial){ .running = request->trial,
+					      .attempts = request->trial,
+					      .due_at = engine->now };
 		TEXT_COPY(port->trial.rule, request->rule);
 	}
 }
@@ -67,7 +76,7 @@ static const char *restore_obstacle(const struct port_state *port, enum action u
 	if (port->request.id[0])
 		return "another action is under way";
 	if (undo != ACTION_ADMIN_DOWN)
-		return !undo && port->link.closed
+		return !undo && port->link.closed && !port->link.absent
 			       ? "somebody else took the port down; use \"ip link set up\""
 			       : NULL;
 	return port->link.absent      ? "the port is gone"
@@ -87,6 +96,10 @@ void recovery_restore(const struct engine *engine, struct port_state *port, cons
 {
 	if (!port->held_by[0] && port->parent && port->parent->degraded.rule[0])
 		port = port->parent;
+
+	/* There is nothing left to open. */
+	if (port->link.absent && !port->request.id[0])
+		port->held_by[0] = '\0';
 
 	struct request request = { .action = ACTION_RESTORE,
 				   .undo = hold_of(port),
@@ -127,7 +140,7 @@ void recovery_review(const struct engine *engine, struct port_state *port)
 	if (port->degraded.rule[0] && !family_is_reshaping(engine, port) && port->link.up &&
 	    port->link.speed_at > port->reshaped_at &&
 	    port->link.speed_mbps >= port->degraded.full_mbps) {
-		port->degraded = (struct degraded){};
+		make_whole(engine, port);
 		release(engine, port);
 	}
 }
@@ -147,6 +160,7 @@ void recovery_on_verified(const struct engine *engine, struct port_state *port, 
 			  bool of_trial)
 {
 	struct request request = { .action = ACTION_ADMIN_DOWN, .trial = port->trial.attempts };
+	int rule = rule_by_name(&engine->policy, port->trial.rule);
 
 	if (passed) {
 		release(engine, port);
@@ -158,7 +172,11 @@ void recovery_on_verified(const struct engine *engine, struct port_state *port, 
 		TEXT_COPY(request.rule, port->trial.rule);
 		TEXT_APPEND(request.why, "trial %" PRId64 " did not pass", request.trial);
 		derived_id(engine, port, "trial", request.id);
-		(void)action_request(engine, port, &request);
+		request.ignore_rdma = rule >= 0 && engine->policy.rules[rule].ignore_rdma;
+		if (!engine->policy.enforce)
+			action_report(engine, port, &request, "dry-run", NULL);
+		if (!engine->policy.enforce || !action_request(engine, port, &request))
+			port->trial.due_at = engine->now + engine->policy.trial_length_us;
 	}
 }
 
@@ -192,7 +210,9 @@ void recovery_update(const struct engine *engine, struct port_state *port)
 			recovery_restore(engine, port, command);
 		return;
 	}
-	if (port->trial.running && !verify_has_trial(port))
+	if (port->trial.running)
+		wake_at(engine, port, port->trial.due_at);
+	if (port->trial.running && engine->now >= port->trial.due_at && !verify_has_trial(port))
 		verify_begin(engine, port, NULL, engine->policy.trial_length_us, false, true);
 	if (!port->held_by[0] || !engine->policy.enforce || !engine->policy.trial_after_us ||
 	    restore_obstacle(port, ACTION_ADMIN_DOWN))

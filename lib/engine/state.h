@@ -30,11 +30,13 @@ struct tally {
 
 struct link {
 	bool seen_up, up, closed, absent, elsewhere;
+	bool open;	/* known to be so; a trace need not say */
 	bool planned;	/* the present or latest outage */
 	bool bounced;	/* `changed_at` is of an edge, and not of when the port was found */
 	bool other_fec; /* than RS(544,514) */
 	int64_t changed_at, up_at;
 	int64_t grace_until;
+	int64_t excused_until;	      /* after this, a planned outage is a failure */
 	int64_t speed_mbps, speed_at; /* when it was last up; 0 if unknown */
 
 	/* Downs that may yet turn out to be a reconfiguration. */

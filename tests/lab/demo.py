@@ -1,20 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""make demo: a connector gets dirty, the link flaps, and policy takes it out of the job's way."""
+"""make demo: a connector gets dirty, the link flaps, and policy takes the bad lane out."""
 import sys
 
-from rig import Rig
-from guest import Guest, wait_for
+from fabric import PORT_SECTION, Fabric
+from guest import BUILD, Guest, wait_for
+from rig import GENEROUS, Rig
 
-CONFIG = """
-[daemon]
-mode = enforce
-startup_grace = 0s
-
-[rule:flapping]
-when = flaps >= 3
-within = 10min
-action = admin-down
-"""
+CONFIG = GENEROUS + "mode = enforce\nmodule_commands = yes\n" + PORT_SECTION
+TICKET = BUILD / "demo-ticket.html"
 
 
 def say(text):
@@ -27,37 +20,41 @@ def show(rig, command):
 
 
 def tell_story(rig):
-    rig.start_emulator("optic=dr4", "optic=dr8 driver=mlx5")
-    rig.run("ip netns add switch; ip link set peer0 netns switch\n"
-            "ip -n switch address add 192.0.2.2/24 dev peer0; ip -n switch link set peer0 up\n"
-            "ip address add 192.0.2.1/24 dev sim0")
+    rig.start_emulator("optic=credo-dr4", "optic=dr8 driver=mlx5")
+    fabric = Fabric(rig)
     rig.load_module()
     rig.start_daemon(CONFIG)
-    rig.wait_samples("sim0", 3)
-    say("Two emulated 800G ports, watched by the real module and daemon.")
+    fabric.start_stream()
+    rig.wait_samples("sim0", 5)
+    say("Two emulated 800G ports, watched by the real module and daemon. A TCP stream runs on sim0.")
     show(rig, "zfctl status")
 
-    say("A connector gets dirty on lane 3 of sim0. The link is still up...")
-    show(rig, "zfsim loss sim0 lane=3 db=7 over=15s")
-    rig.wait_show("sim0", lambda port: port["state"] == "warning")
+    say("A connector gets dirty on lane 3 of sim0. The link is still up, and nothing alarms...")
+    show(rig, "zfsim loss sim0 lane=3 db=5 over=15s")
+    rig.wait_show("sim0", lambda port: port["metrics"]["rx_power_mw"][2] < 0.4 and
+                  port["state"] == "warning")
     show(rig, "zfctl status")
+    show(rig, "zfctl history sim0 rx_power")
 
-    say("...until it flaps three times, for 20 ms each. The rule takes the port down.")
-    show(rig, "zfsim flap sim0 lane=3 for=20ms count=3 every=2s")
-    wait_for(lambda: rig.json("show sim0").get("held"), "the policy")
-    show(rig, "zfctl events sim0 --since -7s | grep -v -e health -e incident | cut -c 12-110")
+    say("...until it flaps three times. The rule bad-lane splits the port at both ends.")
+    show(rig, "zfsim flap sim0 lane=3 for=200ms count=3 every=2s")
+    wait_for(lambda: rig.json("show sim0").get("held"), "the degrade", timeout=120)
+    show(rig, "zfctl events sim0 | grep -e link- -e outage -e action | cut -c 12-140")
+    show(rig, "zfctl why sim0")
     show(rig, "zfctl status")
+    before = fabric.received()
+    fabric.wait_stream()
+    say(f"The same TCP connection goes on: {before} lines had arrived, now {fabric.received()}, "
+        "and none is missing.")
 
-    say("The readings around it show which lane went bad, and when.")
-    show(rig, "zfctl history sim0 rx_power media_snr media_ber")
-
-    say("The connector is cleaned, and the port is put back.")
+    TICKET.write_text(rig.run("zfctl ticket sim0 --format html"))
+    say("The connector is cleaned. The port is made whole, and has to prove itself.")
     show(rig, "zfsim loss sim0 db=0")
     show(rig, "zfctl restore sim0")
-    rig.wait_show("sim0", lambda port: port["state"] == "ok")
-    show(rig, "ping -q -c 2 -i 0.2 192.0.2.2 | grep packets")
+    rig.wait_samples("sim0", 3)
+    show(rig, "zfctl verify sim0 --for 10s")
     show(rig, "zfctl status")
-    say('"make lab" gives you a shell in this guest.')
+    say(f'The service ticket is in {TICKET}. "make lab" gives you a shell in this guest.')
 
 
 def main(series):

@@ -31,6 +31,19 @@ static inline void restart(struct bench *bench)
 		engine_recall(bench->engine, bench->all.items[i]);
 }
 
+/* The same, from a ledger whose ring has lost its samples. */
+static inline void restart_without_samples(struct bench *bench)
+{
+	struct record_list events = {};
+
+	for (size_t i = 0; i < bench->all.count; i++)
+		if (bench->all.items[i]->type != RECORD_SAMPLE)
+			record_list_add(&events, record_copy(bench->all.items[i]));
+	record_list_clear(&bench->all);
+	bench->all = events;
+	restart(bench);
+}
+
 static inline void feed_on(struct bench *bench, const char *port, double second, const char *type,
 			   const char *keys)
 {

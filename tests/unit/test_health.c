@@ -18,15 +18,7 @@ static void a_slow_fault_is_never_learnt_away_even_across_a_restart(void **state
 	assert_said(bench, HEALTH, "reasons",
 		    "on lane 4, 1.5 dB below its baseline; the other lanes are steady");
 
-	/* A ledger has no old samples. */
-	struct record_list events = {};
-
-	for (size_t i = 0; i < bench->all.count; i++)
-		if (bench->all.items[i]->type != RECORD_SAMPLE)
-			record_list_add(&events, record_copy(bench->all.items[i]));
-	record_list_clear(&bench->all);
-	bench->all = events;
-	restart(bench);
+	restart_without_samples(bench);
 	at = shine(bench, at + 31 * 86400, 600, LIGHT(.lane_rx = -2));
 	assert_said(bench, HEALTH, "reasons", "2.0 dB below its baseline");
 

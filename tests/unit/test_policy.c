@@ -262,6 +262,8 @@ static void lost_blocks_in_three_minutes_drain_until_a_quiet_day(void **state)
 		feed_format(bench, "eth0", 10 + i, "sample",
 			    "'metrics':{'fec_uncorrectable_blocks':%d}", i);
 	feed(bench, 600, "sample", "'metrics':{'fec_uncorrectable_blocks':60}");
+	restart_without_samples(bench);
+	feed(bench, 1100, "sample", "'metrics':{'fec_uncorrectable_blocks':60}");
 	assert_state(bench, "warning");
 	feed(bench, 1200, "sample", "'metrics':{'fec_uncorrectable_blocks':61}");
 	feed(bench, 80000, "sample", "");
@@ -395,6 +397,63 @@ static void a_new_optic_gets_a_fresh_start(void **state)
 	assert_state(bench, "warning");
 }
 
+static void a_link_that_never_returns_from_a_planned_down_has_failed(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed(bench, 100, "link-down", "'planned':true");
+	tick(bench, 399);
+	assert_state(bench, "unknown");
+	tick(bench, 431);
+	assert_state(bench, "critical");
+
+	/* Nor does a maintenance that is over excuse it. */
+	feed_format(bench, "eth0", 3000, "command",
+		    "'command':'maintenance','since':'%s','until':'%s'",
+		    timestamp_format(START + 1050 * SECOND).text,
+		    timestamp_format(START + 2000 * SECOND).text);
+	tick(bench, 3031);
+	assert_state(bench, "critical");
+}
+
+static void a_trial_takes_nothing_down_once_the_daemon_only_observes(void **state)
+{
+	struct bench *bench = *state;
+
+	reconfigure(bench, "[daemon]\ntrial_after = 1h");
+	take_down(bench);
+	tick(bench, 3607);
+	open_port(bench, 3607);
+	reconfigure(bench, "[daemon]\nmode = observe\n[rule:flapping]\naction = none");
+	flap(bench, 3700, 60);
+	assert_results(bench, "requested done requested done dry-run");
+}
+
+static void a_dry_run_does_not_bind_an_enforcing_restart(void **state)
+{
+	struct bench *bench = *state;
+
+	reconfigure(bench, "[daemon]\nmode = observe");
+	feed(bench, 0, "port", OPTIC_UP);
+	flap(bench, 1, 5);
+	bench->policy.enforce = true;
+	restart(bench);
+	flap(bench, 100, 1);
+	assert_results(bench, "dry-run requested");
+}
+
+static void a_held_port_that_is_gone_can_be_released(void **state)
+{
+	struct bench *bench = *state;
+
+	take_down(bench);
+	feed(bench, 50, "port", "'change':'removed','link':'absent'");
+	feed(bench, 60, "command", "'command':'restore'");
+	assert_results(bench, "requested done done");
+	assert_state(bench, "unknown");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -417,6 +476,10 @@ int main(void)
 		TEST(maintenance_plans_downs_ahead_and_in_retrospect),
 		TEST(trials_back_off_and_must_pass_verify),
 		TEST(a_new_optic_gets_a_fresh_start),
+		TEST(a_link_that_never_returns_from_a_planned_down_has_failed),
+		TEST(a_trial_takes_nothing_down_once_the_daemon_only_observes),
+		TEST(a_dry_run_does_not_bind_an_enforcing_restart),
+		TEST(a_held_port_that_is_gone_can_be_released),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

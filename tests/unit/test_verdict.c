@@ -167,6 +167,23 @@ static void the_outage_estimate_learns_and_grows_as_it_lasts(void **state)
 	assert_true(estimate(bench, "chance_within_timeout") == 0);
 }
 
+static void a_replug_or_a_retrain_between_two_samples_blames_no_single_side(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	for (int dark = 0; dark < 2; dark++) {
+		int at = shine(bench, 1000 * dark, 900, LIGHT(.far = true));
+
+		feed(bench, at - 25, "link-down", "");
+		read_light(bench, at - 25, "snapshot",
+			   LIGHT(.rx = dark * DARK, .flags = "'rx_lol':[1,2,3,4]"));
+		feed(bench, at - 5, "link-up", "");
+		shine(bench, at, 90, LIGHT(.far = true));
+		assert_said(bench, INCIDENT, "candidates", "[\"fiber\",\"far-end\"]");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -177,6 +194,7 @@ int main(void)
 		TEST(a_removal_is_a_cause_but_a_repair_is_not),
 		TEST(ports_that_fail_together_share_a_cause),
 		TEST(the_outage_estimate_learns_and_grows_as_it_lasts),
+		TEST(a_replug_or_a_retrain_between_two_samples_blames_no_single_side),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
