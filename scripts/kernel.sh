@@ -5,6 +5,7 @@
 #   kernel.sh fetch SERIES           print the folder with vmlinuz, lib/modules and build
 #   kernel.sh make SERIES DIR ARG... run that kernel's build system on the module sources in DIR
 #   kernel.sh tools                  print the folder with checkpatch, kernel-doc and ynl
+#   kernel.sh source                 print the folder with the whole source of Linux 7.3
 #
 # SERIES is 6.1, 6.12 or 7.3. Delete a series' folder to move to Debian's newest build of it.
 set -euo pipefail
@@ -144,6 +145,19 @@ tools() {
 	touch "$dir/ready"
 }
 
+whole_source() {
+	local dir=$cache/source-$foreign
+	[ ! -e "$dir/.debian-version" ] || return 0
+	echo "Downloading the source of Linux $foreign into $dir (once)" >&2
+	rm -rf "$dir"
+	use_suite trixie-backports
+	unpack "$dir/package" "linux-source-$foreign"
+	tar -xf "$dir"/package/usr/src/linux-source-*.tar.xz -C "$dir" --strip-components=1
+	rm -r "$dir/package"
+	private_apt apt-cache show --no-all-versions "linux-source-$foreign" |
+		sed -n 's/^Version: //p' >"$dir/.debian-version"
+}
+
 # Two runs must not fill the same cache at once.
 exec 9>"$cache/lock"
 flock 9
@@ -164,8 +178,12 @@ tools)
 	tools
 	echo "$cache/tools-$foreign"
 	;;
+source)
+	whole_source
+	echo "$cache/source-$foreign"
+	;;
 *)
-	echo "usage: kernel.sh fetch SERIES | make SERIES DIR ARG... | tools" >&2
+	echo "usage: kernel.sh fetch SERIES | make SERIES DIR ARG... | tools | source" >&2
 	exit 2
 	;;
 esac
