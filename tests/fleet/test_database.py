@@ -2,6 +2,7 @@
 """Real daemons, each with a host name and a network namespace of its own, and a real server."""
 import json
 import shutil
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,8 +19,8 @@ class Host(Daemon):
     """With `wired`, the daemon watches one end of a veth pair."""
 
     def __init__(self, folder, name, wired):
-        self.name, self.wired = name, wired
-        super().__init__(folder, name)
+        self.name = name
+        super().__init__(folder, name, "near" if wired else "none", "")
 
     def start(self):
         self.process = subprocess.Popen(
@@ -27,7 +28,7 @@ class Host(Daemon):
              'hostname "$0"; ip link add near up type veth peer name far; ip link set far up; '
              'exec "$@"', self.name, PROGRAMS / "zeroflapd", "--config", self.config,
              "--state-dir", self.state, "--socket", self.socket,
-             "--port", "near" if self.wired else "none"],
+             "--port", self.ports],
             env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
                                "PATH": ENVIRONMENT["PATH"] + ":/usr/sbin"})
         self.wait_notice(b"READY=1")
@@ -56,7 +57,8 @@ def start_host(tmp_path_factory):
     yield start
     for host in started:
         host.stop()
-        host.notices.close()
+        host.notices.shutdown(socket.SHUT_RD)
+        host.reader.join()
 
 
 @pytest.fixture(scope="module")
@@ -159,9 +161,10 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
     links[1].swap(21 * DAY, "moved")
     links[2].add(22 * DAY, "command", command="maintenance", since=stamp(DAY), until=stamp(2 * DAY))
     links[2].flap(1.5 * DAY)
+    links[3].episode(25 * DAY, verdict=simulation.VERDICTS[1])
     for second in range(-700, 300, 10):
         links[1].sample(20 * DAY + second)
-        links[9].sample(20 * DAY + second, lost=second > 100)
+        links[9].sample(20 * DAY + second, lost=int(second > 100))
     for link in links[1], links[9]:
         link.records = [record for record in link.records if record["time"] != stamp(30 * DAY)]
         link.sample(30 * DAY - 17, 1)

@@ -27,6 +27,28 @@ def test_a_uniform_fleet_has_no_finding(ask, seed):
     assert report["flaps"] > 50 and report["findings"] == []
 
 
+def test_a_switch_is_not_blamed_for_being_known(ask):
+    links = [watched(f"gpu{host}") for host in range(200)]
+    for host, link in enumerate(links[:30]):
+        link.switch = f"leaf{host % 2}"
+        link.episode((host + 1) * HOUR)
+    links[-1].switch = "leaf0"
+    links[-1].add(HOUR, "baseline")
+    report = ask("report", "-", stdin=lines(links))
+    assert report["findings"] == []
+    assert {cohort["name"]: cohort["links"] for cohort in report["cohorts"]["switch"]} == {
+        "leaf0": 16, "leaf1": 15, "unknown": 169}
+
+
+def test_a_link_that_a_new_optic_did_not_bring_up_is_worst(ask):
+    dead, flapping = watched("a"), watched("b")
+    flapping.episode(99 * HOUR)
+    dead.add(HOUR, "link-down")
+    dead.add(9 * HOUR, "port", link="down", module=dead.module | {"serial": "new"})
+    first, second = ask("worst", "-", stdin=lines([dead, flapping]))["links"]
+    assert (first["module"]["serial"], first["down"], second["host"]) == ("new", True, "b")
+
+
 def test_why_names_the_culprit_and_the_switch(ask, zffleet, planted):
     time = simulation.CULPRIT_TIME
     culprit, = ask("why", *span(time - 60, time + 60), "-", stdin=planted)["findings"]

@@ -25,7 +25,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
 #define ARRAY_EACH(item, array)                                                                    \
-	for (typeof(*(array).items) *item = (array).items;                                           \
+	for (typeof(*(array).items) *item = (array).items;                                         \
 	     item && item < (array).items + (array).count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -110,6 +110,7 @@ static int64_t cap_of(const struct census *census)
 static struct cohort *worst_cohort(struct census *census, int64_t cap)
 {
 	double count = 0, hours = 0, squares = 0, units = 0;
+	double wired_count = 0, wired_hours = 0;
 	struct cohort *worst = NULL;
 
 	ARRAY_EACH(cohort, census->cohorts)
@@ -128,6 +129,8 @@ static struct cohort *worst_cohort(struct census *census, int64_t cap)
 		squares += capped * capped;
 		hours += unit->tally.hours;
 		units++;
+		wired_count += unit->link->switch_name ? capped : 0;
+		wired_hours += unit->link->switch_name ? unit->tally.hours : 0;
 	}
 	if (!count)
 		return NULL;
@@ -137,7 +140,13 @@ static struct cohort *worst_cohort(struct census *census, int64_t cap)
 	ARRAY_EACH(cohort, census->cohorts) {
 		if (cohort->worse || !is_named(cohort) || cohort->troubled_links < FEWEST_TROUBLED)
 			continue;
-		cohort->excess = excess_of(cohort->tested_count, cohort->tested_hours, count, hours,
+
+		/* A link that flaps is likelier to have named its switch, so those that have not
+		 * are no fair comparison. */
+		bool wired = cohort->grouping == BY_SWITCH;
+
+		cohort->excess = excess_of(cohort->tested_count, cohort->tested_hours,
+					   wired ? wired_count : count, wired ? wired_hours : hours,
 					   dispersion, census->cohorts.count);
 		/* Both chances can be too small for a double. */
 		if (is_significant(cohort->excess) &&

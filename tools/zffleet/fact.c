@@ -153,6 +153,9 @@ struct fact fact_of(const struct record *record, char **ret_owned)
 
 	if (record->origin.port[0])
 		read_body(record, &fact);
+	/* LLDP is slower than a port's first records, and a quiet link has few others. */
+	if (fact.kind == FACT_NONE && record->origin.port[0] && fact.texts[FACT_SWITCH])
+		fact.kind = FACT_NEIGHBOUR;
 	if (fact.kind == FACT_INCIDENT)
 		fact.texts[FACT_DETAIL] = *ret_owned = TAKE(text);
 	return fact;

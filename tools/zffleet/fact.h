@@ -18,7 +18,8 @@ enum fact_kind {
 	FACT_HEALTH,
 	FACT_INCIDENT,
 	FACT_VERIFIED,
-	FACT_LOSS, /* frames were lost in the minute that starts then */
+	FACT_LOSS,	/* frames were lost in the minute that starts then */
+	FACT_NEIGHBOUR, /* any other event that names one */
 };
 
 /* And these. */

@@ -44,8 +44,13 @@ size_t fleet_add_link(struct fleet *fleet, const char *host, const char *id)
 
 void fleet_add_fact(struct fleet *fleet, size_t link, struct fact fact)
 {
+	const struct fact *last = ARRAY_LAST(fleet->links.items[link].facts);
+
+	/* Most are as in the link's last fact, which is quicker to tell. */
 	for (int i = 0; i < FACT_TEXT_COUNT; i++)
-		fact.texts[i] = intern(fleet, fact.texts[i]);
+		fact.texts[i] = last && text_equal(last->texts[i], fact.texts[i])
+					? last->texts[i]
+					: intern(fleet, fact.texts[i]);
 	ARRAY_ADD(fleet->links.items[link].facts, fact);
 }
 

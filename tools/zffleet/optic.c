@@ -143,7 +143,7 @@ static void print_optic(const json_t *optic)
 	size_t count = json_array_size(incidents);
 
 	report_text("Optic", identity_words(optic).text);
-	report_text("Verdict", json_get_text(optic, "summary"));
+	report_text("Optic or port?", json_get_text(optic, "summary"));
 	print_stays("Where it has been:", json_object_get(optic, "stays"), "FIRMWARE", "firmware");
 	print_stays("Other optics in those ports:", json_object_get(optic, "other_optics"),
 		    "SERIAL", "serial");

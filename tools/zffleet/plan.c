@@ -158,7 +158,9 @@ static void put_mtbf(json_t *plan, const struct job_model *job)
 
 static int plan_mtbf(struct invocation *invocation, json_t *plan)
 {
-	struct job_model job = { .fit = NAN, .gpus = NAN, .lanes_per_gpu = NAN, .whole_module = NAN };
+	struct job_model job = {
+		.fit = NAN, .gpus = NAN, .lanes_per_gpu = NAN, .whole_module = NAN
+	};
 	CLEANUP(json_decref) json_t *report = NULL;
 	int r = read_inputs(invocation,
 			    (const struct input[]){

@@ -109,14 +109,16 @@ static double optic_share_of(const struct risk *risk)
 	return share;
 }
 
+/* `unit` is the link's last that was in use: a new optic may not have brought it up. */
 static void assess(struct ranking *ranking, const struct unit *unit)
 {
 	const struct link *link = unit->link;
-	const struct tally *peers =
-		unit->worse_cohort ? &unit->worse_cohort->tally : &ranking->census.total;
-	struct risk risk = { .link = link, .stay = unit->stay, .cohort = unit->worse_cohort };
-	struct life life = life_of(&ranking->lives, unit->stay);
-	struct placing here = { link, unit->stay };
+	const struct stay *stay = &link->stays.items[link->stays.count - 1];
+	const struct cohort *cohort = unit->stay == stay ? unit->worse_cohort : NULL;
+	const struct tally *peers = cohort ? &cohort->tally : &ranking->census.total;
+	struct risk risk = { .link = link, .stay = stay, .cohort = cohort };
+	struct life life = life_of(&ranking->lives, stay);
+	struct placing here = { link, stay };
 	double episodes = 0, hours = 0;
 
 	risk.fault = blame_side(life_blame(life));
@@ -226,7 +228,7 @@ json_t *risk_rank(const struct fleet *fleet, size_t top, size_t spares)
 	census_take(&ranking.census, fleet, fleet->watched);
 	lives_gather(&ranking.lives, fleet);
 	ARRAY_EACH(unit, ranking.census.units)
-		if (unit->stay == ARRAY_LAST(unit->link->stays) &&
+		if ((unit == ARRAY_LAST(ranking.census.units) || unit[1].link != unit->link) &&
 		    ranking.now - unit->link->watched.until < LONGEST_SILENCE)
 			assess(&ranking, unit);
 

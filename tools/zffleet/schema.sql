@@ -44,6 +44,7 @@ CREATE TABLE zeroflap.links (
 	port_id text NOT NULL,
 	UNIQUE (host, port_id)
 );
+CREATE INDEX ON zeroflap.links (split_part(host, '.', 1));
 
 -- The first and last record of a link in each boot. From here on, times are microseconds since 1970.
 CREATE TABLE zeroflap.observed (

@@ -103,9 +103,13 @@ static int load_files(struct loader *loader, char *const *files, struct error *e
 /* Any host may have written it, so it is held to what fact_of() can give. */
 static int64_t number_of(const char *field, int64_t low, int64_t high)
 {
-	int64_t number = strtoll(field ?: "", NULL, 10);
+	bool negative = field && *field == '-';
+	int64_t number = 0;
 
-	return CLAMP(number, low, high);
+	/* strtoll() would take a tenth of the time of a query. */
+	for (int i = negative; field && i < 18 && field[i] >= '0' && field[i] <= '9'; i++)
+		number = 10 * number + field[i] - '0';
+	return CLAMP(negative ? -number : number, low, high);
 }
 
 static int64_t time_of(const char *field)
@@ -162,8 +166,8 @@ static char *links_of_hosts(const struct database *database, json_t *hosts)
 	CLEANUP(free) char *names = must(json_dumps(hosts, JSON_LINE));
 	char *literal = must(PQescapeLiteral(database->connection, names, strlen(names)));
 	char *condition = must_format(
-		" WHERE link = ANY (ARRAY(SELECT id FROM zeroflap.links WHERE %s::jsonb ?| "
-		"ARRAY[host, split_part(host, '.', 1)]))",
+		" WHERE link = ANY (ARRAY(SELECT id FROM jsonb_object_keys(%s) name JOIN "
+		"zeroflap.links ON name = host OR name = split_part(host, '.', 1)))",
 		literal);
 
 	PQfreemem(literal);
