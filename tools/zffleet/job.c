@@ -42,17 +42,18 @@ int job_find(const char *id, json_t **ret_hosts, struct span *ret_span, struct e
 	CLEANUP(free) char *accounted = NULL;
 	CLEANUP(free) char *queued = NULL;
 	struct error first = { "sacct does not know it" }, second = { "nor does squeue" };
+	CLEANUP(free) char *option = must_format("--jobs=%s", id);
 	struct job job = {};
 	int count = 0;
 
 	if (!*id || id[strspn(id, "0123456789_+")])
 		return error_set(error, -EUSAGE, "--job: \"%s\" is not the id of a Slurm job", id);
 	if (slurm_run((const char *const[]){ "sacct", "--allocations", "--noheader", "--parsable2",
-					     "--format=Start,End,NodeList", "--jobs", id, NULL },
+					     "--format=Start,End,NodeList", option, NULL },
 		      &accounted, &first) == 0)
 		count = parse(accounted, &job);
 	if (!count && slurm_run((const char *const[]){ "squeue", "--noheader", "--states=all",
-						       "--format=%S|%e|%N", "--jobs", id, NULL },
+						       "--format=%S|%e|%N", option, NULL },
 				&queued, &second) == 0)
 		count = parse(queued, &job);
 
