@@ -35,8 +35,8 @@ def store(daemon, *events, module=MODULE):
     for minute in range(120):
         time = f"{10 + minute // 60}:{minute % 60:02}:01"
         records += [record("sample", time, metrics={"rx_power_mw": [1, 1 if minute < 30 else 0.2]}),
-                    record("sample", time, "eth1", metrics={
-                        "rx_power_mw": [1, 1], "fec_uncorrectable_blocks": 5 + 7 * (minute >= 100)})]
+                    record("sample", time, "eth1",
+                           metrics={"fec_uncorrectable_blocks": 5 if minute < 100 else 12})]
     daemon.zfctl("import", "-", stdin="".join(json.dumps(r) + "\n" for r in [*records, *events]))
 
 
@@ -106,7 +106,8 @@ def test_incidents_are_listed_as_last_revised_and_maintenance_excuses_them(daemo
 
     def listed(*arguments):
         return [(i["id"], i.get("planned", False)) for i in daemon.records("incidents", *arguments)]
-    assert listed() == listed("--serial", "s1") == [("aa11", False), ("bb22", True), ("bb33", False)]
+    assert listed() == listed("--serial", "s1") == [
+        ("aa11", False), ("bb22", True), ("bb33", False)]
     assert listed("--last", "1") == listed("--since", at("11:30")) == [("bb33", False)]
     assert listed("--until", at("11:00")) == [("aa11", False)]
     assert listed("eth1") == listed("--serial", "S2") == []
@@ -158,8 +159,8 @@ def test_a_storm_keeps_its_start_and_its_end_in_the_timeline(daemon):
 def hostile(daemon):
     module = MODULE | {"vendor": HOSTILE, "firmware": HOSTILE}
     store(daemon, record("snapshot", "10:30:01", reason=HOSTILE), incident(
-        "10:34", "aa11", "10:30", summary=HOSTILE, evidence=[HOSTILE], advice=HOSTILE, module=module,
-        neighbour={"system": HOSTILE, "port": HOSTILE}, host=HOSTILE), module=module)
+        "10:34", "aa11", "10:30", summary=HOSTILE, evidence=[HOSTILE], advice=HOSTILE, host=HOSTILE,
+        neighbour={"system": HOSTILE, "port": HOSTILE}, module=module), module=module)
     return daemon
 
 
