@@ -74,11 +74,12 @@ void method_degrade(struct call *call)
 
 	const struct port *port = call_get_port(call);
 
+	if (!port)
+		return;
 	if (json_array_size(lanes))
 		json_put(details, "lanes", json_from_lanes(json_to_lanes(lanes)));
 	json_put_flag(details, "force", json_get_flag(call->parameters, "force"));
-	if (port)
-		submit(call, port, "degrade", details);
+	submit(call, port, "degrade", details);
 }
 
 void method_maintenance(struct call *call)
@@ -97,14 +98,15 @@ void method_maintenance(struct call *call)
 
 	const struct port *port = call_get_port(call);
 
+	if (!port)
+		return;
 	json_put_flag(details, "end", end);
 	if (!end) {
 		json_put_time(details, "since", since);
 		json_put_time(details, "until", until);
 		json_put(details, "reason", json_from_format("%s", reason));
 	}
-	if (port)
-		submit(call, port, "maintenance", details);
+	submit(call, port, "maintenance", details);
 }
 
 void method_verify(struct call *call)
@@ -119,9 +121,10 @@ void method_verify(struct call *call)
 
 	const struct port *port = call_get_port(call);
 
+	if (!port)
+		return;
 	json_put_flag(details, "new_baseline", json_get_flag(call->parameters, "new_baseline"));
-	if (port)
-		submit(call, port, "verify", details);
+	submit(call, port, "verify", details);
 }
 
 static void on_far_end(struct call *call, const struct record *record)

@@ -46,6 +46,15 @@ def test_calls_are_answered_in_order_and_the_interface_describes_itself(daemon):
     (request(f"{HOST}.Records", sinse="2026-01-01T00:00:00Z"), "InvalidParameter"),
     (request(f"{HOST}.Records", since="then"), "InvalidParameter"),
     (request(f"{HOST}.Monitor"), "ExpectedMore"),
+    (request(f"{HOST}.Restore", port="eth9"), "NotFound"),
+    (request(f"{HOST}.Degrade", port="eth9", lanes=[1]), "NotFound"),
+    (request(f"{HOST}.Degrade", port="eth9", lanes=[0]), "InvalidParameter"),
+    (request(f"{HOST}.Maintenance", port="eth9", until="2150-01-01T00:00:00Z", reason="x"),
+     "NotFound"),
+    (request(f"{HOST}.Verify", port="eth9", for_s=1), "NotFound"),
+    (request(f"{HOST}.Verify", port="eth9", for_s=0), "InvalidParameter"),
+    (request(f"{HOST}.FarEnd", port="eth9", reading={}), "NotFound"),
+    (request(f"{HOST}.Review", since="2150-01-01T00:00:00Z"), "InvalidParameter"),
     (b"[" * 5000 + b"\0", "Failed"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_bad_request_gets_its_error(daemon, data, error):
