@@ -44,7 +44,7 @@ def test_a_bad_disk_is_reported_and_recording_resumes_by_itself(rig, fault):
     config = FAST + "mode = enforce\n"
     rig.run("mkdir /var/lib/zeroflap; mount -t tmpfs -o size=8M state /var/lib/zeroflap")
     try:
-        rig.start("", config=config)
+        rig.start("", "", config=config)
         rig.wait_samples("sim0", 2)
         if fault == "full":
             rig.run("cat /dev/zero > /var/lib/zeroflap/filler || true")
