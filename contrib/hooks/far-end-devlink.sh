@@ -12,8 +12,8 @@ set -eu
 port=${1:?usage: far-end-devlink.sh PORT [BOND]}
 bond=${2:-}
 
-request=$(jq -r '[.way, .mtu, .speed_mbps, .host_lanes, .children[]?.admin] | join(" ")')
-read -r way mtu speed lanes states <<END
+request=$(jq -r '[.way, .autoneg // false, .mtu, .speed_mbps, .host_lanes, .children[]?.admin] | join(" ")')
+read -r way autoneg mtu speed lanes states <<END
 $request
 END
 
@@ -24,6 +24,7 @@ use() {
 }
 
 if [ "$way" = slower-link ]; then
+	[ "$autoneg" = false ] || exec ethtool -s "$port" autoneg on
 	exec ethtool -s "$port" autoneg off speed "$speed" lanes "$lanes" duplex full
 fi
 

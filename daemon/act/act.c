@@ -26,8 +26,9 @@ struct record *act_outcome(const struct manager *manager, const struct origin *o
 
 void act_finish(struct manager *manager, struct record *outcome)
 {
-	TEXT_COPY(manager->answered[manager->answer_count++ % ARRAY_SIZE(manager->answered)],
-		  json_get_text(outcome->body, "id"));
+	size_t slot = manager->answer_count++ % ARRAY_SIZE(manager->answered);
+
+	TEXT_COPY(manager->answered[slot], json_get_text(outcome->body, "id"));
 	recorder_submit(manager, outcome);
 	if (manager->leaving && !degrade_is_under_way(manager))
 		(void)sd_event_exit(manager->loop, 0);

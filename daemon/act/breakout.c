@@ -93,7 +93,8 @@ static bool is_allowed(const struct prospects *prospects, const struct choice *c
 	if (choice->way == WAY_SLOWER_LINK)
 		return prospects->settings->slower_link;
 	return splits_live(prospects) && prospects->splittable_lanes >= choice->parts &&
-	       (!prospects->split_loses || prospects->settings->address_hook[0]);
+	       !prospects->split_loses &&
+	       (!prospects->routed || prospects->settings->address_hook[0]);
 }
 
 static int check_ways(const struct prospects *prospects, struct error *error)
@@ -106,9 +107,12 @@ static int check_ways(const struct prospects *prospects, struct error *error)
 		if (is_allowed(prospects, &choices[i]))
 			return 0;
 	if (splits_live(prospects) && prospects->split_loses)
-		return error_set(error, -EOPNOTSUPP,
-				 "a split would lose the port's %s, and no address_hook is set",
+		return error_set(error, -EOPNOTSUPP, "a split would lose the port's %s",
 				 prospects->split_loses);
+	if (splits_live(prospects) && prospects->routed)
+		return error_set(error, -EOPNOTSUPP,
+				 "a split would lose the port's addresses and routes, and no "
+				 "address_hook is set");
 	return error_set(error, -EOPNOTSUPP,
 			 "the %s driver cannot split this port while it runs, and neither "
 			 "degrade_command nor slower_link is set",

@@ -27,7 +27,8 @@ struct prospects {
 	const json_t *port; /* as in a port record */
 	const struct port_config *settings;
 	unsigned splittable_lanes; /* 0 unless devlink offers a split */
-	const char *split_loses;   /* what only an address_hook could put back, or NULL */
+	const char *split_loses;   /* what nothing would put back, or NULL */
+	bool routed; /* it has addresses or routes, which an address_hook can put back */
 };
 
 /* The best one, or the next best after `refused` if that is not NULL. */

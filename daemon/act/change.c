@@ -27,6 +27,11 @@ json_t *change_to_json(const struct change *change)
 	json_put_flag(object, "rolling_back", change->rolling_back);
 	json_put_flag(object, "switched", change->switched);
 	json_put_flag(object, "far_end_only", change->far_end_only);
+	json_put_flag(object, "unsettled", change->unsettled);
+	json_put_flag(object, "by_rule", change->by_rule);
+	json_put_flag(object, "force", change->force);
+	json_put_flag(object, "ignore_rdma", change->ignore_rdma);
+	json_put_integer(object, "first_ifindex", change->first_ifindex);
 	json_put_flag(object, "has_children", change->has_children);
 	json_put_text(object, "why", change->why.message);
 	json_put_text(object, "rollback_trouble", change->rollback_trouble.message);
@@ -45,6 +50,11 @@ bool change_from_json(const json_t *object, struct change *change)
 	change->rolling_back = json_get_flag(object, "rolling_back");
 	change->switched = json_get_flag(object, "switched");
 	change->far_end_only = json_get_flag(object, "far_end_only");
+	change->unsettled = json_get_flag(object, "unsettled");
+	change->by_rule = json_get_flag(object, "by_rule");
+	change->force = json_get_flag(object, "force");
+	change->ignore_rdma = json_get_flag(object, "ignore_rdma");
+	change->first_ifindex = json_get_integer(object, "first_ifindex", 0);
 	change->has_children = json_get_flag(object, "has_children");
 	TEXT_COPY(change->why.message, json_get_text(object, "why"));
 	TEXT_COPY(change->rollback_trouble.message, json_get_text(object, "rollback_trouble"));
@@ -59,7 +69,7 @@ bool change_from_json(const json_t *object, struct change *change)
 
 static bool is_used(const struct change *change, const struct shape *shape, unsigned link)
 {
-	return shape->whole || breakout_uses(&change->breakout, link);
+	return shape->whole || setup_opens(&change->setup, &change->breakout, link);
 }
 
 bool change_has_arrived(const struct change *change, const struct shape *shape, struct error *error)
@@ -75,6 +85,10 @@ bool change_has_arrived(const struct change *change, const struct shape *shape, 
 			       breakout_mode(breakout, degraded).text);
 		return false;
 	}
+	/* Somebody has closed it, and that stands. */
+	if (shape->whole && !shape->links[0].host.info.admin_up &&
+	    (change->restoring || change->rolling_back))
+		return true;
 	for (unsigned i = 0; i < shape->count; i++)
 		if (is_used(change, shape, i) && !shape->links[i].host.info.up)
 			TEXT_APPEND(down, "%s%s", down[0] ? ", " : "",
@@ -131,6 +145,7 @@ json_t *change_describe_for_hook(const struct change *change, const struct shape
 	json_put_text(input, "mode", breakout_mode(breakout, degraded).text);
 	json_put_integer(input, "speed_mbps", breakout->full_mbps / parts);
 	json_put_integer(input, "host_lanes", breakout->host_lanes / parts);
+	json_put_flag(input, "autoneg", !degraded && change->setup.autoneg);
 	json_put(input, "bad_lanes", json_from_lanes(breakout->bad_lanes));
 	if (degraded && breakout->way != WAY_SLOWER_LINK)
 		json_put(input, "children", describe_children(change, shape));
@@ -166,9 +181,11 @@ void change_describe_result(const struct change *change, const struct shape *sha
 						       shape->whole ? parts : shape->count, i)));
 	}
 	/* A site's command may have made one slower link out of the mode that it was given. */
-	json_put(outcome, "mode",
-		 shape->whole ? json_from_format("1x%g", capacity / 1000.0)
-			      : json_from_format("%s", breakout_mode(breakout, true).text));
+	json_put(
+		outcome, "mode",
+		shape->whole && !change->restoring
+			? json_from_format("1x%g", capacity / 1000.0)
+			: json_from_format("%s", breakout_mode(breakout, !change->restoring).text));
 	json_put_integer(outcome, "capacity_mbps", capacity);
 	json_put_integer(outcome, "full_mbps", breakout->full_mbps);
 	if (change->restoring)

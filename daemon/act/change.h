@@ -31,7 +31,10 @@ struct change {
 	bool restoring, rolling_back;
 	bool switched;	   /* this host's side may have changed since the request */
 	bool far_end_only; /* somebody else has made this host's side whole */
+	bool unsettled;	   /* a rollback failed and left the link down, so it is tried again */
 	bool has_children;
+	bool by_rule, force, ignore_rdma; /* from the request */
+	uint32_t first_ifindex; /* at the request: while it stays, no device has been replaced */
 	struct error why, rollback_trouble; /* empty if there is none */
 };
 

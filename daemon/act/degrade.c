@@ -51,9 +51,6 @@ static int plan(struct degrade *degrade, const struct degrade_job *step, struct 
 		return error_set(error, -ENODEV, "the port is gone");
 	if (!survey_admit(&step->survey, &change->setup.link, degrade->request, error))
 		return -EPERM;
-	if (recorder_trouble(manager->recorder)[0])
-		return error_set(error, -EIO, "its steps could not be stored: %s",
-				 recorder_trouble(manager->recorder));
 
 	CLEANUP(json_decref) json_t *far = must(json_object());
 
@@ -62,6 +59,7 @@ static int plan(struct degrade *degrade, const struct degrade_job *step, struct 
 	change->context = json_incref(step->routing);
 	json_put(change->context, "neighbour", json_deep_copy(json_object_get(far, "neighbour")));
 	change->setup = step->change.setup;
+	change->first_ifindex = change->setup.link.ifindex;
 	return survey_choose(&step->survey, manager, port,
 			     json_to_lanes(json_object_get(degrade->request, "lanes")),
 			     degrade->driver_refused ? &refused : NULL, &change->breakout, error);
@@ -107,13 +105,18 @@ static void restore_checked(struct job *job)
 		return;
 	if (look->result < 0) {
 		steps_finish(degrade, "failed", look->error.message, true);
-	} else if (!look->shape.count) {
+	} else if (!look->shape.whole && look->shape.count != change->breakout.parts) {
 		steps_finish(degrade, "refused",
-			     "the port is gone, or in another network namespace", true);
+			     "the port or a child of it is gone, or in another namespace", true);
 	} else if (!degrade_settings(degrade).far_end_hook[0]) {
 		steps_finish(degrade, "refused", "no far_end_hook is set", true);
 	} else {
 		TEXT_COPY(change->setup.bond_mac, look->shape.bond_mac);
+		change->first_ifindex = look->shape.links[0].host.info.ifindex;
+		change->setup.closed_children = 0;
+		for (unsigned i = 0; !look->shape.whole && i < look->shape.count; i++)
+			change->setup.closed_children |=
+				(uint32_t)!look->shape.links[i].host.info.admin_up << i;
 		steps_begin(degrade, true);
 	}
 }
@@ -122,11 +125,30 @@ static void restore_checked(struct job *job)
 static bool was_undone(const struct degrade *degrade, const struct shape *shape)
 {
 	const struct change *change = &degrade->change;
+	const struct link_info *link = &shape->links[0].host.info;
+	bool reset = link->ifindex != change->setup.link.ifindex ||
+		     !text_equal(change->origin.boot_id, degrade->manager->host.boot_id);
 
 	return shape->whole &&
 	       (change->has_children || shape->links[0].mbps >= change->breakout.full_mbps ||
-		(change->breakout.way == WAY_SLOWER_LINK &&
-		 !text_equal(change->origin.boot_id, degrade->manager->host.boot_id)));
+		(change->breakout.way == WAY_SLOWER_LINK && reset && !link->up));
+}
+
+/* If a link is up, the ends agree after all, and it may be a person who saw to that. */
+static void settle(struct degrade *degrade, const struct shape *shape)
+{
+	struct change *change = &degrade->change;
+
+	change->unsettled = false;
+	for (unsigned i = 0; i < shape->count; i++)
+		if (shape->links[i].host.info.up) {
+			steps_finish(degrade, "rolled-back", "the link is up again",
+				     change->restoring);
+			return;
+		}
+	degrade->busy = true;
+	change->rollback_trouble.message[0] = '\0';
+	steps_go_to(degrade, STEP_FAR_END);
 }
 
 static void review_done(struct job *job)
@@ -137,6 +159,10 @@ static void review_done(struct job *job)
 
 	if (job->manager->stopping || degrade->busy)
 		return;
+	if (look->result == 0 && change->unsettled) {
+		settle(degrade, &look->shape);
+		return;
+	}
 	if (look->result < 0 || !was_undone(degrade, &look->shape)) {
 		timer_set(degrade->timer, clock_boot() + REVIEW_INTERVAL);
 		return;
@@ -186,8 +212,10 @@ void degrade_begin(struct manager *manager, const struct record *request)
 		return;
 	if (degrade || !port || !port->present || port->link.netns) {
 		act_answer(manager, request, "refused",
-			   degrade ? "the port is already degraded"
-				   : "the port has no network device here");
+			   !degrade ? "the port has no network device here"
+			   : degrade->change.rolling_back && !degrade->change.restoring
+				   ? "the last attempt is still being rolled back"
+				   : "the port is already degraded");
 		return;
 	}
 	degrade = degrade_new(manager, port->origin.port_id);
@@ -195,6 +223,9 @@ void degrade_begin(struct manager *manager, const struct record *request)
 	degrade->request = json_deep_copy(request->body);
 	degrade->change.origin = port->origin;
 	degrade->change.setup.link = port->link;
+	degrade->change.by_rule = json_get_text(request->body, "rule");
+	degrade->change.force = json_get_flag(request->body, "force");
+	degrade->change.ignore_rdma = json_get_flag(request->body, "ignore_rdma");
 	TEXT_COPY(degrade->change.first_name, port->first_name);
 	TEXT_COPY(degrade->change.id, json_get_text(request->body, "id"));
 	degrade_prepare(degrade);
@@ -254,6 +285,36 @@ void degrade_load(struct manager *manager)
 	}
 }
 
+static void readmit_run(struct job *job)
+{
+	struct degrade_job *step = (struct degrade_job *)job;
+
+	step->result = survey_take(&step->survey, job->manager->kernel, NULL);
+}
+
+/* A job may have begun, or the rules have changed, while no daemon was running. */
+static void readmit_done(struct job *job)
+{
+	CLEANUP(degrade_job_free) struct degrade_job *step = (struct degrade_job *)job;
+	const struct change *change = &step->degrade->change;
+	bool whole = change->step <= STEP_SWITCH &&
+		     topology_find(&step->survey.topology, change->setup.link.ifindex);
+	CLEANUP(json_decref)
+	json_t *terms =
+		json_pack("{sb sb}", "force", change->force, "ignore_rdma", change->ignore_rdma);
+
+	if (job->manager->stopping)
+		return;
+	if (!text_equal(change->origin.boot_id, job->manager->host.boot_id))
+		steps_roll_back(step->degrade, "the host was restarted meanwhile");
+	else if (whole && change->by_rule && !job->manager->config.policy.enforce)
+		steps_roll_back(step->degrade, "the mode is now observe");
+	else if (whole && !survey_admit(&step->survey, &change->setup.link, terms, &step->error))
+		steps_roll_back(step->degrade, step->error.message);
+	else
+		steps_go_to(step->degrade, change->step);
+}
+
 void degrade_resume(struct manager *manager)
 {
 	for (struct degrade *degrade = manager->degrades; degrade; degrade = degrade->next) {
@@ -263,7 +324,10 @@ void degrade_resume(struct manager *manager)
 		}
 		log_info("%s: taking up an interrupted %s", degrade->change.origin.port,
 			 degrade->change.restoring ? "restore" : "degrade");
-		steps_go_to(degrade, degrade->change.step);
+		if (degrade->change.restoring || degrade->change.rolling_back)
+			steps_go_to(degrade, degrade->change.step);
+		else
+			degrade_submit(degrade, readmit_run, readmit_done);
 	}
 }
 

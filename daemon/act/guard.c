@@ -72,8 +72,6 @@ static const char *split_loses(const struct topology *topology, const struct hos
 {
 	const struct host_link *master = topology_find(topology, link->master);
 
-	if (link->routed)
-		return "addresses and routes";
 	if (master && !master->is_bond)
 		return "place in a bridge or VRF";
 	for (size_t i = 0; i < topology->count; i++)
@@ -98,6 +96,7 @@ int survey_choose(const struct survey *survey, const struct manager *manager,
 	if (devlink && devlink->splittable && device_panel_name(&link->info).port >= 0)
 		prospects.splittable_lanes = devlink->lanes;
 	prospects.split_loses = split_loses(&survey->topology, link);
+	prospects.routed = link->routed;
 	return breakout_choose(&prospects, bad_lanes, refused, ret, error);
 }
 

@@ -24,6 +24,11 @@ struct setup setup_of(struct kernel *kernel, const struct topology *topology,
 	return setup;
 }
 
+bool setup_opens(const struct setup *setup, const struct breakout *breakout, unsigned child)
+{
+	return breakout_uses(breakout, child) && !(setup->closed_children >> child & 1);
+}
+
 json_t *setup_to_json(const struct setup *setup)
 {
 	json_t *object = must(json_object());
@@ -33,6 +38,8 @@ json_t *setup_to_json(const struct setup *setup)
 	json_put_text(object, "device", setup->link.device);
 	json_put_text(object, "phys_name", setup->link.phys_name);
 	json_put_integer(object, "number", setup->link.number);
+	json_put_integer(object, "ifindex", setup->link.ifindex);
+	json_put_integer(object, "closed_children", setup->closed_children);
 	json_put_integer(object, "mtu", setup->link.mtu);
 	json_put_flag(object, "up", setup->link.up);
 	json_put_text(object, "mac", setup->mac);
@@ -49,6 +56,8 @@ struct setup setup_from_json(const json_t *object)
 					 .up = json_get_flag(object, "up") },
 			       .autoneg = json_get_flag(object, "autoneg") };
 
+	setup.link.ifindex = json_get_integer(object, "ifindex", 0);
+	setup.closed_children = json_get_integer(object, "closed_children", 0);
 	TEXT_COPY(setup.link.name, json_get_text(object, "name"));
 	TEXT_COPY(setup.link.bus, json_get_text(object, "bus"));
 	TEXT_COPY(setup.link.device, json_get_text(object, "device"));
@@ -139,10 +148,11 @@ int reshape_look(struct kernel *kernel, const struct setup *setup, struct shape 
 static int split_into(struct kernel *kernel, const struct shape *shape, unsigned count)
 {
 	CLEANUP(devlink_ports) struct devlink_ports ports = {};
-	int r = shape->count == count ? 0 : devlink_list(kernel, &ports);
+	bool done = shape->whole == (count == 1);
+	int r = done ? 0 : devlink_list(kernel, &ports);
 	const struct devlink_port *port = devlink_find(&ports, shape->links[0].host.info.ifindex);
 
-	if (r < 0 || shape->count == count)
+	if (r < 0 || done)
 		return r;
 	return port ? devlink_split(kernel, port, count) : -ENODEV;
 }
@@ -225,7 +235,7 @@ int reshape_configure(struct kernel *kernel, const struct setup *setup,
 		const struct host_link *link = &shape->links[i].host;
 
 		r = configure_link(kernel, setup, link, bond, shape->whole,
-				   shape->whole || breakout_uses(breakout, i));
+				   shape->whole || setup_opens(setup, breakout, i));
 		if (r < 0)
 			return error_set(error, r, "cannot set up %s: %s", link->info.name,
 					 rtnl_explain(r));

@@ -14,6 +14,7 @@ struct setup {
 	char mac[MAC_TEXT_SIZE];
 	char bond[16], bond_mac[MAC_TEXT_SIZE];
 	bool autoneg;
+	uint32_t closed_children; /* a mask of those that were found closed at a restore */
 };
 
 /* What stands in the port's place now: itself, or else its children in order, or else nothing. */
@@ -29,6 +30,8 @@ struct shape {
 
 struct setup setup_of(struct kernel *kernel, const struct topology *topology,
 		      const struct host_link *link);
+/* Whether that child is to be opened. */
+bool setup_opens(const struct setup *setup, const struct breakout *breakout, unsigned child);
 json_t *setup_to_json(const struct setup *setup);
 struct setup setup_from_json(const json_t *object);
 

@@ -98,6 +98,20 @@ void steps_finish(struct degrade *degrade, const char *result, const char *why, 
 	act_finish(manager, outcome);
 }
 
+static void back_off(struct degrade *degrade)
+{
+	degrade->retry_delay_us =
+		CLAMP(2 * degrade->retry_delay_us, REVIEW_INTERVAL, MAX_RETRY_DELAY);
+}
+
+void steps_roll_back(struct degrade *degrade, const char *why)
+{
+	log_warning("%s: rolling back: %s", degrade->change.origin.port, why);
+	TEXT_COPY(degrade->change.why.message, why);
+	degrade->change.rolling_back = true;
+	steps_go_to(degrade, STEP_FAR_END);
+}
+
 void steps_finish_rollback(struct degrade *degrade, const char *missing)
 {
 	struct change *change = &degrade->change;
@@ -115,9 +129,12 @@ void steps_finish_rollback(struct degrade *degrade, const char *missing)
 		TEXT_APPEND(why.message, "; both ends were put back to %s", mode.text);
 	if (missing)
 		TEXT_APPEND(why.message, "; the link is down%s",
-			    trouble[0] ? ", so check both ends" : "");
-	steps_finish(degrade, missing && trouble[0] ? "failed" : "rolled-back", why.message,
-		     change->restoring);
+			    trouble[0] ? ", so that will be tried again" : "");
+	change->unsettled = missing && trouble[0];
+	if (change->unsettled)
+		back_off(degrade);
+	steps_finish(degrade, change->unsettled ? "failed" : "rolled-back", why.message,
+		     change->restoring || change->unsettled);
 }
 
 /* `failure` is NULL if the step worked. A rollback goes on whatever happens. */
@@ -126,18 +143,14 @@ static void end_step(struct degrade *degrade, const char *failure)
 	struct change *change = &degrade->change;
 
 	if (change->far_end_only) {
-		degrade->retry_delay_us =
-			CLAMP(2 * degrade->retry_delay_us, REVIEW_INTERVAL, MAX_RETRY_DELAY);
+		back_off(degrade);
 		steps_finish(degrade, failure ? "failed" : "done",
 			     failure ?: "the port was found whole, so the far end was put back",
 			     failure);
 	} else if (failure && !change->rolling_back) {
-		log_warning("%s: rolling back: %s", change->origin.port, failure);
 		degrade->driver_refused = change->step == STEP_SWITCH && degrade->request &&
 					  change->breakout.way == WAY_SPLIT;
-		TEXT_COPY(change->why.message, failure);
-		change->rolling_back = true;
-		steps_go_to(degrade, STEP_FAR_END);
+		steps_roll_back(degrade, failure);
 	} else if (change->step == STEP_AWAIT_LINKS && change->rolling_back) {
 		steps_finish_rollback(degrade, failure);
 	} else if (change->step == STEP_AWAIT_LINKS) {
@@ -165,6 +178,12 @@ static void run_hook(struct degrade *degrade, const char *command, const struct 
 		 on_hook_done, degrade);
 }
 
+/* A device that was never replaced has lost nothing, and what people did to it stands. */
+static bool is_replaced(const struct change *change, const struct shape *shape)
+{
+	return shape->links[0].host.info.ifindex != change->first_ifindex;
+}
+
 /* -EAGAIN asks for another try, until the deadline. */
 static void step_run(struct job *job)
 {
@@ -182,7 +201,7 @@ static void step_run(struct job *job)
 	} else if (!step->shape.count || (step->patient && reshape_awaits_udev(&step->shape))) {
 		step->result =
 			error_set(&step->error, -EAGAIN, "the port's devices did not appear");
-	} else if (change->step == STEP_CONFIGURE) {
+	} else if (change->step == STEP_CONFIGURE && is_replaced(change, &step->shape)) {
 		step->result = reshape_configure(kernel, &change->setup, &change->breakout,
 						 &step->shape, &step->error);
 	}
@@ -204,7 +223,8 @@ static void step_done(struct job *job)
 	if (step->result == -EAGAIN && !hopeless &&
 	    clock_boot() < degrade->step_began_us + settings.degrade_deadline_us) {
 		timer_set(degrade->timer, clock_boot() + POLL_INTERVAL);
-	} else if (step->result == 0 && change->step == STEP_ADDRESSES) {
+	} else if (step->result == 0 && change->step == STEP_ADDRESSES &&
+		   is_replaced(change, &step->shape)) {
 		run_hook(degrade, settings.address_hook, &degrade->shape);
 	} else {
 		if (step->result == -EAGAIN)
@@ -234,15 +254,25 @@ void steps_take(struct degrade *degrade)
 
 static void on_step_stored(struct manager *manager, void *context)
 {
-	const struct change *change = &((struct degrade *)context)->change;
+	struct degrade *degrade = context;
+	const struct change *change = &degrade->change;
+	struct error why;
 
 	if (manager->stopping)
 		return;
+	/* Once either end has changed, stopping would do more harm than going on. */
+	if (degrade->request && change->step == STEP_FAR_END && !change->rolling_back &&
+	    recorder_trouble(manager->recorder)[0]) {
+		error_describe(&why, "its steps cannot be stored: %s",
+			       recorder_trouble(manager->recorder));
+		steps_finish(degrade, "refused", why.message, false);
+		return;
+	}
 	log_info("%s: going %sto %s, step %s", change->origin.port,
 		 change->rolling_back ? "back " : "",
 		 breakout_mode(&change->breakout, change_degrades(change)).text,
 		 change_step_name(change));
-	steps_take(context);
+	steps_take(degrade);
 }
 
 void steps_begin(struct degrade *degrade, bool restoring)
@@ -250,7 +280,7 @@ void steps_begin(struct degrade *degrade, bool restoring)
 	struct change *change = &degrade->change;
 
 	change->restoring = restoring;
-	change->rolling_back = change->switched = false;
+	change->rolling_back = change->switched = change->unsettled = false;
 	change->why.message[0] = change->rollback_trouble.message[0] = '\0';
 	degrade->driver_refused = false;
 	steps_go_to(degrade, STEP_FAR_END);

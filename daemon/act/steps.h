@@ -44,6 +44,7 @@ DEFINE_CLEANUP(struct degrade_job *, degrade_job_free)
 void degrade_prepare(struct degrade *degrade);
 
 void steps_begin(struct degrade *degrade, bool restoring);
+void steps_roll_back(struct degrade *degrade, const char *why);
 /* Store the step, and then take it. */
 void steps_go_to(struct degrade *degrade, enum step step);
 /* The present step again. */

@@ -124,6 +124,7 @@ degrade_deadline = 3s
 [port:sim1]
 far_end_hook = /tmp/hangs
 hook_timeout = 3s
+degrade_deadline = 3s
 [port:sim2]
 far_end_hook = {FAR_END} peer2
 slower_link = yes
@@ -157,6 +158,13 @@ address_hook = {ADDRESSES}
     assert carriers(rig) == whole
     assert [port["flaps_24h"] for port in rig.json("status")["ports"] if port["flaps_24h"]] == []
 
+    # The far end changes and then cannot be reached, so the rollback is repeated until it can.
+    script(rig, "/tmp/hangs", "[ -e /tmp/reachable ] && exec ip link set peer1 up\n"
+                              "ip link set peer1 down; exit 1")
+    assert ask(rig, "degrade sim1")["result"] == "failed"
+    rig.run("touch /tmp/reachable")
+    wait_for(lambda: carriers(rig) == whole, "the next try", timeout=120)
+
     for port, lanes, way, mode, domains in [
             ("sim2", "5", "slower-link", "1x400", [[1, 2, 3, 4]]),
             ("sim3", "8", "command", "1x200", [[1, 2]])]:
@@ -170,6 +178,9 @@ address_hook = {ADDRESSES}
     rig.run("echo 10 > /sys/module/zfsim/parameters/halves_only")
     assert ask(rig, "degrade sim5 --lanes 1")["fault_domains"] == [[1, 2], [3, 4]]
     assert "via 198.51.100.2 dev sim5s1" in rig.run("ip route show table 7")
+    rig.run("ip netns add pod; ip link set sim5s0 netns pod")
+    assert "another namespace" in ask(rig, "restore sim5")["why"]
+    rig.run("ip -n pod link set sim5s0 netns 1")
     # A person's changes stand, and the far end is not left behind.
     rig.run("ip link set sim5s0 up; devlink port unsplit sim5s0; ip link set sim5 up")
     wait_for(lambda: carriers(rig) == whole, "the far end to follow")
