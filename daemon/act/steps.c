@@ -131,8 +131,11 @@ void steps_finish_rollback(struct degrade *degrade, const char *missing)
 		TEXT_APPEND(why.message, "; the link is down%s",
 			    trouble[0] ? ", so that will be tried again" : "");
 	change->unsettled = missing && trouble[0];
-	if (change->unsettled)
+	if (change->unsettled) {
+		change->switched &= degrade->half_back;
+		degrade->half_back = degrade->driver_refused = false;
 		back_off(degrade);
+	}
 	steps_finish(degrade, change->unsettled ? "failed" : "rolled-back", why.message,
 		     change->restoring || change->unsettled);
 }
@@ -157,6 +160,7 @@ static void end_step(struct degrade *degrade, const char *failure)
 		change->has_children = !degrade->shape.whole;
 		steps_finish(degrade, "done", NULL, !change->restoring);
 	} else {
+		degrade->half_back |= failure && change->step != STEP_FAR_END;
 		if (failure && !change->rollback_trouble.message[0])
 			TEXT_COPY(change->rollback_trouble.message, failure);
 		steps_go_to(degrade, change->rolling_back && !change->switched ? STEP_AWAIT_LINKS
