@@ -286,6 +286,18 @@ static void write_sample(struct store *store, const struct record *sample)
 		extend_gap(&slot->gap, &sample->origin, &lost, "samples");
 }
 
+/* The far end stays as a degrade left it, so its steps must be there to undo after any reboot. */
+static bool must_outlive_power_cut(json_t *state)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(state, key, value)
+		if (!strncmp(key, "degrade ", 8))
+			return true;
+	return false;
+}
+
 void store_commit(struct store *store, const struct record_list *records, json_t *state)
 {
 	bool has_events = json_object_size(state);
@@ -298,8 +310,13 @@ void store_commit(struct store *store, const struct record_list *records, json_t
 			has_events = true;
 
 	/* While the ledger fails, only store_maintain() tries it. */
-	if (!has_events || (!store->trouble.message[0] && write_ledger(store, records) >= 0))
+	if (!has_events)
 		return;
+	if (!store->trouble.message[0] && write_ledger(store, records) >= 0) {
+		if (must_outlive_power_cut(state))
+			(void)sql_run(store->db, "PRAGMA wal_checkpoint", "");
+		return;
+	}
 	for (size_t i = 0; i < records->count; i++)
 		if (!record_is_telemetry(records->items[i]))
 			keep_for_later(store, records->items[i]);

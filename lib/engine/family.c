@@ -36,6 +36,7 @@ void family_on_port(const struct engine *engine, struct port_state *port, const 
 {
 	struct origin origin = port->origin;
 
+	port->has_split &= port->link.absent;
 	if (!json_get_text(body, "parent") ||
 	    text_equal(json_get_text(body, "parent"), origin.port_id))
 		return;
@@ -50,6 +51,8 @@ void family_on_port(const struct engine *engine, struct port_state *port, const 
 	/* Only one generation, whatever a file says. */
 	if (port->parent && port->parent->parent_id[0])
 		port->parent = NULL;
+	if (port->parent && !port->link.absent)
+		port->parent->has_split = true;
 	if (!port->parent || !text_equal(json_get_text(body, "change"), "found"))
 		return;
 

@@ -58,13 +58,23 @@ static bool is_changing(const struct port_state *port)
 	       (port->request.action == ACTION_DEGRADE || port->request.undo == ACTION_DEGRADE);
 }
 
+/* A drained port that vanishes, other than into its children, has not got better. */
+static bool is_lost(const struct port_state *port)
+{
+	for (size_t i = 0;
+	     port->link.absent && !port->parent_id[0] && !port->has_split && i < MAX_RULES; i++)
+		if (port->rules[i].draining)
+			return !is_changing(port) && !port->degraded.rule[0];
+	return false;
+}
+
 /* A port that nobody uses is no fault. */
 static bool is_unused(const struct port_state *port)
 {
 	const struct link *link = &port->link;
 
 	return (link->absent || link->closed || !link->seen_up) && !holder_of(port)[0] &&
-	       !is_changing(port) && !(port->degraded.rule[0] && link->absent);
+	       !is_lost(port) && !is_changing(port) && !(port->degraded.rule[0] && link->absent);
 }
 
 static void assess_unused(const struct port_state *port, struct assessment *assessment)
@@ -153,7 +163,10 @@ static struct assessment assess(const struct engine *engine, const struct port_s
 	}
 	assess_holds(engine, port, &assessment);
 	/* The children of a split speak for themselves. */
-	if (port->link.absent && !holder_of(port)[0])
+	if (is_lost(port))
+		add(&assessment, HEALTH_CRITICAL, KEY_GONE,
+		    "the port is gone; \"zfctl restore\" accepts that");
+	else if (port->link.absent && !holder_of(port)[0])
 		return assessment;
 
 	if (reasons)

@@ -151,6 +151,7 @@ struct port_state {
 	/* Of the child of a split. The parent is NULL if it was never seen. */
 	char parent_id[PORT_ID_SIZE];
 	struct port_state *parent;
+	bool has_split;		 /* and has not been whole since */
 	uint32_t own_lanes[2];	 /* media, and host; 0 for all */
 	unsigned optic_lanes[2]; /* how many of each there are; 0 if unknown */
 

@@ -158,7 +158,8 @@ static struct measure measure_outage(const struct engine *engine, const struct p
 	if (state->holds) {
 		measure.changes_at = link->up ? link->changed_at + rule->window_us : NEVER;
 		measure.progress = 1;
-	} else if (link_is_failed(link)) {
+	} else if (link_is_failed(link) &&
+		   !(link->absent && state->cleared_at > link->changed_at)) {
 		measure.changes_at = MAX(since + rule->threshold, engine->caught_up_at);
 		if (!with_grace && engine->policy.grace_us)
 			measure.changes_at = MAX(measure.changes_at, link->grace_until);

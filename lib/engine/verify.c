@@ -26,6 +26,7 @@ struct verification {
 	int64_t since, until;
 	char serial[72];
 	int64_t flaps_before;
+	int64_t excused_flaps; /* by a maintenance, which does not make the link good */
 
 	struct mean {
 		double sum;
@@ -94,7 +95,11 @@ static void add_record(const struct engine *engine, const struct port_state *por
 
 	if (record->type == RECORD_SAMPLE && reading)
 		add_sample(engine, port, verification, reading);
-	else if (record->type == RECORD_SNAPSHOT && reading && !port->link.planned)
+	else if (record->type == RECORD_LINK_DOWN && maintenance_at(port, engine->now))
+		verification->excused_flaps +=
+			json_get_flag(record->body, "planned") ? 0 : record_count(record);
+	else if (record->type == RECORD_SNAPSHOT && reading &&
+		 (!port->link.planned || verification->excused_flaps))
 		verification->unlocked |= reading->flags[FLAG_RX_LOS] | reading->flags[FLAG_RX_LOL];
 	if (port->readings.far_is_new && port->link.up)
 		add_levels(verification, &port->readings.far->reading, LOCAL_SIGNALS, SIGNAL_COUNT);
@@ -209,7 +214,8 @@ static enum result judge_lanes(const struct port_state *port,
 static void judge_link(const struct engine *engine, const struct port_state *port,
 		       const struct verification *verification, json_t *reasons)
 {
-	int64_t flaps = port->link.flaps_total - verification->flaps_before;
+	int64_t flaps =
+		port->link.flaps_total - verification->flaps_before + verification->excused_flaps;
 	double limit = gray_ber_limits(engine, port).warning, ber = NAN;
 
 	for (int kind = 0; kind <= GAUGE_NIC_BER; kind++)

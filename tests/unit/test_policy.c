@@ -454,6 +454,33 @@ static void a_held_port_that_is_gone_can_be_released(void **state)
 	assert_state(bench, "unknown");
 }
 
+static void a_drained_port_that_vanishes_stays_critical(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed(bench, 10, "link-down", "");
+	feed(bench, 100, "port", "'change':'removed','link':'absent'");
+	assert_state(bench, "critical");
+	feed(bench, 200, "command", "'command':'restore'");
+	tick(bench, 300);
+	assert_state(bench, "unknown");
+}
+
+static void a_maintenance_hides_no_flap_from_verify(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed_format(bench, "eth0", 0, "command", "'command':'maintenance','until':'%s'",
+		    timestamp_format(START + DAY).text);
+	feed(bench, 0, "command", "'command':'verify','for_s':300");
+	shine(bench, 0, 150, LIGHT());
+	flap(bench, 140, 1);
+	shine(bench, 150, 180, LIGHT());
+	assert_said(bench, VERIFICATION, "reasons", "1 unplanned down");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -480,6 +507,8 @@ int main(void)
 		TEST(a_trial_takes_nothing_down_once_the_daemon_only_observes),
 		TEST(a_dry_run_does_not_bind_an_enforcing_restart),
 		TEST(a_held_port_that_is_gone_can_be_released),
+		TEST(a_drained_port_that_vanishes_stays_critical),
+		TEST(a_maintenance_hides_no_flap_from_verify),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
