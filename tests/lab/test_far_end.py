@@ -25,7 +25,8 @@ PATH=/tmp/bin:$PATH exec sh {in_guest(TOP / "contrib/far-end/linux-switch.sh")} 
 """
 BY_NAME = """#!/bin/sh
 read -r input
-case $input in *'"port":"sim0"'*) port=peer0 ;; *) port=peer1 ;; esac
+port=${input#*'"port":"sim'}
+port=peer${port%%'"'*}
 for page in 0x00 0x01 0x02 0x11; do
   [ $page != 0x00 ] || ethtool -m $port hex on i2c 0x50 page 0 offset 0 length 128
   echo "# ethtool -m $port hex on i2c 0x50 page $page offset 128 length 128"
@@ -89,6 +90,10 @@ def test_optics_that_talk_tell_the_fiber_from_the_far_laser(rig):
         verdict = wait_verdict(rig, port, lambda incident: incident["lanes"] == [3])
         assert verdict["side"] == "unknown" and {"fiber", "far-end"} <= set(verdict["candidates"])
         assert "far" not in rig.json(f"show {port}")
+    script(rig, "/tmp/far", BY_NAME)
+    rig.run("""echo '{"port":"sim2"}' | /tmp/far | zfctl far-end sim2 -""")
+    wait_verdict(rig, "sim2", lambda incident: incident["side"] == "fiber")
+    assert rig.json("show sim2")["far"]["source"] == "pasted"
 
     # In the dark the last reading only ages, and another optic there is a recabling.
     rig.run("zfsim cut sim0")
@@ -112,8 +117,11 @@ def test_optics_that_talk_tell_the_fiber_from_the_far_laser(rig):
 def test_a_command_tells_them_apart_under_mlx5_and_a_bad_one_harms_nothing(rig):
     script(rig, "/tmp/far", BY_NAME)
     script(rig, "/tmp/bad", "#!/bin/sh\necho 'no route to switch' >&2; exit 3\n")
-    rig.start(*["optic=dr4 driver=mlx5"] * 3, config=OFTEN + (
-        "far_end_command = /tmp/far\n[port:sim2]\nfar_end_command = /tmp/bad\nhook_timeout = 3s\n"))
+    # At the usual interval, only an incident gets sim0 and sim1 their second reading.
+    rig.start(*["optic=dr4 driver=mlx5"] * 4, config=GENEROUS + (
+        "far_end_command = /tmp/far\n"
+        "[port:sim2]\nfar_end_command = /tmp/bad\nfar_end_interval = 1s\n"
+        "[port:sim3]\nfar_end_command = /bin/sleep 1000\nhook_timeout = 1s\n"))
     for port in ["sim0", "sim1"]:
         assert wait_far(rig, port)["far"]["module"]["part"] == "SIM-800G-DR4"
     lose_light(rig, by_fiber=[0], by_far_laser=[1])
@@ -128,12 +136,12 @@ def test_a_command_tells_them_apart_under_mlx5_and_a_bad_one_harms_nothing(rig):
     assert "far" not in goes_wrong(None, "status 3: no route to switch")
     script(rig, "/tmp/bad", "#!/bin/sh\necho '{\"metrics\": {\"tx_power_mw\": [1.5, null]}}'\n")
     assert "far_note" not in wait_far(rig, "sim2")
-    for command, note in [("sleep 1000", "did not finish"),
-                          ("yes", "printed over"),
+    for command, note in [("yes", "printed over"),
                           (r"printf '\033[2Jgarbage'", "no rows"),
                           ("echo '{\"metrics\": {\"tx_power_mw\": \"x\"}}'", "must be an array"),
                           ("true", "printed nothing")]:
         assert goes_wrong(command, note)["far"]["metrics"] == {"tx_power_mw": [1.5, None]}
+    assert "did not finish in 1 s" in rig.json("show sim3")["far_note"]
     assert_told_apart(rig, "command")
 
 
@@ -163,7 +171,8 @@ def test_lldpd_names_the_neighbour_whatever_it_calls_itself(rig, lldpd):
     for path, text in [("/tmp/bin/ssh", SSH), ("/tmp/bin/sudo", SUDO), ("/tmp/far", EXAMPLE)]:
         script(rig, path, text)
     rig.load_module()
-    rig.start_daemon(OFTEN + "far_end_command = /tmp/far\n")
+    config = OFTEN + "[port:sim0]\nfar_end_command = /tmp/far\nfar_end_interval = 10s\n"
+    rig.start_daemon(config)
     shown = wait_far(rig, "sim0")
     names = {"system": "leaf7", "port": "peer0"}
     assert names.items() <= shown["neighbour"].items()
@@ -174,7 +183,7 @@ def test_lldpd_names_the_neighbour_whatever_it_calls_itself(rig, lldpd):
     rig.run("zfsim cut sim0")
     wait_for(lambda: "leaf7" not in rig.run("lldpcli show neighbors"), "lldpd to forget")
     rig.stop("zeroflapd", "TERM")
-    rig.start_daemon(OFTEN + "far_end_command = /tmp/far\n")
+    rig.start_daemon(config)
     rig.run("zfsim mend sim0")
     for kind in ["link-down", "incident", "link-up"]:
         assert rig.wait_events(kind, 1)[-1]["neighbour"] == names

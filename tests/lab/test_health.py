@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from guest import BUILD, TOP, in_guest, wait_for
+from rig import GENEROUS
 from test_module import UNPRIVILEGED
 
 pytestmark = pytest.mark.slow
@@ -73,7 +74,7 @@ def test_one_subscription_gives_downs_ups_and_health(rig, ynl, listeners):
     wait_for(lambda: rig.run(f"genl publish {port} 2") and ynl_notifications(rig), "ynl", 120)
     heard(rig, "health sim0 health=warning", "health sim0 health=unknown")
 
-    rig.start_daemon()
+    rig.start_daemon(GENEROUS + "[rule:down]\nwhen = down >= 1s\nwithin = 1min\naction = drain\n")
     well = "health sim0 health=ok capacity_mbps=800000"
     heard(rig, well)
     assert rig.run(f"genl publish {port} 1").split() == ["EBUSY"]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The example far_end_commands, with a stand-in for ssh that only notes what it is asked."""
+"""Far readings in the store, and the example commands with a stand-in for ssh."""
 import json
 import os
 import subprocess
@@ -49,3 +49,20 @@ def test_sonic_is_asked_for_the_port_by_its_name(ask, port):
 def test_a_neighbour_with_a_strange_name_is_not_called(ask, example, neighbour, words):
     result, calls = ask(example, neighbour)
     assert (result.returncode, calls) == (1, []) and words in result.stderr
+
+
+def test_the_source_and_age_survive_import_and_a_restart(daemon):
+    samples = [{"type": "sample", "time": f"2026-03-01T10:00:{second:02}Z", "port": "eth0",
+                "metrics": {"rx_power_mw": [1.2]}, "flags": {},
+                "far": {"source": source, "age_s": age, "metrics": {"tx_power_mw": [1.5, None]},
+                        "flags": {"mpi": [2]}}}
+               for second, (source, age) in enumerate(
+                   [("in-band", 0), ("command", 299.125), ("pasted", 1.001)])]
+    daemon.zfctl("import", "-", stdin="".join(f"{json.dumps(sample)}\n" for sample in samples))
+    daemon.stop()
+    daemon.start()
+    for command in ["export", "history"]:
+        stored = daemon.records(command, "eth0", "--since", "2026-03-01T10:00:00Z",
+                                "--until", "2026-03-01T10:01:00Z")
+        assert [record["far"] for record in stored if record["type"] == "sample"] == [
+            sample["far"] for sample in samples]
