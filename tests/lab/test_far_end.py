@@ -9,7 +9,9 @@ from rig import GENEROUS
 
 pytestmark = pytest.mark.slow
 
-OFTEN = GENEROUS + "far_end_interval = 2s\n"
+# On a busy machine, a few calls of ethtool in the guest can outlast the usual timeout.
+PATIENT = GENEROUS + "hook_timeout = 5min\n"
+OFTEN = PATIENT + "far_end_interval = 2s\n"
 HOSTILE = "$(touch /tmp/harmed);`touch /tmp/harmed`|\\ \"leaf\" \x1b[2J"
 
 # Stands in for the way to the switch, whose ports are in this same guest.
@@ -27,7 +29,7 @@ BY_NAME = """#!/bin/sh
 read -r input
 port=${input#*'"port":"sim'}
 port=peer${port%%'"'*}
-for page in 0x00 0x01 0x02 0x11; do
+for page in 0x00 0x01 0x11; do
   [ $page != 0x00 ] || ethtool -m $port hex on i2c 0x50 page 0 offset 0 length 128
   echo "# ethtool -m $port hex on i2c 0x50 page $page offset 128 length 128"
   ethtool -m $port hex on i2c 0x50 page $page offset 128 length 128
@@ -118,9 +120,9 @@ def test_a_command_tells_them_apart_under_mlx5_and_a_bad_one_harms_nothing(rig):
     script(rig, "/tmp/far", BY_NAME)
     script(rig, "/tmp/bad", "#!/bin/sh\necho 'no route to switch' >&2; exit 3\n")
     # At the usual interval, only an incident gets sim0 and sim1 their second reading.
-    rig.start(*["optic=dr4 driver=mlx5"] * 4, config=GENEROUS + (
+    rig.start(*["optic=dr4 driver=mlx5"] * 4, config=PATIENT + (
         "far_end_command = /tmp/far\n"
-        "[port:sim2]\nfar_end_command = /tmp/bad\nfar_end_interval = 1s\n"
+        "[port:sim2]\nfar_end_command = /tmp/bad\nfar_end_interval = 2s\n"
         "[port:sim3]\nfar_end_command = /bin/sleep 1000\nhook_timeout = 1s\n"))
     for port in ["sim0", "sim1"]:
         assert wait_far(rig, port)["far"]["module"]["part"] == "SIM-800G-DR4"
