@@ -157,7 +157,8 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
     for link in links[::8]:
         link.flap(DAY + 1, 100)
     links[1].module = links[1].module | {"part": "it's \\ \"odd\"\t\N{MICRO SIGN}"}
-    links[1].episode(20 * DAY, 4, verdict=simulation.VERDICTS[1])
+    for day in range(10, 21):
+        links[1].episode(day * DAY, 4, verdict=simulation.VERDICTS[1])
     links[1].swap(21 * DAY, "moved")
     links[2].add(22 * DAY, "command", command="maintenance", since=stamp(DAY), until=stamp(2 * DAY))
     links[2].flap(1.5 * DAY)
