@@ -23,6 +23,13 @@ for unit in contrib/systemd/z*; do
 	with_prefix "$unit" >"$root/lib/systemd/system/${unit##*/}"
 	chmod 644 "$root/lib/systemd/system/${unit##*/}"
 done
+with_prefix scripts/stand-down.sh |
+	install -D -m 755 /dev/stdin "$root/libexec/zeroflap/stand-down"
+completions=$root/share/bash-completion/completions
+install -D -m 644 contrib/bash-completion/zeroflap.sh "$completions/zfctl"
+ln -sf zfctl "$completions/zeroflapd"
+# A copy, since zffleet is packaged apart.
+[ ! -e "$BUILD/zffleet" ] || install -m 644 "$completions/zfctl" "$completions/zffleet"
 for example in contrib/{far-end,hooks,kubernetes,netlink,nhc,prometheus}/*; do
 	target=$root/share/zeroflap/${example#contrib/}
 	with_prefix "$example" | install -D -m "$([ -x "$example" ] && echo 755 || echo 644)" \

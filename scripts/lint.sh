@@ -50,7 +50,7 @@ if grep -qE 'build/lint/.*: (warning|error)' "$work/sparse"; then
 fi
 
 echo "shellcheck, flake8"
-mapfile -t shell < <(list '*.sh' '*.nhc' .ci/run tests/lab/init)
+mapfile -t shell < <(list '*.sh' '*.nhc' .ci/run tests/lab/init 'debian/*.pre*' 'debian/*.post*')
 shellcheck "${shell[@]}"
 /usr/bin/python3 -m flake8 tests
 
