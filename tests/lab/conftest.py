@@ -16,9 +16,25 @@ VIRTIO_NIC = ["-netdev", "hubport,id=wire,hubid=0", "-netdev", "hubport,id=far,h
               "-device", "virtio-net-pci,netdev=far,romfile="]
 
 
+SERIES = os.environ.get("ZEROFLAP_KERNEL", "6.12")
+# With ZEROFLAP_ONCE, as in CI, 7.3 takes the slow tests of these files and 6.12 those of the rest.
+ON_NEWEST = ["test_degrade.py", "test_health.py", "test_module.py"]
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_ours(item):
+        if not item.get_closest_marker("slow"):
+            return SERIES != "7.3" or item.path.name in ["test_module.py", "test_readings.py"]
+        return (SERIES == "7.3") == (item.path.name in ON_NEWEST
+                                     and not item.get_closest_marker("storage"))
+    if os.environ.get("ZEROFLAP_ONCE"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_ours(item)])
+        items[:] = [item for item in items if is_ours(item)]
+
+
 @pytest.fixture(scope="session")
 def series():
-    return os.environ.get("ZEROFLAP_KERNEL", "6.12")
+    return SERIES
 
 
 @pytest.fixture(scope="session")
