@@ -2,13 +2,13 @@
 
 obj-m += zeroflap.o
 zeroflap-y := $(addprefix kernel/, driver.o edge.o event.o health.o main.o message.o \
-	netlink.o netlink_gen.o operation.o port.o probe.o snapshot.o)
+	netlink.o netlink_gen.o operation.o port.o snapshot.o compat/kprobe.o)
 
 # The lab's emulated NIC, built only with CONFIG_ZFSIM=m.
 obj-$(CONFIG_ZFSIM) += zfsim.o
 zfsim-y := $(addprefix tools/zfsim/driver/, cable.o devlink.o ethtool.o firmware.o netdev.o)
 
-ccflags-y := -I$(src)/include -I$(obj)
+ccflags-y := -I$(src)/include -I$(src)/kernel/compat/include -I$(obj)
 $(foreach object, $(zeroflap-y) $(zfsim-y), \
 	$(eval CFLAGS_$(object) := -include $(src)/kernel/compat/compat.h))
 

@@ -2,11 +2,13 @@
 /* Calls into a driver's ethtool_ops. The core's own wrappers are not exported, so their locking
  * and checks are repeated here. Every call takes and releases the locks by itself.
  */
+#include <kunit/visibility.h>
 #include <linux/phy.h>
 #include <linux/pm_runtime.h>
 #include <linux/rtnetlink.h>
 #include <linux/slab.h>
 
+#include "device.h"
 #include "zeroflap.h"
 
 struct driver_call {
@@ -22,7 +24,7 @@ bool zeroflap_driver_config_locked(struct net_device *dev)
 {
 	struct net_device *ours = READ_ONCE(calling);
 
-	return (!ours && rtnl_is_locked()) || (ours != dev && compat_ops_locked(dev));
+	return (!ours && rtnl_is_locked()) || (ours != dev && zeroflap_dev_ops_locked(dev));
 }
 
 static void call_unlock(struct driver_call *call, u64 *held_ns)
@@ -91,7 +93,7 @@ int zeroflap_driver_reason(struct zeroflap_port *port, struct zeroflap_capture *
 		capture->ext_state = info.link_ext_state;
 		capture->ext_substate = info.__link_ext_substate;
 	}
-	capture->link_down_events = compat_link_down_events(call.dev);
+	capture->link_down_events = zeroflap_dev_link_down_events(call.dev);
 
 	call_end(&call, &capture->held_ns);
 	return 0;
@@ -105,6 +107,7 @@ bool zeroflap_range_valid(const struct zeroflap_range *range)
 	return range->length && (upper || !range->page) &&
 	       range->offset % ZEROFLAP_HALF_PAGE + range->length <= ZEROFLAP_HALF_PAGE;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_range_valid);
 
 /* @lower holds the first three bytes: an SFF-8024 identifier, a revision and the memory model. */
 bool zeroflap_is_paged_cmis(const u8 *lower)
@@ -114,6 +117,7 @@ bool zeroflap_is_paged_cmis(const u8 *lower)
 	return (id == 0x18 || id == 0x19 || id == 0x1b || (id >= 0x1e && id <= 0x25)) &&
 	       !(lower[2] & BIT(7));
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_is_paged_cmis);
 
 static struct ethtool_module_eeprom page_request(const struct zeroflap_range *range, u8 *data)
 {
@@ -129,7 +133,7 @@ static struct ethtool_module_eeprom page_request(const struct zeroflap_range *ra
 
 static int check_access(struct net_device *dev)
 {
-	if (compat_module_flashing(dev))
+	if (zeroflap_dev_flashing(dev))
 		return -EBUSY;
 	/* These cages belong to phylib, on which this module does not want to depend. */
 	if (dev->sfp_bus || (dev->phydev && dev->phydev->drv && dev->phydev->drv->module_eeprom))
@@ -187,9 +191,7 @@ static int write_range(struct net_device *dev, const struct zeroflap_range *rang
 	struct netlink_ext_ack ignored = {};
 	int ret;
 
-	if (!compat_page_writer(dev))
-		return -EOPNOTSUPP;
-	ret = compat_page_writer(dev)(dev, &request, &ignored);
+	ret = zeroflap_dev_write_page(dev, &request, &ignored);
 	return min(ret, 0);
 }
 
@@ -231,6 +233,7 @@ int zeroflap_driver_read(struct zeroflap_port *port, const struct zeroflap_range
 {
 	return transfer(port, range, data, held_ns, false);
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_driver_read);
 
 int zeroflap_driver_write(struct zeroflap_port *port, const struct zeroflap_range *range, u8 *data,
 			  u64 *held_ns)

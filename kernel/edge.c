@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <kunit/visibility.h>
+#include <linux/export.h>
 #include <linux/minmax.h>
 
 #include "edge.h"
@@ -23,6 +25,7 @@ bool zeroflap_ring_push(struct zeroflap_ring *ring, const struct zeroflap_sighti
 		ring->slots[ring->head++ % ZEROFLAP_SIGHTINGS] = *seen;
 	return true;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_ring_push);
 
 bool zeroflap_ring_pop(struct zeroflap_ring *ring, struct zeroflap_sighting *seen)
 {
@@ -31,6 +34,7 @@ bool zeroflap_ring_pop(struct zeroflap_ring *ring, struct zeroflap_sighting *see
 	*seen = ring->slots[ring->tail++ % ZEROFLAP_SIGHTINGS];
 	return true;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_ring_pop);
 
 /* @count edges away from the present state, at unknown times since the last sighting. */
 static struct zeroflap_edge inferred_edge(struct zeroflap_link *link,
@@ -111,3 +115,4 @@ unsigned int zeroflap_edge_reconcile(struct zeroflap_link *link,
 	link->running = seen->running;
 	return n;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_edge_reconcile);

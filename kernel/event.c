@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The log of recent events, from which a listener that missed some can catch up. */
+#include <kunit/visibility.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
 #include "zeroflap.h"
 
-#define LOG_EVENTS	8192	/* a power of two */
-
 DEFINE_MUTEX(zeroflap_lock);	/* guards the log below, and more: see zeroflap.h */
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_lock);
 u64 zeroflap_epoch;
 
 static struct zeroflap_event *events;
@@ -15,7 +15,7 @@ static u64 latest_seq;
 
 static struct zeroflap_event *slot_of(u64 seq)
 {
-	return &events[seq & (LOG_EVENTS - 1)];
+	return &events[seq & (ZEROFLAP_LOG_EVENTS - 1)];
 }
 
 static void event_release(struct zeroflap_event *event)
@@ -82,23 +82,25 @@ void zeroflap_event_port(struct zeroflap_port *port, enum zeroflap_event_type ty
 /* The oldest kept event whose number is at least @seq, or NULL. */
 const struct zeroflap_event *zeroflap_event_from(u64 seq)
 {
-	u64 oldest = latest_seq < LOG_EVENTS ? 1 : latest_seq - LOG_EVENTS + 1;
+	u64 oldest = latest_seq < ZEROFLAP_LOG_EVENTS ? 1 : latest_seq - ZEROFLAP_LOG_EVENTS + 1;
 
 	lockdep_assert_held(&zeroflap_lock);
 
 	seq = max(seq, oldest);
 	return seq <= latest_seq ? slot_of(seq) : NULL;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_event_from);
 
 u64 zeroflap_event_latest(void)
 {
 	lockdep_assert_held(&zeroflap_lock);
 	return latest_seq;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_event_latest);
 
 int zeroflap_event_init(void)
 {
-	events = kvcalloc(LOG_EVENTS, sizeof(*events), GFP_KERNEL);
+	events = kvcalloc(ZEROFLAP_LOG_EVENTS, sizeof(*events), GFP_KERNEL);
 	if (!events)
 		return -ENOMEM;
 	/* Never 0, which a listener can then use for "none yet". */
@@ -110,7 +112,7 @@ void zeroflap_event_exit(void)
 {
 	unsigned int i;
 
-	for (i = 0; i < LOG_EVENTS; i++)
+	for (i = 0; i < ZEROFLAP_LOG_EVENTS; i++)
 		event_release(&events[i]);
 	kvfree(events);
 }

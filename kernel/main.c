@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <kunit/visibility.h>
 #include <linux/module.h>
 
 #include "netlink_gen.h"
 #include "zeroflap.h"
 
 struct workqueue_struct *zeroflap_announce_wq;
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_announce_wq);
 struct workqueue_struct *zeroflap_driver_wq;
 
 static int __init zeroflap_init(void)
@@ -27,21 +29,25 @@ static int __init zeroflap_init(void)
 	if (err)
 		goto err_driver_wq;
 
+	err = zeroflap_probe_init();
+	if (err)
+		goto err_health;
+
 	/* Events cover every namespace, so a container must not get at them. */
 	zeroflap_nl_family.netnsok = false;
 	err = genl_register_family(&zeroflap_nl_family);
 	if (err)
-		goto err_health;
+		goto err_probe;
 
-	zeroflap_probe_init();
 	err = zeroflap_port_init();
 	if (err)
-		goto err_probe;
+		goto err_family;
 	return 0;
 
+err_family:
+	genl_unregister_family(&zeroflap_nl_family);
 err_probe:
 	zeroflap_probe_exit();
-	genl_unregister_family(&zeroflap_nl_family);
 err_health:
 	zeroflap_health_exit();
 err_driver_wq:
@@ -56,8 +62,8 @@ err_event:
 static void __exit zeroflap_exit(void)
 {
 	zeroflap_port_exit();
-	zeroflap_probe_exit();
 	genl_unregister_family(&zeroflap_nl_family);
+	zeroflap_probe_exit();
 	zeroflap_health_exit();
 	destroy_workqueue(zeroflap_driver_wq);
 	destroy_workqueue(zeroflap_announce_wq);

@@ -12,18 +12,18 @@
 #include <uapi/linux/zeroflap.h>
 
 /* Common nested types */
-const struct nla_policy zeroflap_health_nl_policy[ZEROFLAP_A_HEALTH_OUTAGE_CHANCE_PERMILLE + 1] = {
+const struct nla_policy zeroflap_health_nl_policy[ZEROFLAP_A_HEALTH_OUTAGE_TIMEOUT_MS + 1] = {
 	[ZEROFLAP_A_HEALTH_STATE] = NLA_POLICY_MAX(NLA_U32, 3),
 	[ZEROFLAP_A_HEALTH_REASON] = { .type = NLA_NUL_STRING, .len = ZEROFLAP_MAX_REASON_LEN, },
 	[ZEROFLAP_A_HEALTH_CAPACITY_MBPS] = { .type = NLA_U32, },
 	[ZEROFLAP_A_HEALTH_FULL_MBPS] = { .type = NLA_U32, },
 	[ZEROFLAP_A_HEALTH_UNUSED] = { .type = NLA_FLAG, },
 	[ZEROFLAP_A_HEALTH_MAINTENANCE] = { .type = NLA_FLAG, },
-	[ZEROFLAP_A_HEALTH_OUTAGE_CAUSE] = { .type = NLA_NUL_STRING, .len = ZEROFLAP_MAX_CAUSE_LEN, },
+	[ZEROFLAP_A_HEALTH_OUTAGE_CAUSE] = { .type = NLA_NUL_STRING, .len = 31, },
 	[ZEROFLAP_A_HEALTH_OUTAGE_MEDIAN_MS] = { .type = NLA_U32, },
 	[ZEROFLAP_A_HEALTH_OUTAGE_P95_MS] = { .type = NLA_U32, },
-	[ZEROFLAP_A_HEALTH_OUTAGE_TIMEOUT_MS] = { .type = NLA_U32, },
 	[ZEROFLAP_A_HEALTH_OUTAGE_CHANCE_PERMILLE] = NLA_POLICY_MAX(NLA_U32, 1000),
+	[ZEROFLAP_A_HEALTH_OUTAGE_TIMEOUT_MS] = { .type = NLA_U32, },
 };
 
 const struct nla_policy zeroflap_range_nl_policy[ZEROFLAP_A_PAGE_LENGTH + 1] = {

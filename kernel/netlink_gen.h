@@ -13,7 +13,7 @@
 #include <uapi/linux/zeroflap.h>
 
 /* Common nested types */
-extern const struct nla_policy zeroflap_health_nl_policy[ZEROFLAP_A_HEALTH_OUTAGE_CHANCE_PERMILLE + 1];
+extern const struct nla_policy zeroflap_health_nl_policy[ZEROFLAP_A_HEALTH_OUTAGE_TIMEOUT_MS + 1];
 extern const struct nla_policy zeroflap_range_nl_policy[ZEROFLAP_A_PAGE_LENGTH + 1];
 
 int zeroflap_nl_port_get_dumpit(struct sk_buff *skb,

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The watched ports: their lifetime, and the way from a carrier change to an event. */
+#include <kunit/visibility.h>
+#include <linux/completion.h>
 #include <linux/hashtable.h>
 #include <linux/if_arp.h>
 #include <linux/rtnetlink.h>
 #include <linux/xarray.h>
 #include <net/devlink.h>
 
+#include "device.h"
 #include "zeroflap.h"
 
 /* Time for a probe that is already running to replace the notifier's sighting. */
@@ -14,6 +17,7 @@
 static DEFINE_HASHTABLE(ports_by_dev, 8);	/* rtnl to change, RCU to read */
 static DEFINE_XARRAY(ports_by_id);		/* under zeroflap_lock */
 static u32 last_id;				/* under rtnl */
+static DECLARE_COMPLETION(started);
 static bool stopping;				/* under rtnl */
 
 static struct zeroflap_port *port_of(const struct net_device *dev)
@@ -39,6 +43,7 @@ void zeroflap_port_put(struct zeroflap_port *port)
 {
 	kref_put(&port->ref, port_free);
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_port_put);
 
 struct zeroflap_port *zeroflap_port_get(u32 id)
 {
@@ -51,6 +56,7 @@ struct zeroflap_port *zeroflap_port_get(u32 id)
 	mutex_unlock(&zeroflap_lock);
 	return port;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_port_get);
 
 /* The first port whose id is at least *@id. */
 struct zeroflap_port *zeroflap_port_next(unsigned long *id)
@@ -58,6 +64,7 @@ struct zeroflap_port *zeroflap_port_next(unsigned long *id)
 	lockdep_assert_held(&zeroflap_lock);
 	return xa_find(&ports_by_id, id, U32_MAX, XA_PRESENT);
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_port_next);
 
 /* Runs in any context. Reading under the lock keeps the ring in the counters' order. */
 static bool sight(struct zeroflap_port *port, struct net_device *dev, bool probed)
@@ -163,7 +170,7 @@ static void read_place(struct zeroflap_place *place, const struct net_device *de
 /* The core's lookup is not exported. Of devlink's ports, only front-panel ones get a name here. */
 static int read_phys_name(struct net_device *dev, char *name, size_t size)
 {
-	const struct devlink_port *devlink_port = compat_devlink_port(dev);
+	const struct devlink_port *devlink_port = zeroflap_dev_devlink_port(dev);
 	const struct devlink_port_phys_attrs *phys;
 	int err = -EOPNOTSUPP;
 
@@ -295,6 +302,9 @@ int zeroflap_port_watch(u32 ifindex)
 	struct net_device *dev;
 	int err = -ENODEV;
 
+	/* Requests can come before the notifier is there to tell of the device's end. */
+	wait_for_completion(&started);
+
 	rtnl_lock();
 	dev = __dev_get_by_index(&init_net, ifindex);
 	if (dev)
@@ -302,6 +312,7 @@ int zeroflap_port_watch(u32 ifindex)
 	rtnl_unlock();
 	return err;
 }
+EXPORT_SYMBOL_IF_KUNIT(zeroflap_port_watch);
 
 static int on_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
@@ -333,7 +344,7 @@ static int on_netdev_event(struct notifier_block *block, unsigned long event, vo
 	}
 
 	if (event == NETDEV_CHANGE) {
-		/* The counters are checked even with a probe, which can be blinded silently. */
+		/* The counters are checked here too, in case the probe has missed an edge. */
 		if (sight(port, dev, false))
 			queue_delayed_work(zeroflap_announce_wq, &port->notice_work,
 					   msecs_to_jiffies(NOTICE_DELAY_MS));
@@ -353,7 +364,15 @@ static struct notifier_block netdev_notifier = {
 
 int zeroflap_port_init(void)
 {
-	return register_netdevice_notifier(&netdev_notifier);
+	int err = register_netdevice_notifier(&netdev_notifier);
+
+	if (err) {
+		rtnl_lock();
+		stopping = true;
+		rtnl_unlock();
+	}
+	complete_all(&started);
+	return err;
 }
 
 void zeroflap_port_exit(void)

@@ -17,6 +17,7 @@
 #define ZEROFLAP_I2C_MAIN	0x50
 #define ZEROFLAP_I2C_MONITORS	0x51
 #define ZEROFLAP_NAME_LEN	64
+#define ZEROFLAP_LOG_EVENTS	8192	/* a power of two */
 
 struct zeroflap_range {
 	u8 i2c_address;
@@ -131,8 +132,8 @@ struct zeroflap_port *zeroflap_port_next(unsigned long *id);
 void zeroflap_port_put(struct zeroflap_port *port);
 void zeroflap_port_carrier_changed(struct net_device *dev);
 
-/* probe.c */
-void zeroflap_probe_init(void);
+/* trace.c */
+int zeroflap_probe_init(void);
 void zeroflap_probe_exit(void);
 
 /* event.c */

@@ -32,7 +32,10 @@ static inline void netdev_lock_ops(struct net_device *dev) { }
 static inline void netdev_unlock_ops(struct net_device *dev) { }
 #endif
 
-static inline bool compat_ops_locked(struct net_device *dev)
+/* The rest stands in for device.h, whose fields a macro cannot supply. */
+#define _ZEROFLAP_DEVICE_H
+
+static inline bool zeroflap_dev_ops_locked(struct net_device *dev)
 {
 #ifdef HAVE_OPS_LOCK
 	return netdev_need_ops_lock(dev) && mutex_is_locked(&dev->lock);
@@ -41,7 +44,7 @@ static inline bool compat_ops_locked(struct net_device *dev)
 #endif
 }
 
-static inline bool compat_module_flashing(struct net_device *dev)
+static inline bool zeroflap_dev_flashing(struct net_device *dev)
 {
 #ifdef HAVE_FLASH_FLAG
 	return dev->ethtool->module_fw_flash_in_progress;
@@ -50,7 +53,7 @@ static inline bool compat_module_flashing(struct net_device *dev)
 #endif
 }
 
-static inline u64 compat_link_down_events(struct net_device *dev)
+static inline u64 zeroflap_dev_link_down_events(struct net_device *dev)
 {
 #ifdef HAVE_LINK_EXT_STATS
 	struct ethtool_link_ext_stats stats = { .link_down_events = ETHTOOL_STAT_NOT_SET };
@@ -63,7 +66,7 @@ static inline u64 compat_link_down_events(struct net_device *dev)
 #endif
 }
 
-static inline struct devlink_port *compat_devlink_port(struct net_device *dev)
+static inline struct devlink_port *zeroflap_dev_devlink_port(struct net_device *dev)
 {
 #ifdef HAVE_DEVLINK_PORT
 	return dev->devlink_port;
@@ -74,17 +77,15 @@ static inline struct devlink_port *compat_devlink_port(struct net_device *dev)
 #endif
 }
 
-typedef int (*compat_page_writer_t)(struct net_device *dev,
-				    const struct ethtool_module_eeprom *page,
-				    struct netlink_ext_ack *extack);
-
-static inline compat_page_writer_t compat_page_writer(struct net_device *dev)
+static inline int zeroflap_dev_write_page(struct net_device *dev,
+					  const struct ethtool_module_eeprom *page,
+					  struct netlink_ext_ack *extack)
 {
 #ifdef HAVE_PAGE_WRITE
-	return dev->ethtool_ops->set_module_eeprom_by_page;
-#else
-	return NULL;
+	if (dev->ethtool_ops->set_module_eeprom_by_page)
+		return dev->ethtool_ops->set_module_eeprom_by_page(dev, page, extack);
 #endif
+	return -EOPNOTSUPP;
 }
 
 #endif /* _ZEROFLAP_COMPAT_H */

@@ -26,7 +26,7 @@ definitions:
   -
     type: const
     name: max-cause-len
-    value: 31
+    value: &max-cause-len 31
   -
     type: enum
     name: event-type
@@ -158,19 +158,19 @@ attribute-sets:
         type: string
         doc: The likeliest cause, such as dirty-connector.
         checks:
-          max-len: max-cause-len
+          max-len: *max-cause-len
       - name: outage-median-ms
         type: u32
       - name: outage-p95-ms
         type: u32
+      - name: outage-chance-permille
+        type: u32
+        doc: The chance that the link is back within outage-timeout-ms.
+        checks:
+          max: 1000
       - name: outage-timeout-ms
         type: u32
         doc: How long a job can wait for the link.
-      - name: outage-chance-permille
-        type: u32
-        doc: The chance that the link is back within that, in thousandths.
-        checks:
-          max: 1000
   -
     name: publish
     attributes:
