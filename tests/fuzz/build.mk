@@ -19,3 +19,5 @@ fuzz:
 	@$(MAKE) -s -j$(JOBS) BUILD=build/fuzz CC=clang WARNINGS= CFLAGS='$(FUZZ_CFLAGS)' fuzz-programs
 	@tests/fuzz/seeds.sh build/fuzz
 	@tests/fuzz/run.sh build/fuzz $(FUZZ)
+
+lint: fuzz
