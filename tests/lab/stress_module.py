@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""zeroflap.ko under storms and bad requests."""
+"""zeroflap.ko under storms, races and bad requests, on a stock kernel or on the debug kernel."""
 import json
+import random
 
 import pytest
 
-from guest import BUILD, in_guest
+from guest import BUILD, in_guest, wait_for
+from rig import NO_GRACE
 
 STORM = in_guest(BUILD / "tests/lab/storm")
 MALFORMED = in_guest(BUILD / "tests/lab/malformed")
@@ -57,3 +59,48 @@ def test_malformed_requests_are_refused_and_change_nothing_else(rig):
     assert set(answers) == {"ok", "EINVAL", "ERANGE", "ENODEV", "E2BIG", "EOPNOTSUPP"}
     assert json.loads(rig.run(f"{MALFORMED} {port} 1")) == {"ok": 8}
     assert rig.run("cat /sys/class/net/sim0/carrier") == "1\n"
+
+
+# Each of these works on a port of its own, must succeed, and leaves things as it found them.
+DISTURBANCES = {
+    "split": "devlink port split platform/zfsim.0/0 count 4; ip link set sim0s1 up\n"
+             "devlink port unsplit platform/zfsim.0/0; ip link set sim0 up",
+    "rename": "ip link set sim1 down; ip link set sim1 name other up; ip link set other down\n"
+              "ip link set other name sim1 up",
+    "move": "ip netns add pod; ip link set sim2 netns pod; ip -n pod link set sim2 up\n"
+            "ip -n pod link set sim2 netns 1; ip netns delete pod; ip link set sim2 up",
+    "resize": "ip link set sim3 mtu 9000; ip link set sim3 mtu 1500",
+    # A request in progress holds the module.
+    "reload": "until rmmod zeroflap 2> /dev/null; do sleep 0.05; done; insmod /run/zeroflap.ko",
+}
+READER = """
+while :; do for id in 1 3 5 7 9 10; do genl read $id 0x11 128 128; sleep 0.3; done; done \\
+    >> /tmp/reads 2>&1 &
+echo $! > /tmp/reader.pid
+"""
+
+
+def test_flaps_race_with_reads_splits_renames_moves_and_unloading(rig):
+    chance = random.Random(1)
+    cables = ["", "driver=locked", "driver=mlx5", "driver=locked"]
+    flaps = "zfsim flap 'sim*' for=50ms every=400ms count=100000"
+    rig.start(*cables, config=NO_GRACE)
+    rig.run(flaps + READER)
+    for _ in range(2):
+        jobs = "".join(f"(sleep {chance.random():.2f}; {script}\n{script}) & jobs=\"$jobs $!\"\n"
+                       for script in DISTURBANCES.values())
+        rig.run(jobs + "for job in $jobs; do wait $job; done", timeout=300)
+
+    # The devices go while they are being read, with edges and snapshots pending.
+    rig.stop("zfsim")
+    rig.run("rmmod zfsim")
+    assert not [name for name in port_ids(rig) if name.startswith(("sim", "peer"))]
+    rig.stop("reader")
+    assert "ok" in rig.run("cat /tmp/reads").split()
+
+    rig.start_emulator(*cables)
+    wait_for(lambda: rig.json("show sim3")["link"] == "up", "the daemon to see the new ports")
+    before = rig.json("show sim3")["flaps_24h"]
+    rig.flap("sim3", 3)
+    port = rig.wait_show("sim3", lambda port: port["flaps_24h"] >= before + 3)
+    assert (port["flaps_24h"], port["timing"]) == (before + 3, "edge")
