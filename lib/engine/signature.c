@@ -17,6 +17,7 @@
 const char *const side_names[] = { "host", "optic", "fiber", "far-end" };
 
 /* Of causes that fit equally well, the earlier one is named first. */
+/* NOLINTBEGIN(misc-redundant-expression): the sets above overlap */
 /* clang-format off */
 const struct signature signatures[CAUSE_COUNT] = {
 	[CAUSE_DIRTY_CONNECTOR] = {
@@ -156,6 +157,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 	},
 };
 /* clang-format on */
+/* NOLINTEND(misc-redundant-expression) */
 
 double symptom_weight(enum symptom symptom)
 {

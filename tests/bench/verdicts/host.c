@@ -114,8 +114,8 @@ void story_add(struct host *host, const char *format, ...)
 void story_begin(struct host *host, uint64_t seed, bool with_far, int64_t interval)
 {
 	/* The last has neither SNR nor BER of its own, as through mlx5 without VDM. */
-	static const char *const cables[] = { "optic=dr8", "optic=dr4 driver=mlx5",
-					      "optic=plain driver=mlx5" };
+	static const char *const cables[3] = { "optic=dr8", "optic=dr4 driver=mlx5",
+					       "optic=plain driver=mlx5" };
 
 	host->world = (struct world){ .random = seed };
 	host->world.noise = between(&host->world.random, 0.5, 4);
@@ -131,7 +131,7 @@ void story_begin(struct host *host, uint64_t seed, bool with_far, int64_t interv
 	host->seed = seed;
 	snprintf(host->port, sizeof(host->port), "eth%u", host->stories++);
 	story_add(host, "cable %s switch %s", host->port,
-		  cables[(int)between(&host->world.random, 0, ARRAY_SIZE(cables))]);
+		  cables[(int)between(&host->world.random, 0, 3)]);
 	observer_start(&host->observer);
 }
 

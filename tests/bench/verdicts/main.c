@@ -48,8 +48,9 @@ static int64_t interval_of(uint64_t *seed, bool mostly_long)
 {
 	static const int seconds[] = { 1, 2, 5, 10, 15, 30, 60 };
 	double share = chance_uniform(seed);
+	size_t count = ARRAY_SIZE(seconds);
 
-	return seconds[(int)((mostly_long ? sqrt(share) : share) * ARRAY_SIZE(seconds))] * SECOND;
+	return seconds[(int)((mostly_long ? sqrt(share) : share) * (double)count)] * SECOND;
 }
 
 static bool lists(const json_t *array, const char *text)
@@ -170,8 +171,15 @@ static struct score print_table(const struct score scores[FAULTS], bool with_far
 		printf("%-16s %5u | %5u %5u %5u %7u | %8u %5u | %5u\n", faults[i].name,
 		       own->incidents, own->by_side[0], own->by_side[1], own->by_side[2],
 		       own->by_side[3], own->among_two, own->otherwise, own->right_cause);
-		for (size_t field = 0; field < sizeof(all) / sizeof(unsigned); field++)
-			((unsigned *)&all)[field] += ((const unsigned *)own)[field];
+		all.incidents += own->incidents;
+		all.right += own->right;
+		all.among_two += own->among_two;
+		all.wrong += own->wrong;
+		all.right_cause += own->right_cause;
+		all.right_lanes += own->right_lanes;
+		all.with_lanes += own->with_lanes;
+		all.gradual += own->gradual;
+		all.warned += own->warned;
 	}
 	return all;
 }
@@ -266,6 +274,7 @@ int main(int argc, char **argv)
 	bool quick = text_equal(argv[1], "--quick"), met = true;
 	unsigned ports = (quick ? 20 : 1000) / HEALTHY_DAYS, alarms = 0;
 
+	setlinebuf(stdout);
 	host.by_defaults = &by_defaults;
 	host.by_history = &by_history;
 	if (argc > 1 && !quick) {

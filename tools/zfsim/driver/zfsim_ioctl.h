@@ -2,8 +2,8 @@
 /* What zfsim.ko and its firmware, the zfsim process, say to each other over /dev/zfsim.
  * read() gives the firmware a request, and write() answers it.
  */
-#ifndef _ZFSIM_IOCTL_H
-#define _ZFSIM_IOCTL_H
+#ifndef ZFSIM_IOCTL_H
+#define ZFSIM_IOCTL_H
 
 #include <linux/ioctl.h>
 #include <linux/types.h>
@@ -68,4 +68,4 @@ struct zfsim_transfer {
 #define ZFSIM_WIRE	_IOWR('z', 3, struct zfsim_wire)
 #define ZFSIM_COUNTERS	_IOWR('z', 4, struct zfsim_counters)
 
-#endif /* _ZFSIM_IOCTL_H */
+#endif /* ZFSIM_IOCTL_H */
