@@ -44,7 +44,8 @@ def test_replay_warns_opens_incidents_and_proposes_the_action(program, trace):
     # The low light, the flaps, and the spare optic that finds the fiber just as dirty.
     assert [(r["flaps"], r["lanes"]) for r in of["incident"] if r.get("closed")] == [
         (0, [3]), (5, [3]), (0, [3])]
-    assert [(r["action"], r["result"]) for r in of["action"]] == [("admin-down", "dry-run")]
+    assert [(r["rule"], r["action"], r["result"]) for r in of["action"]] == [
+        ("bad-lane", "degrade", "dry-run"), ("flapping", "admin-down", "dry-run")]
 
 
 def test_replay_in_enforce_mode_ends_an_action_as_recorded_or_dry(program, trace, tmp_path):

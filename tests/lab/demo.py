@@ -26,7 +26,7 @@ def tell_story(rig):
     rig.start_daemon(CONFIG)
     fabric.start_stream()
     rig.wait_samples("sim0", 5)
-    say("Two emulated 800G ports, watched by the real module and daemon. A TCP stream runs on sim0.")
+    say("Two emulated 800G ports, under the real module and daemon. A TCP stream runs on sim0.")
     show(rig, "zfctl status")
 
     say("A connector gets dirty on lane 3 of sim0. The link is still up, and nothing alarms...")
