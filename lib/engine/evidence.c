@@ -158,11 +158,14 @@ void evidence_on_record(const struct engine *engine, struct port_state *port,
 	bool planned = !port->link.up && port->link.planned && !port->link.absent;
 	bool fresh = engine->now - incident->last_at <= AFTERMATH;
 
-	if (!incident->id[0] || incident->sealed || record_is_derived(record))
+	incident->acted |= port->held_by[0] || family_is_reshaping(engine, port);
+	if (!incident->id[0] || incident->sealed || record_is_derived(record) ||
+	    (family_is_reshaping(engine, port) && record->type != RECORD_SNAPSHOT))
 		return;
 
 	bool pulled = incident->symptoms->present & SYMPTOM(GONE);
-	bool own = !planned && !pulled && !incident->from_ledger &&
+	bool own = !planned && !pulled && (!incident->acted || record->type == RECORD_SNAPSHOT) &&
+		   !incident->from_ledger &&
 		   (fresh || (!incident->flaps && port->troubled && port->link.up));
 	bool far = port->readings.far_is_new &&
 		   (own || (is_undecided(incident) &&

@@ -172,5 +172,7 @@ void symptoms_of_far_end(const struct port_state *port, struct symptoms *symptom
 	if (bias.score >= 1)
 		symptom_note_deviation(symptoms, SYMPTOM_FAR_BIAS, SIGNAL_FAR_BIAS, &bias);
 	examine_far_lasers(port, far, symptoms);
-	examine_far_receiver(port, &far->reading, celsius, symptoms);
+	/* A port that we have closed or split may send nothing. */
+	if (!port->incident.acted && !port->link.closed)
+		examine_far_receiver(port, &far->reading, celsius, symptoms);
 }

@@ -74,6 +74,7 @@ struct incident {
 	char id[ID_SIZE]; /* empty if there has been none */
 	bool open, planned;
 	bool sealed; /* what our own end reads now is no longer about it */
+	bool acted;  /* we have changed the port since, which is no symptom */
 	int64_t since_at, since_wall;
 	int64_t last_at, told_at;
 	int64_t flaps;

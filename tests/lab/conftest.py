@@ -18,7 +18,8 @@ VIRTIO_NIC = ["-netdev", "hubport,id=wire,hubid=0", "-netdev", "hubport,id=far,h
 
 SERIES = os.environ.get("ZEROFLAP_KERNEL", "6.12")
 # With ZEROFLAP_ONCE, as in CI, 7.3 takes the slow tests of these files and 6.12 those of the rest.
-ON_NEWEST = ["test_degrade.py", "test_health.py", "test_module.py"]
+ON_NEWEST = ["test_degrade.py", "test_far_end.py", "test_flaps.py", "test_health.py",
+             "test_module.py"]
 
 
 def pytest_collection_modifyitems(config, items):

@@ -44,6 +44,9 @@ static void a_bad_lane_is_split_off_and_restored_by_a_childs_name(void **state)
 	struct bench *bench = *state;
 
 	split(bench);
+	tick(bench, 99);
+	assert_said(bench, INCIDENT, "causes", "[\"dirty-connector\",\"far-laser\"]");
+	assert_null(strstr(said(bench, RECORD_INCIDENT, "against").message, "vanished"));
 	restart(bench);
 	tick(bench, 100);
 	assert_contains(status_of(bench, "eth0").message,
