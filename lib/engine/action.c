@@ -141,6 +141,10 @@ void action_take(const struct engine *engine, struct port_state *port, size_t ru
 	    (port->held_by[0] ||
 	     (port->request.id[0] && port->request.action == ACTION_ADMIN_DOWN)))
 		return;
+	/* Whoever looks into the action finds all the flaps that led to it. */
+	if (actions[0] > ACTION_DRAIN && port->incident.open &&
+	    port->incident.flaps > json_get_integer(port->incident.told, "flaps", 0))
+		incident_review(engine, port, true);
 	take_from(engine, port, rule_index, actions);
 }
 

@@ -34,7 +34,7 @@ def tell_story(rig):
     rig.wait_show("sim0", lambda port: port["metrics"]["rx_power_mw"][2] < 0.4 and
                   port["state"] == "warning")
     show(rig, "zfctl status")
-    show(rig, "zfctl history sim0 rx_power")
+    show(rig, "zfctl history sim0 rx_power media_snr")
 
     say("...until it flaps three times. The rule bad-lane splits the port at both ends.")
     show(rig, "zfsim flap sim0 lane=3 for=200ms count=3 every=2s")

@@ -29,6 +29,7 @@ static void split(struct bench *bench)
 	feed(bench, 0, "port", OPTIC_UP);
 	flap_on(bench, "eth0", 10, 3, LANE_3);
 	assert_said(bench, ACTION, "lanes", "[3]");
+	assert_said(bench, INCIDENT, "flaps", "3");
 	feed(bench, 13, "link-down", "");
 	feed(bench, 13, "port", "'change':'removed','link':'absent','module':{}");
 	for (int i = 0; i < 4; i++)
