@@ -195,7 +195,7 @@ static void finish(const struct engine *engine, struct port_state *port, struct 
 		   const char *result, const char *why, json_t *outcome)
 {
 	struct request request = *slot;
-	bool reshapes = request.action == ACTION_DEGRADE || request.undo == ACTION_DEGRADE;
+	bool reshapes = request_reshapes(&request);
 	bool done = text_equal(result, "done");
 
 	slot->id[0] = '\0';
@@ -330,7 +330,7 @@ static void reconcile(const struct engine *engine, struct port_state *port)
 {
 	struct request *request = &port->request;
 
-	if (request->action == ACTION_DEGRADE || request->undo == ACTION_DEGRADE) {
+	if (request_reshapes(request)) {
 		/* Only the daemon knows how far it had come. */
 		action_report(engine, port, request, "requested", NULL);
 		request->orphaned = request->recalled = false;

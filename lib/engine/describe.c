@@ -7,7 +7,7 @@
 
 static const char *held_as(const struct port_state *port)
 {
-	return port->held_by[0] ? "admin-down" : port->degraded.rule[0] ? "degrade" : NULL;
+	return hold_of(port) ? action_names[hold_of(port)] : NULL;
 }
 
 static json_t *verdict_in_brief(const json_t *incident)

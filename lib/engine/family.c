@@ -77,8 +77,7 @@ bool family_is_reshaping(const struct engine *engine, const struct port_state *p
 	const struct request *request = &head->request;
 
 	return engine->now < head->reshaped_at + SETTLING ||
-	       (request->id[0] &&
-		(request->action == ACTION_DEGRADE || request->undo == ACTION_DEGRADE));
+	       (request->id[0] && request_reshapes(request));
 }
 
 /* A bounce is over before anybody could plan around it. */

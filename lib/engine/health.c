@@ -54,8 +54,7 @@ static const char *holder_of(const struct port_state *port)
 
 static bool is_changing(const struct port_state *port)
 {
-	return port->request.id[0] &&
-	       (port->request.action == ACTION_DEGRADE || port->request.undo == ACTION_DEGRADE);
+	return port->request.id[0] && request_reshapes(&port->request);
 }
 
 /* A drained port that vanishes, other than into its children, has not got better. */

@@ -84,7 +84,7 @@ static const char *restore_obstacle(const struct port_state *port, enum action u
 				      : NULL;
 }
 
-static enum action hold_of(const struct port_state *port)
+enum action hold_of(const struct port_state *port)
 {
 	return port->held_by[0]		? ACTION_ADMIN_DOWN
 	       : port->degraded.rule[0] ? ACTION_DEGRADE

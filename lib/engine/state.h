@@ -119,6 +119,12 @@ struct request {
 	int64_t trial; /* its number; 0 if it is not part of one */
 };
 
+/* A degrade, or the restore of one. */
+static inline bool request_reshapes(const struct request *request)
+{
+	return request->action == ACTION_DEGRADE || request->undo == ACTION_DEGRADE;
+}
+
 /* What only the daemon can see. */
 struct guard_facts {
 	bool default_route;
@@ -297,6 +303,8 @@ void action_on_record(const struct engine *engine, struct port_state *port,
 void action_update(const struct engine *engine, struct port_state *port);
 
 /* recovery.c */
+/* What a restore would undo first; ACTION_NONE if nothing. */
+enum action hold_of(const struct port_state *port);
 void recovery_on_done(const struct engine *engine, struct port_state *port,
 		      const struct request *request, const json_t *outcome);
 void recovery_restore(const struct engine *engine, struct port_state *port, const json_t *command);
