@@ -27,6 +27,9 @@ if { grep -L SPDX-License-Identifier "${sources[@]}" 2>&1 || true; } | grep .; t
 	exit 1
 fi
 
+echo "layers"
+scripts/check-layers.sh
+
 echo "generated files"
 scripts/generate-netlink.sh "$work"
 for file in include/uapi/linux/zeroflap.h kernel/netlink_gen.c kernel/netlink_gen.h; do
