@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 
 #include "clock.h"
+#include "config/command.h"
 #include "model/text.h"
 
-#define MAX_WORDS 64
 #define ERROR_TAIL 200
 #define EXIT_CANNOT_RUN 127
 
@@ -21,7 +21,7 @@ struct hook {
 	hook_done_fn done;
 	void *context;
 
-	char *words[MAX_WORDS + 1], *command;
+	char *words[COMMAND_MAX_WORDS + 1], *command;
 	pid_t pid; /* and its process group; 0 once it is reaped */
 	int64_t timeout_us;
 	sd_event_source *timer, *ended, *out, *err;
@@ -39,30 +39,6 @@ static void fail(struct hook *hook, int code, const char *what)
 					       hook->words[0] ?: "the command", what);
 	if (hook->pid)
 		(void)kill(-hook->pid, SIGKILL);
-}
-
-/* In place. Quotes group, and nothing else is special. Returns what is wrong, or NULL. */
-static const char *split_words(char *text, char **words)
-{
-	for (size_t count = 0; *(text += strspn(text, " \t")); count++) {
-		char *out = text, quote = 0;
-
-		if (count == MAX_WORDS)
-			return "has too many arguments";
-		words[count] = out;
-		for (; *text && (quote || !strchr(" \t", *text)); text++)
-			if (*text == quote)
-				quote = 0;
-			else if (!quote && strchr("'\"", *text))
-				quote = *text;
-			else
-				*out++ = *text;
-		text += *text != '\0';
-		*out = '\0';
-		if (quote)
-			return "has a quote that is not closed";
-	}
-	return words[0] && words[0][0] == '/' ? NULL : "is not an absolute path";
 }
 
 /* After fork() in a process with threads, so only async-signal-safe calls. */
@@ -275,7 +251,7 @@ void hook_run(struct manager *manager, const char *command, const json_t *input,
 			       .max_output = max_output };
 	manager->hooks = hook;
 
-	const char *mistake = split_words(hook->command, hook->words);
+	const char *mistake = command_split(hook->command, hook->words);
 
 	if (manager->stopping)
 		return;

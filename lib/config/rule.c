@@ -48,7 +48,8 @@ static int parse_verdicts(struct rule *rule, const char *value, struct error *er
 }
 
 /* A power is in mW or dBm, by the end of its name or by a unit. */
-static int parse_metric(struct rule *rule, char *name, const char *value, struct error *error)
+static int parse_metric(struct rule *rule, char *name, char sign, const char *value,
+			struct error *error)
 {
 	size_t length = strlen(name);
 	bool in_dbm = length > 4 && text_equal(name + length - 4, "_dbm");
@@ -65,6 +66,10 @@ static int parse_metric(struct rule *rule, char *name, const char *value, struct
 				 "\"%s\" is not flaps, episodes, lane_flaps, lossy_minutes, "
 				 "penalty, down, health, verdict, or a metric such as rx_power_dbm",
 				 name);
+	if (sign != '<' && sign != '>')
+		return error_set(
+			error, -EINVAL,
+			"expected <, <=, > or >= after the metric, as in \"temperature_c > 70\"");
 	if (metric_is_counter(metric) && metric_is_array(metric))
 		return error_set(error, -EINVAL, "%s is a list of counters, which no rule takes",
 				 name);
@@ -132,16 +137,12 @@ static int set_when(struct rule *rule, const char *value, struct error *error)
 			       ? parse_verdicts(rule, rest, error)
 			       : error_set(error, -EINVAL,
 					   "expected = after verdict, as in \"verdict = optic\"");
-	if (rule->trigger == TRIGGER_METRIC && (metric_by_name(name) < 0 && !strstr(name, "_dbm")))
-		return parse_metric(rule, name, rest, error);
-	if (*sign != '>' && *sign != (rule->trigger == TRIGGER_METRIC	? '<'
-				      : rule->trigger == TRIGGER_HEALTH ? '='
-									: '>'))
-		return error_set(error, -EINVAL, "expected %s after %s, as in \"flaps >= 3\"",
-				 rule->trigger == TRIGGER_METRIC ? "<, <=, > or >=" : ">= or >",
+	if (rule->trigger == TRIGGER_METRIC)
+		return parse_metric(rule, name, *sign, rest, error);
+	if (*sign != '>')
+		return error_set(error, -EINVAL, "expected >= or > after %s, as in \"flaps >= 3\"",
 				 name);
-	return rule->trigger == TRIGGER_METRIC ? parse_metric(rule, name, rest, error)
-					       : parse_level(rule, rest, error);
+	return parse_level(rule, rest, error);
 }
 
 static int set_action(struct rule *rule, const char *value, struct error *error)
@@ -188,14 +189,15 @@ static int set_key(struct rule *rule, enum rule_key key, const char *value, stru
 	case COMMAND:
 		return parse_command(value, rule->command, error);
 	case PORTS:
-		return parse_pattern(value, rule->ports, error);
+		return parse_port_pattern(value, rule->ports, error);
 	case PART:
 		return parse_pattern(value, rule->part, error);
 	case QUIET:
 		return parse_duration(value, SECOND, RULE_MAX_WINDOW, &rule->quiet_us, error);
-	default:
+	case IGNORE_RDMA:
 		return parse_switch(value, &rule->ignore_rdma, error);
 	}
+	return -EINVAL;
 }
 
 int rule_key_apply(struct rule *rule, const char *key, const char *value, struct error *error)

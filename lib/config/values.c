@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "config/command.h"
 #include "model/text.h"
 
 int parse_choice(const char *value, const char *const *choices, size_t count, struct error *error)
@@ -26,20 +27,20 @@ int parse_duration(const char *value, int64_t least, int64_t most, int64_t *ret,
 		return error_set(error, r,
 				 "\"%s\" is not a duration with a unit, like 30s or 10min", value);
 	if (r < 0 || *ret < least || *ret > most)
-		return error_set(error, -ERANGE, "%s is not between %s and %s", value,
+		return error_set(error, -ERANGE, "\"%s\" is not a duration from %s to %s", value,
 				 duration_format(least).text, duration_format(most).text);
 	return 0;
 }
 
-int parse_size(const char *value, int least_mib, int most_mib, int64_t *ret, struct error *error)
+int parse_size(const char *value, int64_t least, int64_t most, int64_t *ret, struct error *error)
 {
 	int r = size_parse(value, ret);
 
 	if (r == -EINVAL)
 		return error_set(error, r, "\"%s\" is not a size with a unit, like 64MiB", value);
-	if (r < 0 || *ret < least_mib * MIB || *ret > most_mib * MIB)
-		return error_set(error, -ERANGE, "%s is not between %d MiB and %d MiB", value,
-				 least_mib, most_mib);
+	if (r < 0 || *ret < least || *ret > most)
+		return error_set(error, -ERANGE, "\"%s\" is not a size from %d MiB to %d GiB",
+				 value, (int)(least / MIB), (int)(most / (1024 * MIB)));
 	return 0;
 }
 
@@ -57,10 +58,15 @@ int parse_switch(const char *value, bool *ret, struct error *error)
 
 int parse_command(const char *value, char command[COMMAND_SIZE], struct error *error)
 {
-	if (*value && *value != '/')
-		return error_set(error, -EINVAL,
-				 "\"%s\" does not start with an absolute path; no shell runs it",
-				 value);
+	CLEANUP(free) char *copy = must(strdup(value));
+	char *words[COMMAND_MAX_WORDS + 1] = {};
+	const char *mistake = *value ? command_split(copy, words) : NULL;
+
+	if (mistake)
+		return error_set(
+			error, -EINVAL,
+			"\"%s\" %s; no shell runs it, and # or ; after a space starts a comment",
+			value, mistake);
 	if (strlen(value) >= COMMAND_SIZE)
 		return error_set(error, -E2BIG, "a command is at most %d characters",
 				 COMMAND_SIZE - 1);
@@ -76,6 +82,19 @@ int parse_number(const char *value, double least, double most, double *ret, stru
 	if (end == value || *end || !(*ret >= least && *ret <= most))
 		return error_set(error, -EINVAL, "\"%s\" is not a number from %g to %g", value,
 				 least, most);
+	return 0;
+}
+
+int parse_share(const char *value, double *ret, struct error *error)
+{
+	char *end;
+	double percent = strtod(value, &end);
+
+	if (end == value || !text_equal(end + strspn(end, " "), "%") ||
+	    !(percent >= 0.1 && percent <= 100))
+		return error_set(error, -EINVAL, "\"%s\" is not a share from 0.1%% to 100%%",
+				 value);
+	*ret = percent / 100;
 	return 0;
 }
 
@@ -97,4 +116,13 @@ int parse_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *e
 				 PATTERN_SIZE - 1);
 	text_copy(pattern, PATTERN_SIZE, value);
 	return 0;
+}
+
+/* A list would be a valid pattern, and match no port. */
+int parse_port_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *error)
+{
+	if (strpbrk(value, " \t,|\"'"))
+		return error_set(error, -EINVAL,
+				 "\"%s\" is not one pattern, like eth0, ens* or eth[0-3]", value);
+	return parse_pattern(value, pattern, error);
 }

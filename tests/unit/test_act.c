@@ -166,7 +166,7 @@ static void hooks_get_their_input_and_nothing_else_and_are_bounded(void **state)
 		{ "/bin/sleep 3600", MILLISECOND, "/bin/sleep did not finish in 1 ms" },
 		{ "/usr/bin/yes", HOUR, "/usr/bin/yes printed over 100 bytes" },
 		{ "/nowhere", HOUR, "/nowhere exited with status 127: No such file or directory" },
-		{ "cat", HOUR, "cat is not an absolute path" },
+		{ "cat", HOUR, "cat does not start with an absolute path" },
 		{ "/bin/echo 'a", HOUR, "/bin/echo has a quote that is not closed" },
 	};
 	CLEANUP(free) struct manager *manager = must_calloc(1, sizeof(*manager));

@@ -45,6 +45,44 @@ static void a_file_as_people_save_it(void **state)
 		READS_ALL);
 }
 
+static void each_key_sets_its_own_value(void **state)
+{
+	struct config config;
+	struct error error;
+
+	assert_int_equal(
+		read_text("[daemon]\nstartup_grace = 1s\nsample_interval = 2s\nquiet_time = 3s\n"
+			  "job_timeout = 4s\ntrial_after = 5s\ntrial_length = 6s\nretention = 7d\n"
+			  "ring_size = 8MiB\nledger_size = 9GiB\nread_budget = 50%\nber_warning = "
+			  "1e-8\n"
+			  "hook_timeout = 10s\nslower_link = yes\naddress_hook = \"/a b\"\n"
+			  "[part:X 1]\nber_critical = 1e-4\n"
+			  "[port:eth0]\ndegrade_deadline = 11s\nfar_end_interval = "
+			  "12s\nmodule_commands = yes\n"
+			  "far_end_hook = '/my hook' 'one argument'\ndegrade_command = "
+			  "/d\nfar_end_command = /f",
+			  &config, &error),
+		0);
+
+	const struct policy *policy = &config.policy;
+	struct port_config port = config_for_port(&config, (const char *[]){ "eth0", NULL });
+
+	assert_true(policy->grace_us == SECOND && config.sample_interval_us == 2 * SECOND);
+	assert_true(policy->quiet_us == 3 * SECOND && policy->job_timeout_us == 4 * SECOND);
+	assert_true(policy->trial_after_us == 5 * SECOND && policy->trial_length_us == 6 * SECOND);
+	assert_true(config.retention_us == 7 * DAY && config.read_budget == 0.5);
+	assert_true(config.ring_bytes == 8 * MIB && config.ledger_bytes == 9 * KIB * MIB);
+	assert_true(policy->ber.warning == 1e-8 && policy->ber.critical == 1e-5);
+	assert_true(policy->parts[0].ber.warning == 0 && policy->parts[0].ber.critical == 1e-4);
+	assert_true(port.hook_timeout_us == 10 * SECOND && port.degrade_deadline_us == 11 * SECOND);
+	assert_true(port.far_end_interval_us == 12 * SECOND && port.slower_link);
+	assert_true(port.module_commands && !config.ports.module_commands);
+	assert_string_equal(port.address_hook, "/a b");
+	assert_string_equal(port.far_end_hook, "'/my hook' 'one argument'");
+	assert_string_equal(port.degrade_command, "/d");
+	assert_string_equal(port.far_end_command, "/f");
+}
+
 static void a_mistake_names_file_line_and_key(void **state)
 {
 	static const char *const cases[][2] = {
@@ -58,7 +96,8 @@ static void a_mistake_names_file_line_and_key(void **state)
 		{ "[daemon]\nmode = enforce\nstartup_grace = 10",
 		  "z.conf:3: startup_grace: \"10\" is not a duration" },
 		{ "[daemon]\nread_budget = 0.05", "z.conf:2: read_budget:" },
-		{ "[daemon]\nring_size = 1MiB", "z.conf:2: ring_size: 1MiB is not between" },
+		{ "[daemon]\nring_size = 1MiB",
+		  "z.conf:2: ring_size: \"1MiB\" is not a size from 4 MiB to 4 GiB" },
 		{ "\n[deamon]\n", "z.conf:2: [deamon]: unknown section" },
 		{ "[rule:a]\nwhen = flaps >= 3\naction = warn\n[daemon]",
 		  "z.conf:1: within: this key is missing" },
@@ -76,6 +115,16 @@ static void a_mistake_names_file_line_and_key(void **state)
 		  "release: it must be below" },
 		{ "[daemon]\nfar_end_hook = split.sh | tee",
 		  "does not start with an absolute path" },
+		{ "[daemon]\nfar_end_hook = /bin/sh -c 'a ; b'", "has a quote that is not closed" },
+		{ "[port:eth0, eth1]",
+		  "z.conf:1: [port:eth0, eth1]: \"eth0, eth1\" is not one pattern" },
+		{ "[rule:a]\nports = eth0 eth1",
+		  "z.conf:2: ports: \"eth0 eth1\" is not one pattern" },
+		{ "[rule:a]\nwhen = health = warning", "z.conf:2: when: expected >=" },
+		{ "[rule:a]\nwhen = temperature_c = 70", "z.conf:2: when: expected <, <=" },
+		{ "[port:*]\nmode = enforce", "z.conf:2: mode: unknown key" },
+		{ "[daemon]\ntrial_after = 0", "is not a duration from 1 s to 7 days, or off" },
+		{ "# old\r[daemon]\r\n\rmod = enforce", "z.conf:4: mod: unknown key" },
 		{ "[part:X*]\nber_warning = 1e-3\nber_critical = 1e-4",
 		  "z.conf:1: ber_warning: 0.001 is above" },
 		{ "[rule:a]\naction = reboot", "z.conf:2: action: \"reboot\" is not" },
@@ -128,6 +177,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_file_as_people_save_it),
+		cmocka_unit_test(each_key_sets_its_own_value),
 		cmocka_unit_test(a_mistake_names_file_line_and_key),
 		cmocka_unit_test_setup_teardown(
 			drop_ins_follow_in_order_and_a_bad_one_changes_nothing, folder_setup,
