@@ -109,9 +109,8 @@ void admin_on_sample(struct manager *manager, const struct record *sample)
 			json_object_get(port->nic_facts, "vfs")
 				? "the wire is still up, so the far end may go on sending: virtual "
 				  "functions can hold it up; shut the far port"
-				: "the wire is still up, so the far end may go on sending: shut "
-				  "the "
-				  "far port, or set the NIC to drop the link on close";
+				: "the wire is still up, so the far end may go on sending: "
+				  "shut the far port, or set the NIC to drop the link on close";
 
 		log_warning("%s: %s", port->origin.port, note);
 		json_put_text(outcome->body, "note", note);

@@ -11,6 +11,45 @@ const char *change_step_name(const struct change *change)
 	return step_names[change->step];
 }
 
+static json_t *setup_to_json(const struct setup *setup)
+{
+	json_t *object = must(json_object());
+
+	json_put_text(object, "name", setup->link.name);
+	json_put_text(object, "bus", setup->link.bus);
+	json_put_text(object, "device", setup->link.device);
+	json_put_text(object, "phys_name", setup->link.phys_name);
+	json_put_integer(object, "number", setup->link.number);
+	json_put_integer(object, "ifindex", setup->link.ifindex);
+	json_put_integer(object, "closed_children", setup->closed_children);
+	json_put_integer(object, "mtu", setup->link.mtu);
+	json_put_flag(object, "up", setup->link.up);
+	json_put_text(object, "mac", setup->mac);
+	json_put_text(object, "bond", setup->bond);
+	json_put_text(object, "bond_mac", setup->bond_mac);
+	json_put_flag(object, "autoneg", setup->autoneg);
+	return object;
+}
+
+static struct setup setup_from_json(const json_t *object)
+{
+	struct setup setup = { .link = { .number = json_get_integer(object, "number", 0),
+					 .mtu = json_get_integer(object, "mtu", 0),
+					 .up = json_get_flag(object, "up") },
+			       .autoneg = json_get_flag(object, "autoneg") };
+
+	setup.link.ifindex = json_get_integer(object, "ifindex", 0);
+	setup.closed_children = json_get_integer(object, "closed_children", 0);
+	TEXT_COPY(setup.link.name, json_get_text(object, "name"));
+	TEXT_COPY(setup.link.bus, json_get_text(object, "bus"));
+	TEXT_COPY(setup.link.device, json_get_text(object, "device"));
+	TEXT_COPY(setup.link.phys_name, json_get_text(object, "phys_name"));
+	TEXT_COPY(setup.mac, json_get_text(object, "mac"));
+	TEXT_COPY(setup.bond, json_get_text(object, "bond"));
+	TEXT_COPY(setup.bond_mac, json_get_text(object, "bond_mac"));
+	return setup;
+}
+
 json_t *change_to_json(const struct change *change)
 {
 	json_t *object = must(json_object());
@@ -26,6 +65,7 @@ json_t *change_to_json(const struct change *change)
 	json_put_flag(object, "restoring", change->restoring);
 	json_put_flag(object, "rolling_back", change->rolling_back);
 	json_put_flag(object, "switched", change->switched);
+	json_put_flag(object, "half_back", change->half_back);
 	json_put_flag(object, "far_end_only", change->far_end_only);
 	json_put_flag(object, "unsettled", change->unsettled);
 	json_put_flag(object, "by_rule", change->by_rule);
@@ -49,6 +89,7 @@ bool change_from_json(const json_t *object, struct change *change)
 	change->restoring = json_get_flag(object, "restoring");
 	change->rolling_back = json_get_flag(object, "rolling_back");
 	change->switched = json_get_flag(object, "switched");
+	change->half_back = json_get_flag(object, "half_back");
 	change->far_end_only = json_get_flag(object, "far_end_only");
 	change->unsettled = json_get_flag(object, "unsettled");
 	change->by_rule = json_get_flag(object, "by_rule");

@@ -30,6 +30,7 @@ struct change {
 	enum step step; /* the one to take next, or again */
 	bool restoring, rolling_back;
 	bool switched;	   /* this host's side may have changed since the request */
+	bool half_back;	   /* a step of the rollback failed on this host's side */
 	bool far_end_only; /* somebody else has made this host's side whole */
 	bool unsettled;	   /* a rollback failed and left the link down, so it is tried again */
 	bool has_children;

@@ -18,6 +18,16 @@ static struct degrade *find(const struct manager *manager, const char *port_id)
 	return degrade;
 }
 
+static bool was_rebooted(const struct degrade *degrade)
+{
+	return !text_equal(degrade->change.origin.boot_id, degrade->manager->host.boot_id);
+}
+
+static int cannot_survey(struct error *error, int code)
+{
+	return error_set(error, code, "cannot list the links and routes: %s", strerror(-code));
+}
+
 static void prepare_run(struct job *job)
 {
 	struct degrade_job *step = (struct degrade_job *)job;
@@ -44,8 +54,7 @@ static int plan(struct degrade *degrade, const struct degrade_job *step, struct 
 	struct breakout refused = change->breakout;
 
 	if (step->result < 0)
-		return error_set(error, step->result, "cannot list the links and routes: %s",
-				 strerror(-step->result));
+		return cannot_survey(error, step->result);
 	guards_record(manager, &step->survey);
 	if (!port)
 		return error_set(error, -ENODEV, "the port is gone");
@@ -126,8 +135,7 @@ static bool was_undone(const struct degrade *degrade, const struct shape *shape)
 {
 	const struct change *change = &degrade->change;
 	const struct link_info *link = &shape->links[0].host.info;
-	bool reset = link->ifindex != change->setup.link.ifindex ||
-		     !text_equal(change->origin.boot_id, degrade->manager->host.boot_id);
+	bool reset = link->ifindex != change->setup.link.ifindex || was_rebooted(degrade);
 
 	return shape->whole &&
 	       (change->has_children || shape->links[0].mbps >= change->breakout.full_mbps ||
@@ -288,8 +296,12 @@ void degrade_load(struct manager *manager)
 static void readmit_run(struct job *job)
 {
 	struct degrade_job *step = (struct degrade_job *)job;
+	struct kernel *kernel = job->manager->kernel;
+	int r = survey_take(&step->survey, kernel, NULL);
 
-	step->result = survey_take(&step->survey, job->manager->kernel, NULL);
+	step->result =
+		r < 0 ? cannot_survey(&step->error, r)
+		      : reshape_look(kernel, &step->change.setup, &step->shape, &step->error);
 }
 
 /* A job may have begun, or the rules have changed, while no daemon was running. */
@@ -297,19 +309,21 @@ static void readmit_done(struct job *job)
 {
 	CLEANUP(degrade_job_free) struct degrade_job *step = (struct degrade_job *)job;
 	const struct change *change = &step->degrade->change;
-	bool whole = change->step <= STEP_SWITCH &&
-		     topology_find(&step->survey.topology, change->setup.link.ifindex);
+	/* Unless the switch is known to have been made, the guards have their say again. */
+	bool whole = change->step < STEP_SWITCH ||
+		     (change->step == STEP_SWITCH && (step->result < 0 || step->shape.whole));
 	CLEANUP(json_decref)
 	json_t *terms =
 		json_pack("{sb sb}", "force", change->force, "ignore_rdma", change->ignore_rdma);
 
 	if (job->manager->stopping)
 		return;
-	if (!text_equal(change->origin.boot_id, job->manager->host.boot_id))
+	if (was_rebooted(step->degrade))
 		steps_roll_back(step->degrade, "the host was restarted meanwhile");
 	else if (whole && change->by_rule && !job->manager->config.policy.enforce)
 		steps_roll_back(step->degrade, "the mode is now observe");
-	else if (whole && !survey_admit(&step->survey, &change->setup.link, terms, &step->error))
+	else if (whole && (step->result < 0 ||
+			   !survey_admit(&step->survey, &change->setup.link, terms, &step->error)))
 		steps_roll_back(step->degrade, step->error.message);
 	else
 		steps_go_to(step->degrade, change->step);
@@ -324,7 +338,11 @@ void degrade_resume(struct manager *manager)
 		}
 		log_info("%s: taking up an interrupted %s", degrade->change.origin.port,
 			 degrade->change.restoring ? "restore" : "degrade");
-		if (degrade->change.restoring || degrade->change.rolling_back)
+		/* The way back from a restore leads to a mode that the reboot has undone here. */
+		if (degrade->change.restoring && degrade->change.rolling_back &&
+		    was_rebooted(degrade))
+			steps_begin(degrade, true);
+		else if (degrade->change.restoring || degrade->change.rolling_back)
 			steps_go_to(degrade, degrade->change.step);
 		else
 			degrade_submit(degrade, readmit_run, readmit_done);

@@ -2,7 +2,6 @@
 #include "act/guard.h"
 
 #include "clock.h"
-#include "collect/rdma.h"
 #include "model/text.h"
 #include "recorder.h"
 
@@ -23,83 +22,6 @@ struct survey_job {
 	int result;
 };
 
-void survey_cleanup(struct survey *survey)
-{
-	topology_cleanup(&survey->topology);
-	devlink_ports_cleanup(&survey->devlink);
-}
-
-int survey_take(struct survey *survey, struct kernel *kernel, json_t *memory)
-{
-	int r = topology_read(kernel, &survey->topology)
-			?: topology_read_routes(kernel, &survey->topology);
-
-	if (r < 0)
-		return r;
-	rdma_count_queue_pairs(&survey->topology, memory);
-	/* Without it, no port is split. */
-	(void)devlink_list(kernel, &survey->devlink);
-	return 0;
-}
-
-const struct host_link *survey_admit(const struct survey *survey, const struct link_info *link,
-				     const json_t *request, struct error *error)
-{
-	const struct host_link *found = topology_find(&survey->topology, link->ifindex);
-	bool force = json_get_flag(request, "force");
-	bool minds_rdma = !force && !json_get_flag(request, "ignore_rdma");
-
-	/* The index may have passed to another device since the request was made. */
-	if (!found || !text_equal(found->info.name, link->name))
-		error_describe(error, "the port has no network device here");
-	else if (!found->info.admin_up)
-		error_describe(error, "the port is already down");
-	else if (found->default_route && !force)
-		error_describe(error, "the port carries the default route");
-	else if (minds_rdma && found->queue_pairs < 0)
-		error_describe(error, "the port's RDMA queue pairs cannot be counted");
-	else if (minds_rdma && found->queue_pairs)
-		error_describe(error, "the port has %lld active RDMA queue pair%s",
-			       (long long)found->queue_pairs,
-			       text_plural((double)found->queue_pairs));
-	else
-		return found;
-	return NULL;
-}
-
-/* Only a bond is carried over: several children in one bridge would make a loop. */
-static const char *split_loses(const struct topology *topology, const struct host_link *link)
-{
-	const struct host_link *master = topology_find(topology, link->master);
-
-	if (master && !master->is_bond)
-		return "place in a bridge or VRF";
-	for (size_t i = 0; i < topology->count; i++)
-		if (topology->links[i].lower == link->info.ifindex)
-			return "VLANs and other upper devices";
-	return NULL;
-}
-
-int survey_choose(const struct survey *survey, const struct manager *manager,
-		  const struct port *port, uint32_t bad_lanes, const struct breakout *refused,
-		  struct breakout *ret, struct error *error)
-{
-	const struct host_link *link = topology_find(&survey->topology, port->link.ifindex);
-	const struct devlink_port *devlink = devlink_find(&survey->devlink, port->link.ifindex);
-	struct port_config settings = port_settings(manager, port);
-	CLEANUP(json_decref) json_t *description = port_to_json(port);
-	struct prospects prospects = { .port = description, .settings = &settings };
-
-	if (!link || port->link.netns)
-		return error_set(error, -ENODEV, "the port has no network device here");
-	/* The children are found by the port's name on the panel. */
-	if (devlink && devlink->splittable && device_panel_name(&link->info).port >= 0)
-		prospects.splittable_lanes = devlink->lanes;
-	prospects.split_loses = split_loses(&survey->topology, link);
-	prospects.routed = link->routed;
-	return breakout_choose(&prospects, bad_lanes, refused, ret, error);
-}
-
 static const struct host_link *link_of(const struct survey *survey, const struct port *port)
 {
 	return port->present && !port->link.netns
@@ -107,39 +29,50 @@ static const struct host_link *link_of(const struct survey *survey, const struct
 		       : NULL;
 }
 
-/* A port that is split has the obstacles of all its children. */
-static json_t *facts_of(const struct manager *manager, const struct survey *survey,
-			const struct port *port)
+/* A port that is split has the obstacles of all its children. False if there are none here. */
+static bool merge_children(const struct manager *manager, const struct survey *survey,
+			   const struct port *port, struct host_link *merged)
 {
-	bool known = false, default_route = false;
-	int64_t queue_pairs = 0;
-	struct breakout breakout;
-	struct error why;
+	bool found = false;
 
 	for (size_t i = 0; i < manager->port_count; i++) {
-		const struct port *member = manager->ports[i];
-		bool is_child =
-			!port->present && text_equal(member->parent_id, port->origin.port_id);
-		const struct host_link *link =
-			member == port || is_child ? link_of(survey, member) : NULL;
+		const struct port *child = manager->ports[i];
+		const struct host_link *link = text_equal(child->parent_id, port->origin.port_id)
+						       ? link_of(survey, child)
+						       : NULL;
 
 		if (!link)
 			continue;
-		known = true;
-		default_route |= link->default_route;
-		queue_pairs = MAX(queue_pairs, link->queue_pairs);
+		merged->default_route |= link->default_route;
+		merged->queue_pairs =
+			found ? MAX(merged->queue_pairs, link->queue_pairs) : link->queue_pairs;
+		found = true;
 	}
-	if (!known)
+	return found;
+}
+
+static json_t *facts_of(const struct manager *manager, const struct survey *survey,
+			const struct port *port)
+{
+	const struct host_link *link = link_of(survey, port);
+	struct host_link children = {};
+	struct breakout breakout;
+	struct error why;
+
+	if (!port->present && merge_children(manager, survey, port, &children))
+		link = &children;
+	if (!link)
 		return NULL;
 
-	json_t *facts = json_pack("{sb sI}", "default_route", default_route, "rdma_queue_pairs",
-				  (json_int_t)queue_pairs);
+	json_t *facts = must(json_pack("{sb}", "default_route", link->default_route));
 
+	if (link->queue_pairs >= 0)
+		json_put_integer(facts, "rdma_queue_pairs", link->queue_pairs);
 	if (!port->present)
 		json_put_text(facts, "cannot_degrade", "the port is already split");
 	else if (survey_choose(survey, manager, port, 0, NULL, &breakout, &why) < 0)
 		json_put_text(facts, "cannot_degrade", why.message);
-	return must(facts);
+	return facts;
 }
 
 /* Jobs open and close queue pairs all the time; only whether there are any is news. */
@@ -147,8 +80,8 @@ static bool is_news(const json_t *before, const json_t *now)
 {
 	return !before ||
 	       json_get_flag(before, "default_route") != json_get_flag(now, "default_route") ||
-	       !json_get_integer(before, "rdma_queue_pairs", 0) !=
-		       !json_get_integer(now, "rdma_queue_pairs", 0) ||
+	       MIN(json_get_integer(before, "rdma_queue_pairs", -1), 1) !=
+		       MIN(json_get_integer(now, "rdma_queue_pairs", -1), 1) ||
 	       !text_equal(json_get_text(before, "cannot_degrade") ?: "",
 			   json_get_text(now, "cannot_degrade") ?: "");
 }

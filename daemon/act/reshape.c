@@ -29,45 +29,6 @@ bool setup_opens(const struct setup *setup, const struct breakout *breakout, uns
 	return breakout_uses(breakout, child) && !(setup->closed_children >> child & 1);
 }
 
-json_t *setup_to_json(const struct setup *setup)
-{
-	json_t *object = must(json_object());
-
-	json_put_text(object, "name", setup->link.name);
-	json_put_text(object, "bus", setup->link.bus);
-	json_put_text(object, "device", setup->link.device);
-	json_put_text(object, "phys_name", setup->link.phys_name);
-	json_put_integer(object, "number", setup->link.number);
-	json_put_integer(object, "ifindex", setup->link.ifindex);
-	json_put_integer(object, "closed_children", setup->closed_children);
-	json_put_integer(object, "mtu", setup->link.mtu);
-	json_put_flag(object, "up", setup->link.up);
-	json_put_text(object, "mac", setup->mac);
-	json_put_text(object, "bond", setup->bond);
-	json_put_text(object, "bond_mac", setup->bond_mac);
-	json_put_flag(object, "autoneg", setup->autoneg);
-	return object;
-}
-
-struct setup setup_from_json(const json_t *object)
-{
-	struct setup setup = { .link = { .number = json_get_integer(object, "number", 0),
-					 .mtu = json_get_integer(object, "mtu", 0),
-					 .up = json_get_flag(object, "up") },
-			       .autoneg = json_get_flag(object, "autoneg") };
-
-	setup.link.ifindex = json_get_integer(object, "ifindex", 0);
-	setup.closed_children = json_get_integer(object, "closed_children", 0);
-	TEXT_COPY(setup.link.name, json_get_text(object, "name"));
-	TEXT_COPY(setup.link.bus, json_get_text(object, "bus"));
-	TEXT_COPY(setup.link.device, json_get_text(object, "device"));
-	TEXT_COPY(setup.link.phys_name, json_get_text(object, "phys_name"));
-	TEXT_COPY(setup.mac, json_get_text(object, "mac"));
-	TEXT_COPY(setup.bond, json_get_text(object, "bond"));
-	TEXT_COPY(setup.bond_mac, json_get_text(object, "bond_mac"));
-	return setup;
-}
-
 static bool on_same_device(const struct link_info *a, const struct link_info *b)
 {
 	return text_equal(a->bus, b->bus) && text_equal(a->device, b->device);

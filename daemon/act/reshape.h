@@ -32,8 +32,6 @@ struct setup setup_of(struct kernel *kernel, const struct topology *topology,
 		      const struct host_link *link);
 /* Whether that child is to be opened. */
 bool setup_opens(const struct setup *setup, const struct breakout *breakout, unsigned child);
-json_t *setup_to_json(const struct setup *setup);
-struct setup setup_from_json(const json_t *object);
 
 int reshape_look(struct kernel *kernel, const struct setup *setup, struct shape *ret,
 		 struct error *error);

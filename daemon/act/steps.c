@@ -132,8 +132,8 @@ void steps_finish_rollback(struct degrade *degrade, const char *missing)
 			    trouble[0] ? ", so that will be tried again" : "");
 	change->unsettled = missing && trouble[0];
 	if (change->unsettled) {
-		change->switched &= degrade->half_back;
-		degrade->half_back = degrade->driver_refused = false;
+		change->switched &= change->half_back;
+		change->half_back = degrade->driver_refused = false;
 		back_off(degrade);
 	}
 	steps_finish(degrade, change->unsettled ? "failed" : "rolled-back", why.message,
@@ -160,7 +160,7 @@ static void end_step(struct degrade *degrade, const char *failure)
 		change->has_children = !degrade->shape.whole;
 		steps_finish(degrade, "done", NULL, !change->restoring);
 	} else {
-		degrade->half_back |= failure && change->step != STEP_FAR_END;
+		change->half_back |= failure && change->step != STEP_FAR_END;
 		if (failure && !change->rollback_trouble.message[0])
 			TEXT_COPY(change->rollback_trouble.message, failure);
 		steps_go_to(degrade, change->rolling_back && !change->switched ? STEP_AWAIT_LINKS
@@ -174,8 +174,17 @@ static void on_hook_done(void *context, const struct hook_result *result)
 		end_step(context, result->error ? result->why.message : NULL);
 }
 
-static void run_hook(struct degrade *degrade, const char *command, const struct shape *shape)
+/* A reload may have taken the setting `key` away since the change began. */
+static void run_hook(struct degrade *degrade, const char *key, const char *command,
+		     const struct shape *shape)
 {
+	if (!command[0]) {
+		CLEANUP(free) char *why = must_format("no %s is set", key);
+
+		end_step(degrade, why);
+		return;
+	}
+
 	CLEANUP(json_decref) json_t *input = change_describe_for_hook(&degrade->change, shape);
 
 	hook_run(degrade->manager, command, input, degrade_settings(degrade).hook_timeout_us, 0,
@@ -229,7 +238,7 @@ static void step_done(struct job *job)
 		timer_set(degrade->timer, clock_boot() + POLL_INTERVAL);
 	} else if (step->result == 0 && change->step == STEP_ADDRESSES &&
 		   is_replaced(change, &step->shape)) {
-		run_hook(degrade, settings.address_hook, &degrade->shape);
+		run_hook(degrade, "address_hook", settings.address_hook, &degrade->shape);
 	} else {
 		if (step->result == -EAGAIN)
 			TEXT_APPEND(step->error.message, " within %s",
@@ -243,12 +252,10 @@ void steps_take(struct degrade *degrade)
 	const struct change *change = &degrade->change;
 	struct port_config settings = degrade_settings(degrade);
 
-	if (change->step == STEP_FAR_END && !settings.far_end_hook[0])
-		end_step(degrade, "no far_end_hook is set");
-	else if (change->step == STEP_FAR_END)
-		run_hook(degrade, settings.far_end_hook, NULL);
+	if (change->step == STEP_FAR_END)
+		run_hook(degrade, "far_end_hook", settings.far_end_hook, NULL);
 	else if (change->step == STEP_SWITCH && change->breakout.way == WAY_COMMAND)
-		run_hook(degrade, settings.degrade_command, NULL);
+		run_hook(degrade, "degrade_command", settings.degrade_command, NULL);
 	else if (change->step == STEP_ADDRESSES &&
 		 (!settings.address_hook[0] || change->breakout.way == WAY_SLOWER_LINK))
 		end_step(degrade, NULL);
@@ -284,7 +291,7 @@ void steps_begin(struct degrade *degrade, bool restoring)
 	struct change *change = &degrade->change;
 
 	change->restoring = restoring;
-	change->rolling_back = change->switched = change->unsettled = false;
+	change->rolling_back = change->switched = change->half_back = change->unsettled = false;
 	change->why.message[0] = change->rollback_trouble.message[0] = '\0';
 	degrade->driver_refused = false;
 	steps_go_to(degrade, STEP_FAR_END);

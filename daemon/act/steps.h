@@ -15,7 +15,6 @@ struct degrade {
 	bool busy; /* with a request */
 	json_t *request;
 	bool driver_refused; /* so the next best way is worth a try */
-	bool half_back;	     /* a step of the rollback failed on this host */
 	struct shape shape;  /* at the last look */
 	int64_t step_began_us, retry_delay_us;
 	sd_event_source *timer;
