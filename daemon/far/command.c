@@ -104,7 +104,7 @@ static bool run_next(struct far_ends *far_ends, int64_t now_us)
 	for (size_t i = 0; i < manager->port_count; i++) {
 		const struct port *port = manager->ports[i];
 		struct port_config settings = port_settings(manager, port);
-		struct far_end *end = far_end_of(far_ends, siblings_cage_id(port));
+		struct far_end *end = far_end_of_optic(far_ends->manager, port);
 
 		if (!port->present)
 			continue;
@@ -125,11 +125,11 @@ static bool run_next(struct far_ends *far_ends, int64_t now_us)
 
 	struct port_config settings = port_settings(manager, next);
 
-	run(far_ends, next, far_end_of(far_ends, siblings_cage_id(next)), &settings, now_us);
+	run(far_ends, next, far_end_of_optic(far_ends->manager, next), &settings, now_us);
 	return true;
 }
 
-void command_poll(struct far_ends *far_ends, int64_t now_us)
+void far_poll_commands(struct far_ends *far_ends, int64_t now_us)
 {
 	/* The command is given the neighbour's names, so lldpd has the first word. */
 	while (far_ends->lldp_asked && far_ends->commands_running < MAX_RUNNING &&

@@ -1,37 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <math.h>
-
+/* The entries of the far ends, what is kept of them between runs, and what records say of them. */
 #include "clock.h"
 #include "collect/siblings.h"
 #include "far/internal.h"
-#include "model/hash.h"
 #include "recorder.h"
 
 #define TICK SECOND
-/* Twice the longest far_end_interval. An older reading is still shown, but is in no sample. */
-#define MAX_SAMPLE_AGE (2 * HOUR)
-#define IN_BAND_INTERVAL (30 * SECOND)
-#define IN_BAND_SUSPECT_INTERVAL (10 * SECOND)
-#define IN_BAND_WANTED_INTERVAL (2 * SECOND)
-/* A far end that is silent for so long has nothing more to say about the incident. */
-#define PATIENCE (5 * MINUTE)
 /* lldpd hears from a neighbour soon after the link is up. */
 #define LLDP_AFTER_UP (5 * SECOND)
-#define MAX_TEXT 128
-#define MAX_WARNINGS 16
-#define MAX_THRESHOLDS_BYTES 4096
-
-static void forget_reading(struct far_end *end)
-{
-	free(TAKE(end->reading));
-	json_decref(TAKE(end->module));
-	json_decref(TAKE(end->raw));
-	json_decref(TAKE(end->warnings));
-}
 
 static void far_end_free(struct far_end *end)
 {
-	forget_reading(end);
+	far_forget_reading(end);
 	json_decref(end->neighbour);
 	json_decref(end->local_telemetry);
 	free(end);
@@ -51,16 +31,34 @@ static void forget_unused(struct far_ends *far_ends)
 			       text_equal(manager->ports[n]->parent_id, end->id);
 		if (!used) {
 			far_end_free(end);
-			far_ends->items[i] = far_ends->items[--far_ends->count];
+			memmove(&far_ends->items[i], &far_ends->items[i + 1],
+				(--far_ends->count - i) * sizeof(struct far_end *));
 		}
 	}
 }
 
+/* Where the entry is, or belongs. Every sample asks. */
+static size_t position_of(const struct far_ends *far_ends, const char *id)
+{
+	size_t low = 0, high = far_ends->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(far_ends->items[middle]->id, id) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 struct far_end *far_end_of(struct far_ends *far_ends, const char *id)
 {
-	for (size_t i = 0; i < far_ends->count; i++)
-		if (text_equal(far_ends->items[i]->id, id))
-			return far_ends->items[i];
+	size_t at = position_of(far_ends, id);
+
+	if (at < far_ends->count && text_equal(far_ends->items[at]->id, id))
+		return far_ends->items[at];
 
 	CLEANUP(free) char *key = must_format("far %s", id);
 	const json_t *saved = json_object_get(far_ends->manager->saved, key);
@@ -73,10 +71,12 @@ struct far_end *far_end_of(struct far_ends *far_ends, const char *id)
 	end->neighbour = json_is_object(neighbour) ? json_deep_copy(neighbour) : NULL;
 	far_ends->items =
 		must_resize(far_ends->items, far_ends->count + 1, sizeof(struct far_end *));
-	return far_ends->items[far_ends->count++] = end;
+	memmove(&far_ends->items[at + 1], &far_ends->items[at],
+		(far_ends->count++ - at) * sizeof(struct far_end *));
+	return far_ends->items[at] = end;
 }
 
-static struct far_end *optic_end(const struct manager *manager, const struct port *port)
+struct far_end *far_end_of_optic(const struct manager *manager, const struct port *port)
 {
 	return far_end_of(manager->far_ends, siblings_cage_id(port));
 }
@@ -85,7 +85,7 @@ static struct far_end *optic_end(const struct manager *manager, const struct por
 const json_t *far_neighbour(struct far_ends *far_ends, const struct port *port)
 {
 	return far_end_of(far_ends, port->origin.port_id)->neighbour
-		       ?: optic_end(far_ends->manager, port)->neighbour;
+		       ?: far_end_of_optic(far_ends->manager, port)->neighbour;
 }
 
 void far_save(const struct far_end *end)
@@ -102,179 +102,9 @@ void far_recabled(struct manager *manager, const struct port *port, const char *
 {
 	struct record *record = port_record(port, RECORD_FAR_END, clock_boot());
 
-	forget_reading(optic_end(manager, port));
+	far_forget_reading(far_end_of_optic(manager, port));
 	json_put_text(record->body, "recabled", words);
 	recorder_submit(manager, record);
-}
-
-/* In whole milliseconds, so that time less age is the same in every sample. */
-static json_t *stamps(const struct far_end *end, int64_t boot_us)
-{
-	int64_t age_ms = MAX(boot_us / MILLISECOND - end->read_us / MILLISECOND, 0);
-	json_t *far = must(json_object());
-
-	json_put_text(far, "source", end->source);
-	json_put_number(far, "age_s", (double)age_ms / 1000);
-	return far;
-}
-
-static void add_reading(const struct far_end *end, struct record *record)
-{
-	*record_part(record, PART_FAR) = *end->reading;
-	json_put(record->body, "far", stamps(end, record->at.boot));
-}
-
-static void record_reading(struct manager *manager, const struct port *port,
-			   const struct far_end *end)
-{
-	struct record *record = port_record(port, RECORD_FAR_END, clock_boot());
-
-	add_reading(end, record);
-	json_put(record->body, "module", json_deep_copy(end->module));
-	json_put_flag(record->body, "lanes_assumed", true);
-	recorder_submit(manager, record);
-}
-
-static bool is_wanted(const struct far_end *end)
-{
-	return end->wanted_us && clock_boot() - end->wanted_us < PATIENCE;
-}
-
-static json_t *short_text(const json_t *value)
-{
-	char text[MAX_TEXT];
-
-	text_copy(text, sizeof(text), json_string_value(value));
-	return text[0] ? json_string(text) : NULL;
-}
-
-/* Only what is known to be small, since a command or a client may send anything. */
-static json_t *identity_of(const json_t *module)
-{
-	static const char *const texts[] = { "standard", "form",   "kind",     "vendor", "part",
-					     "revision", "serial", "firmware", "state" };
-	static const char *const numbers[] = { "media_lanes", "host_lanes" };
-	const json_t *thresholds = json_object_get(module, "thresholds");
-	json_t *identity = must(json_object());
-
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		json_put(identity, texts[i], short_text(json_object_get(module, texts[i])));
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		json_put_number(identity, numbers[i], json_get_number(module, numbers[i]));
-	if (json_is_object(thresholds) &&
-	    json_dumpb(thresholds, NULL, 0, JSON_LINE) <= MAX_THRESHOLDS_BYTES)
-		json_put(identity, "thresholds", json_deep_copy(thresholds));
-	return identity;
-}
-
-static json_t *warnings_of(const json_t *decoded)
-{
-	const json_t *given = json_object_get(decoded, "warnings");
-	json_t *warnings = json_array_size(given) ? must(json_array()) : NULL;
-
-	for (size_t i = 0; i < json_array_size(given) && i < MAX_WARNINGS; i++)
-		json_array_append_new(warnings, short_text(json_array_get(given, i)));
-	return warnings;
-}
-
-static void follow_serial(struct manager *manager, const struct port *port, struct far_end *end,
-			  const char *serial)
-{
-	char kept[sizeof(end->serial)];
-
-	TEXT_COPY(kept, serial);
-	if (!kept[0] || text_equal(kept, end->serial))
-		return;
-	if (end->serial[0]) {
-		CLEANUP(free)
-		char *words = must_format("the far optic was serial %s, and is now %s", end->serial,
-					  kept);
-
-		far_recabled(manager, port, words);
-	}
-	TEXT_COPY(end->serial, kept);
-	far_save(end);
-}
-
-int far_take(struct manager *manager, const struct port *port, const char *source,
-	     const json_t *decoded, int64_t read_us, struct error *error)
-{
-	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
-	CLEANUP(json_decref) json_t *module = identity_of(json_object_get(decoded, "module"));
-	bool pasted = text_equal(source, SOURCE_PASTED),
-	     in_band = text_equal(source, SOURCE_IN_BAND);
-	struct far_end *end = optic_end(manager, port);
-	const char *serial = json_get_text(module, "serial");
-	int r = reading_from_json(reading, decoded, error);
-
-	if (r < 0)
-		return r;
-	reading_prune(reading);
-	if (reading_is_empty(reading))
-		return error_set(error, -ENODATA,
-				 "it holds no reading of an optic, such as tx_power_mw");
-	if (end->reading && read_us < end->read_us)
-		return 0;
-
-	/* A person may paste the wrong port's dump, which says nothing about the cable. */
-	if (!pasted)
-		follow_serial(manager, port, end, serial);
-	/* One source may know more about the same optic than another. */
-	if (text_equal(serial, json_get_text(end->module, "serial")))
-		json_object_update_missing(module, end->module);
-
-	forget_reading(end);
-	end->reading = TAKE(reading);
-	end->module = TAKE(module);
-	end->raw = in_band ? json_deep_copy(json_object_get(decoded, "raw")) : NULL;
-	end->warnings = warnings_of(decoded);
-	end->source = source;
-	end->read_us = read_us;
-
-	if (pasted) {
-		record_reading(manager, port, end);
-	} else if (is_wanted(end) && read_us >= end->wanted_us) {
-		end->wanted_us = 0;
-		record_reading(manager, port_by_name(manager, end->asker) ?: port, end);
-	}
-	return 0;
-}
-
-int far_attach(struct manager *manager, const struct port *port, const json_t *decoded,
-	       struct error *error)
-{
-	return far_take(manager, port, SOURCE_PASTED, decoded, clock_boot(), error);
-}
-
-int64_t far_in_band_interval(struct manager *manager, const struct port *port,
-			     const struct port_config *settings)
-{
-	int64_t interval_us = is_wanted(optic_end(manager, port)) ? IN_BAND_WANTED_INTERVAL
-			      : engine_suspects(manager->engine, &port->origin)
-				      ? IN_BAND_SUSPECT_INTERVAL
-				      : IN_BAND_INTERVAL;
-
-	return MIN(interval_us, settings->far_end_interval_us);
-}
-
-void far_on_in_band(struct manager *manager, const struct port *port,
-		    const struct in_band_news *news)
-{
-	struct error ignored;
-
-	if (!news->far && !news->far_silent && !news->local)
-		return;
-
-	struct far_end *end = optic_end(manager, port);
-
-	if (news->far || news->far_silent)
-		end->in_band_note = news->far_silent;
-	if (news->far)
-		(void)far_take(manager, port, SOURCE_IN_BAND, news->far, news->read_us, &ignored);
-	if (news->local) {
-		json_decref(end->local_telemetry);
-		end->local_telemetry = json_incref(news->local);
-	}
 }
 
 void far_annotate(struct manager *manager, struct record *record)
@@ -285,11 +115,7 @@ void far_annotate(struct manager *manager, struct record *record)
 	if (!port)
 		return;
 	if (record->type == RECORD_SAMPLE) {
-		const struct far_end *end = optic_end(manager, port);
-
-		if (end->reading && end->read_us / MILLISECOND <= record->at.boot / MILLISECOND &&
-		    record->at.boot - end->read_us < MAX_SAMPLE_AGE)
-			add_reading(end, record);
+		far_add_to_sample(far_end_of_optic(manager, port), record);
 		return;
 	}
 
@@ -302,24 +128,6 @@ void far_annotate(struct manager *manager, struct record *record)
 		json_put_text(names, "port", json_get_text(neighbour, "port"));
 		json_put(record->body, "neighbour", names);
 	}
-}
-
-/* A reading revises the incident, and that revision must not ask for another. */
-static void on_incident(struct manager *manager, const struct port *port, const json_t *incident)
-{
-	const char *id = json_get_text(incident, "id") ?: "";
-	uint64_t hash = hash_bytes(json_get_integer(incident, "flaps", 0), id, strlen(id));
-	struct far_end *own = far_end_of(manager->far_ends, port->origin.port_id);
-	struct far_end *end = optic_end(manager, port);
-
-	if (hash == own->incident || json_get_flag(incident, "closed"))
-		return;
-	own->incident = hash;
-	/* Under a storm, a later time would make every reading too old. */
-	if (!is_wanted(end))
-		end->wanted_us = clock_boot();
-	TEXT_COPY(end->asker, port->origin.port_id);
-	end->command_due = true;
 }
 
 void far_on_stored(struct manager *manager, const struct record *record)
@@ -336,13 +144,13 @@ void far_on_stored(struct manager *manager, const struct record *record)
 					  : NULL;
 
 	if (port)
-		on_incident(manager, port, record->body);
+		far_on_incident(manager, port, record->body);
 }
 
 void far_describe(const struct manager *manager, const struct port *port, json_t *object)
 {
 	struct far_ends *far_ends = manager->far_ends;
-	const struct far_end *end = optic_end(manager, port);
+	const struct far_end *end = far_end_of_optic(manager, port);
 	int64_t heard_us = far_end_of(far_ends, port->origin.port_id)->neighbour_us,
 		now = clock_boot();
 	json_t *neighbour = json_deep_copy(far_neighbour(far_ends, port));
@@ -354,17 +162,7 @@ void far_describe(const struct manager *manager, const struct port *port, json_t
 	json_put_text(object, "far_note",
 		      end->command_note.message[0] ? end->command_note.message : end->in_band_note);
 	json_put(object, "telemetry", json_deep_copy(end->local_telemetry));
-	if (!end->reading)
-		return;
-
-	json_t *far = stamps(end, now);
-
-	reading_to_json(end->reading, far);
-	json_put(far, "module", json_deep_copy(end->module));
-	json_put(far, "raw", json_deep_copy(end->raw));
-	json_put(far, "warnings", json_deep_copy(end->warnings));
-	json_put_flag(far, "lanes_assumed", true);
-	json_put(object, "far", far);
+	json_put(object, "far", far_reading_to_json(end, now));
 }
 
 static int on_tick(sd_event_source *source, uint64_t due, void *context)
@@ -375,8 +173,8 @@ static int on_tick(sd_event_source *source, uint64_t due, void *context)
 	if (manager->far_ends->count > 3 * (size_t)MAX_PORTS)
 		forget_unused(manager->far_ends);
 	if (manager->ready) {
-		lldp_poll(manager->far_ends, now);
-		command_poll(manager->far_ends, now);
+		far_poll_lldp(manager->far_ends, now);
+		far_poll_commands(manager->far_ends, now);
 	}
 	timer_set(source, now + TICK);
 	return 0;

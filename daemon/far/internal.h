@@ -37,7 +37,7 @@ struct far_end {
 
 struct far_ends {
 	struct manager *manager;
-	struct far_end **items;
+	struct far_end **items; /* sorted by id */
 	size_t count;
 	sd_event_source *timer;
 
@@ -49,14 +49,23 @@ struct far_ends {
 
 /* far.c */
 struct far_end *far_end_of(struct far_ends *far_ends, const char *id);
+struct far_end *far_end_of_optic(const struct manager *manager, const struct port *port);
 const json_t *far_neighbour(struct far_ends *far_ends, const struct port *port);
 void far_save(const struct far_end *end);
 /* Record that the port leads somewhere else now, and forget what was read at the old place. */
 void far_recabled(struct manager *manager, const struct port *port, const char *words);
+
+/* reading.c */
+void far_forget_reading(struct far_end *end);
+void far_on_incident(struct manager *manager, const struct port *port, const json_t *incident);
+/* Unless there is no reading, or it is too old or too new for the sample. */
+void far_add_to_sample(const struct far_end *end, struct record *sample);
+/* NULL if there is none. */
+json_t *far_reading_to_json(const struct far_end *end, int64_t now_us);
 /* Take in {"module", "metrics", "flags"}, which nobody has checked. */
 int far_take(struct manager *manager, const struct port *port, const char *source,
 	     const json_t *decoded, int64_t read_us, struct error *error);
 
 /* lldp.c and command.c: start what is due. */
-void lldp_poll(struct far_ends *far_ends, int64_t now_us);
-void command_poll(struct far_ends *far_ends, int64_t now_us);
+void far_poll_lldp(struct far_ends *far_ends, int64_t now_us);
+void far_poll_commands(struct far_ends *far_ends, int64_t now_us);

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "clock.h"
-#include "collect/siblings.h"
 #include "far/internal.h"
 #include "hook.h"
 #include "log.h"
+#include "model/text.h"
 
 #define LLDPD_SOCKET "/run/lldpd.socket"
 #define INTERVAL (30 * SECOND)
@@ -99,7 +99,7 @@ static char *place_in_words(const json_t *neighbour, bool with_chassis)
 static void follow(struct far_ends *far_ends, const struct port *port, const json_t *entries)
 {
 	struct far_end *end = far_end_of(far_ends, port->origin.port_id);
-	struct far_end *optic = far_end_of(far_ends, siblings_cage_id(port));
+	struct far_end *optic = far_end_of_optic(far_ends->manager, port);
 	CLEANUP(json_decref)
 	json_t *neighbour = find_neighbour(entries, port->link.name, end->neighbour);
 
@@ -176,7 +176,7 @@ static const char *find_client(void)
 	return NULL;
 }
 
-void lldp_poll(struct far_ends *far_ends, int64_t now_us)
+void far_poll_lldp(struct far_ends *far_ends, int64_t now_us)
 {
 	struct manager *manager = far_ends->manager;
 
