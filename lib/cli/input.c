@@ -4,7 +4,6 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "cli/terminal.h"
 #include "model/text.h"
 
 int input_open(const char *path, struct input *input, struct error *error)

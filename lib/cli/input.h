@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/progress.h"
 
 struct input {
 	FILE *file;

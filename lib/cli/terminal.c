@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/terminal.h"
 
-#include <inttypes.h>
 #include <langinfo.h>
 #include <math.h>
-#include <stdarg.h>
 #include <sys/ioctl.h>
 
-#include "cli/command.h"
 #include "model/summary.h"
 #include "model/text.h"
 #include "model/timestamp.h"
@@ -107,52 +104,6 @@ void add_part(struct safe_text *line, const char *prefix, const json_t *object, 
 			    text_at(object, key, "").text);
 }
 
-struct libscols_table *table_new(const char *const *headings)
-{
-	struct libscols_table *table = must(scols_new_table());
-
-	scols_table_enable_colors(table, wants_colour());
-	scols_table_set_column_separator(table, "  ");
-	/* Nothing is cut or hidden to fit: at 3 a.m. the end of a reason may be what matters. */
-	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-	/* Cells are escaped already, and a second pass would double the backslashes. */
-	scols_table_enable_noencoding(table, true);
-	for (; *headings; headings++)
-		must(scols_table_new_column(table, *headings + (**headings == '>'), 0,
-					    **headings == '>' ? SCOLS_FL_RIGHT : 0));
-	return table;
-}
-
-struct libscols_line *table_row(struct libscols_table *table)
-{
-	return must(scols_table_new_line(table, NULL));
-}
-
-void table_cell(struct libscols_line *row, enum colour colour, const char *format, ...)
-{
-	char raw[600], safe[sizeof(raw)];
-	va_list arguments;
-	size_t column = 0;
-
-	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
-	TEXT_COPY(safe, raw);
-
-	while (column + 1 < scols_line_get_ncells(row) &&
-	       scols_cell_get_data(scols_line_get_cell(row, column)))
-		column++;
-	scols_line_set_data(row, column, safe);
-	if (*colour_on(colour))
-		scols_cell_set_color(scols_line_get_cell(row, column), colour_on(colour));
-}
-
-void table_print(struct libscols_table *table)
-{
-	scols_print_table(table);
-	scols_unref_table(table);
-}
-
 static enum colour colour_of_record(const struct record *record)
 {
 	if (record->type == RECORD_HEALTH)
@@ -194,29 +145,4 @@ void print_record_json(json_t *object, bool as_json)
 		json_print_line(object, stdout);
 	else if (record_from_json(object, &record, &ignored) == 0)
 		print_record(record);
-}
-
-static bool progress_shown;
-
-void progress_show(const char *what, int64_t count, double share)
-{
-	static int64_t next;
-
-	if (count % 256 || wall_now() < next)
-		return;
-	if (next && isatty(STDERR_FILENO)) {
-		fprintf(stderr, "\r%s %" PRId64 " records", what, count);
-		if (!isnan(share))
-			fprintf(stderr, " (%.0f%%)", 100 * share);
-		fputs("\033[K", stderr);
-		progress_shown = true;
-	}
-	next = wall_now() + 500 * MILLISECOND;
-}
-
-void progress_end(void)
-{
-	if (progress_shown)
-		fputs("\r\033[K", stderr);
-	progress_shown = false;
 }

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Text for people: colour, tables and progress. Colour only ever repeats what words say. */
+/* Text for people. Colour only ever repeats what words say. */
 #pragma once
-
-#include <libsmartcols.h>
 
 #include "model/record.h"
 
@@ -38,22 +36,9 @@ struct safe_text join_texts(const json_t *array, const char *separator);
 /* Append a key's text, if it is there, after a comma and the prefix. */
 void add_part(struct safe_text *line, const char *prefix, const json_t *object, const char *key);
 
-/* A heading that starts with '>' is of a column of numbers. The list ends with NULL. */
-struct libscols_table *table_new(const char *const *headings);
-struct libscols_line *table_row(struct libscols_table *table);
-/* Fill the row's next cell. */
-void table_cell(struct libscols_line *row, enum colour colour, const char *format, ...)
-	PRINTF_LIKE(3, 4);
-/* And free it. */
-void table_print(struct libscols_table *table);
-
 /* The types that tell people nothing that another record does not. */
 bool record_is_bookkeeping(const char *type);
 /* One line: the time, the port, the type and the rest in words. */
 void print_record(const struct record *record);
 /* The same for a record as the daemon sent it, or that JSON itself. */
 void print_record_json(json_t *object, bool as_json);
-
-/* On standard error, if that is a terminal and the work takes a while. `share` may be NAN. */
-void progress_show(const char *what, int64_t count, double share);
-void progress_end(void);

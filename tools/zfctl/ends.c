@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "cli/table.h"
 #include "model/summary.h"
 #include "model/text.h"
 #include "report.h"

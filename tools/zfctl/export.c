@@ -3,7 +3,8 @@
 #include <math.h>
 
 #include "cli/client.h"
-#include "cli/terminal.h"
+#include "cli/output.h"
+#include "cli/progress.h"
 #include "command.h"
 
 static int print_line(json_t *record, void *context)
@@ -32,17 +33,6 @@ static int load_cursor(const char *path, int64_t *cursor, struct error *error)
 	return 0;
 }
 
-static int save_cursor(const char *path, int64_t cursor, struct error *error)
-{
-	CLEANUP(free) char *temporary = must_format("%s.new", path);
-	CLEANUP(fclose) FILE *file = fopen(temporary, "we");
-
-	if (!file || fprintf(file, "%" PRId64 "\n", cursor) < 0 || fflush(file) != 0 ||
-	    fsync(fileno(file)) < 0 || rename(temporary, path) < 0)
-		return error_set(error, negative_errno(), "%s: %m", path);
-	return 0;
-}
-
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *parameters = must(json_object());
@@ -62,8 +52,12 @@ static int run(struct invocation *invocation)
 	/* The cursor moves only past what was written. */
 	if (r < 0 || !cursor_path || fflush(stdout) != 0)
 		return r;
-	return save_cursor(cursor_path, json_get_integer(parameters, "after", cursor),
-			   &invocation->error);
+	(void)fsync(STDOUT_FILENO);
+
+	CLEANUP(free)
+	char *text = must_format("%" PRId64 "\n", json_get_integer(parameters, "after", cursor));
+
+	return output_replace(cursor_path, text, &invocation->error);
 }
 
 const struct command export_command = {

@@ -4,7 +4,6 @@
 
 #include "cli/client.h"
 #include "cli/input.h"
-#include "cli/terminal.h"
 #include "command.h"
 
 /* Leaves room in a request for one record more. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
+#include "cli/table.h"
 #include "command.h"
 #include "verdict.h"
 

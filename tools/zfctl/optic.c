@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/client.h"
+#include "cli/table.h"
 #include "command.h"
 #include "report.h"
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "cli/table.h"
 #include "command.h"
 #include "model/text.h"
 #include "report.h"

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "cli/client.h"
+#include "cli/table.h"
 #include "command.h"
 #include "model/summary.h"
 #include "model/text.h"

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <poll.h>
 
+#include "cli/table.h"
 #include "command.h"
 #include "model/text.h"
 #include "model/timestamp.h"

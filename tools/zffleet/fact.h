@@ -68,21 +68,3 @@ struct fact fact_of(const struct record *record, char **ret_owned);
 
 /* The id of the record's link. Returns 0 for the port itself, and N + 1 for its child N. */
 int link_id_of(const struct origin *origin, char id[PORT_ID_SIZE]);
-
-/* What a stream of records tells besides its events: when each link was heard, in each boot, and in
- * which minutes frames were lost. Starts zeroed. */
-struct hearing {
-	json_t *ports; /* from host, port and boot to an index */
-	ARRAY_OF(struct heard) heard;
-};
-
-struct heard {
-	struct origin origin;
-	int64_t since, until;
-	int64_t counted_at, lossy_minute;
-	double counters[3];
-};
-
-/* Returns a record of the type "loss" if this one is the first in its minute to show one. */
-struct record *hearing_add(struct hearing *hearing, const struct record *record);
-void hearing_cleanup(struct hearing *hearing);

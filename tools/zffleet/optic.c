@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "cli/field.h"
+#include "cli/table.h"
 #include "cli/words.h"
 #include "life.h"
 #include "model/text.h"

@@ -6,6 +6,7 @@
 #include "cli/client.h"
 #include "database.h"
 #include "fact.h"
+#include "hearing.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 

@@ -6,6 +6,7 @@
 #include "chart.h"
 #include "cli/document.h"
 #include "cli/field.h"
+#include "cli/table.h"
 #include "figure.h"
 #include "model/text.h"
 #include "model/timestamp.h"

@@ -3,6 +3,7 @@
 
 #include "cli/input.h"
 #include "database.h"
+#include "hearing.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "cli/terminal.h"
+#include "cli/table.h"
 #include "model/text.h"
 #include "risk.h"
 #include "source.h"
