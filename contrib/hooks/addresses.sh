@@ -4,9 +4,11 @@
 # is in use. That keeps connections alive, but at the speed of one child. It needs jq and iproute2.
 set -eu
 
-# Routes without a gateway come first, since the others may need them.
+# Routes without a gateway come first, since the others may need them. The link may not be up yet,
+# so an IPv6 address skips the check for duplicates: until that ends, it cannot be a route's source.
 commands=$(jq -r '.links[0] as $link
-	| (.addresses[]? | "address replace \(.) dev \($link)"),
+	| (.addresses[]? | "address replace \(.) dev \($link)"
+	   + (if contains(":") then " nodad" else "" end)),
 	  (.routes // [] | sort_by(has("via"))[]
 	   | "route replace \(.to) dev \($link) table \(.table) metric \(.metric)"
 	     + (if .via then " via \(.via)" else "" end)

@@ -17,6 +17,11 @@ read -r way autoneg mtu speed lanes states <<END
 $request
 END
 
+reshape() {
+	devlink port "$@"
+	[ ! -e /run/udev/control ] || udevadm settle
+}
+
 use() {
 	ip link set dev "$1" down mtu "$mtu"
 	[ -z "$bond" ] || ip link set dev "$1" master "$bond"
@@ -30,12 +35,14 @@ fi
 
 # shellcheck disable=SC2086 # one word for each child
 set -- $states
-if [ -e "/sys/class/net/${port}s0" ] && [ $# -eq 0 ]; then
-	devlink port unsplit "${port}s0"
-elif [ -e "/sys/class/net/$port" ] && [ $# -gt 0 ]; then
-	devlink port split "$port" count $#
+found=0
+while [ -e "/sys/class/net/${port}s$found" ]; do
+	found=$((found + 1))
+done
+if [ $found -ne $# ]; then
+	[ $found -eq 0 ] || reshape unsplit "${port}s0"
+	[ $# -eq 0 ] || reshape split "$port" count $#
 fi
-[ ! -e /run/udev/control ] || udevadm settle
 
 [ $# -gt 0 ] || use "$port"
 child=0
