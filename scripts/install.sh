@@ -36,11 +36,6 @@ for example in contrib/{far-end,hooks,kubernetes,netlink,nhc,prometheus}/*; do
 		/dev/stdin "$target"
 done
 install -D -m 644 -t "$root/share/zeroflap/netlink" Documentation/netlink/specs/zeroflap.yaml
-# systemd refuses to start a unit that names a missing group.
-if [ -z "$DESTDIR" ] && getent group adm _lldpd >/dev/null; then
-	install -D -m 644 -t "$root/lib/systemd/system/zeroflapd.service.d" contrib/far-end/lldpd.conf
-	echo "lldpd is installed, so zeroflapd joins the groups adm and _lldpd to ask it."
-fi
 install -d "$DESTDIR$SYSCONFDIR/zeroflap/conf.d"
 [ -e "$DESTDIR$SYSCONFDIR/zeroflap/zeroflapd.conf" ] ||
 	install -D -m 644 -t "$DESTDIR$SYSCONFDIR/zeroflap" contrib/zeroflapd.conf
@@ -58,5 +53,7 @@ fi
 if [ -z "$DESTDIR" ] && [ -d /run/systemd/system ]; then
 	systemd-sysusers "$root/lib/sysusers.d/zeroflap.conf"
 	systemctl daemon-reload
+	! getent group _lldpd >/dev/null ||
+		echo "To let zeroflapd ask lldpd, see $PREFIX/share/zeroflap/far-end/lldpd.conf."
 	echo "Now start it: sudo systemctl enable --now zeroflapd"
 fi
