@@ -131,31 +131,21 @@ in_foreign_root() {
 		- "$root" "$cache/linux-$foreign" "$shared" "$@"
 }
 
-tools() {
-	local dir=$cache/tools-$foreign
-	[ ! -e "$dir/ready" ] || return 0
-	echo "Downloading the tools of Linux $foreign into $dir (once)" >&2
-	rm -rf "$dir"
-	use_suite trixie-backports
-	unpack "$dir/package" "linux-source-$foreign"
-	tar -xf "$dir"/package/usr/src/linux-source-*.tar.xz -C "$dir" --strip-components=1 \
-		--wildcards --no-wildcards-match-slash '*/scripts' '*/tools/net/ynl' '*/tools/docs' \
-		'*/tools/lib/python' '*/Documentation/netlink' '*/MAINTAINERS' '*/LICENSES'
-	rm -r "$dir/package"
-	touch "$dir/ready"
-}
-
-whole_source() {
-	local dir=$cache/source-$foreign
-	[ ! -e "$dir/.debian-version" ] || return 0
-	echo "Downloading the source of Linux $foreign into $dir (once)" >&2
-	rm -rf "$dir"
-	use_suite trixie-backports
-	unpack "$dir/package" "linux-source-$foreign"
-	tar -xf "$dir"/package/usr/src/linux-source-*.tar.xz -C "$dir" --strip-components=1
-	rm -r "$dir/package"
-	private_apt apt-cache show --no-all-versions "linux-source-$foreign" |
-		sed -n 's/^Version: //p' >"$dir/.debian-version"
+# Unpack Debian's source into the cache's folder $1, and print that. The rest is for tar.
+unpack_source() {
+	local dir=$cache/$1-$foreign
+	shift
+	if [ ! -s "$dir/.debian-version" ]; then
+		echo "Downloading the source of Linux $foreign into $dir (once)" >&2
+		rm -rf "$dir"
+		use_suite trixie-backports
+		unpack "$dir/package" "linux-source-$foreign"
+		tar -xf "$dir"/package/usr/src/linux-source-*.tar.xz -C "$dir" --strip-components=1 "$@"
+		rm -r "$dir/package"
+		private_apt apt-cache show --no-all-versions "linux-source-$foreign" |
+			sed -n 's/^Version: //p' >"$dir/.debian-version"
+	fi
+	echo "$dir"
 }
 
 # Two runs must not fill the same cache at once.
@@ -170,17 +160,16 @@ make)
 	fetch "$2"
 	unset MAKEFLAGS MFLAGS CFLAGS CPPFLAGS LDFLAGS CC
 	# Without the kernel's own vmlinux there is nothing to base module BTF on.
-	command=(make -s -j"$(nproc)" -C "$cache/linux-$2/build" M="$3" CONFIG_DEBUG_INFO_BTF_MODULES=
-		"${@:4}")
+	command=(make -s -j"${JOBS:-$(nproc)}" -C "$cache/linux-$2/build" M="$3"
+		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:4}")
 	if [ "$2" = "$foreign" ]; then in_foreign_root "$3" "${command[@]}"; else "${command[@]}"; fi
 	;;
 tools)
-	tools
-	echo "$cache/tools-$foreign"
+	unpack_source tools --wildcards --no-wildcards-match-slash '*/scripts' '*/tools/net/ynl' \
+		'*/tools/docs' '*/tools/lib/python' '*/Documentation/netlink' '*/MAINTAINERS' '*/LICENSES'
 	;;
 source)
-	whole_source
-	echo "$cache/source-$foreign"
+	unpack_source source
 	;;
 *)
 	echo "usage: kernel.sh fetch SERIES | make SERIES DIR ARG... | tools | source" >&2
