@@ -11,25 +11,31 @@ _zeroflap_offer() {
 }
 
 _zeroflap() {
-	local program=$1 current=$2 previous=$3 command='' socket=() help i
+	local program=$1 current=$2 previous=$3 command='' socket=() help option i
 	COMPREPLY=()
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		--socket)
+		--socket | --db)
+			option=${COMP_WORDS[i]}
 			[[ ${COMP_WORDS[++i]} != = ]] || ((++i))
-			socket=(--socket "${COMP_WORDS[i]}")
+			[[ $option != --socket ]] || socket=(--socket "${COMP_WORDS[i]}")
 			;;
 		-*) ;;
 		*) command=${command:-${COMP_WORDS[i]}} ;;
 		esac
 	done
 	[[ $program != *zeroflapd && $command != help ]] || command=
-	help=$("$program" ${command:+"$command"} --help 2>/dev/null)
+	help=$("$program" ${command:+"$command"} --help 2>/dev/null | grep -v '^Example')
 
 	if [[ $current == -* ]]; then
 		_zeroflap_offer "$current" < <(grep -oE -e '--[a-z][a-z-]+' <<<"$help --help" | sort -u)
 	elif [[ $previous == --* && $help =~ $previous\ (FILE|DIR|PATH) ]]; then
 		compopt -o default 2>/dev/null
+	elif [[ $previous == --format ]]; then
+		_zeroflap_offer "$current" < <(grep -m1 -e '--format [a-z]' <<<"$help" |
+			sed 's/.*--format \([a-z|]*\).*/\1/; y/|/\n/')
+	elif [[ $previous == plan && $command == plan ]]; then
+		_zeroflap_offer "$current" <<<$'mtbf\nspares'
 	elif [[ $previous == --* && $help =~ $previous\ [A-Z] ]]; then
 		return
 	elif [[ -z $command ]]; then

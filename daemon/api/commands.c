@@ -9,9 +9,7 @@
 #include "model/hash.h"
 #include "model/text.h"
 #include "recorder.h"
-
-#define MAX_VERIFY_S (7 * DAY / SECOND)
-#define MAX_REASON 200
+#include "varlink/varlink.h"
 
 static void on_answer(struct call *call, const struct record *record)
 {
@@ -87,12 +85,17 @@ void method_maintenance(struct call *call)
 	const char *reason = json_get_text(call->parameters, "reason");
 	bool end = json_get_flag(call->parameters, "end");
 	CLEANUP(json_decref) json_t *details = must(json_object());
-	int64_t since = clock_now().wall, until = 0;
+	int64_t now = clock_now().wall, since = now, until = 0;
 
 	if (!call_get_time(call, "since", &since) || !call_get_time(call, "until", &until))
 		return;
-	if (!end && (until <= since || !reason || !*reason || strlen(reason) > MAX_REASON)) {
-		call_fail_parameter(call, until <= since ? "until" : "reason");
+
+	/* Readers of the store take every such command for granted, so a bad one is never stored.
+	 */
+	bool bad_time = until <= since || until > now + MAINTENANCE_AHEAD;
+
+	if (!end && (bad_time || !reason || !*reason || strlen(reason) > MAINTENANCE_MAX_REASON)) {
+		call_fail_parameter(call, bad_time ? "until" : "reason");
 		return;
 	}
 
@@ -114,7 +117,7 @@ void method_verify(struct call *call)
 	json_int_t seconds = json_get_integer(call->parameters, "for_s", 0);
 	CLEANUP(json_decref) json_t *details = json_pack("{sI}", "for_s", seconds);
 
-	if (seconds < 1 || seconds > MAX_VERIFY_S) {
+	if (seconds < 1 || seconds > VERIFY_LONGEST / SECOND) {
 		call_fail_parameter(call, "for_s");
 		return;
 	}

@@ -129,8 +129,8 @@ void method_records(struct call *call)
 
 	if (!get_span(call, &query->span))
 		return;
-	query->span.after = CLAMP(json_get_integer(call->parameters, "after", 0), 0, SEQ_LIMIT);
-	query->last = MAX(json_get_integer(call->parameters, "last", 0), 0);
+	query->span.after = MIN(json_get_integer(call->parameters, "after", 0), SEQ_LIMIT);
+	query->last = json_get_integer(call->parameters, "last", 0);
 	query->type = json_get_text(call->parameters, "type");
 	query->events = query->samples = query->minutes = !json_array_size(kinds);
 	for (size_t i = 0; i < json_array_size(kinds); i++) {
@@ -232,8 +232,7 @@ static int answer_incidents(struct question *question, struct store *store)
 
 void method_incidents(struct call *call)
 {
-	struct question question = { .query.last = MAX(
-					     json_get_integer(call->parameters, "last", 0), 0) };
+	struct question question = { .query.last = json_get_integer(call->parameters, "last", 0) };
 
 	if (get_span(call, &question.query.span))
 		ask(call, question, answer_incidents);

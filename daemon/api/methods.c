@@ -152,6 +152,8 @@ static const char *bad_parameter(const struct method *method, json_t *given)
 			    : (json_is_boolean(value) ? JSON_TRUE : json_typeof(value)) !=
 				      parameter->type)
 			return parameter->name;
+		if (json_integer_value(value) < 0)
+			return parameter->name;
 	}
 	json_object_foreach(given, key, value) {
 		for (parameter = method->parameters;

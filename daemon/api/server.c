@@ -72,8 +72,9 @@ static void client_free(struct client *client)
 	free(client);
 }
 
-/* Sending, and freeing, are left to the client's own turn of the loop. */
-static void send_later(struct call *call, json_t *stolen)
+/* The first message goes out at once. Those that follow it, a failure to send, and freeing are left
+ * to the client's own turn of the loop. */
+static void send_message(struct call *call, json_t *stolen)
 {
 	CLEANUP(json_decref) json_t *message = stolen;
 	struct client *client = call->client;
@@ -87,18 +88,20 @@ static void send_later(struct call *call, json_t *stolen)
 			  (before && client->server->total_backlog > MAX_TOTAL_BACKLOG);
 	if (!client->doomed && !call->oneway)
 		varlink_queue(&client->out, message);
+	if (!before && sd_event_source_get_enabled(client->resume_source, NULL) == 0)
+		(void)varlink_flush(&client->out, client->fd);
 	client->server->total_backlog += varlink_buffer_size(&client->out) - before;
 	(void)sd_event_source_set_enabled(client->resume_source, SD_EVENT_ONESHOT);
 }
 
 void call_continue(struct call *call, json_t *stolen)
 {
-	send_later(call, json_pack("{so sb}", "parameters", stolen, "continues", true));
+	send_message(call, json_pack("{so sb}", "parameters", stolen, "continues", true));
 }
 
 void call_reply(struct call *call, json_t *stolen)
 {
-	send_later(call, json_pack("{so}", "parameters", stolen));
+	send_message(call, json_pack("{so}", "parameters", stolen));
 	call_free(call);
 }
 
@@ -108,8 +111,26 @@ void call_fail_varlink(struct call *call, const char *error, const char *key, co
 
 	if (key)
 		json_put(parameters, key, json_from_format("%s", value));
-	send_later(call, json_pack("{ss so}", "error", error, "parameters", parameters));
+	send_message(call, json_pack("{ss so}", "error", error, "parameters", parameters));
 	call_free(call);
+}
+
+static const char *error_of(int code)
+{
+	switch (code) {
+	case -ENOENT:
+		return VARLINK_INTERFACE ".NotFound";
+	case -ENOTUNIQ:
+		return VARLINK_INTERFACE ".Ambiguous";
+	case -ENODATA:
+		return VARLINK_INTERFACE ".NoData";
+	case -EBUSY:
+		return VARLINK_INTERFACE ".Busy";
+	case -EPERM:
+		return VARLINK_INTERFACE ".PermissionDenied";
+	default:
+		return VARLINK_INTERFACE ".Failed";
+	}
 }
 
 void call_fail(struct call *call, int code, const char *format, ...)
@@ -120,11 +141,7 @@ void call_fail(struct call *call, int code, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	call_fail_varlink(call,
-			  code == -ENOENT  ? VARLINK_INTERFACE ".NotFound"
-			  : code == -EPERM ? VARLINK_INTERFACE ".PermissionDenied"
-					   : VARLINK_INTERFACE ".Failed",
-			  "message", message);
+	call_fail_varlink(call, error_of(code), "message", message);
 }
 
 static int begin_call(struct client *client)

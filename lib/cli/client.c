@@ -23,6 +23,15 @@ json_t *parameters_with(const char *key, const char *text)
 	return parameters;
 }
 
+json_t *parameters_of_span(const char *port, int64_t since, int64_t until)
+{
+	json_t *parameters = parameters_with("port", port);
+
+	json_put_time(parameters, "since", MAX(since, 0));
+	json_put_time(parameters, "until", until);
+	return parameters;
+}
+
 static void set_timeout(struct client *client, int ms)
 {
 	struct timeval timeout = { MAX(ms, 0) / 1000, MAX(ms, 0) % 1000 * MILLISECOND };
@@ -30,6 +39,17 @@ static void set_timeout(struct client *client, int ms)
 	client->timeout_ms = ms;
 	(void)setsockopt(client->fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	(void)setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+}
+
+static int lost_connection(struct client *client, int code)
+{
+	if (code == -EAGAIN)
+		return error_set(&client->invocation->error, -ETIMEDOUT,
+				 "zeroflapd has not answered for %g s",
+				 client->timeout_ms / 1000.0);
+	return error_set(&client->invocation->error, -ECONNRESET,
+			 "zeroflapd closed the connection: it has stopped, or this client fell too "
+			 "far behind");
 }
 
 static int connect_once(struct client *client)
@@ -58,23 +78,14 @@ static int connect_once(struct client *client)
 				 "zeroflapd is not running (nothing listens on %s). Start it with "
 				 "\"sudo systemctl start zeroflapd\", or run \"sudo zeroflapd\".",
 				 path);
+	if (errno == EAGAIN)
+		return lost_connection(client, -EAGAIN);
 	if (errno == EACCES)
 		return error_set(error, -EACCES,
 				 "you may not use %s. Use sudo, or join the socket's group, which "
 				 "is normally zeroflap.",
 				 path);
 	return error_set(error, negative_errno(), "%s: %m", path);
-}
-
-static int lost_connection(struct client *client, int code)
-{
-	if (code == -EAGAIN)
-		return error_set(&client->invocation->error, -ETIMEDOUT,
-				 "zeroflapd has not answered for %g s",
-				 client->timeout_ms / 1000.0);
-	return error_set(&client->invocation->error, -ECONNRESET,
-			 "zeroflapd closed the connection: it has stopped, or this client fell too "
-			 "far behind");
 }
 
 static int send_call(struct client *client, const char *method, json_t *stolen, bool more)
@@ -96,6 +107,13 @@ static int send_call(struct client *client, const char *method, json_t *stolen, 
 	return r < 0 ? lost_connection(client, r) : 0;
 }
 
+static int code_of(const char *error)
+{
+	if (text_equal(error, VARLINK_INTERFACE ".NotFound"))
+		return -ENOENT;
+	return text_equal(error, VARLINK_INTERFACE ".NoData") ? -ENODATA : -EREMOTEIO;
+}
+
 int client_next(struct client *client, json_t **ret_reply)
 {
 	CLEANUP(json_decref) json_t *message = NULL;
@@ -114,10 +132,8 @@ int client_next(struct client *client, json_t **ret_reply)
 	const char *name = json_get_text(message, "error");
 
 	if (name && json_get_text(parameters, "message"))
-		return error_set(&client->invocation->error,
-				 text_equal(name, VARLINK_INTERFACE ".NotFound") ? -ENOENT
-										 : -EREMOTEIO,
-				 "%s", json_get_text(parameters, "message"));
+		return error_set(&client->invocation->error, code_of(name), "%s",
+				 json_get_text(parameters, "message"));
 	if (name)
 		return error_set(&client->invocation->error, -EREMOTEIO, "zeroflapd answered %s %s",
 				 name, json_get_text(parameters, "parameter") ?: "");
@@ -135,7 +151,7 @@ int client_call_if_found(struct client *client, const char *method, json_t *stol
 {
 	int r = client_call(client, method, stolen, ret_reply);
 
-	return r == -ENOENT ? 0 : r;
+	return r == -ENOENT || r == -ENODATA ? 0 : r;
 }
 
 int client_send(struct client *client, const char *method, json_t *stolen)

@@ -22,10 +22,12 @@ void client_cleanup(struct client *client);
 
 /* An object with that key, or an empty one for NULL. */
 json_t *parameters_with(const char *key, const char *text);
+json_t *parameters_of_span(const char *port, int64_t since, int64_t until);
 
-/* The parameters may be NULL. The daemon's NotFound is -ENOENT, and its other errors -EREMOTEIO. */
+/* The parameters may be NULL. The daemon's NotFound is -ENOENT, NoData is -ENODATA, and its other
+ * errors are -EREMOTEIO. */
 int client_call(struct client *client, const char *method, json_t *stolen, json_t **ret_reply);
-/* The same, but NotFound is no error, and leaves the reply unset. */
+/* The same, but those two are no error, and leave the reply unset. */
 int client_call_if_found(struct client *client, const char *method, json_t *stolen,
 			 json_t **ret_reply);
 /* The first half of a call, which client_next() completes. */

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "model/text.h"
-#include "model/timestamp.h"
+#include "model/units.h"
 #include "model/version.h"
 
 #define EXIT_USAGE 2
@@ -24,66 +24,6 @@ int64_t wall_now(void)
 	return now.tv_sec * SECOND + now.tv_nsec / 1000;
 }
 
-int option_time(struct invocation *invocation, int option, int64_t *value)
-{
-	const char *text = invocation->options[option];
-
-	if (!text || timestamp_parse_typed(text, wall_now(), value) == 0)
-		return 0;
-	return error_set(&invocation->error, -EUSAGE,
-			 "--%s: \"%s\" is not a time; write it like -2h, 02:10, yesterday or "
-			 "2026-03-01T02:10Z",
-			 option_name(invocation, option), text);
-}
-
-int option_number(struct invocation *invocation, int option, int64_t *value)
-{
-	const char *text = invocation->options[option];
-
-	if (!text)
-		return 0;
-	if (!*text || text[strspn(text, "0123456789")] || strlen(text) > 18)
-		return error_set(&invocation->error, -EUSAGE, "--%s: \"%s\" is not a whole number",
-				 option_name(invocation, option), text);
-	*value = strtoll(text, NULL, 10);
-	return 0;
-}
-
-int option_duration(struct invocation *invocation, int option, int64_t longest, int64_t *value)
-{
-	const char *text = invocation->options[option];
-	int64_t length;
-
-	if (!text)
-		return 0;
-	if (duration_parse(text, &length) < 0 || length < SECOND || length > longest)
-		return error_set(
-			&invocation->error, -EUSAGE,
-			"--%s: \"%s\" is not a duration from 1 s to %s; write it like 30s or 15m",
-			option_name(invocation, option), text, duration_format(longest).text);
-	*value = length - length % SECOND;
-	return 0;
-}
-
-int option_span(struct invocation *invocation, json_t *parameters)
-{
-	int64_t since = -1, until = NEVER;
-	int r = option_time(invocation, OPTION_SINCE, &since)
-			?: option_time(invocation, OPTION_UNTIL, &until);
-
-	if (r < 0)
-		return r;
-	if (since >= until)
-		return error_set(
-			&invocation->error, -EUSAGE, "--since (%s) is not before --until (%s)",
-			timestamp_local(since, "%F %T").text, timestamp_local(until, "%F %T").text);
-	if (since >= 0)
-		json_put_time(parameters, "since", since);
-	if (until != NEVER)
-		json_put_time(parameters, "until", until);
-	return 0;
-}
-
 static void print_help(const struct program *program, const struct command *command)
 {
 	if (command) {
@@ -98,34 +38,71 @@ static void print_help(const struct program *program, const struct command *comm
 				printf("\n%s:\n", listed->heading);
 			printf("  %-11s %s\n", listed->command->name, listed->command->summary);
 		}
-		printf("\n\"%s COMMAND --help\" tells more.\n\nExample: %s %s\n", program->name,
-		       program->name, program->example);
+		printf("\n\"%s COMMAND --help\" tells more, and --version gives the "
+		       "release.\n\nExample: %s %s\n",
+		       program->name, program->name, program->example);
 	}
 	printf("\n%s\n", program->common_help);
+}
+
+int usage_error(struct invocation *invocation)
+{
+	const struct command *command = invocation->command;
+
+	return error_set(&invocation->error, -EUSAGE, "usage: %s %s%s%s", invocation->program->name,
+			 command->name, *command->synopsis ? " " : "", command->synopsis);
+}
+
+/* `word` is the option as it was typed. */
+static int take_option(struct invocation *invocation, int option, const char *word)
+{
+	const struct option *known = &invocation->program->options[option];
+	struct error *error = &invocation->error;
+	int length = (int)strcspn(word, "=");
+
+	/* An abbreviation that works today would break when a later release adds an option. */
+	if ((size_t)length != 2 + strlen(known->name))
+		return error_set(error, -EUSAGE, "unknown option %.*s", length, word);
+	/* An unset variable in a script must not turn a filter off. */
+	if (known->has_arg == required_argument && !*optarg)
+		return error_set(error, -EUSAGE, "--%s needs a value", known->name);
+	/* A second list would not add to the first. What an alias gives may be overridden. */
+	if (optarg && invocation->options[option] &&
+	    !(invocation->program->common_options >> option & 1))
+		return error_set(error, -EUSAGE, "--%s is given twice", known->name);
+	invocation->options[option] = optarg ?: "";
+	return 0;
 }
 
 static int parse_options(int argc, char **argv, struct invocation *invocation)
 {
 	const struct option *options = invocation->program->options;
+	struct error *error = &invocation->error;
+	int r = 0, found, index;
 
-	for (int option, index; (option = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
-		if (option == ':')
-			return error_set(&invocation->error, -EUSAGE, "%s needs a value",
-					 argv[optind - 1]);
-		if (option == '?' && optopt)
-			return error_set(&invocation->error, -EUSAGE, "unknown option -%c", optopt);
-		if (option == '?')
-			return error_set(&invocation->error, -EUSAGE, "unknown option %s",
-					 argv[optind - 1]);
-		invocation->options[option == 'h' ? OPTION_HELP : index] = optarg ?: "";
+	while (r == 0 && (found = getopt_long(argc, argv, ":h", options, &index)) != -1) {
+		const char *word = argv[optind - 1];
+
+		if (found == 'h')
+			invocation->options[OPTION_HELP] = "";
+		else if (found == ':')
+			r = error_set(error, -EUSAGE, "%s needs a value", word);
+		else if (found == '?' && optopt)
+			r = error_set(error, -EUSAGE, "unknown option -%c", optopt);
+		else if (found == '?')
+			r = error_set(error, -EUSAGE, "unknown option %s", word);
+		else
+			r = take_option(invocation, index,
+					optarg == word ? argv[optind - 2] : word);
 	}
 	invocation->json = invocation->options[OPTION_JSON];
 	invocation->operands = argv + optind;
-	return 0;
+	return r;
 }
 
-static int check_use(const struct command *command, struct invocation *invocation)
+static int check_use(struct invocation *invocation)
 {
+	const struct command *command = invocation->command;
 	uint64_t taken = command->options | invocation->program->common_options | COMMON_OPTIONS;
 	int count = 0;
 
@@ -133,12 +110,13 @@ static int check_use(const struct command *command, struct invocation *invocatio
 		if (invocation->options[option] && !(taken >> option & 1))
 			return error_set(&invocation->error, -EUSAGE, "%s does not take --%s",
 					 command->name, option_name(invocation, option));
-	while (invocation->operands[count])
-		count++;
-	if (count < command->fewest_operands || count > command->most_operands)
-		return error_set(&invocation->error, -EUSAGE, "usage: %s %s %s",
-				 invocation->program->name, command->name, command->synopsis);
-	return 0;
+	for (; invocation->operands[count]; count++)
+		if (!*invocation->operands[count])
+			return error_set(&invocation->error, -EUSAGE, "argument %d of %s is empty",
+					 count + 1, command->name);
+	return count < command->fewest_operands || count > command->most_operands
+		       ? usage_error(invocation)
+		       : 0;
 }
 
 static int run(struct invocation *invocation, int *failure_status)
@@ -171,8 +149,9 @@ static int run(struct invocation *invocation, int *failure_status)
 				 "give a command, such as \"%s %s\"; \"%s --help\" lists them",
 				 program->name, program->example, program->name);
 	invocation->operands++;
+	invocation->command = command;
 	*failure_status = command->failure_status ?: EXIT_FAILURE;
-	return check_use(command, invocation) ?: command->run(invocation);
+	return check_use(invocation) ?: command->run(invocation);
 }
 
 int program_main(const struct program *program, int argc, char **argv)

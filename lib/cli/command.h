@@ -15,10 +15,13 @@
 enum {
 	OPTION_SOCKET,
 	OPTION_JSON,
+	OPTION_CSV,
+	OPTION_FORMAT,
 	OPTION_HELP,
 	OPTION_VERSION,
 	OPTION_SINCE,
 	OPTION_UNTIL,
+	OPTION_AFTER,
 	OPTION_FIRST_OWN,
 };
 
@@ -28,11 +31,14 @@ enum {
 	OPTION(SOCKET, "socket", required_argument), OPTION(JSON, "json", no_argument),            \
 		OPTION(HELP, "help", no_argument), OPTION(VERSION, "version", no_argument),        \
 		OPTION(SINCE, "since", required_argument),                                         \
-		OPTION(UNTIL, "until", required_argument)
+		OPTION(UNTIL, "until", required_argument),                                         \
+		OPTION(AFTER, "after", required_argument), OPTION(CSV, "csv", no_argument),        \
+		OPTION(FORMAT, "format", required_argument)
 #define TAKES(option) (UINT64_C(1) << OPTION_##option)
 
 struct invocation {
 	const struct program *program;
+	const struct command *command;
 	const char *options[MAX_OPTIONS]; /* NULL if absent, and empty for a switch */
 	char **operands;		  /* ends with NULL */
 	bool json;
@@ -67,6 +73,9 @@ struct program {
 /* Returns the exit status. */
 int program_main(const struct program *program, int argc, char **argv);
 
+/* Gives the synopsis of the command. */
+int usage_error(struct invocation *invocation);
+
 /* Without its dashes. */
 const char *option_name(const struct invocation *invocation, int option);
 
@@ -74,11 +83,17 @@ int64_t wall_now(void);
 
 /* These leave `value` as it is if the option is absent. */
 int option_time(struct invocation *invocation, int option, int64_t *value);
+int option_past_time(struct invocation *invocation, int option, int64_t *value);
+int option_times(struct invocation *invocation, int64_t *since, int64_t *until);
 int option_number(struct invocation *invocation, int option, int64_t *value);
+/* How many to list. 0 stands for all, and gives INT64_MAX. */
+int option_limit(struct invocation *invocation, int option, int64_t *value);
 /* Whole seconds, from 1 to `longest`. */
 int option_duration(struct invocation *invocation, int option, int64_t longest, int64_t *value);
 /* Put --since and --until, where given, into a call's parameters. */
 int option_span(struct invocation *invocation, json_t *parameters);
+/* The index of the name that --format, --json or --csv gives; 0 by default. They end with NULL. */
+int option_format(struct invocation *invocation, const char *const *names);
 
 #define TIME_HELP                                                                                  \
 	"A TIME is like -2h, 02:10, yesterday, \"yesterday 23:40\" or 2026-03-01T02:10Z.\n"

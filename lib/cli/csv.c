@@ -2,18 +2,21 @@
 #include "cli/csv.h"
 
 #include <math.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <string.h>
+
+#include "model/text.h"
 
 /* A spreadsheet would run a cell that starts like a formula. */
 void print_csv_text(const char *text)
 {
-	bool quoted = strpbrk(text, ",\"");
+	char safe[2048];
 
-	printf("%s%s", quoted ? "\"" : "", *text && strchr("=+-@", *text) ? "'" : "");
-	for (; *text; text++)
-		printf(*text == '"' ? "\"%c" : "%c", *text);
+	TEXT_COPY(safe, text);
+
+	bool quoted = strpbrk(safe, ",;\"");
+
+	printf("%s%s", quoted ? "\"" : "", *safe && strchr("=+-@", *safe) ? "'" : "");
+	for (const char *at = safe; *at; at++)
+		printf(*at == '"' ? "\"%c" : "%c", *at);
 	fputs(quoted ? "\"" : "", stdout);
 }
 

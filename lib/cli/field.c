@@ -21,15 +21,23 @@ void report_wrapped(const char *label, const char *format, ...)
 	/* In a pipe each field keeps to its line, for grep. */
 	size_t room =
 		isatty(STDOUT_FILENO) ? MAX(terminal_width(), 60) - LABEL_WIDTH - 2 : SIZE_MAX;
-	char raw[2048], safe[sizeof(raw)];
-	const char *rest = safe, *indent = "", *space;
+	CLEANUP(free) char *raw = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
-	TEXT_COPY(safe, raw);
 
+	int length = vasprintf(&raw, format, arguments);
+
+	va_end(arguments);
+	if (length < 0)
+		abort();
+
+	/* An escaped byte takes four. */
+	size_t size = 4 * (size_t)length + 1;
+	CLEANUP(free) char *safe = must_calloc(size, 1);
+	const char *rest = safe, *indent = "", *space;
+
+	text_copy(safe, size, raw);
 	while (strlen(rest) > room && (space = memrchr(rest, ' ', room))) {
 		report_field(label, "%s%.*s", indent, (int)(space - rest), rest);
 		rest = space + 1;

@@ -78,6 +78,14 @@ struct short_text time_at(const json_t *object, const char *key, const char *for
 	return time < 0 ? (struct short_text){ "-" } : timestamp_local(time, format);
 }
 
+struct short_text time_with_ms(int64_t time)
+{
+	struct short_text text = timestamp_local(time, "%F %T");
+
+	TEXT_APPEND(text.text, ".%03d", (int)(time % SECOND / MILLISECOND));
+	return text;
+}
+
 struct short_text seconds_at(const json_t *object, const char *key)
 {
 	double seconds = json_get_number(object, key);
@@ -130,8 +138,7 @@ void print_record(const struct record *record)
 	if (record_is_bookkeeping(record_type_name(record)))
 		return;
 	TEXT_COPY(type, record_type_name(record));
-	printf("%s.%03d  %-8s  %s%-*s%s%s%s\n", timestamp_local(record->at.wall, "%F %T").text,
-	       (int)(record->at.wall % SECOND / MILLISECOND), record->origin.port,
+	printf("%s  %-8s  %s%-*s%s%s%s\n", time_with_ms(record->at.wall).text, record->origin.port,
 	       colour_on(colour_of_record(record)), summary.text[0] ? 9 : 0, type, colour_off(),
 	       summary.text[0] ? "  " : "", summary.text);
 }

@@ -29,6 +29,8 @@ struct safe_text {
 struct safe_text text_at(const json_t *object, const char *key, const char *fallback);
 /* A key's time in the local zone, or "-". */
 struct short_text time_at(const json_t *object, const char *key, const char *format);
+/* Of an event: local, and to the millisecond. */
+struct short_text time_with_ms(int64_t time);
 /* A key's seconds as a duration, or "?". */
 struct short_text seconds_at(const json_t *object, const char *key);
 /* The strings of an array, made safe. */

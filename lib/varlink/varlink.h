@@ -12,6 +12,11 @@
 #define VARLINK_MAX_REQUEST (2 * MIB)
 #define VARLINK_MAX_REPLY (64 * MIB)
 
+/* Limits that the interface's definition states. */
+#define VERIFY_LONGEST (7 * DAY)
+#define MAINTENANCE_AHEAD (7 * DAY)
+#define MAINTENANCE_MAX_REASON 200
+
 /* The text of io.zeroflap.Host.varlink. */
 extern const char varlink_description[];
 

@@ -6,6 +6,7 @@ import queue
 import socket
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -29,8 +30,19 @@ def program():
     return run_program
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
+
+
 class Daemon:
-    def __init__(self, folder, state, ports, settings):
+    """`prepare` is a shell script that runs in its namespaces before each start."""
+
+    def __init__(self, folder, state, ports, settings, prepare=""):
+        self.prepare = prepare
         self.ports = ports
         self.state = folder / state
         self.socket = folder / f"{state}.sock"
@@ -47,8 +59,10 @@ class Daemon:
 
     def start(self):
         self.process = subprocess.Popen(
-            ["unshare", "--map-root-user", "--net", PROGRAMS / "zeroflapd", "--config", self.config,
-             "--state-dir", self.state, "--socket", self.socket, "--port", self.ports],
+            ["unshare", "--map-root-user", "--net", "--uts", "sh", "-ec",
+             f'PATH=$PATH:/usr/sbin\n{self.prepare}\nexec "$@"', "sh", PROGRAMS / "zeroflapd",
+             "--config", self.config, "--state-dir", self.state, "--socket", self.socket,
+             "--port", self.ports],
             env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
                                "WATCHDOG_USEC": "4000000"})
         self.wait_notice(b"READY=1")
@@ -70,6 +84,13 @@ class Daemon:
         return ["env", *(f"{key}={value}" for key, value in ENVIRONMENT.items()),
                 PROGRAMS / "zfctl", "--socket", self.socket, *arguments]
 
+    def within(self, *command):
+        return ["nsenter", "--target", str(self.process.pid), "--user", "--net",
+                "--preserve-credentials", *command]
+
+    def ip(self, *arguments):
+        subprocess.run(self.within("ip", "link", *arguments), check=True)
+
     def records(self, *arguments):
         return [json.loads(line) for line in self.zfctl(*arguments, "--json").splitlines()]
 
@@ -83,8 +104,8 @@ def start_daemon(tmp_path_factory):
     folder = tmp_path_factory.mktemp("d")
     started = []
 
-    def start(state="state", ports="none", settings=""):
-        started.append(Daemon(folder, state, ports, settings))
+    def start(state="state", ports="none", settings="", prepare=""):
+        started.append(Daemon(folder, state, ports, settings, prepare))
         return started[-1]
     yield start
     for daemon in started:

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 import json
+import re
 import socket
 
 import pytest
@@ -49,8 +50,10 @@ def test_calls_are_answered_in_order_and_the_interface_describes_itself(daemon):
     (request(f"{HOST}.Restore", port="eth9"), "NotFound"),
     (request(f"{HOST}.Degrade", port="eth9", lanes=[1]), "NotFound"),
     (request(f"{HOST}.Degrade", port="eth9", lanes=[0]), "InvalidParameter"),
+    (request(f"{HOST}.Maintenance", port="eth9", end=True), "NotFound"),
     (request(f"{HOST}.Maintenance", port="eth9", until="2150-01-01T00:00:00Z", reason="x"),
-     "NotFound"),
+     "InvalidParameter"),
+    (request(f"{HOST}.Incidents", last=-1), "InvalidParameter"),
     (request(f"{HOST}.Verify", port="eth9", for_s=1), "NotFound"),
     (request(f"{HOST}.Verify", port="eth9", for_s=0), "InvalidParameter"),
     (request(f"{HOST}.FarEnd", port="eth9", reading={}), "NotFound"),
@@ -59,6 +62,38 @@ def test_calls_are_answered_in_order_and_the_interface_describes_itself(daemon):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_bad_request_gets_its_error(daemon, data, error):
     assert exchange(daemon, data)[0]["error"].endswith(error)
+
+
+def test_what_is_known_but_has_no_answer_has_an_error_of_its_own(daemon):
+    daemon.zfctl("import", "-", stdin="".join(json.dumps(
+        {"type": "incident", "time": "2026-03-01T10:00:00Z", "port": "eth0", "id": name}) + "\n"
+        for name in ["a1", "a2"]))
+    replies = exchange(daemon, request(f"{HOST}.Incident", id="a") + request(
+        f"{HOST}.Show", port="eth0", at="2026-01-01T00:00:00Z"))
+    assert [reply["error"] for reply in replies] == [f"{HOST}.Ambiguous", f"{HOST}.NoData"]
+
+
+def test_the_daemon_takes_each_parameter_as_the_definition_has_it(daemon):
+    values = {"string": "x", "int": 1, "bool": True, "object": {}}
+    definition = exchange(daemon, request("org.varlink.service.GetInterfaceDescription",
+                                          interface=HOST))[0]["parameters"]["description"]
+    methods = re.findall(r"^method (\w+)\(([^)]*)\)", definition, re.M)
+    assert len(methods) == definition.count("\nmethod ") > 0
+
+    def refused(method, parameters):
+        reply, = exchange(daemon, request(f"{HOST}.{method}", **parameters))
+        assert "MethodNotFound" not in reply.get("error", "")
+        return reply["parameters"].get("parameter")
+
+    for method, text in methods:
+        declared = re.findall(r"(\w+): (\??)(\S+?)(?:,|$)", text, re.M)
+        good = {name: values.get(kind, []) for name, _, kind in declared}
+        # An unknown name is looked for last, so this shows that all the others passed.
+        assert refused(method, good | {"unknown": 1}) == "unknown", method
+        for name, optional, _ in declared:
+            assert refused(method, good | {name: 0.5}) == name, method
+            assert refused(method, good | {name: None, "unknown": 1}) == (
+                "unknown" if optional else name), method
 
 
 def test_idle_and_oversized_clients_hold_nobody_up(daemon):

@@ -119,6 +119,26 @@ def test_export_resumes_from_its_cursor(filled, tmp_path):
     assert filled.zfctl("export", "--cursor-file", cursor) == ""
 
 
+def test_a_cursor_file_that_is_no_regular_file_is_left_alone(daemon, tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "elsewhere")
+    assert "not a regular file" in daemon.zfctl("export", "--cursor-file", tmp_path / "link",
+                                                status=1)
+    assert (tmp_path / "link").is_symlink()
+
+
+def test_the_last_events_are_the_last_that_are_shown(daemon):
+    kinds = ["link-down", "link-up", "link-down", *["guard"] * 5]
+    daemon.zfctl("import", "-", stdin="".join(json.dumps(
+        {"type": kind, "time": f"2026-03-01T10:00:0{second}Z", "port": "eth0"}) + "\n"
+        for second, kind in enumerate(kinds)))
+
+    def shown(last):
+        return [line.split()[3] for line in daemon.zfctl("events", "--last", last).splitlines()]
+
+    assert (shown(2), shown(5), shown(0)) == (kinds[1:3], kinds[:3], kinds[:3])
+    assert [r["type"] for r in daemon.records("events", "--last", 2)] == kinds[-2:]
+
+
 def test_the_plot_marks_the_lane_the_threshold_and_the_flaps(filled):
     incident = [r for r in filled.records("events", "eth0") if r.get("flaps") == 5][-1]
     plot = filled.zfctl("history", "eth0", "rx_power", "tx_power", "--around", incident["id"][:6])

@@ -7,18 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
+from cli.conftest import wait_for
 
 CONTRIB = Path(__file__).resolve().parents[2] / "contrib"
 RULES = "startup_grace = 0s\n[rule:down]\nwhen = down >= 1s\nwithin = 1s\naction = drain\n"
 LONG_NAME = 'v"\\789012345678'
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result
 
 
 class Host:
@@ -26,16 +19,10 @@ class Host:
 
     def __init__(self, daemon):
         self.daemon, self.zfctl, self.records = daemon, daemon.zfctl, daemon.records
+        self.within, self.ip = daemon.within, daemon.ip
         for n in range(3):
             self.add(f"v{n}", f"far{n}", up=n < 2)
         wait_for(lambda: self.states() == {"v0": "ok", "v1": "ok", "v2": "unknown"})
-
-    def within(self, *command):
-        return ["nsenter", "--target", str(self.daemon.process.pid), "--user", "--net",
-                "--preserve-credentials", *command]
-
-    def ip(self, *arguments):
-        subprocess.run(self.within("ip", "link", *arguments), check=True)
 
     def add(self, name, far, up=True):
         self.ip("add", name, "type", "veth", "peer", "name", far)
@@ -138,6 +125,12 @@ def test_maintenance_excuses_a_flap_and_policy_tells_the_decisions(host):
     assert command["lanes"] == [1, 2, 4]
     decision = host.records("policy", "--last", "1")[0]["decisions"][-1]
     assert (decision["id"], decision["result"]) == (command["id"], "refused")
+
+
+def test_policy_gives_the_time_of_each_kind_of_rule(start_daemon):
+    said = start_daemon(settings="[rule:hot]\nwhen = temperature_c > 70\nfor = 7min\n"
+                        "action = warn\n").zfctl("policy")
+    assert "temperature_c > 70, for 7 min" in said and "within 10 min" in said
 
 
 def test_verify_fails_a_dead_link_and_never_passes_what_it_cannot_see(host):

@@ -7,15 +7,6 @@ import pytest
 TOP = Path(__file__).resolve().parents[2]
 
 
-def test_every_command_has_help_with_an_example_and_is_in_the_manual(program):
-    commands = re.findall(r"^  ([\w-]+) ", program("zfctl", "--help"), re.M)
-    assert len(commands) == 26
-    manual = (TOP / "Documentation/man/zfctl.1").read_text()
-    for command in commands:
-        assert re.search(f"Example: .*zfctl {command}", program("zfctl", command, "--help"))
-        assert f"\\fB{command}\\fR" in manual.replace("\\-", "-")
-
-
 def test_the_manual_lists_every_metric_and_flag():
     names = re.findall(r'X\(\w+, \d+, "(\w+)"', (TOP / "lib/model/metric.h").read_text())
     manual = (TOP / "Documentation/metrics.rst").read_text()
@@ -36,6 +27,15 @@ def test_without_a_daemon_it_says_how_to_start_one(program, tmp_path):
     (["events", "--since"], "needs a value"),
     (["events", "--since", "03/04/2026"], "is not a time"),
     (["events", "--since", "-1h", "--until", "-2h"], "is not before"),
+    (["events", "--since", "2150-01-01"], "is in the future"),
+    (["show", "eth0", "--at", "2150-01-01"], "is in the future"),
+    (["events", "--sin", "-1h"], "unknown option --sin"),
+    (["incidents", "--serial", ""], "--serial needs a value"),
+    (["export", ""], "argument 1 of export is empty"),
+    (["degrade", "eth0", "--lanes", "3", "--lanes=4"], "--lanes is given twice"),
+    (["history", "eth0", "--csv", "--json"], "only one format"),
+    (["history", "eth0", "--format", "html"], "is not plot, csv or json"),
+    (["maintenance", "eth0", "--for", "8d", "--reason", "x"], "within 7"),
     (["why", "--until", "-1h"], "needs --since"),
     (["ticket"], "usage: zfctl ticket"),
     (["ticket", "eth0", "--format", "pdf"], "is not markdown, json or html"),

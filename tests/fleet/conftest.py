@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from cli.conftest import run_program
+from cli.conftest import run_program, start_daemon  # noqa: F401
 
 
 @pytest.fixture

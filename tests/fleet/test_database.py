@@ -2,63 +2,38 @@
 """Real daemons, each with a host name and a network namespace of its own, and a real server."""
 import json
 import shutil
-import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import simulation
-from cli.conftest import ENVIRONMENT, PROGRAMS, Daemon
 from postgres import Postgres, wait_until
 from simulation import DAY, HOUR, lines, span, stamp, watched
 
 pytestmark = pytest.mark.database
 
 
-class Host(Daemon):
-    """With `wired`, the daemon watches one end of a veth pair."""
-
-    def __init__(self, folder, name, wired):
-        self.name = name
-        super().__init__(folder, name, "near" if wired else "none", "")
-
-    def start(self):
-        self.process = subprocess.Popen(
-            ["unshare", "--map-root-user", "--net", "--uts", "sh", "-ec",
-             'hostname "$0"; ip link add near up type veth peer name far; ip link set far up; '
-             'exec "$@"', self.name, PROGRAMS / "zeroflapd", "--config", self.config,
-             "--state-dir", self.state, "--socket", self.socket,
-             "--port", self.ports],
-            env=ENVIRONMENT | {"NOTIFY_SOCKET": self.notices.getsockname(),
-                               "PATH": ENVIRONMENT["PATH"] + ":/usr/sbin"})
-        self.wait_notice(b"READY=1")
-
-    def events(self):
-        return [record for record in self.records("export")
-                if record["type"] not in ("sample", "minute")]
-
-    def cut(self):
-        wait_until(lambda: '"link":"up"' in self.zfctl("status", "--json"), "the link is up")
-        subprocess.run(["nsenter", "--target", str(self.process.pid), "--user", "--net",
-                        "--preserve-credentials", "ip", "link", "set", "far", "down"], check=True)
-        wait_until(lambda: '"link-down"' in self.zfctl("events", "--json"), "the down is stored")
-
-
 @pytest.fixture
-def start_host(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("h")
-    started = []
-
+def start_host(start_daemon):
     def start(name, links=(), wired=False):
-        started.append(Host(folder, name, wired))
+        """With `wired`, the daemon watches one end of a veth pair."""
+        host = start_daemon(name, "near" if wired else "none", prepare=f"""
+            hostname {name}; ip link add near up type veth peer name far; ip link set far up""")
         if links:
-            started[-1].zfctl("import", "-", stdin=lines(links))
-        return started[-1]
-    yield start
-    for host in started:
-        host.stop()
-        host.notices.shutdown(socket.SHUT_RD)
-        host.reader.join()
+            host.zfctl("import", "-", stdin=lines(links))
+        return host
+
+    return start
+
+
+def events(host):
+    return [record for record in host.records("export")
+            if record["type"] not in ("sample", "minute")]
+
+
+def cut(host):
+    wait_until(lambda: '"link":"up"' in host.zfctl("status", "--json"), "the link is up")
+    host.ip("set", "far", "down")
+    wait_until(lambda: '"link-down"' in host.zfctl("events", "--json"), "the down is stored")
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +78,7 @@ def stormy(host, flaps):
 
 def test_every_record_once_although_the_server_is_killed(server, sql, push, start_host, ask):
     hosts = [start_host(name, [stormy(name, 700)], wired=True) for name in ("gpu1", "gpu2")]
-    hosts[0].cut()
+    cut(hosts[0])
     # Hold each host in the middle of its second batch.
     sql(f"""CREATE FUNCTION public.hold() RETURNS trigger LANGUAGE plpgsql AS
             'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
@@ -128,7 +103,7 @@ def test_every_record_once_although_the_server_is_killed(server, sql, push, star
     def caught_up():
         with ThreadPoolExecutor() as pool:
             list(pool.map(push, hosts * 2))
-        return stored(sql) == canonical(hosts[0].events() + hosts[1].events())
+        return stored(sql) == canonical(events(hosts[0]) + events(hosts[1]))
     wait_until(caught_up, "the database has what the daemons have")
     assert sql("SELECT count(*) = count(DISTINCT (link, seq, kind)) FROM zeroflap.facts") == "t"
     reader = ("--db", server.address("fleet", "reader"))
@@ -141,7 +116,7 @@ def test_a_reimaged_host_loses_nothing_even_with_its_clock_behind(sql, push, sta
     old, new = watched("gpu1"), watched("gpu1", 1)
     old.flap(50 * HOUR)
     host = start_host("gpu1", [old])
-    before = host.events()
+    before = events(host)
     assert [push(host)["added"], push(host)["added"], push(host, "--after", 0)["added"]] == [
         len(before), 0, 0]
     host.stop()
@@ -149,7 +124,7 @@ def test_a_reimaged_host_loses_nothing_even_with_its_clock_behind(sql, push, sta
     host.start()
     host.zfctl("import", "-", stdin=lines([new]))
     push(host)
-    assert stored(sql) == canonical(before + host.events())
+    assert stored(sql) == canonical(before + events(host))
 
 
 def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tmp_path):
@@ -172,11 +147,12 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
     for first in range(0, 32, 8):
         host = start_host(links[first].host, links[first:first + 8])
         push(host)
-        (tmp_path / host.name).write_text(host.zfctl("export"))
+        (tmp_path / host.state.name).write_text(host.zfctl("export"))
 
     for expected, *query in [
             ('"kind":"switch"', "why", *span(0, 30 * DAY)),
             ('"kind":"loss"', "why", "--hosts", "gpu000[2-5],o'x", *span(19 * DAY, 21 * DAY)),
+            ('"links":8,', "why", "--hosts", "gpu0001.example.org", *span(60, DAY)),
             ('"swaps":1', "report"), ('"spares":[{', "worst", "--spares", 2),
             ('"fault":"optic"', "optic", "S-gpu0001-1"),
             ('"measured":true', "plan", "mtbf", "--gpus", 8, "--lanes-per-gpu", 4)]:

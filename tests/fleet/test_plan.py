@@ -66,6 +66,9 @@ def test_rates_from_the_fleet(ask):
     ("why --since -1h --hosts gpu[3-1] -", "not a list of hosts"),
     ("why --since -1h --hosts gpu[1-2 -", "not a list of hosts"),
     ("why --since -1h --hosts a[1-999]b[1-999] -", "more than 200000 hosts"),
+    ("why --since -1h --hosts gpu1;gpu2 -", '";gpu2" is no part of'),
+    ("why --since -1h --hosts gpu1 --hosts gpu2 -", "--hosts is given twice"),
+    ("plan mtbf --fit 1 --gpus 8 --lanes-per-gpu 4 --restart 5m", "needs --checkpoint"),
     ("why --job 1;ls -", "not the id of a Slurm job"),
 ])
 def test_mistakes_are_named(zffleet, arguments, words):

@@ -46,7 +46,8 @@ def test_a_link_that_a_new_optic_did_not_bring_up_is_worst(ask):
     dead.add(HOUR, "link-down")
     dead.add(9 * HOUR, "port", link="down", module=dead.module | {"serial": "new"})
     first, second = ask("worst", "-", stdin=lines([dead, flapping]))["links"]
-    assert (first["module"]["serial"], first["down"], second["host"]) == ("new", True, "b")
+    assert (first["module"]["serial"], first["still_down"], second["host"]) == (
+        "new", True, "b")
 
 
 def test_why_names_the_culprit_and_the_switch(ask, zffleet, planted):
@@ -94,6 +95,29 @@ def test_why_says_no_only_with_complete_records(ask):
         ("b", stamp(10 * HOUR), "daemon stopped"),
         ("c", stamp(10 * HOUR), "the records end earlier"),
         ("d", stamp(10 * HOUR), "the port was not watched")]
+
+
+@pytest.mark.parametrize("hosts, missing", [
+    ("a1,a2", []), ("a[1, 2].example.org", []), ("\ufeffa1\r\na2\r\n", []),
+    ("a[1-2].example.net", ["a2.example.net"])])
+def test_hosts_as_people_list_them(ask, hosts, missing):
+    review = ask("why", "--hosts", hosts, *span(60, HOUR), "-",
+                 stdin=lines([watched("a1"), watched("a2.example.org")]))
+    assert (review["hosts"], review["hosts_without_data"]) == (2, missing)
+
+
+def test_a_long_list_of_hosts_is_not_cut(zffleet):
+    hosts = ",".join(str(number) for number in range(1001, 3000, 2))
+    assert f"gpu[{hosts}]\n" in zffleet("why", "--hosts", f"gpu[{hosts}]", *span(60, HOUR), "-",
+                                        stdin=lines([watched("a")]))
+
+
+def test_top_0_lists_all(ask):
+    links = [watched(f"gpu{host}") for host in range(12)]
+    for host, link in enumerate(links):
+        link.episode((host + 1) * HOUR)
+    assert [len(ask("worst", *top, "-", stdin=lines(links))["links"])
+            for top in [(), ("--top", 0)]] == [10, 12]
 
 
 def test_faults_come_earliest_first_with_lost_frames_among_them(ask):
@@ -173,6 +197,7 @@ def test_whether_the_fault_followed_the_optic(ask, flaps_next, fault):
     optic, = ask("optic", "s-a-0", "-", stdin=lines(links.values()))["optics"]
     assert [stay["host"] for stay in optic["stays"]] == ["a", "b"]
     assert optic["fault"] == fault
+    assert optic["firmware"] == [{"version": "2.7", "since": stamp(0)}]
 
 
 def test_repeat_repairs(ask):
@@ -190,7 +215,8 @@ def test_outside_text_stays_text(zffleet):
     page = zffleet("report", "--format", "html", "-", stdin=lines(links))
     assert "<svg" in page and "<script" not in page and "&#60;script" in page
     assert "\x1b" not in page + zffleet("report", "-", stdin=lines(links))
-    assert "switch,'=a," in zffleet("report", "--csv", "-", stdin=lines(links))
+    table = zffleet("report", "--csv", "-", stdin=lines(links))
+    assert "switch,'=a," in table and "\x1b" not in table
 
 
 def test_files_from_pdsh_and_without_a_host(ask, zffleet, tmp_path):

@@ -8,12 +8,10 @@ static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *reply = NULL;
 	CLEANUP(image) struct image image = {};
-	json_t *parameters = must(json_object());
 	CLIENT(client, invocation);
 
-	json_put_text(parameters, "port", invocation->operands[0]);
-
-	int r = client_call(&client, "Dump", parameters, &reply)
+	int r = client_call(&client, "Dump", parameters_with("port", invocation->operands[0]),
+			    &reply)
 			?: image_from_json(&image, json_object_get(reply, "pages"),
 					   &invocation->error);
 

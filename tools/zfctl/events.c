@@ -1,38 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/client.h"
+#include "events.h"
+
 #include "cli/terminal.h"
 #include "command.h"
 
 struct listing {
-	bool json, any;
+	bool json;
+	int64_t records, lines; /* so far */
+	int64_t first_line;	/* the earlier ones are only counted */
 };
 
-static int print_event(json_t *record, void *context)
+static int on_event(json_t *record, void *context)
 {
 	struct listing *listing = context;
 
-	print_record_json(record, listing->json);
-	listing->any = true;
+	listing->records++;
+	if (!listing->json && record_is_bookkeeping(json_get_text(record, "type")))
+		return 0;
+	if (listing->lines++ >= listing->first_line)
+		print_record_json(record, listing->json);
 	return 0;
+}
+
+static int list(struct client *client, json_t *parameters, int64_t last, struct listing *listing)
+{
+	CLEANUP(json_decref) json_t *own = must(json_copy(parameters));
+
+	json_put(own, "kinds", json_pack("[s]", "events"));
+	json_put_integer(own, "last", last);
+	return client_records(client, own, on_event, listing);
+}
+
+int events_print(struct client *client, json_t *parameters, int64_t last)
+{
+	struct listing listing = { .json = client->invocation->json };
+	int64_t asked = last;
+
+	/* The daemon also counts the records that people are not shown, so it may take more. */
+	for (; last && !listing.json; asked *= 2) {
+		struct listing trial = { .first_line = INT64_MAX };
+		int r = list(client, parameters, asked, &trial);
+
+		if (r < 0)
+			return r;
+		listing.first_line = trial.lines - last;
+		if (trial.lines >= last || trial.records < asked)
+			break;
+	}
+
+	int r = list(client, parameters, asked, &listing);
+
+	if (r == 0 && !listing.lines && !listing.json)
+		puts("No events.");
+	return r;
 }
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = json_pack("{s[s]}", "kinds", "events");
-	struct listing listing = { .json = invocation->json };
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
 	CLIENT(client, invocation);
 	int64_t last = 0;
 	int r = option_span(invocation, parameters)
 			?: option_number(invocation, OPTION_LAST, &last);
 
-	if (r < 0)
-		return r;
-	json_put_text(parameters, "port", invocation->operands[0]);
-	json_put_integer(parameters, "last", last);
-	r = client_records(&client, parameters, print_event, &listing);
-	if (r == 0 && !listing.any && !listing.json)
-		puts("No events.");
-	return r;
+	return r ?: events_print(&client, parameters, last);
 }
 
 const struct command events_command = {

@@ -35,7 +35,7 @@ static int load_cursor(const char *path, int64_t *cursor, struct error *error)
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = must(json_object());
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
 	const char *cursor_path = invocation->options[OPTION_CURSOR_FILE];
 	int64_t cursor = 0, count = 0;
 	CLIENT(client, invocation);
@@ -44,7 +44,6 @@ static int run(struct invocation *invocation)
 	r = r ?: option_number(invocation, OPTION_AFTER, &cursor) ?: option_span(invocation, parameters);
 	if (r < 0)
 		return r;
-	json_put_text(parameters, "port", invocation->operands[0]);
 	json_put_integer(parameters, "after", cursor);
 	r = client_records(&client, parameters, print_line, &count);
 	progress_end();

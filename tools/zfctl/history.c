@@ -4,15 +4,20 @@
 
 #include "cli/client.h"
 #include "cli/csv.h"
+#include "cli/incident.h"
 #include "command.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 #include "plot.h"
 
-#define BEFORE_INCIDENT (10 * MINUTE)
-#define AFTER_INCIDENT (2 * MINUTE)
+enum {
+	AS_PLOT,
+	AS_CSV,
+	AS_JSON
+};
 
 struct history {
+	int format;
 	struct client *client;
 	char port[PORT_ID_SIZE];
 	bool metrics[METRIC_COUNT], any_metric;
@@ -47,19 +52,13 @@ static int find_metric(const char *name, struct error *error)
 static int span_of_incident(struct history *history, const char *id)
 {
 	CLEANUP(json_decref) json_t *reply = NULL;
-	json_t *parameters = must(json_object());
-
-	json_put_text(parameters, "id", id);
-
-	int r = client_call(history->client, "Incident", parameters, &reply);
+	int r = client_call(history->client, "Incident", parameters_with("id", id), &reply);
 	const json_t *incident = json_object_get(reply, "incident");
-	int64_t time = json_get_time(incident, "time", 0);
 
-	history->since = MAX(json_get_time(incident, "since", time) - BEFORE_INCIDENT, 0);
-	history->until = MIN(json_get_time(incident, "until", time) + AFTER_INCIDENT, wall_now());
+	history->since = MAX(incident_since(incident) - WINDOW_BEFORE, 0);
+	history->until = MIN(incident_until(incident) + WINDOW_AFTER, wall_now());
 	if (!history->port[0])
-		TEXT_COPY(history->port,
-			  json_get_text(incident, "port_id") ?: json_get_text(incident, "port"));
+		TEXT_COPY(history->port, incident_port(incident));
 	return r;
 }
 
@@ -78,22 +77,7 @@ static int choose_span(struct history *history, struct invocation *invocation)
 	int r = option_time(invocation, OPTION_UNTIL, &history->until);
 
 	history->since = MAX(history->until - HOUR, 0);
-	r = r ?: option_time(invocation, OPTION_SINCE, &history->since);
-	if (r == 0 && history->since >= history->until)
-		return error_set(&invocation->error, -EUSAGE, "--since (%s) is not before %s",
-				 timestamp_local(history->since, "%F %T").text,
-				 timestamp_local(history->until, "%F %T").text);
-	return r;
-}
-
-static json_t *parameters_of(const struct history *history)
-{
-	json_t *parameters = must(json_object());
-
-	json_put_text(parameters, "port", history->port);
-	json_put_time(parameters, "since", history->since);
-	json_put_time(parameters, "until", history->until);
-	return parameters;
+	return r ?: option_times(invocation, &history->since, &history->until);
 }
 
 static void print_csv(const struct record *record)
@@ -130,7 +114,7 @@ static int print_telemetry(json_t *object, void *context)
 			if (!history->metrics[metric])
 				record->parts[part]->length[metric] = 0;
 
-	if (invocation->json) {
+	if (history->format == AS_JSON) {
 		CLEANUP(json_decref) json_t *filtered = record_to_json(record);
 
 		json_print_line(filtered, stdout);
@@ -142,19 +126,21 @@ static int print_telemetry(json_t *object, void *context)
 
 static int print_data(struct history *history, struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = parameters_of(history);
+	CLEANUP(json_decref)
+	json_t *parameters = parameters_of_span(history->port, history->since, history->until);
 
 	json_put(parameters, "kinds",
 		 invocation->options[OPTION_MINUTES] ? json_pack("[s]", "minutes")
 						     : json_pack("[ss]", "samples", "minutes"));
-	if (!invocation->json)
+	if (history->format == AS_CSV)
 		puts("time,port,metric,lane,value,min,max");
 	return client_records(history->client, parameters, print_telemetry, history);
 }
 
 static int fetch_series(const struct history *history, json_t **ret)
 {
-	json_t *parameters = parameters_of(history), *names = must(json_array());
+	json_t *parameters = parameters_of_span(history->port, history->since, history->until),
+	       *names = must(json_array());
 
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		if (history->metrics[metric])
@@ -218,14 +204,15 @@ static int print_plots(struct history *history, struct invocation *invocation)
 static int run(struct invocation *invocation)
 {
 	CLIENT(client, invocation);
-	struct history history = { .client = &client };
-	bool as_data = invocation->json || invocation->options[OPTION_CSV];
+	int format =
+		option_format(invocation, (const char *const[]){ "plot", "csv", "json", NULL });
+	struct history history = { .format = format, .client = &client };
+	bool as_data = format != AS_PLOT;
 
+	if (format < 0)
+		return format;
 	if (!invocation->operands[0] && !invocation->options[OPTION_AROUND])
-		return error_set(&invocation->error, -EUSAGE, "usage: zfctl history %s",
-				 history_command.synopsis);
-	if (invocation->json && invocation->options[OPTION_CSV])
-		return error_set(&invocation->error, -EUSAGE, "give either --csv or --json");
+		return usage_error(invocation);
 	if (invocation->options[OPTION_MINUTES] && !as_data)
 		return error_set(&invocation->error, -EUSAGE,
 				 "--minutes goes with --csv or --json");
@@ -252,11 +239,13 @@ const struct command history_command = {
 		"rx_power, tx_bias, media_snr or fec_uncorrectable_blocks.\n\n"
 		"  --around INCIDENT   the 10 minutes before it and the 2 after; the id's start "
 		"will do\n"
-		"  --csv, --json       every sample, and minutes for the time before the oldest "
-		"one\n"
+		"  --format plot|csv|json, or --csv or --json\n"
+		"                      CSV and JSON have every sample, and minutes for the time "
+		"before\n"
 		"  --minutes           with those: each minute's mean, minimum and maximum "
 		"only\n\n" TIME_HELP "\nExample: zfctl history eth0 rx_power --since -7d\n",
-	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(AROUND) | TAKES(CSV) | TAKES(MINUTES),
+	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(AROUND) | TAKES(FORMAT) | TAKES(CSV) |
+		   TAKES(MINUTES),
 	.most_operands = INT_MAX,
 	.run = run,
 };

@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/input.h"
 #include "command.h"
+#include "model/text.h"
 
 /* Leaves room in a request for one record more. */
 #define BATCH_BYTES (VARLINK_MAX_REQUEST / 2)
@@ -82,16 +83,18 @@ static int check_with_daemon(struct client *client, json_t *record)
 
 static int import(struct invocation *invocation, struct spool *spool, int64_t *added)
 {
+	const char *path = invocation->operands[0];
 	struct error *error = &invocation->error;
 	CLIENT(client, invocation);
 	int r = check_with_daemon(&client, NULL);
 
 	if (r < 0)
 		return r;
-	r = input_records(invocation->operands[0], "Checked", spool_record, spool, error);
+	r = input_records(path, "Checked", spool_record, spool, error);
 	if (r == 0 && check_with_daemon(&client, spool->newest) < 0)
-		r = error_set(error, -ERANGE, "%s, line %zu: %s", invocation->operands[0],
-			      spool->newest_line, error->message);
+		r = error_set(error, -ERANGE, "%s, line %zu: %s",
+			      text_equal(path, "-") ? "standard input" : path, spool->newest_line,
+			      error->message);
 	if (r == 0 && (fflush(spool->file) != 0 || ferror(spool->file) ||
 		       fseek(spool->file, 0, SEEK_SET) != 0))
 		r = error_set(error, -EIO, "cannot write a temporary copy: %m");
@@ -114,12 +117,19 @@ static int run(struct invocation *invocation)
 
 	progress_end();
 	json_decref(spool.newest);
-	if (r == 0)
-		printf(invocation->json ? "{\"added\":%" PRId64 ",\"skipped\":%" PRId64 "}\n"
-					: "Added %" PRId64 " records; %" PRId64
-					  " were there already.\n",
-		       added, spool.count - added);
-	return r;
+	if (r < 0)
+		return r;
+
+	CLEANUP(json_decref) json_t *answer = must(json_object());
+
+	json_put_integer(answer, "added", added);
+	json_put_integer(answer, "skipped", spool.count - added);
+	if (invocation->json)
+		json_print_line(answer, stdout);
+	else
+		printf("Added %" PRId64 " record%s, and skipped %" PRId64 " already there.\n",
+		       added, text_plural((double)added), spool.count - added);
+	return 0;
 }
 
 const struct command import_command = {

@@ -5,7 +5,6 @@
 #include "model/timestamp.h"
 
 #define LONGEST (30 * DAY)
-#define MAX_REASON 200
 
 static int run(struct invocation *invocation)
 {
@@ -28,12 +27,16 @@ static int run(struct invocation *invocation)
 
 	if (r < 0)
 		return r;
-	if (!length || !reason || !*reason)
+	if (!length || !reason)
 		return error_set(error, -EUSAGE,
 				 "say how long and why, as in --for 30m --reason \"cleaning\"");
-	if (strlen(reason) > MAX_REASON)
-		return error_set(error, -EUSAGE, "--reason: at most %d bytes", MAX_REASON);
+	if (strlen(reason) > MAINTENANCE_MAX_REASON)
+		return error_set(error, -EUSAGE, "--reason: at most %d bytes",
+				 MAINTENANCE_MAX_REASON);
 
+	if (since + length > wall_now() + MAINTENANCE_AHEAD)
+		return error_set(error, -EUSAGE, "a maintenance must end within %s from now",
+				 duration_format(MAINTENANCE_AHEAD).text);
 	json_put_time(parameters, "since", since);
 	json_put_time(parameters, "until", since + length);
 	json_put_text(parameters, "reason", reason);
@@ -49,7 +52,8 @@ const struct command maintenance_command = {
 	.synopsis = "PORT --for DURATION --reason TEXT [--since TIME] | PORT --end",
 	.summary = "Have a port's downs and unplugs count as planned for a time",
 	.help = "It changes nothing about the link, and needs root.\n\n"
-		"  --for DURATION   like 30m or 2h, and at most 30 days\n"
+		"  --for DURATION   like 30m or 2h; it must end within 7 days from now\n"
+		"  --reason TEXT    at most 200 bytes\n"
 		"  --since TIME     when that begins; a past time excuses what has happened\n"
 		"  --end            end it now\n\n" TIME_HELP
 		"\nExample: sudo zfctl maintenance eth0 --for 30m --reason \"cleaning the "

@@ -21,8 +21,7 @@ static int run(struct invocation *invocation)
 		   *path = invocation->options[OPTION_OUTPUT];
 
 	if (invocation->operands[0] && (!listen || *listen))
-		return error_set(&invocation->error, -EUSAGE, "usage: zfctl metrics %s",
-				 metrics_command.synopsis);
+		return usage_error(invocation);
 	if (listen && (path || invocation->json))
 		return error_set(&invocation->error, -EUSAGE,
 				 "--listen goes with neither --output nor --json");

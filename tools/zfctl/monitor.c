@@ -5,12 +5,11 @@
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = must(json_object());
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
 	CLIENT(client, invocation);
 	int64_t after = -1;
 	int r = option_number(invocation, OPTION_AFTER, &after);
 
-	json_put_text(parameters, "port", invocation->operands[0]);
 	json_put_flag(parameters, "samples", invocation->options[OPTION_SAMPLES]);
 	if (after >= 0)
 		json_put_integer(parameters, "after", after);

@@ -92,19 +92,16 @@ static int run(struct invocation *invocation)
 {
 	const char *serial = invocation->operands[0];
 	CLEANUP(json_decref) json_t *reply = NULL;
-	json_t *parameters = must(json_object());
 	CLIENT(client, invocation);
 
-	json_put_text(parameters, "serial", serial);
-
-	int r = client_call(&client, "Optics", parameters, &reply);
+	int r = client_call(&client, "Optics", parameters_with("serial", serial), &reply);
 	const json_t *optics = json_object_get(reply, "optics");
 
 	if (r < 0)
 		return r;
 	if (serial && !json_array_size(optics))
 		return error_set(&invocation->error, -ENOENT,
-				 "no optic with serial %s has been seen; \"zfctl optic\" lists "
+				 "no optic with serial \"%s\" has been seen; \"zfctl optic\" lists "
 				 "those that have",
 				 serial);
 

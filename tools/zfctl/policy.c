@@ -22,6 +22,11 @@ static void print_rules(const json_t *rules)
 
 		if (json_get_number(rule, "within_s") > 0)
 			TEXT_APPEND(when.text, ", within %s", seconds_at(rule, "within_s").text);
+		if (json_get_number(rule, "for_s") > 0)
+			TEXT_APPEND(when.text, ", for %s", seconds_at(rule, "for_s").text);
+		if (json_get_number(rule, "half_life_s") > 0)
+			TEXT_APPEND(when.text, ", half-life %s",
+				    seconds_at(rule, "half_life_s").text);
 		add_part(&when, "on ports ", rule, "ports");
 		add_part(&when, "for part ", rule, "part");
 		table_cell(row, COLOUR_NONE, "%s", text_at(rule, "name", "?").text);
@@ -129,7 +134,7 @@ static int run(struct invocation *invocation)
 
 const struct command policy_command = {
 	.name = "policy",
-	.synopsis = "[PORT] [--since TIME] [--last N]",
+	.synopsis = "[PORT] [--since TIME] [--until TIME] [--last N]",
 	.summary = "Show the rules, how near each port is to them, and the decisions",
 	.help = "A guard is what would refuse an action on the port now. The latest 20 decisions "
 		"are\n"
@@ -137,7 +142,7 @@ const struct command policy_command = {
 		"  --since TIME   every decision since then\n"
 		"  --last N       the latest N; 0 gives all\n\n" TIME_HELP
 		"\nExample: zfctl policy eth0 --since -7d\n",
-	.options = TAKES(SINCE) | TAKES(LAST),
+	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(LAST),
 	.most_operands = 1,
 	.run = run,
 };

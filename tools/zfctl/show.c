@@ -99,18 +99,14 @@ static void report_port(const json_t *port)
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = must(json_object());
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
 	CLEANUP(json_decref) json_t *reply = NULL;
 	CLIENT(client, invocation);
 	int64_t at = -1;
-	int r = option_time(invocation, OPTION_AT, &at);
+	int r = option_past_time(invocation, OPTION_AT, &at);
 
 	if (r < 0)
 		return r;
-	if (at > wall_now())
-		return error_set(&invocation->error, -EUSAGE, "--at: %s is in the future",
-				 invocation->options[OPTION_AT]);
-	json_put_text(parameters, "port", invocation->operands[0]);
 	if (at >= 0)
 		json_put_time(parameters, "at", at);
 

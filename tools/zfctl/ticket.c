@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gathers a ticket as one JSON object, from which the other forms are printed. */
+#include "cli/incident.h"
 #include "command.h"
 #include "model/text.h"
 #include "model/version.h"
 #include "ticket_page.h"
 #include "verdict.h"
 
-#define BEFORE (10 * MINUTE)
-#define AFTER (2 * MINUTE)
 #define LONG_VIEW (7 * DAY)
 #define PLOT_STEPS 200
 #define MAX_EVENTS 60
 #define MAX_INCIDENTS 20
+
+enum {
+	AS_MARKDOWN,
+	AS_JSON,
+	AS_HTML
+};
 
 struct ticket {
 	struct client *client;
@@ -51,10 +56,10 @@ static int port_at(const struct ticket *ticket, int64_t at, json_t **ret)
 
 	json_put_time(parameters, "at", CLAMP(at, 0, wall_now()));
 
-	int r = client_call(ticket->client, "Show", parameters, &reply);
+	int r = client_call_if_found(ticket->client, "Show", parameters, &reply);
 
 	*ret = json_incref(json_object_get(reply, "port"));
-	return r == -EREMOTEIO ? 0 : r;
+	return r;
 }
 
 static void take_far(struct ticket *ticket, const json_t *object)
@@ -94,7 +99,8 @@ static int add_port(struct ticket *ticket)
 	(void)add_reading(ticket, ticket->incident ? "during" : "latest", during);
 
 	/* The optic may be younger than the usual look back. */
-	for (int64_t back = BEFORE; r == 0 && ticket->incident && back >= SECOND; back /= 2) {
+	for (int64_t back = WINDOW_BEFORE; r == 0 && ticket->incident && back >= SECOND;
+	     back /= 2) {
 		CLEANUP(json_decref) json_t *before = NULL;
 
 		r = port_at(ticket, ticket->since - back, &before);
@@ -139,22 +145,13 @@ static int add_event(json_t *record, void *context)
 	return 0;
 }
 
-static json_t *span_parameters(const struct ticket *ticket, int64_t since, int64_t until)
-{
-	json_t *parameters = parameters_with("port", ticket->port);
-
-	json_put_time(parameters, "since", MAX(since, 0));
-	json_put_time(parameters, "until", until);
-	return parameters;
-}
-
 static int add_timeline(struct ticket *ticket)
 {
 	/* A pasted far end revises the incident, perhaps long after its last down. */
 	CLEANUP(json_decref)
-	json_t *parameters = span_parameters(
-		ticket, ticket->since - BEFORE,
-		MAX(ticket->until + AFTER, json_get_time(ticket->incident, "time", 0)));
+	json_t *parameters = parameters_of_span(
+		ticket->port, ticket->since - WINDOW_BEFORE,
+		MAX(ticket->until + WINDOW_AFTER, json_get_time(ticket->incident, "time", 0)));
 
 	json_put(parameters, "kinds", json_pack("[s]", "events"));
 	json_put(ticket->object, "timeline", json_array());
@@ -175,7 +172,8 @@ static int take_baseline(json_t *record, void *context)
 /* A slow fault is already there ten minutes before. */
 static int add_baseline(struct ticket *ticket)
 {
-	CLEANUP(json_decref) json_t *parameters = span_parameters(ticket, 0, ticket->since);
+	CLEANUP(json_decref)
+	json_t *parameters = parameters_of_span(ticket->port, 0, ticket->since);
 
 	json_put_text(parameters, "type", "baseline");
 	json_put_integer(parameters, "last", 1);
@@ -185,7 +183,7 @@ static int add_baseline(struct ticket *ticket)
 static int add_plot(struct ticket *ticket, const char *name, int64_t since, int64_t until,
 		    json_t *stolen_metrics)
 {
-	CLEANUP(json_decref) json_t *parameters = span_parameters(ticket, since, until);
+	CLEANUP(json_decref) json_t *parameters = parameters_of_span(ticket->port, since, until);
 	json_t *plot = NULL;
 
 	json_put(parameters, "metrics", stolen_metrics);
@@ -208,18 +206,19 @@ static int add_plot(struct ticket *ticket, const char *name, int64_t since, int6
 static int add_plots(struct ticket *ticket)
 {
 	int64_t first = json_get_time(json_object_get(ticket->object, "optic"), "first_seen", 0);
-	int64_t until = MIN(ticket->until + AFTER, wall_now());
+	int64_t until = MIN(ticket->until + WINDOW_AFTER, wall_now());
 	int r = 0;
 
 	json_put(ticket->object, "plots", json_array());
 	if (ticket->incident)
-		r = add_plot(ticket, "incident",
-			     MAX(ticket->since - BEFORE, MIN(first, ticket->since - 10 * SECOND)),
-			     until,
-			     json_pack("[sssssssss]", "rx_power_mw", "media_snr_db", "media_ber",
-				       "fec_ber", "tx_power_mw", "tx_bias_ma", "host_snr_db",
-				       "temperature_c", "voltage_v"));
-	if (r == 0 && first && (!ticket->incident || first < ticket->since - 3 * BEFORE))
+		r = add_plot(
+			ticket, "incident",
+			MAX(ticket->since - WINDOW_BEFORE, MIN(first, ticket->since - 10 * SECOND)),
+			until,
+			json_pack("[sssssssss]", "rx_power_mw", "media_snr_db", "media_ber",
+				  "fec_ber", "tx_power_mw", "tx_bias_ma", "host_snr_db",
+				  "temperature_c", "voltage_v"));
+	if (r == 0 && first && (!ticket->incident || first < ticket->since - 3 * WINDOW_BEFORE))
 		r = add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW), until,
 			     json_pack("[ssss]", "rx_power_mw", "tx_power_mw", "tx_bias_ma",
 				       "temperature_c"));
@@ -271,10 +270,11 @@ static int add_present(struct ticket *ticket)
 	if (!json_object_get(ticket->object, "far_module"))
 		json_put(ticket->object, "far_module",
 			 json_incref(json_object_get(json_object_get(port, "far"), "module")));
-	r = client_call(ticket->client, "Dump", parameters_with("port", ticket->port), &dump);
+	r = client_call_if_found(ticket->client, "Dump", parameters_with("port", ticket->port),
+				 &dump);
 	json_put(ticket->object, "pages_now", json_incref(json_object_get(dump, "pages")));
 	json_decref(dump);
-	return r == -EREMOTEIO ? 0 : r;
+	return r;
 }
 
 static int begin_with_serial(struct ticket *ticket, const char *serial)
@@ -285,7 +285,7 @@ static int begin_with_serial(struct ticket *ticket, const char *serial)
 	const json_t *stay = json_array_get(stays, json_array_size(stays) - 1);
 	const json_t *incidents = json_object_get(ticket->object, "incidents");
 
-	if (r == 0 && (!*serial || !stay))
+	if (r == 0 && !stay)
 		return error_set(&ticket->client->invocation->error, -ENOENT,
 				 "no optic with serial \"%s\" has been seen; \"zfctl optic\" lists "
 				 "those that have",
@@ -321,11 +321,9 @@ static int gather(struct ticket *ticket, const char *name, const char *serial)
 	if (r < 0)
 		return r;
 	if (incident) {
-		ticket->port =
-			json_get_text(incident, "port_id") ?: json_get_text(incident, "port");
-		ticket->since =
-			json_get_time(incident, "since", json_get_time(incident, "time", 0));
-		ticket->until = MAX(json_get_time(incident, "until", 0), ticket->since);
+		ticket->port = incident_port(incident);
+		ticket->since = incident_since(incident);
+		ticket->until = incident_until(incident);
 	}
 	r = add_port(ticket) ?: add_timeline(ticket) ?: add_baseline(ticket);
 	copy_key(ticket->object, "host", incident);
@@ -338,9 +336,8 @@ static int gather(struct ticket *ticket, const char *name, const char *serial)
 
 static int run(struct invocation *invocation)
 {
-	const char *format = invocation->options[OPTION_FORMAT]
-				     ?: invocation->json ? "json"
-							 : "markdown";
+	int format = option_format(invocation,
+				   (const char *const[]){ "markdown", "json", "html", NULL });
 	const char *serial = invocation->options[OPTION_SERIAL];
 	CLEANUP(json_decref)
 	json_t *object = json_pack("{ss s{}}", "version", ZEROFLAP_VERSION, "readings");
@@ -348,25 +345,19 @@ static int run(struct invocation *invocation)
 	struct ticket ticket = { .client = &client,
 				 .object = object,
 				 .readings = json_object_get(object, "readings") };
-	bool json = text_equal(format, "json"), html = text_equal(format, "html");
 
+	if (format < 0)
+		return format;
 	if (!serial == !invocation->operands[0])
-		return error_set(&invocation->error, -EUSAGE, "usage: zfctl ticket %s",
-				 ticket_command.synopsis);
-	if (!json && !html && !text_equal(format, "markdown"))
-		return error_set(&invocation->error, -EUSAGE,
-				 "--format: \"%s\" is not markdown, json or html", format);
-	if (invocation->json && !json)
-		return error_set(&invocation->error, -EUSAGE, "give either --format or --json");
-
-	json_put_time(object, "made", wall_now());
+		return usage_error(invocation);
+	json_put_time(object, "time", wall_now());
 
 	int r = gather(&ticket, invocation->operands[0], serial);
 
-	if (r == 0 && json)
+	if (r == 0 && format == AS_JSON)
 		json_print_line(object, stdout);
 	else if (r == 0)
-		ticket_print(&(struct document){ .html = html }, object);
+		ticket_print(&(struct document){ .html = format == AS_HTML }, object);
 	return r;
 }
 

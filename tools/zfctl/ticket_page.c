@@ -6,7 +6,6 @@
 
 #include "model/summary.h"
 #include "model/text.h"
-#include "model/timestamp.h"
 #include "optics/dump.h"
 #include "report.h"
 #include "svg.h"
@@ -182,13 +181,10 @@ static void print_timeline(const struct document *document, const json_t *ticket
 		if (record_from_json(json_array_get(events, i), &record, &ignored) < 0)
 			continue;
 		json_array_append_new(
-			rows,
-			json_pack("[ooo]",
-				  json_from_format("%s.%03d",
-						   timestamp_local(record->at.wall, "%F %T").text,
-						   (int)(record->at.wall % SECOND / MILLISECOND)),
-				  json_from_format("%s", record_type_name(record)),
-				  json_from_format("%s", summary_of(record).text)));
+			rows, json_pack("[ooo]",
+					json_from_format("%s", time_with_ms(record->at.wall).text),
+					json_from_format("%s", record_type_name(record)),
+					json_from_format("%s", summary_of(record).text)));
 	}
 	document_heading(document, "Timeline");
 	if (left_out)
@@ -286,6 +282,6 @@ void ticket_print(const struct document *document, const json_t *ticket)
 	print_life(document, ticket);
 	print_raw(document, ticket);
 	document_paragraph(document, "Made by zfctl %s on %s.", text_at(ticket, "version", "").text,
-			   time_at(ticket, "made", "%F %T %Z").text);
+			   time_at(ticket, "time", "%F %T %Z").text);
 	document_end(document);
 }

@@ -6,6 +6,7 @@
 #include "cli/client.h"
 #include "cli/terminal.h"
 #include "command.h"
+#include "events.h"
 #include "model/text.h"
 #include "status.h"
 
@@ -15,20 +16,14 @@ static volatile sig_atomic_t interrupted;
 
 static void on_signal(int number)
 {
-	interrupted = number != SIGWINCH;
-}
-
-static int print_event(json_t *record, void *context)
-{
-	print_record_json(record, false);
-	return 0;
+	if (number != SIGWINCH)
+		interrupted = true;
 }
 
 /* With a new connection each time, the view outlasts a restart of the daemon. */
 static int draw(struct invocation *invocation, bool on_terminal)
 {
-	CLEANUP(json_decref)
-	json_t *recent = json_pack("{s[s] si}", "kinds", "events", "last", RECENT_EVENTS);
+	CLEANUP(json_decref) json_t *everything = must(json_object());
 	CLEANUP(json_decref) json_t *status = NULL;
 	CLIENT(client, invocation);
 	int r = client_call(&client, "Status", NULL, &status);
@@ -48,7 +43,7 @@ static int draw(struct invocation *invocation, bool on_terminal)
 	       time_at(daemon, "time", "%F %T").text, on_terminal ? "  (q quits)" : "");
 	status_print(status);
 	putchar('\n');
-	return client_records(&client, recent, print_event, NULL);
+	return events_print(&client, everything, RECENT_EVENTS);
 }
 
 static void wait_for_key(void)

@@ -102,10 +102,6 @@ int incident_find(struct client *client, const char *name, json_t **ret, bool *r
 	CLEANUP(json_decref) json_t *reply = NULL;
 	json_t *parameters = parameters_with("port", name);
 
-	if (!*name) {
-		json_decref(parameters);
-		return error_set(error, -EUSAGE, "the name of the port or incident is empty");
-	}
 	json_put_integer(parameters, "last", 1);
 
 	int r = client_call(client, "Incidents", parameters, &reply);

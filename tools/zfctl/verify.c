@@ -12,7 +12,6 @@
 
 #define MAX_PORTS 256
 #define USUAL_LENGTH (15 * MINUTE)
-#define LONGEST (7 * DAY)
 
 static const enum metric compared[] = { METRIC_RX_POWER, METRIC_TX_POWER, METRIC_TX_BIAS,
 					METRIC_MEDIA_SNR, METRIC_HOST_SNR };
@@ -144,7 +143,7 @@ static int run(struct invocation *invocation)
 {
 	CLEANUP(free) struct client *clients = must_calloc(MAX_PORTS, sizeof(*clients));
 	int64_t length = USUAL_LENGTH;
-	int r = option_duration(invocation, OPTION_FOR, LONGEST, &length)
+	int r = option_duration(invocation, OPTION_FOR, VERIFY_LONGEST, &length)
 			?: check_ports(invocation);
 	size_t count = 0;
 

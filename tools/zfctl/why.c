@@ -114,9 +114,6 @@ static int review(struct client *client, struct invocation *invocation)
 		return r;
 	if (!invocation->options[OPTION_SINCE])
 		return error_set(&invocation->error, -EUSAGE, "--until needs --since");
-	if (json_get_time(parameters, "since", 0) >= wall_now())
-		return error_set(&invocation->error, -EUSAGE, "--since: %s is in the future",
-				 invocation->options[OPTION_SINCE]);
 	r = client_call(client, "Review", TAKE(parameters), &reply);
 	if (r == 0 && invocation->json)
 		json_print_line(reply, stdout);

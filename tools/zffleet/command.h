@@ -6,13 +6,10 @@
 
 enum {
 	OPTION_DB = OPTION_FIRST_OWN,
-	OPTION_AFTER,
 	OPTION_HOSTS,
 	OPTION_JOB,
 	OPTION_TOP,
 	OPTION_SPARES,
-	OPTION_FORMAT,
-	OPTION_CSV,
 	OPTION_FIT,
 	OPTION_GPUS,
 	OPTION_LANES_PER_GPU,
@@ -29,6 +26,8 @@ enum {
 
 extern const struct command init_command, push_command, why_command, worst_command, optic_command,
 	report_command, plan_command;
+
+#define USUAL_TOP 10
 
 #define SOURCE_SYNOPSIS "{FILE... | --db DATABASE}"
 #define DATABASE_HELP                                                                              \

@@ -5,9 +5,7 @@
 
 #include "model/hash.h"
 #include "model/text.h"
-
-/* The daemon stores, and then refuses, a maintenance that ends later. */
-#define LONGEST_MAINTENANCE (7 * DAY)
+#include "varlink/varlink.h"
 
 int link_id_of(const struct origin *origin, char id[PORT_ID_SIZE])
 {
@@ -74,7 +72,7 @@ static void read_command(const json_t *body, struct fact *fact)
 	int64_t until = json_get_time(body, "until", fact->time);
 
 	if (!text_equal(json_get_text(body, "command"), "maintenance") ||
-	    until > fact->time + LONGEST_MAINTENANCE)
+	    until > fact->time + MAINTENANCE_AHEAD)
 		return;
 	fact->kind = FACT_MAINTENANCE;
 	fact->flags = flag_if(body, "end", NULL, IS_END);

@@ -11,6 +11,9 @@
 #define MAX_DIGITS 9
 #define DIGITS "0123456789"
 #define SEPARATORS ", \t\r\n"
+/* No host has these, but comments, patterns, addresses and the columns of a hostfile do. */
+#define FOREIGN "#;=:*?{}\"^/@\\"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct range {
 	long first, last;
@@ -28,6 +31,7 @@ static bool take_number(const char **text, long *ret)
 
 static bool take_range(const char **text, struct range *range)
 {
+	*text += strspn(*text, " ");
 	range->width = (int)strspn(*text, DIGITS);
 	if (!take_number(text, &range->first))
 		return false;
@@ -62,7 +66,16 @@ static int multiply(json_t **names, const char **text)
 	return 0;
 }
 
-static int expand_one(const char **text, json_t *hosts)
+static void add_host(json_t *hosts, const char *name)
+{
+	size_t length = strcspn(name, ".");
+
+	if (!json_object_getn(hosts, name, length))
+		json_object_setn_new_nocheck(hosts, name, length, json_object());
+	json_put(json_object_getn(hosts, name, length), name, json_null());
+}
+
+static int expand_one(const char **text, json_t *hosts, size_t *count)
 {
 	CLEANUP(json_decref) json_t *names = json_pack("[s]", "");
 	const char *start = *text;
@@ -86,18 +99,26 @@ static int expand_one(const char **text, json_t *hosts)
 			return r;
 	}
 	for (size_t i = 0; *text > start && i < json_array_size(names); i++)
-		json_put(hosts, json_string_value(json_array_get(names, i)), json_null());
-	return json_object_size(hosts) > MAX_HOSTS ? -E2BIG : 0;
+		add_host(hosts, json_string_value(json_array_get(names, i)));
+	*count += json_array_size(names);
+	return *count > MAX_HOSTS ? -E2BIG : 0;
 }
 
 int hostlist_expand(const char *list, json_t **ret, struct error *error)
 {
 	CLEANUP(json_decref) json_t *hosts = must(json_object());
-	const char *rest = list;
+	const char *rest = list + (strncmp(list, BYTE_ORDER_MARK, 3) ? 0 : 3);
+	size_t count = 0;
 	int r = 0;
 
+	for (const char *at = rest; *at; at++)
+		if (!isascii(*at) || strchr(FOREIGN, *at))
+			return error_set(error, -EINVAL,
+					 "\"%.*s\" is no part of a host's name; write it like "
+					 "gpu[001-512],login1",
+					 (int)MIN(strcspn(at, SEPARATORS), 80), at);
 	while (r == 0 && *(rest += strspn(rest, SEPARATORS)))
-		r = expand_one(&rest, hosts);
+		r = expand_one(&rest, hosts, &count);
 	if (r == -E2BIG)
 		return error_set(error, r, "\"%.80s\" names more than %d hosts", list, MAX_HOSTS);
 	if (r < 0 || !json_object_size(hosts))
@@ -107,6 +128,29 @@ int hostlist_expand(const char *list, json_t **ret, struct error *error)
 			list);
 	*ret = TAKE(hosts);
 	return 0;
+}
+
+const char *hostlist_find(json_t *hosts, const char *host)
+{
+	size_t length = strcspn(host, ".");
+	json_t *names = json_object_getn(hosts, host, length);
+	void *entry = json_object_iter_at(names, host);
+	char bare[MAX_NAME];
+
+	snprintf(bare, sizeof(bare), "%.*s", (int)length, host);
+	return json_object_iter_key(entry
+					    ?: host[length] ? json_object_iter_at(names, bare)
+							    : json_object_iter(names));
+}
+
+json_t *hostlist_names(json_t *hosts)
+{
+	json_t *all = must(json_object()), *names;
+	const char *bare;
+
+	json_object_foreach(hosts, bare, names)
+		json_object_update(all, names);
+	return all;
 }
 
 /* The length of a name without the number at its end. */

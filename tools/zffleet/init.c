@@ -18,7 +18,8 @@ static int run(struct invocation *invocation)
 		return r;
 
 	CLEANUP(json_decref)
-	json_t *answer = json_pack("{si sb}", "version", SCHEMA_VERSION, "created", !version);
+	json_t *answer =
+		json_pack("{si sb}", "schema_version", SCHEMA_VERSION, "created", !version);
 
 	if (invocation->json)
 		json_print_line(answer, stdout);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From the facts of one link to its downs, optics, gaps and hours in use. */
+#include "cli/incident.h"
 #include "fleet.h"
 #include "model/text.h"
 
@@ -359,9 +360,8 @@ static void attach_incidents(struct walk *walk)
 
 	json_object_foreach_safe(link->incidents, next, id, incident)
 	{
-		int64_t since =
-			json_get_time(incident, "since", json_get_time(incident, "time", 0));
-		int64_t until = json_get_time(incident, "until", since);
+		int64_t since = incident_since(incident);
+		int64_t until = incident_until(incident);
 
 		if (json_get_flag(incident, "planned") || excused_until(walk, 0, since) >= until) {
 			json_object_del(link->incidents, id);

@@ -11,13 +11,10 @@ static const struct listed_command commands[] = {
 static const struct option options[OPTION_COUNT + 1] = {
 	SHARED_OPTIONS,
 	OPTION(DB, "db", required_argument),
-	OPTION(AFTER, "after", required_argument),
 	OPTION(HOSTS, "hosts", required_argument),
 	OPTION(JOB, "job", required_argument),
 	OPTION(TOP, "top", required_argument),
 	OPTION(SPARES, "spares", required_argument),
-	OPTION(FORMAT, "format", required_argument),
-	OPTION(CSV, "csv", no_argument),
 	OPTION(FIT, "fit", required_argument),
 	OPTION(GPUS, "gpus", required_argument),
 	OPTION(LANES_PER_GPU, "lanes-per-gpu", required_argument),

@@ -76,6 +76,28 @@ static void add_incidents(json_t *list, const struct placing *placing)
 			json_array_append(list, incident);
 }
 
+/* As "zfctl optic" has them. */
+static json_t *firmware_of(struct life life)
+{
+	json_t *versions = must(json_array());
+	const char *last = NULL;
+
+	for (size_t i = 0; i < life.count; i++) {
+		const struct stay *stay = life.items[i].stay;
+
+		if (!stay->firmware || stay->firmware == last)
+			continue;
+
+		json_t *entry = must(json_object());
+
+		json_put_text(entry, "version", stay->firmware);
+		json_put_time(entry, "since", stay->span.since);
+		json_array_append_new(versions, entry);
+		last = stay->firmware;
+	}
+	return versions;
+}
+
 static json_t *life_to_json(struct life life)
 {
 	json_t *optic = stay_module(life.items[life.count - 1].stay);
@@ -99,6 +121,7 @@ static json_t *life_to_json(struct life life)
 				json_array_append_new(others,
 						      stay_to_json(placing->link, stay, &unused));
 	}
+	json_put(optic, "firmware", firmware_of(life));
 	put_tally(optic, &sum);
 	json_put_integer(optic, "incidents", (int64_t)json_array_size(incidents));
 	json_put_text(optic, "fault", blame_side(blame));
@@ -115,9 +138,9 @@ static void print_stays(const char *caption, const json_t *stays, const char *he
 	if (!json_array_size(stays))
 		return;
 
-	struct libscols_table *table =
-		table_new((const char *const[]){ "HOST", "PORT", "FROM", "TO", heading, ">HOURS UP",
-						 ">EPISODES", ">FLAPS", ">FAILURES", NULL });
+	struct libscols_table *table = table_new(
+		(const char *const[]){ "HOST", "PORT", "FROM", "UNTIL", heading, ">HOURS UP",
+				       ">EPISODES", ">FLAPS", ">FAILURES", NULL });
 
 	printf("\n%s\n", caption);
 	for (size_t i = 0; i < json_array_size(stays); i++) {
@@ -180,7 +203,7 @@ static int run(struct invocation *invocation)
 			json_array_append_new(optics, life_to_json(life_of(&lives, placing->stay)));
 	if (!json_array_size(optics))
 		return error_set(&invocation->error, -ENOENT,
-				 "no host has seen an optic with the serial number \"%s\"", serial);
+				 "no optic with serial \"%s\" has been seen", serial);
 
 	CLEANUP(json_decref) json_t *answer = json_pack("{sO}", "optics", optics);
 

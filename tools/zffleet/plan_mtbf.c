@@ -87,6 +87,8 @@ int plan_mtbf(struct invocation *invocation, json_t *plan)
 	r = r ?: option_duration(invocation, OPTION_CHECKPOINT, 30 * DAY, &job.checkpoint);
 	r = r ?: option_duration(invocation, OPTION_RESTART, DAY, &job.restart);
 	r = r ?: option_duration(invocation, OPTION_OUTAGE, 30 * DAY, &job.outage);
+	if (r == 0 && job.restart && !job.checkpoint)
+		r = error_set(&invocation->error, -EUSAGE, "--restart needs --checkpoint");
 	r = r ?: plan_measure(invocation, isnan(job.fit), &report);
 	if (r < 0)
 		return r;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/client.h"
+#include "cli/incident.h"
 #include "database.h"
 #include "fact.h"
 #include "hearing.h"
@@ -11,9 +12,7 @@
 #include "model/timestamp.h"
 
 #define BATCH 500
-/* What the daemon keeps of an incident, but of a long one only the start. */
-#define WINDOW_BEFORE (10 * MINUTE)
-#define WINDOW_AFTER (2 * MINUTE)
+/* Of a long incident, only the start is sent. */
 #define WINDOW_LONGEST (10 * MINUTE)
 /* Minutes are read again from this far back, since a loss shows only against the one before. */
 #define OVERLAP (3 * MINUTE)
@@ -232,18 +231,16 @@ static int print_sample(json_t *record, void *context)
 
 static int send_window(struct push *push, const char *host, const json_t *incident)
 {
-	int64_t since = json_get_time(incident, "since", json_get_time(incident, "time", 0));
+	int64_t since = incident_since(incident);
 	int64_t until = since + WINDOW_LONGEST;
 
 	if (json_get_flag(incident, "closed"))
-		until = MIN(until, json_get_time(incident, "until", since) + WINDOW_AFTER);
+		until = MIN(until, incident_until(incident) + WINDOW_AFTER);
 	if (until > push->now)
 		return 0;
 
 	CLEANUP(json_decref)
-	json_t *parameters = query_of(
-		"samples", json_get_text(incident, "port_id") ?: json_get_text(incident, "port"),
-		since - WINDOW_BEFORE);
+	json_t *parameters = query_of("samples", incident_port(incident), since - WINDOW_BEFORE);
 	CLEANUP(free) char *lines = NULL;
 	size_t size;
 	FILE *out = must(open_memstream(&lines, &size));

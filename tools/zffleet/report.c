@@ -2,12 +2,16 @@
 #include <limits.h>
 
 #include "cli/csv.h"
-#include "model/text.h"
 #include "reliability.h"
 #include "report_page.h"
 #include "source.h"
 
-#define USUAL_TOP 10
+enum {
+	AS_TABLE,
+	AS_CSV,
+	AS_JSON,
+	AS_HTML
+};
 
 static const char *const counts[] = { "links",	      "link_hours", "lane_hours", "flaps",
 				      "switch_flaps", "episodes",   "failures",	  "planned_downs" };
@@ -47,29 +51,14 @@ static void print_csv(const json_t *report)
 			print_csv_row(grouping, json_array_get(cohorts, i));
 }
 
-static int read_format(struct invocation *invocation, const char **ret)
-{
-	const char *format = invocation->options[OPTION_FORMAT];
-	bool csv = invocation->options[OPTION_CSV];
-
-	if (!!format + csv + invocation->json > 1)
-		return error_set(&invocation->error, -EUSAGE,
-				 "give only one of --format, --csv and --json");
-	*ret = format = format ?: csv ? "csv" : invocation->json ? "json" : "table";
-	if (text_equal(format, "table") || text_equal(format, "csv") ||
-	    text_equal(format, "json") || text_equal(format, "html"))
-		return 0;
-	return error_set(&invocation->error, -EUSAGE,
-			 "--format: \"%s\" is not table, csv, json or html", format);
-}
-
 static int run(struct invocation *invocation)
 {
 	int64_t top = USUAL_TOP;
-	const char *format = NULL;
+	int format = option_format(invocation,
+				   (const char *const[]){ "table", "csv", "json", "html", NULL });
 	struct span span;
 	FLEET(fleet);
-	int r = read_format(invocation, &format) ?: option_number(invocation, OPTION_TOP, &top);
+	int r = MIN(format, 0) ?: option_limit(invocation, OPTION_TOP, &top);
 
 	r = r ?: source_load_span(invocation, invocation->operands, &fleet, &span);
 	if (r != 0)
@@ -77,24 +66,25 @@ static int run(struct invocation *invocation)
 
 	CLEANUP(json_decref) json_t *report = reliability_of(&fleet, span);
 
-	if (text_equal(format, "json"))
+	if (format == AS_JSON)
 		json_print_line(report, stdout);
-	else if (text_equal(format, "csv"))
+	else if (format == AS_CSV)
 		print_csv(report);
 	else
-		report_print(report, text_equal(format, "html"), top);
+		report_print(report, format == AS_HTML, top);
 	return 0;
 }
 
 const struct command report_command = {
 	.name = "report",
-	.synopsis = "[--since TIME] [--until TIME] [--format FORMAT] [--top N] " SOURCE_SYNOPSIS,
+	.synopsis = "[--since TIME] [--until TIME] [--format table|csv|json|html] [--top "
+		    "N] " SOURCE_SYNOPSIS,
 	.summary = "Give Flap-FIT by part, firmware and switch, and point out what is worse",
 	.help = "  --format FORMAT   table (the default), csv, json, or html with plots\n"
 		"  --csv             the same as --format csv\n"
-		"  --top N           rows in a list; 10 by default, and all in CSV and "
+		"  --top N           rows in a list; 10 by default, and all for 0 and in CSV and "
 		"JSON\n\n" TIME_HELP SOURCE_HELP "\nExample: zffleet report --since -30d --format "
-		"html --db zeroflap > report.html\n",
+						 "html --db zeroflap > report.html\n",
 	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(FORMAT) | TAKES(CSV) | TAKES(TOP),
 	.most_operands = INT_MAX,
 	.run = run,

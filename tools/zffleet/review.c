@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "review.h"
 
+#include "hostlist.h"
 #include "model/text.h"
-#include "source.h"
 
 #define PUSH_DELAY (3 * MINUTE)
 #define MAX_GAPS 20
@@ -206,14 +206,14 @@ json_t *review_fleet(const struct fleet *fleet, json_t *hosts, struct span span,
 {
 	CLEANUP(free) json_t **events = must_calloc(fleet->events.count, sizeof(json_t *));
 	CLEANUP(json_decref) json_t *seen = must(json_object());
-	CLEANUP(json_decref) json_t *known = must(json_object());
+	CLEANUP(json_decref) json_t *known = hostlist_names(hosts);
 	struct review review = { fleet, span, up_to_now, NEVER, .events = events };
 	json_t *gaps = must(json_array()), *findings = must(json_array());
 	int64_t links = 0;
 
 	for (size_t i = 0; i < fleet->links.count;) {
 		const char *host = fleet->links.items[i].host;
-		const char *name = hosts ? host_as_named(hosts, host) ?: host : host;
+		const char *name = hosts ? hostlist_find(hosts, host) ?: host : host;
 		CLEANUP(json_decref) json_t *own_gaps = review.gaps = must(json_array());
 		int64_t before = links;
 
@@ -231,7 +231,7 @@ json_t *review_fleet(const struct fleet *fleet, json_t *hosts, struct span span,
 		json_array_append_new(findings, finding->object);
 	free(review.findings.items);
 
-	json_t *missing = hosts_without(hosts ?: known, seen), *answer = must(json_object());
+	json_t *missing = hosts_without(known, seen), *answer = must(json_object());
 
 	json_put_text(answer, "answer",
 		      json_array_size(findings)				  ? "yes"
@@ -241,7 +241,7 @@ json_t *review_fleet(const struct fleet *fleet, json_t *hosts, struct span span,
 	json_put_time(answer, "until", span.until);
 	if (review.heard_until < span.until)
 		json_put_time(answer, "heard_until", review.heard_until);
-	json_put_integer(answer, "hosts", (int64_t)json_object_size(hosts ?: known));
+	json_put_integer(answer, "hosts", (int64_t)json_object_size(known));
 	json_put_integer(answer, "links", links);
 	json_put_integer(answer, "planned_downs", review.planned);
 	json_put(answer, "findings", findings);

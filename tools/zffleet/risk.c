@@ -187,7 +187,7 @@ static json_t *risk_to_json(const struct risk *risk)
 			risk->failed ? 1 : round_significant(-expm1(-risk->weekly), 3));
 	json_put_number(object, "episodes_per_week", round_significant(risk->weekly, 3));
 	json_put_number(object, "optic_share", round_significant(risk->optic_share, 3));
-	json_put_flag(object, "down", risk->failed);
+	json_put_flag(object, "still_down", risk->failed);
 	json_put(object, "reasons", reasons);
 	json_put_text(object, "advice", json_get_text(verdict, "advice"));
 	return object;

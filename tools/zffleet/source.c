@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "database.h"
 #include "hearing.h"
+#include "hostlist.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 
@@ -18,15 +19,6 @@ struct loader {
 
 	ARRAY_OF(int64_t) ids; /* of the database: ascending, in the order of the fleet's links */
 };
-
-const char *host_as_named(json_t *hosts, const char *host)
-{
-	char name[256] = "";
-
-	TEXT_APPEND(name, "%.*s", (int)strcspn(host, "."), host);
-	return json_object_iter_key(json_object_iter_at(hosts, host)
-					    ?: json_object_iter_at(hosts, name));
-}
 
 static size_t link_of(struct loader *loader, const struct origin *origin)
 {
@@ -61,7 +53,7 @@ static int on_record(const struct record *given, size_t line, void *context, str
 
 	if (!record.origin.host[0])
 		TEXT_COPY(record.origin.host, loader->file_host);
-	if (loader->hosts && !host_as_named(loader->hosts, record.origin.host))
+	if (loader->hosts && !hostlist_find(loader->hosts, record.origin.host))
 		return 0;
 
 	CLEANUP(record_free) struct record *loss = hearing_add(&loader->hearing, &record);
@@ -123,6 +115,9 @@ static void on_observed(char *const *fields, void *context)
 	struct loader *loader = context;
 	int64_t id = number_of(fields[0], 0, INT32_MAX);
 
+	/* The server has gone by the name alone, and the domain may be another. */
+	if (loader->hosts && !hostlist_find(loader->hosts, fields[1] ?: ""))
+		return;
 	if (!loader->ids.count || loader->ids.items[loader->ids.count - 1] != id) {
 		ARRAY_ADD(loader->ids, id);
 		(void)fleet_add_link(loader->fleet, fields[1] ?: "", fields[2] ?: "");
@@ -168,7 +163,7 @@ static char *links_of_hosts(const struct database *database, json_t *hosts)
 	char *literal = must(PQescapeLiteral(database->connection, names, strlen(names)));
 	char *condition = must_format(
 		" WHERE link = ANY (ARRAY(SELECT id FROM jsonb_object_keys(%s) name JOIN "
-		"zeroflap.links ON name = host OR name = split_part(host, '.', 1)))",
+		"zeroflap.links ON name = split_part(host, '.', 1)))",
 		literal);
 
 	PQfreemem(literal);
@@ -236,20 +231,12 @@ int source_load(struct invocation *invocation, char *const *files, json_t *hosts
 	return 0;
 }
 
-int source_span(struct invocation *invocation, struct span fallback, struct span *ret)
-{
-	CLEANUP(json_decref) json_t *given = must(json_object());
-	int r = option_span(invocation, given);
-
-	*ret = (struct span){ json_get_time(given, "since", fallback.since),
-			      json_get_time(given, "until", fallback.until) };
-	return r;
-}
-
 int source_load_span(struct invocation *invocation, char *const *files, struct fleet *fleet,
 		     struct span *ret)
 {
-	int r = source_span(invocation, (struct span){ 0, NEVER }, ret)
+	*ret = (struct span){ 0, NEVER };
+
+	int r = option_times(invocation, &ret->since, &ret->until)
 			?: source_load(invocation, files, NULL, fleet);
 
 	if (r < 0)

@@ -7,11 +7,8 @@
 #include "hostlist.h"
 #include "job.h"
 #include "model/text.h"
-#include "model/timestamp.h"
 #include "review.h"
 #include "source.h"
-
-#define USUAL_TOP 10
 
 static void report_hosts(const char *label, const json_t *names)
 {
@@ -76,8 +73,7 @@ static void print_finding(const json_t *finding)
 	if (time < 0)
 		printf("\n%-24s ", time_at(finding, "first_minute", "%F %R").text);
 	else
-		printf("\n%s.%03d  ", timestamp_local(time, "%F %T").text,
-		       (int)(time % SECOND / MILLISECOND));
+		printf("\n%s  ", time_with_ms(time).text);
 	if (text_equal(json_get_text(finding, "kind"), "switch"))
 		print_switch(finding);
 	else
@@ -159,17 +155,9 @@ static int read_question(struct invocation *invocation, json_t **hosts, struct s
 	if (list && hostlist_expand(list, hosts, error) < 0)
 		return error_set(error, -EUSAGE, "--hosts: %s", error->message);
 
-	int r = (job ? job_find(job, hosts, span, error) : 0)
-			?: source_span(invocation, *span, span);
+	int r = job ? job_find(job, hosts, span, error) : 0;
 
-	if (r < 0)
-		return r;
-	if (span->since >= wall_now())
-		return error_set(error, -EUSAGE, "--since: %s is in the future",
-				 invocation->options[OPTION_SINCE]);
-	if (span->since >= span->until)
-		return error_set(error, -EUSAGE, "job %s did not run at that time", job);
-	return 0;
+	return r ?: option_times(invocation, &span->since, &span->until);
 }
 
 static int run(struct invocation *invocation)
@@ -178,7 +166,7 @@ static int run(struct invocation *invocation)
 	struct span span = { 0, NEVER };
 	int64_t top = USUAL_TOP;
 	FLEET(fleet);
-	int r = option_number(invocation, OPTION_TOP, &top)
+	int r = option_limit(invocation, OPTION_TOP, &top)
 			?: read_question(invocation, &hosts, &span);
 	int64_t now = wall_now();
 
@@ -208,7 +196,7 @@ const struct command why_command = {
 		"or no data, and otherwise no.\n\n"
 		"  --hosts LIST   like 'gpu[001-512]'; the default is all that have records\n"
 		"  --job ID       the hosts and times of a Slurm job; --since narrows them\n"
-		"  --top N        show the first N faults; 10 by default, and all with "
+		"  --top N        show the first N faults; 10 by default, and all for 0 and with "
 		"--json\n\n" TIME_HELP SOURCE_HELP "\nExample: zffleet why --hosts 'gpu[001-512]' "
 		"--since 02:05 --until 02:15 --db zeroflap\n",
 	.options = TAKES(HOSTS) | TAKES(JOB) | TAKES(SINCE) | TAKES(UNTIL) | TAKES(TOP),

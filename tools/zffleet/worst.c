@@ -7,8 +7,6 @@
 #include "risk.h"
 #include "source.h"
 
-#define USUAL_TOP 10
-
 static void print_list(const json_t *list, bool of_optics)
 {
 	struct libscols_table *table = table_new(
@@ -29,7 +27,7 @@ static void print_list(const json_t *list, bool of_optics)
 				   json_get_text(json_object_get(link, "module"), "serial") ?: "?");
 		table_cell(row, COLOUR_NONE, "%s", json_get_text(link, "host") ?: "?");
 		table_cell(row, COLOUR_NONE, "%s", json_get_text(link, "port") ?: "?");
-		if (json_get_flag(link, "down"))
+		if (json_get_flag(link, "still_down"))
 			table_cell(row, colour, "down");
 		else
 			table_cell(row, colour, "%.0f%%", MIN(100 * risk, 99));
@@ -79,7 +77,7 @@ static int run(struct invocation *invocation)
 {
 	int64_t top = USUAL_TOP, spares = 0;
 	FLEET(fleet);
-	int r = option_number(invocation, OPTION_TOP, &top)
+	int r = option_limit(invocation, OPTION_TOP, &top)
 			?: option_number(invocation, OPTION_SPARES, &spares);
 
 	r = r ?: source_load(invocation, invocation->operands, NULL, &fleet);
@@ -103,7 +101,7 @@ const struct command worst_command = {
 	.name = "worst",
 	.synopsis = "[--top N] [--spares N] " SOURCE_SYNOPSIS,
 	.summary = "Rank links and optics by risk, and tell where spares do most good",
-	.help = "  --top N      list so many; 10 by default\n"
+	.help = "  --top N      list so many; 10 by default, and all for 0\n"
 		"  --spares N   tell which optics to replace with N spares\n\n" SOURCE_HELP
 		"\nExample: zffleet worst --spares 8 --db zeroflap\n",
 	.options = TAKES(TOP) | TAKES(SPARES),
