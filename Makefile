@@ -19,13 +19,12 @@ PYTEST := /usr/bin/python3 -B -m pytest
 say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 JOBS := $(shell nproc)
 
-FLEET := $(wildcard tools/zffleet/main.c)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zfctl zfsim $(if $(FLEET),zffleet))
+PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zfctl zfsim zffleet)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all lab-programs test-programs module install demo lab test test-slow test-all \
-	unit lint format bench clean
+	unit lint format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -65,9 +64,6 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/daemon.a $(BUILD)/lib.a
 
 $(BUILD)/contrib/%: $(BUILD)/obj/contrib/%.o
 	$(link)
-$(BUILD)/tests/bench/verdicts: $(call objects,tests/bench/verdicts/*.c) \
-		$(filter-out %/main.o,$(call objects,tools/zfsim/*.c)) $(BUILD)/lib.a
-	$(link)
 
 -include tools/zffleet/build.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
@@ -105,7 +101,7 @@ define run_lab
 endef
 
 test: unit
-	@$(PYTEST) tests/cli $(wildcard tests/fleet) -m 'not database'
+	@$(PYTEST) tests/cli tests/fleet -m 'not database'
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/tests/bench/verdicts
 	@$(BUILD)/tests/bench/verdicts --quick
 	$(call run_lab,6.1 6.12,'6.1:not slow' '6.12:not slow')
@@ -115,7 +111,7 @@ test-all: test test-slow
 test-slow:
 	@scripts/packages.sh build test schedulers fleet foreign-kernel
 	@$(MAKE) -s -j$(JOBS) BUILD=build/sanitized CFLAGS='$(SANITIZERS)' test-programs
-	@$(if $(FLEET),$(PYTEST) tests/fleet -m database)
+	@$(PYTEST) tests/fleet -m database
 	$(call run_lab,6.12 7.3,6.12:slow '7.3:not storage')
 
 lint:
@@ -125,14 +121,7 @@ lint:
 format:
 	@scripts/lint.sh --format
 
-bench:
-	@scripts/packages.sh build fleet
-	@$(MAKE) -s -j$(JOBS) all $(addprefix $(BUILD)/tests/bench/,fill verdicts)
-	@$(BUILD)/tests/bench/verdicts
-	@/usr/bin/python3 -B tests/bench/store.py tests/bench/month.scenario
-	@$(if $(FLEET),/usr/bin/python3 -B tests/bench/fleet.py)
-
 clean:
 	rm -rf build
 
--include upstream/build.mk tests/fuzz/build.mk tests/package/build.mk tests/stress/build.mk
+-include upstream/build.mk $(wildcard tests/*/build.mk)

@@ -358,5 +358,6 @@ void memory_transfer(struct end *end, struct zfsim_transfer *transfer, int64_t n
 		if (fault->short_length >= 0 &&
 		    (fault->short_page < 0 || transfer->page == fault->short_page))
 			transfer->result = MIN(transfer->result, fault->short_length);
+		end->registers.bytes_read += MAX(transfer->result, 0);
 	}
 }

@@ -96,6 +96,14 @@ static void answer(struct firmware *firmware)
 	firmware->answer_at = NEVER;
 }
 
+/* A byte takes nine clocks. Three of them address a read, and four more select an upper page. */
+static int64_t bus_time(const struct bus_fault *bus, const struct zfsim_transfer *transfer)
+{
+	int64_t bytes = transfer->length + 3 + (transfer->offset >= 128 ? 4 : 0);
+
+	return bus->delay + (bus->khz ? bytes * 9 * MILLISECOND / bus->khz : 0);
+}
+
 static void take_transfer(struct firmware *firmware)
 {
 	if (read(firmware->device, &firmware->delayed, sizeof(firmware->delayed)) !=
@@ -105,7 +113,10 @@ static void take_transfer(struct firmware *firmware)
 	const struct end *end = end_of(&firmware->world, firmware->delayed.port);
 
 	firmware->answer_at =
-		end && end->fault.hang ? NEVER : firmware->world.now + (end ? end->fault.delay : 0);
+		end && end->fault.hang
+			? NEVER
+			: firmware->world.now +
+				  (end ? bus_time(&end->fault, &firmware->delayed) : 0);
 }
 
 static int describe(const struct world *world, const char *name, struct error *reply)
@@ -115,15 +126,24 @@ static int describe(const struct world *world, const char *name, struct error *r
 
 		if (!text_equal(end_of(world, port)->name, name))
 			continue;
-		TEXT_APPEND(reply->message,
-			    "{\"writes\":%u,\"freezes\":%u,\"frozen\":%d,\"reads\":{\"00\":%u",
-			    registers->writes, registers->freezes, !!registers->freeze,
-			    registers->reads[0]);
-		for (unsigned page = 1; page < 256; page++)
-			if (registers->reads[page])
-				TEXT_APPEND(reply->message, ",\"%02x\":%u", page,
-					    registers->reads[page]);
-		TEXT_APPEND(reply->message, "}}\n");
+
+		json_t *reads = must(json_object());
+		char name_of_page[3];
+
+		for (unsigned page = 0; page < 256; page++) {
+			snprintf(name_of_page, sizeof(name_of_page), "%02x", page);
+			if (!page || registers->reads[page])
+				json_put_integer(reads, name_of_page, registers->reads[page]);
+		}
+
+		CLEANUP(json_decref)
+		json_t *stats =
+			json_pack("{si si si si so}", "writes", registers->writes, "freezes",
+				  registers->freezes, "frozen", !!registers->freeze, "bytes_read",
+				  registers->bytes_read, "reads", reads);
+		CLEANUP(free) char *text = must(json_dumps(stats, JSON_LINE));
+
+		TEXT_APPEND(reply->message, "%s\n", text);
 		return 0;
 	}
 	return error_set(reply, -ENOENT, "there is no port \"%s\"", name);

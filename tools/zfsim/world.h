@@ -42,6 +42,7 @@ struct lane {
 struct bus_fault {
 	bool hang, busy, no_freeze;
 	int64_t delay;
+	int khz; /* of the I2C clock; 0 if bytes take no time */
 	int short_length, short_page, refused_page, aliased_page; /* -1 if not */
 };
 
