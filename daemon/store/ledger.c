@@ -355,6 +355,43 @@ static int64_t bytes_in_use(sqlite3 *db)
 			   "");
 }
 
+/* A port's events up to a seq, less its latest description and a down that lasts beyond. */
+#define DROPPED                                                                                    \
+	" FROM events WHERE port_id = ?1 AND seq <= ?2 AND CASE type WHEN 'port' THEN seq < "      \
+	"(SELECT max(seq) FROM events WHERE port_id = ?1 AND type = 'port') WHEN 'link-down' "     \
+	"THEN seq < (SELECT max(seq) FROM events WHERE port_id = ?1 AND seq <= ?2 AND type IN "    \
+	"('link-down', 'link-up')) ELSE true END"
+
+/* A gap takes their place, or that time would pass for a quiet one. Returns how many rows fewer
+ * there are. */
+static int drop_events(sqlite3 *db, const char *port_id, int64_t cut)
+{
+	CLEANUP(source_free)
+	struct source *rows = ledger_select(
+		sql_prepare(db, "SELECT " EVENT_COLUMNS DROPPED " ORDER BY wall DESC LIMIT 1", "si",
+			    port_id, cut));
+	CLEANUP(record_free) struct record *last = source_take(rows);
+
+	source_free(TAKE(rows));
+	if (!last)
+		return 0;
+
+	int64_t since =
+		sql_integer(db, 0, "SELECT min(wall) FROM events WHERE port_id = ?", "s", port_id);
+	CLEANUP(record_free)
+	struct record *gap = gap_of_damage(&last->origin, cut + 1, CLAMP(since, 0, last->at.wall),
+					   last->at.wall);
+
+	json_put_text(gap->body, "lost", "events");
+	json_put_text(gap->body, "why", "the ledger reached ledger_size");
+
+	/* The gap comes first, so that no crash leaves the hole unmarked. */
+	int added = ledger_add_event(db, gap);
+	int dropped = added < 0 ? added : sql_run(db, "DELETE" DROPPED, "si", port_id, cut);
+
+	return dropped < 0 ? dropped : MAX(dropped - added, 0);
+}
+
 /* Imported telemetry that no incident needs goes first. After that the largest port pays, so that
  * one storm does not wipe out the history of the others. */
 static int drop_some(sqlite3 *db)
@@ -386,12 +423,7 @@ static int drop_some(sqlite3 *db)
 		"FROM blocks WHERE port_id = ?1)"
 		" SELECT seq FROM kept ORDER BY seq LIMIT 1 OFFSET (SELECT count(*) / 5 FROM kept)",
 		"s", port_id);
-	int events =
-		sql_run(db,
-			"DELETE FROM events WHERE port_id = ?1 AND seq <= ?2 AND seq < (SELECT "
-			"coalesce(max(seq), 1e18) FROM events WHERE port_id = ?1 AND type = 'port')"
-			" OR port_id = ?1 AND seq <= ?2 AND type != 'port'",
-			"si", port_id, cut);
+	int events = drop_events(db, port_id, cut);
 	int blocks = sql_run(db, "DELETE FROM blocks WHERE port_id = ? AND last_seq <= ?", "si",
 			     port_id, cut);
 

@@ -99,6 +99,37 @@ static void a_storm_pays_for_the_size_cap_itself(void **state)
 	assert_int_equal(count(store, "storm", RECORD_LINK_DOWN, 3900, DAY), 100);
 }
 
+static void assert_answer(struct store *store, int64_t since, int64_t until, const char *expected)
+{
+	struct query query = { .port_id = "storm",
+			       .span = { 0, NEVER, START + since, START + until } };
+	CLEANUP(json_decref) json_t *watched = json_pack("{sb}", "storm", true);
+	CLEANUP(json_decref) json_t *review = query_review(store, &query, watched, START + DAY);
+
+	assert_string_equal(json_get_text(review, "answer"), expected);
+}
+
+static void what_the_size_cap_drops_is_a_gap_and_a_lasting_down_stays(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+	CLEANUP(free) char *bulk = must_format("'reason':'%01500d'", 0);
+
+	commit(store, 0, "port", "storm", "'link':'up'");
+	commit(store, 10 * SECOND, "link-down", "storm", bulk);
+	commit(store, 11 * SECOND, "link-up", "storm", bulk);
+	commit(store, 20 * SECOND, "link-down", "storm", bulk);
+	for (int i = 21; i < 4000; i++)
+		commit(store, i * SECOND, "snapshot", "storm", bulk);
+	commit(store, 4000 * SECOND, "link-up", "storm", bulk);
+	assert_answer(store, 5 * SECOND, 15 * SECOND, "yes");
+
+	store_maintain(store, START + DAY);
+	assert_int_equal(count(store, "storm", RECORD_GAP, 0, DAY), 1);
+	assert_answer(store, 5 * SECOND, 15 * SECOND, "unknown");
+	assert_answer(store, 3900 * SECOND, 3901 * SECOND, "yes");
+	assert_answer(store, 4001 * SECOND, 5000 * SECOND, "no");
+}
+
 static void limit_file_size(rlim_t bytes)
 {
 	struct rlimit limit;
@@ -187,6 +218,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(an_incident_keeps_its_window_beyond_the_ring_and_through_a_restart),
 		TEST(a_storm_pays_for_the_size_cap_itself),
+		TEST(what_the_size_cap_drops_is_a_gap_and_a_lasting_down_stays),
 		TEST(failed_writes_are_reported_kept_or_marked_and_then_resumed),
 		TEST(files_of_a_newer_release_are_refused_and_left_alone),
 		TEST(a_ruined_ledger_is_set_aside_and_the_rings_stay),
