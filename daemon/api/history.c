@@ -65,6 +65,11 @@ static void ask(struct call *call, struct question prepared,
 	const char *name = json_get_text(call->parameters, "port");
 	const struct port *port = name ? port_by_name(call->manager, name) : NULL;
 
+	/* This refuses a name that several namespaces have. */
+	if (port && !call_get_port(call)) {
+		json_decref(prepared.watched);
+		return;
+	}
 	if (call->manager->open_questions >= MAX_OPEN_QUESTIONS) {
 		json_decref(prepared.watched);
 		call_fail(call, -EBUSY, "%d queries are waiting already; try again",

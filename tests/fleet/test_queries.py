@@ -27,6 +27,13 @@ def test_a_uniform_fleet_has_no_finding(ask, seed):
     assert report["flaps"] > 50 and report["findings"] == []
 
 
+def test_links_that_were_never_up_get_no_clean_report(zffleet):
+    idle = Link("a", 0)
+    idle.add(0, "port", change="found", link="down")
+    idle.sample(HOUR)
+    assert "no link was in use" in zffleet("report", "-", stdin=lines([idle]), status=1)
+
+
 def test_a_switch_is_not_blamed_for_being_known(ask):
     links = [watched(f"gpu{host}") for host in range(200)]
     for host, link in enumerate(links[:30]):

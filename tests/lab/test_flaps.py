@@ -193,7 +193,8 @@ def test_a_port_is_followed_through_a_rename_and_into_a_pod(rig):
     rig.flap("sim1", 1, "lane=2")
     rig.wait_show(ids[1], lambda port: port["flaps_24h"] == 1 and "rx_power_mw" in port["metrics"])
     assert [port["flaps_24h"] for port in rig.json("status")["ports"]] == [0, 1]
-    assert "use an id" in rig.guest.attempt("zfctl show eth0")[2]
+    for question in "show eth0", "events eth0", "why eth0 --since -1m":
+        assert "use an id" in rig.guest.attempt(f"zfctl {question}")[2]
     rig.run("ip -all netns delete")
     for port_id in ids:
         rig.wait_show(port_id, lambda port: "netns" not in port)

@@ -74,7 +74,8 @@ void fleet_settle(struct fleet *fleet)
 	fleet_find_company(fleet);
 }
 
-bool down_is_pull(const struct down *down)
+/* Somebody pulled a working optic, without declaring maintenance. */
+static bool down_is_pull(const struct down *down)
 {
 	if (down->span.until - down->span.since >= PERMANENT)
 		return false;
@@ -82,7 +83,7 @@ bool down_is_pull(const struct down *down)
 			      : down->swapped;
 }
 
-bool down_is_permanent(const struct down *down)
+static bool down_is_permanent(const struct down *down)
 {
 	return down->span.until - down->span.since >= PERMANENT ||
 	       (down->swapped && !down_is_pull(down));

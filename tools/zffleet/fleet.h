@@ -111,9 +111,6 @@ static inline bool down_counts(const struct down *down)
 	return !down->planned && !down->echo;
 }
 
-/* Somebody pulled a working optic, without declaring maintenance. */
-bool down_is_pull(const struct down *down);
-bool down_is_permanent(const struct down *down);
 /* It begins an episode for which nothing but this link is to blame. */
 bool down_is_own_episode(const struct down *down);
 bool same_optic(const struct stay *a, const struct stay *b);

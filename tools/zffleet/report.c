@@ -66,6 +66,9 @@ static int run(struct invocation *invocation)
 
 	CLEANUP(json_decref) json_t *report = reliability_of(&fleet, span);
 
+	/* A report on nothing would read like a clean one. */
+	if (!json_get_integer(report, "links", 0))
+		return error_set(&invocation->error, -ENODATA, "no link was in use in that time");
 	if (format == AS_JSON)
 		json_print_line(report, stdout);
 	else if (format == AS_CSV)
@@ -80,11 +83,11 @@ const struct command report_command = {
 	.synopsis = "[--since TIME] [--until TIME] [--format table|csv|json|html] [--top "
 		    "N] " SOURCE_SYNOPSIS,
 	.summary = "Give Flap-FIT by part, firmware and switch, and point out what is worse",
-	.help = "  --format FORMAT   table (the default), csv, json, or html with plots\n"
-		"  --csv             the same as --format csv\n"
+	.help = "  --format table|csv|json|html, or --csv or --json\n"
+		"                    a table is the default, and HTML has plots\n"
 		"  --top N           rows in a list; 10 by default, and all for 0 and in CSV and "
 		"JSON\n\n" TIME_HELP SOURCE_HELP "\nExample: zffleet report --since -30d --format "
-						 "html --db zeroflap > report.html\n",
+		"html --db zeroflap > report.html\n",
 	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(FORMAT) | TAKES(CSV) | TAKES(TOP),
 	.most_operands = INT_MAX,
 	.run = run,
