@@ -24,15 +24,16 @@ static_assert(sizeof_field(struct ethtool_ops, set_module_eeprom_by_page));
 static_assert(sizeof(((struct net_device *)0)->ethtool->module_fw_flash_in_progress + 0));
 #endif
 
-#ifdef PROBE_OPS_LOCK
-#include <net/netdev_lock.h>
-static_assert(sizeof(&netdev_lock_ops));
-#endif
-
 #ifdef PROBE_DEVLINK_PORT
 static_assert(sizeof_field(struct net_device, devlink_port));
 #endif
 
 #ifdef PROBE_FEC_HIST
 static_assert(sizeof(struct ethtool_fec_hist));
+#endif
+
+/* Last, because the compiler stops at a missing header. */
+#ifdef PROBE_OPS_LOCK
+#include <net/netdev_lock.h>
+static_assert(sizeof(&netdev_lock_ops));
 #endif
