@@ -58,11 +58,35 @@ static void commit_run(struct job *job)
 	struct store *store = job->manager->store;
 
 	store_commit(store, &batch->records, batch->state);
-	for (size_t i = 0; i < batch->records.count; i++)
-		log_record(batch->records.items[i]);
 	if (batch->maintain_seq)
 		store_maintain(store, batch->maintain_seq);
 	TEXT_COPY(batch->trouble.message, store_trouble(store));
+}
+
+static void log_run(struct job *job)
+{
+	const struct batch *batch = (struct batch *)job;
+
+	for (size_t i = 0; i < batch->records.count; i++)
+		log_record(batch->records.items[i]);
+}
+
+static void log_done(struct job *job)
+{
+	batch_free((struct batch *)job);
+}
+
+/* The journal can block, and nobody should wait for it to hear of an edge. */
+static void log_and_free(struct batch *batch)
+{
+	for (size_t i = 0; i < batch->records.count; i++)
+		if (!record_is_telemetry(batch->records.items[i])) {
+			batch->job.run = log_run;
+			batch->job.done = log_done;
+			worker_submit_urgent(batch->job.manager->store_worker, &batch->job);
+			return;
+		}
+	batch_free(batch);
 }
 
 static void commit_done(struct job *job)
@@ -85,9 +109,9 @@ static void commit_done(struct job *job)
 	}
 	for (size_t i = 0; i < batch->waiter_count; i++)
 		batch->waiters[i].then(manager, batch->waiters[i].context);
-	batch_free(batch);
 	recorder->committing = false;
 	recorder_flush(manager);
+	log_and_free(batch);
 }
 
 static struct batch *open_batch(struct manager *manager)

@@ -111,7 +111,7 @@ static void read_optic(struct sample *sample)
 	if (sample->optic_failed)
 		return;
 	reading_overlay(&sample->reading, &optic->optic_reading);
-	image_merge(&sample->evidence.image, &optic->reader.image);
+	image_copy(&sample->evidence.image, &optic->reader.image);
 }
 
 static void describe_optic(struct sample *sample)

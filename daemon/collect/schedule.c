@@ -66,8 +66,7 @@ static void take_optic(struct manager *manager, struct port *port, struct sample
 						   (port->optic_interval_us ? 4 : 1);
 		port->optic_read_us = sample->started_us;
 		forget_last_optic_sample(&port->latest);
-		image_clear(&port->image);
-		image_merge(&port->image, &sample->evidence.image);
+		image_copy(&port->image, &sample->evidence.image);
 	}
 	if (sample->optic_facts) {
 		json_decref(port->optic_facts);

@@ -16,6 +16,7 @@ struct block_header {
 	int64_t min_wall, max_wall;
 	unsigned rows;
 	enum record_type type;
+	bool uncompressed;
 };
 
 /* False if the bytes are not a sound header. */
@@ -28,6 +29,7 @@ struct block_builder {
 	struct origin origin;
 	struct builder_column **columns; /* sorted by key */
 	size_t column_count, position;
+	int64_t last_wall;
 };
 
 void builder_clear(struct block_builder *builder);
@@ -38,6 +40,10 @@ bool builder_accepts(const struct block_builder *builder, const struct record *r
 void builder_add(struct block_builder *builder, const struct record *record);
 /* Replace `block` with the header and payload. The builder is unchanged. */
 void builder_encode(const struct block_builder *builder, struct bytes *block);
+/* The same for the latest row alone, which is too little to be worth compressing. */
+void builder_encode_last(const struct block_builder *builder, struct bytes *block);
 
-/* Append the block's records, or fail with -EBADMSG and append none. */
-int block_decode(const uint8_t *block, size_t size, struct record_list *records);
+/* Append the block's records, or fail with -EBADMSG and append none. With `metrics`, they have only
+ * those that it marks, and no flags. */
+int block_decode(const uint8_t *block, size_t size, const bool *metrics,
+		 struct record_list *records);

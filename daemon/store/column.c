@@ -2,6 +2,7 @@
 #include "store/column.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <string.h>
 
 #include "model/units.h"
@@ -126,13 +127,17 @@ void column_encode(const double *values, size_t count, struct column_code *code)
 {
 	uint64_t integers[BLOCK_ROWS];
 
-	*code = (struct column_code){ .coding = to_integers(values, count, integers),
-				      .count = count,
-				      .factor = !count };
-	if (!count)
+	/* The journal comes here with each value of each sample, so spare it the whole struct. */
+	memset(code, 0, offsetof(struct column_code, residuals[1]));
+	code->coding = to_integers(values, count, integers);
+	code->count = count;
+	if (count < 2) {
+		code->base = count ? integers[0] : 0;
+		code->factor = 1;
 		return;
+	}
 
-	struct column_code stepped = *code;
+	struct column_code stepped = { .coding = code->coding, .count = count };
 
 	code->base = median(integers, count);
 	for (size_t i = 0; i < count; i++)

@@ -7,6 +7,9 @@
 #include "store/sql.h"
 
 #define LEDGER_VERSION 1
+/* The telemetry around an incident that is kept with it. */
+#define WINDOW_BEFORE (10 * MINUTE)
+#define WINDOW_AFTER (2 * MINUTE)
 
 /* -EPROTONOSUPPORT for a later version, and -EBADMSG for a file that is no ledger. */
 int ledger_open(const char *path, sqlite3 **ret, struct error *error);

@@ -85,6 +85,9 @@ static bool belongs(const struct record *sample, const struct record *minute)
 static bool minutes_fill(struct source *source, struct record_list *ready)
 {
 	struct minutes *minutes = (struct minutes *)source;
+
+	minutes->samples->metrics = source->metrics;
+
 	const struct record *first = source_peek(minutes->samples);
 
 	if (!first)

@@ -94,7 +94,7 @@ static void add_open_block(const struct tier_source *reader, struct record_list 
 	    !span_overlaps(&reader->source.span, &open->header))
 		return;
 	builder_encode(open, &block);
-	(void)block_decode(block.data, block.size, ready);
+	(void)block_decode(block.data, block.size, reader->source.metrics, ready);
 }
 
 static bool tier_source_fill(struct source *source, struct record_list *ready)
@@ -116,7 +116,7 @@ static bool tier_source_fill(struct source *source, struct record_list *ready)
 					     header->min_wall));
 	if (span_overlaps(&source->span, header) &&
 	    (tier_walk_read(&reader->walk, &block) < 0 ||
-	     block_decode(block.data, block.size, ready) < 0))
+	     block_decode(block.data, block.size, source->metrics, ready) < 0))
 		record_list_add(ready, gap_of_damage(origin, header->last_seq, header->min_wall,
 						     header->max_wall));
 	return header->first_seq < source->span.before;
@@ -146,7 +146,7 @@ struct source *ring_minutes(const struct ring *ring, struct span span)
 	struct source *merge = merge_new();
 
 	merge_add(merge, tier_source(ring, &ring->minutes, span));
-	if (span.before > unfolded.after && span.before > ring_oldest_sample(ring))
+	if (span.before - 1 > unfolded.after && span.before > ring_oldest_sample(ring))
 		merge_add(merge, minutes_of(ring_samples(ring, unfolded), span, true));
 	return merge;
 }
@@ -165,7 +165,7 @@ static int append_built(struct ring *ring, struct tier *tier, const struct block
 		ring->fd = fd;
 		ring->read_only = false;
 	}
-	builder_encode(builder, &block);
+	(tier == &ring->journal ? builder_encode_last : builder_encode)(builder, &block);
 	ring->dirty = true;
 	return tier_append(tier, ring->fd, &block);
 }
@@ -246,15 +246,12 @@ static int add_to_open_block(struct ring *ring, const struct record *sample)
 
 int ring_append(struct ring *ring, const struct record *sample)
 {
-	CLEANUP(builder) struct block_builder single = {};
-
 	if (sample->seq <= ring_latest(ring).last_seq)
 		return -EINVAL;
 
 	int r = add_to_open_block(ring, sample);
 
-	builder_add(&single, sample);
-	return append_built(ring, &ring->journal, &single) ?: r;
+	return append_built(ring, &ring->journal, &ring->open) ?: r;
 }
 
 int ring_sync(struct ring *ring)

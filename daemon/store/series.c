@@ -58,6 +58,7 @@ static void add_source(struct series *series, struct source *stolen)
 {
 	CLEANUP(source_free) struct source *source = stolen;
 
+	source->metrics = series->wanted;
 	for (struct record *record; (record = source_take(source)); record_free(record))
 		if (record_is_telemetry(record))
 			add_values(series, record);

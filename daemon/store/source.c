@@ -71,6 +71,8 @@ static bool merge_fill(struct source *source, struct record_list *ready)
 	int64_t first_seq = NEVER;
 
 	for (size_t i = 0; i < merge->count; i++) {
+		merge->inputs[i]->metrics = source->metrics;
+
 		const struct record *head = source_peek(merge->inputs[i]);
 
 		if (head && head->seq < first_seq) {

@@ -21,6 +21,7 @@ struct source {
 	bool (*fill)(struct source *source, struct record_list *ready);
 	void (*release)(struct source *source); /* may be NULL */
 	struct span span;
+	const bool *metrics; /* if set before the first peek, telemetry needs to have only these */
 	struct record_list ready;
 	size_t taken;
 	bool ended;

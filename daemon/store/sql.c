@@ -3,10 +3,37 @@
 
 #include <stdarg.h>
 
-static sqlite3_stmt *prepare(sqlite3 *db, const char *sql, const char *types, va_list arguments)
+#include "model/text.h"
+
+static sqlite3_stmt *compile(sqlite3 *db, const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
-	int r = db ? sqlite3_prepare_v2(db, sql, -1, &statement, NULL) : SQLITE_MISUSE;
+
+	if (db)
+		(void)sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+	return statement;
+}
+
+/* Compiling takes longer than storing an edge, so sql_run() leaves its statements with the
+ * connection, which lists them. They all write, and those that callers own only read. */
+static sqlite3_stmt *kept(sqlite3 *db, const char *sql)
+{
+	for (sqlite3_stmt *statement = NULL; db && (statement = sqlite3_next_stmt(db, statement));)
+		if (text_equal(sqlite3_sql(statement), sql))
+			return statement;
+	return compile(db, sql);
+}
+
+void sql_close(sqlite3 *db)
+{
+	for (sqlite3_stmt *statement; db && (statement = sqlite3_next_stmt(db, NULL));)
+		sqlite3_finalize(statement);
+	sqlite3_close(db);
+}
+
+static sqlite3_stmt *bind_all(sqlite3_stmt *statement, const char *types, va_list arguments)
+{
+	int r = statement ? SQLITE_OK : SQLITE_MISUSE;
 
 	for (int i = 0; r == SQLITE_OK && types[i]; i++) {
 		if (types[i] == 'i') {
@@ -27,33 +54,38 @@ static sqlite3_stmt *prepare(sqlite3 *db, const char *sql, const char *types, va
 	return NULL;
 }
 
-#define PREPARE(db, sql, types)                                                                    \
+#define BIND(statement, types)                                                                     \
 	({                                                                                         \
 		va_list arguments;                                                                 \
 		va_start(arguments, types);                                                        \
-		sqlite3_stmt *prepared = prepare(db, sql, types, arguments);                       \
+		sqlite3_stmt *bound = bind_all(statement, types, arguments);                       \
 		va_end(arguments);                                                                 \
-		prepared;                                                                          \
+		bound;                                                                             \
 	})
 
 sqlite3_stmt *sql_prepare(sqlite3 *db, const char *sql, const char *types, ...)
 {
-	return PREPARE(db, sql, types);
+	return BIND(compile(db, sql), types);
 }
 
 int sql_run(sqlite3 *db, const char *sql, const char *types, ...)
 {
-	STATEMENT statement = PREPARE(db, sql, types);
+	sqlite3_stmt *statement = BIND(kept(db, sql), types);
 	int r = SQLITE_ERROR;
 
 	while (statement && (r = sqlite3_step(statement)) == SQLITE_ROW)
 		continue;
-	return r == SQLITE_DONE ? sqlite3_changes(db) : sql_errno(db);
+	r = r == SQLITE_DONE ? sqlite3_changes(db) : sql_errno(db);
+	if (statement) {
+		sqlite3_reset(statement);
+		sqlite3_clear_bindings(statement);
+	}
+	return r;
 }
 
 int64_t sql_integer(sqlite3 *db, int64_t fallback, const char *sql, const char *types, ...)
 {
-	STATEMENT statement = PREPARE(db, sql, types);
+	STATEMENT statement = BIND(compile(db, sql), types);
 
 	return sql_next(statement) && sqlite3_column_type(statement, 0) != SQLITE_NULL
 		       ? sqlite3_column_int64(statement, 0)

@@ -11,10 +11,14 @@
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 #define STATEMENT CLEANUP(sqlite3_finalize) sqlite3_stmt *
 
+void sql_close(sqlite3 *db);
+DEFINE_CLEANUP(sqlite3 *, sql_close)
+
 /* `types` has a letter for each argument: i for an int64_t, s for a string or NULL, and b for a
  * pointer followed by a size_t. NULL on failure, or without a database. */
 sqlite3_stmt *sql_prepare(sqlite3 *db, const char *sql, const char *types, ...);
-/* The same, run to its end: the number of rows changed, or a negative errno. */
+/* The same, run to its end: the number of rows changed, or a negative errno. `sql` is a constant.
+ */
 int sql_run(sqlite3 *db, const char *sql, const char *types, ...);
 /* The first column of the first row, or `fallback`. */
 int64_t sql_integer(sqlite3 *db, int64_t fallback, const char *sql, const char *types, ...);

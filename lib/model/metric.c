@@ -20,10 +20,16 @@ const struct metric_info metric_table[] = { METRICS(METRIC_ROW) };
 const struct flag_info flag_table[] = { FLAGS(FLAG_ROW) };
 const char *const limit_names[] = { "high_alarm", "low_alarm", "high_warning", "low_warning" };
 
+/* Every key of every record comes here, and most names differ in their first letter. */
+static bool is_named(const char *known, const char *name)
+{
+	return name && *known == *name && text_equal(known, name);
+}
+
 int metric_by_name(const char *name)
 {
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
-		if (text_equal(metric_table[metric].name, name))
+		if (is_named(metric_table[metric].name, name))
 			return metric;
 	return -ENOENT;
 }
@@ -31,7 +37,7 @@ int metric_by_name(const char *name)
 int flag_by_name(const char *name)
 {
 	for (int flag = 0; flag < FLAG_COUNT; flag++)
-		if (text_equal(flag_table[flag].name, name))
+		if (is_named(flag_table[flag].name, name))
 			return flag;
 	return -ENOENT;
 }

@@ -89,7 +89,7 @@ struct lanes_text text_lanes(uint32_t mask)
 struct decoder {
 	FILE *file;
 	iconv_t from_utf16;
-	bool utf16;
+	bool utf16, seekable;
 	char input[4096];
 	size_t pending;
 };
@@ -104,6 +104,8 @@ static ssize_t decoder_read(void *cookie, char *out, size_t size)
 		room -= decoder->pending;
 		memcpy(out, in, decoder->pending);
 		decoder->pending = 0;
+	} else if (!decoder->utf16 && decoder->seekable) {
+		room -= fread(out, 1, size, decoder->file);
 	} else if (!decoder->utf16) {
 		/* Line by line, so that a pipe from a live source is not held up. */
 		for (int c = 0; room && c != '\n' && (c = getc_unlocked(decoder->file)) != EOF;
@@ -136,6 +138,7 @@ FILE *text_open(FILE *file)
 	const char *start = decoder->input;
 
 	decoder->file = file;
+	decoder->seekable = ftello(file) >= 0;
 	decoder->pending = fread(decoder->input, 1, 3, file);
 	if (!memcmp(start, "\xef\xbb\xbf", 3)) {
 		decoder->pending = 0;

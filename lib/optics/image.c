@@ -98,6 +98,15 @@ static bool next_run(const struct half_page *half, struct range *run)
 	return end > start;
 }
 
+void image_copy(struct image *image, const struct image *other)
+{
+	if (image->count != other->count)
+		image->halves = must_resize(image->halves, other->count, sizeof(*image->halves));
+	image->count = other->count;
+	if (other->count)
+		memcpy(image->halves, other->halves, other->count * sizeof(*image->halves));
+}
+
 void image_merge(struct image *image, const struct image *other)
 {
 	for (size_t i = 0; i < other->count; i++)

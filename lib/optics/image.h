@@ -42,6 +42,8 @@ bool range_same_half(struct range a, struct range b);
 /* Ignores a range that is not valid, and halves past IMAGE_MAX_HALVES. */
 void image_put(struct image *image, struct range range, const uint8_t *data);
 void image_forget(struct image *image, struct range range);
+/* Replace `image` with `other`. */
+void image_copy(struct image *image, const struct image *other);
 /* Put every known byte of `other` into `image`. */
 void image_merge(struct image *image, const struct image *other);
 

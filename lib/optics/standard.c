@@ -9,7 +9,7 @@ static bool is_blank(const struct half_page *half)
 {
 	bool zeros = true, ones = true;
 
-	for (unsigned at = 0; at < HALF_PAGE; at++)
+	for (unsigned at = 0; at < HALF_PAGE && (zeros || ones); at++)
 		if (half->known[at]) {
 			zeros &= half->data[at] == 0x00;
 			ones &= half->data[at] == 0xff;

@@ -111,8 +111,10 @@ static bool next_slot(const struct image *image, const struct cmis_layout *layou
 					? page_get(image,
 						   BANKED(slot->bank, 0x20 + slot->group, 128, 128))
 					: NULL;
-		if (!slot->descriptors)
+		if (!slot->descriptors) {
+			slot->position += GROUP_SLOTS - 1;
 			continue;
+		}
 
 		const uint8_t *descriptor = slot->descriptors + 2 * (size_t)slot->index;
 

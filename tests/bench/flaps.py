@@ -170,8 +170,8 @@ def shutting_delays_ms(rig):
         port, state, at = text.split()
         if state == "closed":
             closed.setdefault(port, int(at))
-    edges = rig.edges()
-    return [(at - [down for name, state, down in edges if (name, state) == (port, "down")][2]) / 1000
+    downs = [(port, at) for port, state, at in rig.edges() if state == "down"]
+    return [(at - [down for name, down in downs if name == port][2]) / 1000
             for port, at in closed.items()]
 
 

@@ -89,7 +89,7 @@ static void any_values_come_back_exactly(void **state)
 		CLEANUP(bytes) struct bytes block = {};
 
 		random_block(&(uint64_t){ round }, &samples, &block);
-		assert_int_equal(block_decode(block.data, block.size, &decoded), 0);
+		assert_int_equal(block_decode(block.data, block.size, NULL, &decoded), 0);
 		assert_int_equal(decoded.count, samples.count);
 		for (size_t i = 0; i < samples.count; i++)
 			assert_same_record(decoded.items[i], samples.items[i]);
@@ -108,13 +108,13 @@ static void any_changed_bit_is_noticed_and_a_forged_block_does_no_harm(void **st
 		assert_true(block_header_load(block.data, &header));
 		block.data[random_below(&seed, MIN(block.size, 500))] ^= 1
 									 << random_below(&seed, 8);
-		assert_int_equal(block_decode(block.data, block.size, &decoded), -EBADMSG);
+		assert_int_equal(block_decode(block.data, block.size, NULL, &decoded), -EBADMSG);
 
 		header.payload_checksum =
 			checksum(block.data + BLOCK_HEADER_SIZE, header.payload_size);
 		block_header_store(&header, block.data);
 
-		int r = block_decode(block.data, block.size, &decoded);
+		int r = block_decode(block.data, block.size, NULL, &decoded);
 
 		assert_int_equal(decoded.count, r == 0 ? samples.count : 0);
 	}

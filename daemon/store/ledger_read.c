@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The ledger's rows as sources of records. */
+#include "model/text.h"
+#include "model/timestamp.h"
+#include "store/ledger.h"
+
+struct row_source {
+	struct source source;
+	sqlite3_stmt *rows;
+	bool has_row, failed;
+	int64_t last_seq, last_wall;
+};
+
+static void next_row(struct row_source *reader)
+{
+	if (reader->has_row) {
+		reader->last_seq = CLAMP(sqlite3_column_int64(reader->rows, 1), 0, SEQ_LIMIT);
+		reader->last_wall =
+			CLAMP(sqlite3_column_int64(reader->rows, 2), 0, TIMESTAMP_MAX - 1);
+	}
+
+	int r = reader->rows ? sqlite3_step(reader->rows) : SQLITE_DONE;
+
+	reader->has_row = r == SQLITE_ROW;
+	reader->failed = r != SQLITE_ROW && r != SQLITE_DONE;
+}
+
+/* A page that cannot be read must not pass for the end of the history. */
+static bool end_rows(const struct row_source *reader, struct record_list *ready)
+{
+	const struct span *span = &reader->source.span;
+	int64_t wall = MAX(reader->last_wall, span->since);
+
+	if (reader->failed) {
+		struct record *gap =
+			gap_of_damage(&(struct origin){ .port = "*" },
+				      MAX(reader->last_seq, span->after) + 1, wall, wall);
+
+		json_put_text(gap->body, "lost", "later records");
+		record_list_add(ready, gap);
+	}
+	return false;
+}
+
+static void rows_release(struct source *source)
+{
+	sqlite3_finalize(((struct row_source *)source)->rows);
+}
+
+static struct source *row_source(sqlite3_stmt *rows,
+				 bool (*fill)(struct source *, struct record_list *),
+				 struct span span)
+{
+	struct row_source *reader = must_calloc(1, sizeof(*reader));
+
+	reader->source = (struct source){ .fill = fill, .release = rows_release, .span = span };
+	reader->rows = rows;
+	next_row(reader);
+	return &reader->source;
+}
+
+/* Both kinds of row give a seq, a time and a port's id after their data. */
+static struct record *gap_of_row(sqlite3_stmt *row, int64_t since)
+{
+	struct origin origin = {};
+
+	TEXT_COPY(origin.port_id, sql_text(row, 3));
+	TEXT_COPY(origin.port, origin.port_id);
+	return gap_of_damage(&origin, sqlite3_column_int64(row, 1),
+			     CLAMP(since, 0, TIMESTAMP_MAX - 1),
+			     CLAMP(sqlite3_column_int64(row, 2), 0, TIMESTAMP_MAX - 1));
+}
+
+static bool events_fill(struct source *source, struct record_list *ready)
+{
+	struct row_source *reader = (struct row_source *)source;
+	struct record *record = NULL;
+	struct error ignored;
+
+	if (!reader->has_row)
+		return end_rows(reader, ready);
+
+	const char *text = sql_text(reader->rows, 0);
+
+	if (record_parse(text, strlen(text), &record, &ignored) < 0) {
+		record = gap_of_row(reader->rows, sqlite3_column_int64(reader->rows, 2));
+		json_put_text(record->body, "lost", "events");
+	}
+	record->seq = sqlite3_column_int64(reader->rows, 1);
+	record_list_add(ready, record);
+	next_row(reader);
+	return true;
+}
+
+struct source *ledger_select(sqlite3_stmt *stolen)
+{
+	return row_source(stolen, events_fill, SPAN_ALL);
+}
+
+#define IN_SPAN                                                                                    \
+	" seq > ?1 AND seq < ?2 AND wall >= ?3 AND (wall <= ?4 OR type = 'gap') ORDER BY seq, "    \
+	"rowid"
+
+struct source *ledger_events(sqlite3 *db, const char *port_id, struct span span)
+{
+	const char *sql =
+		port_id ? "SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ?5 AND" IN_SPAN
+			: "SELECT " EVENT_COLUMNS " FROM events WHERE ?5 IS NULL AND" IN_SPAN;
+
+	return row_source(sql_prepare(db, sql, "iiiis", span.after, span.before, span.since,
+				      span.until, port_id),
+			  events_fill, span);
+}
+
+struct source *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
+				     struct span span)
+{
+	return row_source(
+		sql_prepare(
+			db,
+			"SELECT " EVENT_COLUMNS
+			" FROM events WHERE (?5 IS NULL OR port_id = ?5) AND type = ?6 AND" IN_SPAN,
+			"iiiiss", span.after, span.before, span.since, span.until, port_id, type),
+		events_fill, span);
+}
+
+/* An import can fill holes within a stored block, so blocks that overlap are sorted together. */
+static bool blocks_fill(struct source *source, struct record_list *ready)
+{
+	struct row_source *reader = (struct row_source *)source;
+	sqlite3_stmt *row = reader->rows;
+	int64_t reached = 0;
+
+	while (reader->has_row && (!ready->count || sqlite3_column_int64(row, 5) <= reached)) {
+		const uint8_t *data = sqlite3_column_blob(row, 0);
+
+		if (block_decode(data, sqlite3_column_bytes(row, 0), source->metrics, ready) < 0)
+			record_list_add(ready, gap_of_row(row, sqlite3_column_int64(row, 4)));
+		reached = MAX(reached, sqlite3_column_int64(row, 1));
+		next_row(reader);
+	}
+	record_list_sort(ready);
+	return reader->has_row || end_rows(reader, ready);
+}
+
+struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
+			     struct span span, bool imported_only)
+{
+	/* Paging resumes in the middle, which the index on first_seq alone cannot find. */
+	int64_t first = sql_integer(
+		db, NEVER,
+		"SELECT min(first_seq) FROM (SELECT first_seq FROM blocks WHERE port_id = ? AND "
+		"minutes = ? AND last_seq > ? ORDER BY last_seq LIMIT 256)",
+		"sii", port_id, (int64_t)(type == RECORD_MINUTE), span.after);
+
+	return row_source(
+		sql_prepare(db,
+			    "SELECT data, last_seq, max_wall, port_id, min_wall, first_seq FROM "
+			    "blocks WHERE port_id = ? AND minutes = ? AND first_seq >= ?"
+			    " AND first_seq < ? AND max_wall >= ? AND min_wall <= ? AND imported "
+			    ">= ? ORDER BY first_seq",
+			    "siiiiii", port_id, (int64_t)(type == RECORD_MINUTE), first,
+			    span.before, span.since, span.until, (int64_t)imported_only),
+		blocks_fill, span);
+}

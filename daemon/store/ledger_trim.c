@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Keeping the ledger within its age and its size. */
+#include "model/text.h"
+#include "model/timestamp.h"
+#include "store/ledger.h"
+
+static int64_t bytes_in_use(sqlite3 *db)
+{
+	return sql_integer(db, 0,
+			   "SELECT (page_count - freelist_count) * page_size FROM "
+			   "pragma_page_count, pragma_freelist_count, pragma_page_size",
+			   "");
+}
+
+/* A port's events up to a seq, less its latest description and a down that lasts beyond. */
+#define DROPPED                                                                                    \
+	" FROM events WHERE port_id = ?1 AND seq <= ?2 AND CASE type WHEN 'port' THEN seq < "      \
+	"(SELECT max(seq) FROM events WHERE port_id = ?1 AND type = 'port') WHEN 'link-down' "     \
+	"THEN seq < (SELECT max(seq) FROM events WHERE port_id = ?1 AND seq <= ?2 AND type IN "    \
+	"('link-down', 'link-up')) ELSE true END"
+
+/* A gap takes their place, or that time would pass for a quiet one. Returns how many rows fewer
+ * there are. */
+static int drop_events(sqlite3 *db, const char *port_id, int64_t cut)
+{
+	CLEANUP(source_free)
+	struct source *rows = ledger_select(
+		sql_prepare(db, "SELECT " EVENT_COLUMNS DROPPED " ORDER BY wall DESC LIMIT 1", "si",
+			    port_id, cut));
+	CLEANUP(record_free) struct record *last = source_take(rows);
+
+	source_free(TAKE(rows));
+	if (!last)
+		return 0;
+
+	int64_t since =
+		sql_integer(db, 0, "SELECT min(wall) FROM events WHERE port_id = ?", "s", port_id);
+	CLEANUP(record_free)
+	struct record *gap = gap_of_damage(&last->origin, cut + 1, CLAMP(since, 0, last->at.wall),
+					   last->at.wall);
+
+	json_put_text(gap->body, "lost", "events");
+	json_put_text(gap->body, "why", "the ledger reached ledger_size");
+
+	/* The gap comes first, so that no crash leaves the hole unmarked. */
+	int added = ledger_add_event(db, gap);
+	int dropped = added < 0 ? added : sql_run(db, "DELETE" DROPPED, "si", port_id, cut);
+
+	return dropped < 0 ? dropped : MAX(dropped - added, 0);
+}
+
+/* Imported telemetry that no incident needs goes first. After that the largest port pays, so that
+ * one storm does not wipe out the history of the others. */
+static int drop_some(sqlite3 *db)
+{
+	int dropped = sql_run(db,
+			      "DELETE FROM blocks WHERE rowid IN (SELECT rowid FROM blocks WHERE "
+			      "imported AND NOT EXISTS (SELECT 1 FROM windows"
+			      " WHERE windows.port_id = blocks.port_id AND since_seq <= last_seq "
+			      "AND until_seq >= first_seq) ORDER BY minutes, first_seq LIMIT 64)",
+			      "");
+
+	if (dropped)
+		return dropped;
+
+	STATEMENT largest =
+		sql_prepare(db,
+			    "SELECT port_id FROM (SELECT port_id, length(record) AS size FROM "
+			    "events UNION ALL SELECT port_id, length(data) FROM blocks)"
+			    " GROUP BY port_id ORDER BY sum(size) DESC LIMIT 1",
+			    "");
+	char port_id[PORT_ID_SIZE];
+
+	TEXT_COPY(port_id, sql_next(largest) ? sql_text(largest, 0) : "");
+	sqlite3_reset(largest);
+
+	int64_t cut = sql_integer(
+		db, 0,
+		"WITH kept AS (SELECT seq FROM events WHERE port_id = ?1 UNION ALL SELECT last_seq "
+		"FROM blocks WHERE port_id = ?1)"
+		" SELECT seq FROM kept ORDER BY seq LIMIT 1 OFFSET (SELECT count(*) / 5 FROM kept)",
+		"s", port_id);
+	int events = drop_events(db, port_id, cut);
+	int blocks = sql_run(db, "DELETE FROM blocks WHERE port_id = ? AND last_seq <= ?", "si",
+			     port_id, cut);
+
+	return events < 0 ? events : blocks < 0 ? blocks : events + blocks;
+}
+
+int ledger_trim(sqlite3 *db, int64_t oldest_seq, int64_t bytes)
+{
+	/* Port records stay: they are few, and they tell which optic was where. */
+	int r = sql_run(db, "DELETE FROM events WHERE seq < ? AND type != 'port'", "i", oldest_seq);
+
+	if (r >= 0 && oldest_seq > 0)
+		r = sql_run(db, "DELETE FROM blocks WHERE last_seq < ?", "i",
+			    oldest_seq - WINDOW_BEFORE);
+	if (r >= 0 && oldest_seq > 0)
+		r = sql_run(db, "DELETE FROM windows WHERE until_seq < ?", "i", oldest_seq);
+	for (int dropped = 1; r >= 0 && dropped > 0 && bytes_in_use(db) > bytes;)
+		r = dropped = drop_some(db);
+	return MIN(r, 0);
+}
