@@ -29,7 +29,11 @@ bool json_get_flag(const json_t *object, const char *key)
 int64_t json_get_integer(const json_t *object, const char *key, int64_t fallback)
 {
 	const json_t *value = json_object_get(object, key);
+	double real = json_real_value(value);
 
+	/* Tools such as pandas write 4 as 4.0. */
+	if (json_is_real(value) && real == trunc(real) && fabs(real) <= 0x1p53)
+		return (int64_t)real;
 	return json_is_integer(value) ? json_integer_value(value) : fallback;
 }
 

@@ -207,6 +207,15 @@ def test_whether_the_fault_followed_the_optic(ask, flaps_next, fault):
     assert optic["firmware"] == [{"version": "2.7", "since": stamp(0)}]
 
 
+def test_whole_numbers_may_have_a_point(ask):
+    link = watched("a")
+    link.flap(HOUR, count=3)
+    floats = "".join(json.dumps(json.loads(line, parse_int=float)) + "\n"
+                     for line in lines([link]).splitlines())
+    report = ask("report", "-", stdin=floats)
+    assert (report["flaps"], report["lane_hours"]) == approx((3, 400), abs=0.01)
+
+
 def test_repeat_repairs(ask):
     link = watched("a", hours=1000)
     link.swap(DAY, "second")
