@@ -80,8 +80,7 @@ static int run(struct invocation *invocation)
 
 const struct command report_command = {
 	.name = "report",
-	.synopsis = "[--since TIME] [--until TIME] [--format table|csv|json|html] [--top "
-		    "N] " SOURCE_SYNOPSIS,
+	.synopsis = "[--since TIME] [--until TIME] [--format FORMAT] [--top N] " SOURCE_SYNOPSIS,
 	.summary = "Give Flap-FIT by part, firmware and switch, and point out what is worse",
 	.help = "  --format table|csv|json|html, or --csv or --json\n"
 		"                    a table is the default, and HTML has plots\n"
