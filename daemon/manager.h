@@ -41,7 +41,8 @@ struct manager {
 	size_t answer_count;
 	struct port **ports;
 	size_t port_count;
-	json_t *saved; /* the state that the last run left in the ledger */
+	void *ports_by_id; /* a tree of search.h */
+	json_t *saved;	   /* the state that the last run left in the ledger */
 
 	/* Once the loop runs, each of these is used only by its worker's jobs. */
 	struct kernel *kernel;

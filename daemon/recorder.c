@@ -22,6 +22,7 @@ struct batch {
 	json_t *state;
 	int64_t maintain_seq; /* 0 if no maintenance is due */
 	struct error trouble;
+	bool ledger_fails;
 	struct waiter {
 		void (*then)(struct manager *manager, void *context);
 		void *context;
@@ -39,6 +40,7 @@ struct recorder {
 	int64_t seq_offset, last_seq;
 	int64_t heartbeat_due;
 	struct error trouble;
+	bool ledger_fails;
 	sd_event_source *flush_source, *deadline_timer, *maintenance_timer;
 };
 
@@ -61,6 +63,7 @@ static void commit_run(struct job *job)
 	if (batch->maintain_seq)
 		store_maintain(store, batch->maintain_seq);
 	TEXT_COPY(batch->trouble.message, store_trouble(store));
+	batch->ledger_fails = !store_takes_events(store);
 }
 
 static void log_run(struct job *job)
@@ -100,6 +103,7 @@ static void commit_done(struct job *job)
 	else if (!batch->trouble.message[0] && recorder->trouble.message[0])
 		log_info("recording is complete again");
 	recorder->trouble = batch->trouble;
+	recorder->ledger_fails = batch->ledger_fails;
 
 	for (size_t i = 0; i < batch->records.count; i++) {
 		act_on_stored(manager, batch->records.items[i]);
@@ -320,4 +324,9 @@ int64_t recorder_next_seq(const struct recorder *recorder)
 const char *recorder_trouble(const struct recorder *recorder)
 {
 	return recorder->trouble.message;
+}
+
+bool recorder_ledger_fails(const struct recorder *recorder)
+{
+	return recorder->ledger_fails;
 }

@@ -22,3 +22,5 @@ void recorder_flush(struct manager *manager);
 int64_t recorder_next_seq(const struct recorder *recorder);
 /* Why something is not being recorded, or an empty text. */
 const char *recorder_trouble(const struct recorder *recorder);
+/* Whether that is so of events and saved keys, and not only of samples. */
+bool recorder_ledger_fails(const struct recorder *recorder);

@@ -273,7 +273,7 @@ static void on_step_stored(struct manager *manager, void *context)
 		return;
 	/* Once either end has changed, stopping would do more harm than going on. */
 	if (degrade->request && change->step == STEP_FAR_END && !change->rolling_back &&
-	    recorder_trouble(manager->recorder)[0]) {
+	    recorder_ledger_fails(manager->recorder)) {
 		error_describe(&why, "its steps cannot be stored: %s",
 			       recorder_trouble(manager->recorder));
 		steps_finish(degrade, "refused", why.message, false);

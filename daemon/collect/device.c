@@ -6,7 +6,6 @@
 #include "model/text.h"
 
 #define DEVICE "/sys/bus/%s/devices/%s"
-#define RDMA_CLASS "/sys/class/infiniband/"
 
 /* The number after `letter`, with `*text` moved past it; -1 if there is none. */
 static int take_number(const char **text, char letter)
@@ -98,7 +97,7 @@ void device_rdma_netdev(const char *folder, char netdev[RDMA_NETDEV_SIZE])
 
 void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE])
 {
-	CLEANUP(globfree) glob_t ports = sysfs_glob(RDMA_CLASS "*/ports/*");
+	CLEANUP(globfree) glob_t ports = sysfs_glob(RDMA_PORTS);
 
 	folder[0] = '\0';
 	for (size_t i = 0; i < ports.gl_pathc && !folder[0]; i++) {

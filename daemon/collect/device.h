@@ -5,6 +5,8 @@
 #include "collect/kernel.h"
 #include "model/reading.h"
 
+#define RDMA_CLASS "/sys/class/infiniband/"
+#define RDMA_PORTS RDMA_CLASS "*/ports/*"
 #define RDMA_FOLDER_SIZE 160
 #define RDMA_NETDEV_SIZE 32
 

@@ -57,7 +57,7 @@ static void poll_port(struct poll *poll, const char *folder)
 
 static void poll_run(struct job *job)
 {
-	CLEANUP(globfree) glob_t folders = sysfs_glob("/sys/class/infiniband/*/ports/*");
+	CLEANUP(globfree) glob_t folders = sysfs_glob(RDMA_PORTS);
 	struct poll *poll = (struct poll *)job;
 
 	poll->boot_us = clock_boot() / MILLISECOND * MILLISECOND;

@@ -6,8 +6,6 @@
 
 #define LISTENER_BUFFER (4 << 20)
 
-DEFINE_CLEANUP(struct netlink *, netlink_free)
-
 int netlink_open(int protocol, bool listener, struct netlink **ret)
 {
 	CLEANUP(netlink_free) struct netlink *netlink = must_calloc(1, sizeof(*netlink));

@@ -20,6 +20,7 @@ struct netlink {
 /* A listener does not block, and has a large buffer. */
 int netlink_open(int protocol, bool listener, struct netlink **ret);
 void netlink_free(struct netlink *netlink);
+DEFINE_CLEANUP(struct netlink *, netlink_free)
 int netlink_join(struct netlink *netlink, uint32_t group);
 
 struct nlmsghdr *netlink_begin(struct netlink *netlink, uint16_t type, uint16_t flags);

@@ -161,6 +161,10 @@ void nic_read(struct nic *nic, struct kernel *kernel, const struct link_info *li
 {
 	int64_t now_us = clock_boot();
 
+	/* Another device, as after a reload of the driver, may have what the last one lacked. */
+	if (nic->ifindex != link->ifindex)
+		nic->absent_sources = 0;
+	nic->ifindex = link->ifindex;
 	if (refresh || !link->up)
 		nic->corrected_count = 0;
 	/* ethtool's requests reach only our own namespace. */

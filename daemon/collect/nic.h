@@ -24,7 +24,7 @@ struct nic {
 	unsigned split; /* how many children share the optic; 0 if this is none of them */
 	char driver[32], firmware[32], rdma_folder[RDMA_FOLDER_SIZE];
 	json_t *vfs;
-	uint32_t absent_sources; /* that this driver does not have */
+	uint32_t ifindex, absent_sources; /* that this device's driver does not have */
 	int64_t slow_due_us;
 	bool has_histogram;
 	struct totals totals;

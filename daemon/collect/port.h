@@ -12,6 +12,7 @@ struct port {
 	struct link_info link;		 /* as far as records have told it */
 	bool present;
 	char parent_id[PORT_ID_SIZE]; /* of a split's child; empty otherwise */
+	bool was_split;
 
 	/* For link.c. Times are boot times. */
 	int64_t seen_us, down_us;
@@ -26,6 +27,7 @@ struct port {
 
 	/* For schedule.c. */
 	struct sampler sampler;
+	bool suspect; /* as the round began */
 	bool due, refresh, wants_snapshot, sampling;
 	int64_t optic_tried_us, optic_read_us, optic_rest_until_us;
 	int64_t visited_us, sampled_us; /* the last job, and the last that found anything */

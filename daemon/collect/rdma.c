@@ -13,8 +13,6 @@
 #define QP_STATE_RTR 2
 #define QP_STATE_SQE 5
 
-DEFINE_CLEANUP(struct netlink *, netlink_free)
-
 struct rdma_device {
 	char name[64];
 	int64_t index, total; /* the index is -1 until it is found */
@@ -125,7 +123,7 @@ static bool mark_carriers(struct topology *topology, const char *folder,
 
 void rdma_count_queue_pairs(struct topology *topology, json_t *memory)
 {
-	CLEANUP(globfree) glob_t folders = sysfs_glob("/sys/class/infiniband/*/ports/*");
+	CLEANUP(globfree) glob_t folders = sysfs_glob(RDMA_PORTS);
 
 	for (size_t folder = 0; folder < folders.gl_pathc; folder++) {
 		struct link_info rdma = {};

@@ -158,8 +158,15 @@ static int64_t urgency(const struct manager *manager, const struct port *port, i
 	/* A sibling has just read the optic, so this costs little, and waiting would age it. */
 	if (port->parent_id[0] && port->optic_tried_us >= manager->schedule->round_us)
 		return NEVER - 1;
-	return (now - port->optic_tried_us) *
-	       (engine_suspects(manager->engine, &port->origin) ? SUSPECT_WEIGHT : 1);
+	return (now - port->optic_tried_us) * (port->suspect ? SUSPECT_WEIGHT : 1);
+}
+
+/* For each port on the sample's optic. */
+static void include_port(struct sample *sample, struct port *port, int64_t now)
+{
+	sample->any_link_up |= port->link.up;
+	if (sample->read_optic)
+		port->optic_tried_us = now;
 }
 
 static void start_next(struct manager *manager)
@@ -197,15 +204,10 @@ static void start_next(struct manager *manager)
 	sample->for_snapshot = port->wants_snapshot;
 	sample->reuse_since_us =
 		port->parent_id[0] && !sample->for_snapshot ? schedule->round_us : NEVER;
-	for (size_t i = 0; i < manager->port_count; i++) {
-		struct port *sibling = manager->ports[i];
-
-		if (!siblings_share_optic(port, sibling))
-			continue;
-		sample->any_link_up |= sibling->link.up;
-		if (sample->read_optic)
-			sibling->optic_tried_us = now;
-	}
+	include_port(sample, port, now);
+	for (size_t i = 0; siblings_may_exist(port) && i < manager->port_count; i++)
+		if (siblings_share_optic(port, manager->ports[i]))
+			include_port(sample, manager->ports[i], now);
 	if (!sample->for_snapshot) {
 		sample->refresh = port->refresh;
 		port->refresh = port->due = false;
@@ -239,8 +241,12 @@ static int on_round(sd_event_source *source, uint64_t due, void *context)
 	schedule->round_us += (now - schedule->round_us) / interval * interval;
 	timer_set(source, schedule->round_us + interval);
 
-	for (size_t i = 0; i < manager->port_count; i++)
-		manager->ports[i]->due = true;
+	for (size_t i = 0; i < manager->port_count; i++) {
+		struct port *port = manager->ports[i];
+
+		port->due = true;
+		port->suspect = engine_suspects(manager->engine, &port->origin);
+	}
 	infiniband_poll(manager);
 	start_next(manager);
 	return 0;

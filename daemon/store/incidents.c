@@ -21,7 +21,7 @@ static json_t *incident_to_json(struct store *store, const struct record *incide
 	/* One that outlasts the work is a fault that the work left behind. */
 	if (reason && maintenance_reason(own, json_get_time(object, "until", incident->at.wall))) {
 		json_put_flag(object, "planned", true);
-		json_put_text(object, "maintenance", reason);
+		json_put_text(object, "maintenance_reason", reason);
 	}
 	return object;
 }

@@ -20,16 +20,17 @@ struct store {
 	int lock_fd;
 	sqlite3 *db;
 	int ledger_error;
-	struct error trouble; /* with the ledger; empty if there is none */
-	struct error damage;  /* a ledger was set aside during this run */
-	struct ring_slot *slots;
+	struct error trouble;	 /* with the ledger; empty if there is none */
+	struct error damage;	 /* a ledger was set aside during this run */
+	struct ring_slot *slots; /* sorted by id */
 	size_t slot_count;
 
 	/* What the ledger has not taken yet. */
 	struct record_list backlog;
 	json_t *unsaved_state;
 
-	int64_t synced_seq, expired_seq;
+	int64_t synced_seq, expired_seq; /* when each was last done */
+	int64_t expiry_seq;		 /* what is older has been dropped */
 };
 
 /* NULL if the port has none. */

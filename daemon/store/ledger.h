@@ -32,6 +32,12 @@ struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type 
 /* The events in the first column of a query, which also gives their seq, time and port's id. */
 struct source *ledger_select(sqlite3_stmt *stolen);
 #define EVENT_COLUMNS "record, seq, wall, port_id"
+/* An SQL condition on the events that hold until a later one of their port and kind, and the kind.
+ */
+#define STANDING_EVENTS                                                                            \
+	"type IN ('port', 'health', 'guard', 'baseline') OR type = 'verification' AND"             \
+	" record ->> 'result' = 'pass' OR type = 'action' AND record ->> 'result' = 'done'"
+#define STANDING_KINDS "type, record ->> 'admin', record ->> 'action', record ->> 'undo'"
 /* An SQL condition on two ids: a split's child has its parent's, then "s" and a number. */
 #define IS_CHILD_OF(child, parent) "rtrim(" child ", '0123456789') = " parent " || 's'"
 

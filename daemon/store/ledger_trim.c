@@ -12,25 +12,28 @@ static int64_t bytes_in_use(sqlite3 *db)
 			   "");
 }
 
-/* A port's events up to a seq, less its latest description and a down that lasts beyond. */
+/* A port's events up to a seq, less what a restart needs because it still holds: the latest of each
+ * kind, and a down that lasts beyond. With ?3, all its descriptions stay. */
 #define DROPPED                                                                                    \
-	" FROM events WHERE port_id = ?1 AND seq <= ?2 AND CASE type WHEN 'port' THEN seq < "      \
-	"(SELECT max(seq) FROM events WHERE port_id = ?1 AND type = 'port') WHEN 'link-down' "     \
-	"THEN seq < (SELECT max(seq) FROM events WHERE port_id = ?1 AND seq <= ?2 AND type IN "    \
-	"('link-down', 'link-up')) ELSE true END"
+	" FROM events WHERE port_id = ?1 AND seq <= ?2 AND NOT (?3 AND type = 'port')"             \
+	" AND seq NOT IN (SELECT max(seq) FROM events WHERE port_id = ?1 AND (" STANDING_EVENTS    \
+	")"                                                                                        \
+	" GROUP BY " STANDING_KINDS ") AND (type != 'link-down' OR seq < (SELECT max(seq)"         \
+	" FROM events WHERE port_id = ?1 AND seq <= ?2 AND type IN ('link-down', 'link-up')))"
 
 /* A gap takes their place, or that time would pass for a quiet one. Returns how many rows fewer
  * there are. */
-static int drop_events(sqlite3 *db, const char *port_id, int64_t cut)
+static int drop_events(sqlite3 *db, const char *port_id, int64_t cut, bool expired)
 {
 	CLEANUP(source_free)
 	struct source *rows = ledger_select(
-		sql_prepare(db, "SELECT " EVENT_COLUMNS DROPPED " ORDER BY wall DESC LIMIT 1", "si",
-			    port_id, cut));
+		sql_prepare(db, "SELECT " EVENT_COLUMNS DROPPED " ORDER BY wall DESC LIMIT 1",
+			    "sii", port_id, cut, (int64_t)expired));
 	CLEANUP(record_free) struct record *last = source_take(rows);
 
 	source_free(TAKE(rows));
-	if (!last)
+	/* It would only be replaced by its like, every hour. */
+	if (!last || (expired && last->type == RECORD_GAP))
 		return 0;
 
 	int64_t since =
@@ -40,11 +43,15 @@ static int drop_events(sqlite3 *db, const char *port_id, int64_t cut)
 					   last->at.wall);
 
 	json_put_text(gap->body, "lost", "events");
-	json_put_text(gap->body, "why", "the ledger reached ledger_size");
+	json_put_text(gap->body, "why",
+		      expired ? "it is older than the retention"
+			      : "the ledger reached ledger_size");
 
 	/* The gap comes first, so that no crash leaves the hole unmarked. */
 	int added = ledger_add_event(db, gap);
-	int dropped = added < 0 ? added : sql_run(db, "DELETE" DROPPED, "si", port_id, cut);
+	int dropped =
+		added < 0 ? added
+			  : sql_run(db, "DELETE" DROPPED, "sii", port_id, cut, (int64_t)expired);
 
 	return dropped < 0 ? dropped : MAX(dropped - added, 0);
 }
@@ -80,23 +87,35 @@ static int drop_some(sqlite3 *db)
 		"FROM blocks WHERE port_id = ?1)"
 		" SELECT seq FROM kept ORDER BY seq LIMIT 1 OFFSET (SELECT count(*) / 5 FROM kept)",
 		"s", port_id);
-	int events = drop_events(db, port_id, cut);
+	int events = drop_events(db, port_id, cut, false);
 	int blocks = sql_run(db, "DELETE FROM blocks WHERE port_id = ? AND last_seq <= ?", "si",
 			     port_id, cut);
 
 	return events < 0 ? events : blocks < 0 ? blocks : events + blocks;
 }
 
+/* Port records stay: they are few, and they tell which optic was where. */
+static int expire(sqlite3 *db, int64_t oldest_seq)
+{
+	CLEANUP(json_decref) json_t *port_ids = must(json_array());
+	STATEMENT ports = sql_prepare(
+		db, "SELECT DISTINCT port_id FROM events WHERE seq < ? AND type != 'port'", "i",
+		oldest_seq);
+	int r = sql_run(db, "DELETE FROM blocks WHERE last_seq < ?", "i",
+			oldest_seq - WINDOW_BEFORE);
+
+	while (sql_next(ports))
+		json_add_text(port_ids, "%s", sql_text(ports, 0));
+	for (size_t i = 0; r >= 0 && i < json_array_size(port_ids); i++)
+		r = drop_events(db, json_string_value(json_array_get(port_ids, i)), oldest_seq - 1,
+				true);
+	return r < 0 ? r : sql_run(db, "DELETE FROM windows WHERE until_seq < ?", "i", oldest_seq);
+}
+
 int ledger_trim(sqlite3 *db, int64_t oldest_seq, int64_t bytes)
 {
-	/* Port records stay: they are few, and they tell which optic was where. */
-	int r = sql_run(db, "DELETE FROM events WHERE seq < ? AND type != 'port'", "i", oldest_seq);
+	int r = oldest_seq > 0 ? expire(db, oldest_seq) : 0;
 
-	if (r >= 0 && oldest_seq > 0)
-		r = sql_run(db, "DELETE FROM blocks WHERE last_seq < ?", "i",
-			    oldest_seq - WINDOW_BEFORE);
-	if (r >= 0 && oldest_seq > 0)
-		r = sql_run(db, "DELETE FROM windows WHERE until_seq < ?", "i", oldest_seq);
 	for (int dropped = 1; r >= 0 && dropped > 0 && bytes_in_use(db) > bytes;)
 		r = dropped = drop_some(db);
 	return MIN(r, 0);

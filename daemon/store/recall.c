@@ -47,12 +47,8 @@ void store_recall(struct store *store, int64_t window_us,
 		  ledger_select(sql_prepare(
 			  store->db,
 			  "SELECT record, max(seq), wall, port_id FROM events WHERE seq <= ? AND "
-			  "(type IN ('port', 'link-up', 'link-down', 'health', 'guard', "
-			  "'baseline', 'incident')"
-			  " OR type = 'verification' AND record ->> 'result' = 'pass'"
-			  " OR type = 'action' AND record ->> 'result' = 'done') GROUP BY port_id, "
-			  "type,"
-			  " record ->> 'admin', record ->> 'action', record ->> 'undo' ORDER BY 2",
+			  "(type IN ('link-up', 'link-down', 'incident') OR " STANDING_EVENTS
+			  ") GROUP BY port_id, " STANDING_KINDS " ORDER BY 2",
 			  "i", from)));
 	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
 	for (size_t i = 0; i < store->slot_count; i++) {

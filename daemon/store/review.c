@@ -58,7 +58,7 @@ static void on_down(struct review *review, const struct record *record)
 		review->down_since = MIN(review->down_since, wall);
 	if (within && planned) {
 		review->planned += record_count(record);
-		json_put_text(review->port, "maintenance", excuse);
+		json_put_text(review->port, "maintenance_reason", excuse);
 	} else if (within) {
 		review->flaps += record_count(record);
 		review->first_down = MIN(review->first_down, wall);
@@ -137,7 +137,7 @@ static void on_record(struct review *review, const struct record *record)
 		on_health(review, record);
 	/* Downs and counters are still known when only readings or exact times were lost. */
 	else if (record->type == RECORD_GAP && !text_equal(lost, "samples") &&
-		 !text_equal(lost, "minutes") && !text_equal(lost, "exact link times"))
+		 !text_equal(lost, "exact link times"))
 		add_gap(review, json_get_time(record->body, "since", record->at.wall),
 			record->at.wall, json_get_text(record->body, "why"));
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "store/internal.h"
+#include "store/maintenance.h"
 #include "store/query.h"
 
 struct step {
@@ -89,21 +90,36 @@ static void add_coarse(struct series *series, struct store *store, const char *p
 static void add_events(struct series *series, struct store *store, const char *port_id)
 {
 	const struct span *span = &series->span;
-	STATEMENT downs = sql_prepare(store->db,
-				      "SELECT wall, flaps FROM events WHERE port_id = ? AND wall "
-				      "BETWEEN ? AND ? AND type = 'link-down'",
-				      "sii", port_id, span->since, span->until);
+	STATEMENT downs =
+		sql_prepare(store->db,
+			    "SELECT wall, flaps FROM events WHERE port_id = ? AND wall "
+			    "BETWEEN ? AND ? AND type IN ('link-down', 'reconfigure') ORDER BY seq",
+			    "sii", port_id, span->since, span->until);
 	struct source *gaps = ledger_select(
 		sql_prepare(store->db,
 			    "SELECT " EVENT_COLUMNS
 			    " FROM events WHERE port_id = ? AND wall >= ? AND type = 'gap'",
 			    "si", port_id, span->since));
 
-	while (sql_next(downs)) {
-		unsigned at = step_of(series, sqlite3_column_int64(downs, 0));
-		int64_t flaps = sqlite3_column_int64(downs, 1);
+	CLEANUP(json_decref) json_t *maintenances = maintenance_load(store, port_id);
+	unsigned at = 0;
 
-		(flaps ? series->downs : series->planned)[at] += CLAMP(flaps, 1, UINT32_MAX);
+	while (sql_next(downs)) {
+		int64_t wall = sqlite3_column_int64(downs, 0);
+		int64_t flaps =
+			CLAMP(sqlite3_column_int64(downs, 1), -INT64_C(1) * UINT32_MAX, UINT32_MAX);
+
+		/* A reconfiguration takes back the downs just before it. */
+		if (flaps < 0) {
+			flaps = MIN(-flaps, series->downs[at]);
+			series->downs[at] -= flaps;
+			series->planned[at] += flaps;
+			continue;
+		}
+		at = step_of(series, wall);
+		(flaps && !maintenance_reason(maintenances, wall) ? series->downs
+								  : series->planned)[at] +=
+			MAX(flaps, 1);
 	}
 	gaps->span = *span;
 	add_source(series, gaps);

@@ -49,12 +49,17 @@ static bool port_id_of_file(const char *name, char port_id[PORT_ID_SIZE])
 	return used && name == end;
 }
 
+/* A slot starts with its port's id, so an id serves as the key. */
+static int compare_ids(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
 static struct ring_slot *slot_find(const struct store *store, const char *port_id)
 {
-	for (size_t i = 0; i < store->slot_count; i++)
-		if (text_equal(store->slots[i].port_id, port_id))
-			return &store->slots[i];
-	return NULL;
+	return store->slots ? bsearch(port_id, store->slots, store->slot_count,
+				      sizeof(*store->slots), compare_ids)
+			    : NULL;
 }
 
 struct ring *store_ring(const struct store *store, const char *port_id)
@@ -71,6 +76,8 @@ static struct ring_slot *slot_open(struct store *store, const char *port_id)
 	if (!slot) {
 		store->slots = must_resize(store->slots, store->slot_count + 1, sizeof(*slot));
 		slot = &store->slots[store->slot_count++];
+		for (; slot > store->slots && strcmp(slot[-1].port_id, port_id) > 0; slot--)
+			slot[0] = slot[-1];
 		*slot = (struct ring_slot){ .retry = true };
 		TEXT_COPY(slot->port_id, port_id);
 	}
@@ -348,7 +355,10 @@ static int64_t expiry(struct store *store, int64_t now_seq)
 		"1))",
 		"");
 
-	return MIN(now_seq - store->limits.retention_us, MIN(oldest, SEQ_LIMIT) + DAY);
+	/* What still holds is spared, so the oldest event need not move. */
+	oldest = CLAMP(oldest, store->expiry_seq, SEQ_LIMIT);
+	store->expiry_seq = MIN(now_seq - store->limits.retention_us, oldest + DAY);
+	return store->expiry_seq;
 }
 
 void store_maintain(struct store *store, int64_t now_seq)
@@ -378,6 +388,11 @@ void store_maintain(struct store *store, int64_t now_seq)
 	/* A checkpoint that finds no room is no loss: the log has it all, and is synced. */
 	(void)sync_all(store);
 	store->synced_seq = now_seq;
+}
+
+bool store_takes_events(const struct store *store)
+{
+	return !store->trouble.message[0];
 }
 
 const char *store_trouble(const struct store *store)

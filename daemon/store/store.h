@@ -33,5 +33,7 @@ void store_commit(struct store *store, const struct record_list *records, json_t
 /* Call every few seconds: freezes incidents, retries, syncs and trims, each when it is due. */
 void store_maintain(struct store *store, int64_t now_seq);
 
+/* Whether the last commit of events and state worked, whatever may be wrong with a ring. */
+bool store_takes_events(const struct store *store);
 /* Why something is not being recorded, or NULL. */
 const char *store_trouble(const struct store *store);

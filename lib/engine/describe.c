@@ -58,9 +58,11 @@ void engine_describe(const struct engine *engine, const struct origin *origin, j
 bool engine_suspects(const struct engine *engine, const struct origin *origin)
 {
 	const struct port_state *port = port_find(engine, origin);
+	bool verifying = false;
 
-	return port && !port->link.closed &&
-	       (port->health >= HEALTH_WARNING || port->verifications[0]);
+	for (size_t i = 0; port && i < MAX_VERIFICATIONS; i++)
+		verifying |= port->verifications[i] != NULL;
+	return port && !port->link.closed && (port->health >= HEALTH_WARNING || verifying);
 }
 
 static json_t *describe_rule(const struct rule *rule)

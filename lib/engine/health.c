@@ -258,9 +258,9 @@ json_t *health_describe(const struct engine *engine, const struct port_state *po
 				 port->degraded.full_mbps ?: port->link.speed_mbps);
 	}
 	json_put_flag(body, "unused", is_unused(port));
-	json_put_flag(body, "maintenance", maintenance_at(port, engine->now));
+	json_put_flag(body, "in_maintenance", maintenance_at(port, engine->now));
 	json_put(body, "drains", describe_drains(engine, port));
-	json_put(body, "losses", describe_losses(engine, port));
+	json_put(body, "uncorrectable", describe_losses(engine, port));
 	return body;
 }
 
@@ -304,7 +304,7 @@ void health_recall(const struct engine *engine, struct port_state *port, const j
 	port->published = json_deep_copy(body);
 	/* The daemon adds this to every event. */
 	json_object_del(port->published, "neighbour");
-	recall_losses(engine, port, json_object_get(body, "losses"));
+	recall_losses(engine, port, json_object_get(body, "uncorrectable"));
 	port->health = HEALTH_UNKNOWN;
 	for (enum health health = 0; health <= HEALTH_CRITICAL; health++)
 		if (text_equal(health_name(health), json_get_text(body, "state")))

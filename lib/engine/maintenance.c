@@ -6,14 +6,47 @@
 
 #define LONGEST (7 * DAY)
 
+static const struct maintenance *own_at(const struct port_state *port, int64_t at)
+{
+	const struct maintenance *longest = NULL;
+
+	for (size_t i = 0; port && i < MAX_MAINTENANCES; i++) {
+		const struct maintenance *booked = &port->maintenances[i];
+
+		if (at >= booked->since && at < booked->until &&
+		    (!longest || booked->until > longest->until))
+			longest = booked;
+	}
+	return longest;
+}
+
 const struct maintenance *maintenance_at(const struct port_state *port, int64_t at)
 {
-	if (at >= port->maintenance.since && at < port->maintenance.until)
-		return &port->maintenance;
-	port = port->parent;
-	return port && at >= port->maintenance.since && at < port->maintenance.until
-		       ? &port->maintenance
-		       : NULL;
+	return own_at(port, at) ?: own_at(port->parent, at);
+}
+
+/* Maintenances add up. If there are too many, the one that ends first gives way. */
+static void book(struct port_state *port, const struct maintenance *asked)
+{
+	struct maintenance *slot = port->maintenances;
+
+	for (size_t i = 1; i < MAX_MAINTENANCES; i++)
+		if (port->maintenances[i].until < slot->until)
+			slot = &port->maintenances[i];
+	*slot = *asked;
+}
+
+/* Returns whether any was going on or to come. */
+static bool end_all(const struct engine *engine, struct port_state *port)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < MAX_MAINTENANCES; i++) {
+		any |= port->maintenances[i].until > engine->now;
+		port->maintenances[i].until = MIN(port->maintenances[i].until, engine->now);
+	}
+	port->link.excused_until = MIN(port->link.excused_until, engine->now);
+	return any;
 }
 
 static void excuse(const struct engine *engine, struct port_state *port, int64_t from,
@@ -55,13 +88,9 @@ void maintenance_on_command(const struct engine *engine, struct port_state *port
 	TEXT_COPY(asked.reason, json_get_text(body, "reason") ?: "no reason given");
 
 	if (json_get_flag(body, "end")) {
-		bool any = port->maintenance.until > engine->now;
-
-		port->maintenance.until = MIN(port->maintenance.until, engine->now);
-		port->link.excused_until = MIN(port->link.excused_until, engine->now);
 		action_report(engine, port, &request, "done",
-			      any ? "the maintenance has ended"
-				  : "there was no maintenance to end");
+			      end_all(engine, port) ? "the maintenance has ended"
+						    : "there was no maintenance to end");
 		return;
 	}
 	if (asked.until <= asked.since || asked.until > engine->now + LONGEST) {
@@ -70,9 +99,8 @@ void maintenance_on_command(const struct engine *engine, struct port_state *port
 		return;
 	}
 
-	/* One that is wholly past does not replace one that is going on. */
 	if (asked.until > engine->now)
-		port->maintenance = asked;
+		book(port, &asked);
 	for (size_t i = 0; asked.since <= engine->now && i < engine->port_count; i++)
 		if (engine->ports[i] == port || engine->ports[i]->parent == port)
 			excuse(engine, engine->ports[i], asked.since,
@@ -88,7 +116,8 @@ void maintenance_update(const struct engine *engine, struct port_state *port)
 {
 	const struct maintenance *maintenance = maintenance_at(port, engine->now);
 
-	wake_at(engine, port, port->maintenance.since);
+	for (size_t i = 0; i < MAX_MAINTENANCES; i++)
+		wake_at(engine, port, port->maintenances[i].since);
 	if (!maintenance)
 		return;
 	wake_at(engine, port, maintenance->until);

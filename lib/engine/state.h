@@ -10,6 +10,7 @@
 #define LONG_AGO (INT64_MIN / 2)
 #define DAY_BUCKETS 144
 #define MAX_VERIFICATIONS 4
+#define MAX_MAINTENANCES 8
 #define OUTAGE_HISTORY 256
 /* A port is found in the state that the last run left, and what it has done since then follows. */
 #define CATCH_UP SECOND
@@ -177,7 +178,7 @@ struct port_state {
 	int64_t postponed_until; /* a rule waits to see if other ports fail too */
 	bool wants_restore;
 	struct trial trial;
-	struct maintenance maintenance;
+	struct maintenance maintenances[MAX_MAINTENANCES];
 	struct verification *verifications[MAX_VERIFICATIONS];
 
 	enum health health;

@@ -292,7 +292,7 @@ static void conclude(const struct engine *engine, struct port_state *port, size_
 	json_put_text(record->body, "id", verification->id);
 	json_put_text(record->body, "result", result_names[result]);
 	json_put_time(record->body, "since", wall_time_of(engine, verification->since));
-	json_put_flag(record->body, "trial", verification->of_trial);
+	json_put_flag(record->body, "of_trial", verification->of_trial);
 	json_put(record->body, "reasons", reasons);
 	json_put(record->body, "module", readings_identity(&port->readings));
 	json_put(record->body, "lanes", lanes);

@@ -227,7 +227,8 @@ int record_from_json(json_t *object, struct record **ret, struct error *error)
 	r = take_header(record, error);
 	if (r == 0 && (record_is_telemetry(record) || record->type == RECORD_SNAPSHOT))
 		r = take_readings(record, error);
-	else if (r == 0 && record->type == RECORD_FAR_END)
+	else if (r == 0 && record->type == RECORD_FAR_END &&
+		 json_is_object(json_object_get(record->body, "far")))
 		r = reading_from_json(record_part(record, PART_FAR),
 				      json_object_get(record->body, "far"), error);
 	if (r < 0)

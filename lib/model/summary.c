@@ -202,8 +202,9 @@ struct summary summary_of(const struct record *record)
 		       duration_format(record->at.wall - since_us).text, text_of(body, "why"));
 		break;
 	case RECORD_COMMAND:
-		CLAUSE(&out, "", "%s, by uid %" PRId64, text_of(body, "command"),
-		       json_get_integer(body, "uid", -1));
+		add_text(&out, "", json_get_text(body, "command"));
+		if (json_get_integer(body, "uid", -1) >= 0)
+			CLAUSE(&out, ", ", "by uid %" PRId64, json_get_integer(body, "uid", -1));
 		break;
 	case RECORD_OUTCOME:
 		add_text(&out, "", json_get_text(body, "result"));

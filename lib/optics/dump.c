@@ -39,8 +39,13 @@ static bool is_binary(const uint8_t *bytes, size_t size)
 
 static int parse_json(const uint8_t *bytes, size_t size, struct image *image, struct error *error)
 {
-	CLEANUP(json_decref) json_t *object = json_loadb((const char *)bytes, size, 0, NULL);
+	json_error_t why;
+	CLEANUP(json_decref) json_t *object = json_loadb((const char *)bytes, size, 0, &why);
 
+	/* A Junos prompt begins with a brace too, as in "{master}". */
+	if (!object && size > 1 && bytes[0] == '{' && (bytes[1] == '"' || isspace(bytes[1])))
+		return error_set(error, -EINVAL, "not JSON at line %d, column %d: %s", why.line,
+				 why.column, why.text);
 	if (!object)
 		return 0;
 	if (!json_array_size(json_object_get(object, "pages")))

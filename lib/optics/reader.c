@@ -13,18 +13,13 @@
 #define LONGEST_PAUSE_UP (8 * SECOND)
 #define LONGEST_PAUSE (10 * MINUTE)
 
-static void forget_transceiver(struct reader *reader)
+void reader_clear(struct reader *reader)
 {
 	image_clear(&reader->image);
 	reader->commands = (struct commands){};
 	in_band_clear(&reader->in_band);
 	reader->refusal_count = 0;
 	reader->one_bank = false;
-}
-
-void reader_clear(struct reader *reader)
-{
-	forget_transceiver(reader);
 }
 
 bool reader_is_due(const struct reader *reader, int64_t now_us)
@@ -135,7 +130,7 @@ static int verify_identity(struct reader *reader, const struct bus *bus)
 	if (known)
 		(void)bus->read(bus->context, &transfer, 1);
 	if (!transfer.error && (!known || memcmp(known, transfer.data, transfer.range.length) != 0))
-		forget_transceiver(reader);
+		reader_clear(reader);
 	return transfer.error;
 }
 
@@ -148,7 +143,7 @@ static int identify(struct reader *reader, const struct bus *bus, int64_t now_us
 	if (r >= 0)
 		r = optic_check(&reader->image, &reader->note);
 	if (r < 0)
-		forget_transceiver(reader);
+		reader_clear(reader);
 	return r;
 }
 
@@ -261,7 +256,7 @@ static void note_failure(struct reader *reader, int error, int64_t now_us, bool 
 		   (!known || reader->failures >= FAILURES_TO_EMPTY)) {
 		reader->state = READER_EMPTY;
 		error_describe(&reader->note, "no module answers; the cage may be empty");
-		forget_transceiver(reader);
+		reader_clear(reader);
 	} else {
 		if (reader->state != READER_SILENT)
 			error_describe(&reader->note, "the module does not answer reads (%s)",

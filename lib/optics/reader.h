@@ -39,6 +39,7 @@ struct reader {
 	bool one_bank;
 };
 
+/* Forget the transceiver. */
 void reader_clear(struct reader *reader);
 
 bool reader_is_due(const struct reader *reader, int64_t now_us);

@@ -191,3 +191,8 @@ def test_field_case_11_bad_bytes_in_a_name(modules, decode, program):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_anything_else_is_refused_with_the_reason(program, data, reason):
     assert reason in program("zfctl", "decode", "-", stdin=data, status=1)
+
+
+def test_broken_json_is_named_as_such(program):
+    error = program("zfctl", "decode", "-", stdin='{"pages":\n[1,]}', status=1)
+    assert "not JSON at line 2" in error

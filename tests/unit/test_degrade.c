@@ -6,6 +6,7 @@
 #define guards_record fake_guards_record
 #define hook_run fake_hook_run
 #define port_by_name fake_port_by_name
+#define recorder_ledger_fails fake_ledger_fails
 #define recorder_save fake_save
 #define recorder_then fake_then
 #define recorder_trouble fake_trouble
@@ -81,6 +82,11 @@ void fake_then(struct manager *manager, void (*then)(struct manager *manager, vo
 {
 	host.stored = then;
 	host.context = context;
+}
+
+bool fake_ledger_fails(const struct recorder *recorder)
+{
+	return host.disk_is_full;
 }
 
 const char *fake_trouble(const struct recorder *recorder)

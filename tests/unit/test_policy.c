@@ -355,6 +355,22 @@ static void maintenance_plans_downs_ahead_and_in_retrospect(void **state)
 	assert_actions(bench, "maintenance");
 }
 
+static void booking_a_later_maintenance_leaves_the_running_one(void **state)
+{
+	struct bench *bench = *state;
+
+	for (int i = 0; i < 2; i++)
+		feed_format(bench, "eth0", 10 + i, "command",
+			    "'command':'maintenance','since':'%s','until':'%s','reason':'cleaning'",
+			    timestamp_format(START + (1100 + 1000 * i) * SECOND).text,
+			    timestamp_format(START + (1500 + 1000 * i) * SECOND).text);
+	flap(bench, 200, 1);
+	flap(bench, 1200, 1);
+	assert_contains(status_of(bench, "eth0").message, "\"flaps_24h\":0");
+	flap(bench, 1600, 1);
+	assert_contains(status_of(bench, "eth0").message, "\"flaps_24h\":1");
+}
+
 static void open_port(struct bench *bench, double second)
 {
 	feed(bench, second, "port", "'change':'admin','admin':'up','link':'down'," OPTIC);
@@ -505,6 +521,7 @@ int main(void)
 		TEST(the_penalty_decays_and_releases),
 		TEST(rules_on_a_metric_a_verdict_and_health_by_port_and_part),
 		TEST(maintenance_plans_downs_ahead_and_in_retrospect),
+		TEST(booking_a_later_maintenance_leaves_the_running_one),
 		TEST(trials_back_off_and_must_pass_verify),
 		TEST(a_new_optic_gets_a_fresh_start),
 		TEST(a_link_that_never_returns_from_a_planned_down_has_failed),

@@ -164,6 +164,51 @@ static void failed_writes_are_reported_kept_or_marked_and_then_resumed(void **st
 	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 300 * SECOND, DAY), 100);
 }
 
+static void count_actions(void *context, const struct record *record)
+{
+	*(int *)context += record->type == RECORD_ACTION;
+}
+
+static void what_expires_is_a_gap_and_a_hold_outlives_it(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+	int holds = 0;
+
+	commit(store, 0, "port", "eth0", "'admin':'up'");
+	commit(store, 1, "action", "eth0", "'action':'admin-down','result':'done'");
+	for (int day = 1; day <= 5; day++)
+		commit(store, day * DAY, "link-up", "eth0", "'timing':'edge'");
+	for (int hour = 0; hour < 8; hour++)
+		store_maintain(store, START + 400 * DAY + hour * HOUR + 1);
+
+	assert_int_equal(count(store, "eth0", RECORD_LINK_UP, 0, 9 * DAY), 1);
+	assert_int_equal(count(store, "eth0", RECORD_GAP, DAY, 2 * DAY), 1);
+	store_recall(store, HOUR, count_actions, &holds);
+	assert_int_equal(holds, 1);
+}
+
+static void a_plot_shows_excused_downs_as_planned(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+	CLEANUP(free)
+	char *maintenance = must_format("'command':'maintenance','since':'%s','until':'%s'",
+					timestamp_format(START + MINUTE).text,
+					timestamp_format(START + 2 * MINUTE).text);
+
+	commit(store, 1, "link-down", "eth0", "'provisional':true");
+	commit(store, 2, "reconfigure", "eth0", "'count':1");
+	commit(store, 90 * SECOND, "link-down", "eth0", "'timing':'edge'");
+	commit(store, 150 * SECOND, "link-down", "eth0", "'timing':'edge'");
+	commit(store, HOUR, "command", "eth0", maintenance);
+
+	CLEANUP(json_decref)
+	json_t *plot = query_series(store, "eth0", (bool[METRIC_COUNT]){},
+				    (struct span){ 0, NEVER, START, START + 3 * MINUTE }, 3);
+	CLEANUP(free) char *text = json_dumps(plot, JSON_LINE);
+
+	assert_contains(text, "\"downs\":[0,0,1],\"planned\":[1,1,0]");
+}
+
 static uint32_t patch_and_sum(const char *folder, const char *name, off_t offset, const char *bytes)
 {
 	CLEANUP(free) char *path = must_format("%s/%s", folder, name);
@@ -206,6 +251,7 @@ static void a_ruined_ledger_is_set_aside_and_the_rings_stay(void **state)
 	store = open_in(*state);
 	commit(store, MINUTE, "link-down", "eth0", "'timing':'edge'");
 	assert_contains(store_trouble(store), "ledger.db.damaged-");
+	assert_true(store_takes_events(store));
 	assert_int_equal(count(store, "eth0", RECORD_SAMPLE, 0, DAY) +
 				 count(store, "eth0", RECORD_LINK_DOWN, 0, DAY),
 			 11);
@@ -220,6 +266,8 @@ int main(void)
 		TEST(a_storm_pays_for_the_size_cap_itself),
 		TEST(what_the_size_cap_drops_is_a_gap_and_a_lasting_down_stays),
 		TEST(failed_writes_are_reported_kept_or_marked_and_then_resumed),
+		TEST(what_expires_is_a_gap_and_a_hold_outlives_it),
+		TEST(a_plot_shows_excused_downs_as_planned),
 		TEST(files_of_a_newer_release_are_refused_and_left_alone),
 		TEST(a_ruined_ledger_is_set_aside_and_the_rings_stay),
 	};

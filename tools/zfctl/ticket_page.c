@@ -25,7 +25,7 @@ static void print_verdict(const struct document *document, const json_t *inciden
 		fields_add(rows, "Causes, likeliest first", join_texts(causes, ", ").text);
 	fields_add(rows, "Next step", json_get_text(incident, "advice"));
 	fields_add(rows, "When", when.text);
-	fields_add(rows, "Maintenance", json_get_text(incident, "maintenance"));
+	fields_add(rows, "Maintenance", json_get_text(incident, "maintenance_reason"));
 	fields_add(rows, "Failed together",
 		   join_texts(json_object_get(incident, "ports"), ", ").text);
 	fields_add(rows, "Incident", json_get_text(incident, "id"));

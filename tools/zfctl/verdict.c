@@ -61,7 +61,7 @@ void report_incident(const json_t *incident)
 	report_field("Incident", "%s on %s", id.text, text_at(incident, "port", "?").text);
 	report_field("When", "%s, %s", time_at(incident, "since", "%F %T %Z").text,
 		     incident_extent(incident).text);
-	report_text("Maintenance", json_get_text(incident, "maintenance"));
+	report_text("Maintenance", json_get_text(incident, "maintenance_reason"));
 	report_text("Verdict", verdict_words(incident).text);
 	report_text("Confidence", json_get_text(incident, "confidence"));
 	if (json_array_size(causes) > 1)

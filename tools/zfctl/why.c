@@ -33,8 +33,8 @@ static struct safe_text what_happened(const json_t *port)
 	if (planned)
 		TEXT_APPEND(words.text, "; %" PRId64 " planned down%s", planned,
 			    text_plural((double)planned));
-	if (json_get_text(port, "maintenance"))
-		TEXT_APPEND(words.text, " (%s)", text_at(port, "maintenance", "").text);
+	if (json_get_text(port, "maintenance_reason"))
+		TEXT_APPEND(words.text, " (%s)", text_at(port, "maintenance_reason", "").text);
 	return words;
 }
 

@@ -96,7 +96,6 @@ static void measure_transmitter(struct world *world, struct end *end, unsigned i
 					 jitter(world, 0.1);
 
 	end->tx_fault |= (uint32_t)(lane->damage_db > 10) << index;
-	end->tx_disabled |= (uint32_t)end->off << index;
 	end->tx_los |= (uint32_t)end->resetting << index;
 	end->tx_lol |= (uint32_t)(lane->measured_host_snr_db < LOCK_SNR_DB) << index;
 	end->host_ber += ber_of(lane->measured_host_snr_db) / end->lane_count;
@@ -134,7 +133,7 @@ void physics_measure(struct world *world, struct end *end)
 	end->lol = end->slipped;
 	end->tx_lol = end->host_slipped;
 	end->slipped = end->host_slipped = 0;
-	end->los = end->mpi = end->tx_fault = end->tx_disabled = end->tx_los = 0;
+	end->los = end->mpi = end->tx_fault = end->tx_los = 0;
 	end->ber = end->host_ber = 0;
 	for (unsigned i = 0; i < end->lane_count; i++) {
 		measure_transmitter(world, end, i);

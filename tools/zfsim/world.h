@@ -66,7 +66,7 @@ struct end {
 	uint32_t slipped, host_slipped;
 	uint64_t pcie_errors;
 	double measured_temperature_c, voltage_v, ber, forced_ber, host_ber;
-	uint32_t los, lol, mpi, tx_fault, tx_disabled, tx_los, tx_lol; /* by lane */
+	uint32_t los, lol, mpi, tx_fault, tx_los, tx_lol; /* by lane */
 	bool firmware_fault;
 
 	struct zfsim_counters counters;
