@@ -15,7 +15,15 @@ insmod /run/zeroflap.ko
 zfsim run '{top}/tests/lab/lab.scenario' > /tmp/zfsim.log 2>&1 &
 until grep -qs ready /tmp/zfsim.log; do sleep 0.1; done
 for port in /sys/class/net/sim* /sys/class/net/peer*; do ip link set "${{port##*/}}" up; done
-printf '[daemon]\\nmode = enforce\\nstartup_grace = 0s\\n' > /tmp/zeroflapd.conf
+cat > /tmp/zeroflapd.conf << 'END'
+[daemon]
+mode = enforce
+startup_grace = 0s
+
+[port:sim0]
+far_end_hook = "{top}/contrib/hooks/far-end-devlink.sh" peer0
+hook_timeout = 2min
+END
 zeroflapd --config /tmp/zeroflapd.conf --port 'sim*' 2> /tmp/zeroflapd.log &
 until grep -qs watching /tmp/zeroflapd.log; do sleep 0.1; done
 
@@ -24,11 +32,11 @@ echo "
 Linux $(uname -r). Your files are under /run/host, read-only. Try:
 
   zfctl status
-  zfsim flap sim0 lane=3 count=5; zfsim wait; zfctl events sim0
-  zfctl show sim1
+  zfsim flap sim1 lane=3 count=5; zfsim wait; zfctl why sim1
+  zfctl degrade sim0 --lanes 3; zfctl status; zfctl restore sim0
   zfsim --help
 
-'exit' ends the guest.
+The daemon's settings and log are /tmp/zeroflapd.*. 'exit' ends the guest.
 "
 PS1='lab# ' TERM=xterm setsid -cw bash --norc <> /dev/ttyS0 >&0 2>&0
 exec busybox poweroff -f
