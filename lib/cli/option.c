@@ -63,11 +63,24 @@ int option_past_time(struct invocation *invocation, int option, int64_t *value)
 	return r;
 }
 
+/* At 02:12, the 02:15 of "--since 02:05 --until 02:15" is today's, and not its latest occurrence.
+ * Looking only half a day ahead leaves two times that were swapped a mistake. */
+static void look_ahead(const char *text, int64_t since, int64_t *until)
+{
+	int64_t next;
+
+	if (text && text[strspn(text, "0123456789")] == ':' &&
+	    timestamp_parse_typed(text, since + 12 * HOUR, &next) == 0 && next > since)
+		*until = next;
+}
+
 int option_times(struct invocation *invocation, int64_t *since, int64_t *until)
 {
 	int r = option_past_time(invocation, OPTION_SINCE, since)
 			?: option_time(invocation, OPTION_UNTIL, until);
 
+	if (r == 0 && *since >= *until && invocation->options[OPTION_SINCE])
+		look_ahead(invocation->options[OPTION_UNTIL], *since, until);
 	if (r == 0 && *since >= *until)
 		return error_set(&invocation->error, -EUSAGE,
 				 "--since (%s) is not before --until (%s)",

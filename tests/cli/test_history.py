@@ -2,6 +2,7 @@
 """The time machine, filled by importing a trace."""
 import csv
 import json
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -146,6 +147,24 @@ def test_the_plot_marks_the_lane_the_threshold_and_the_flaps(filled):
     assert [line[:6] for line in plot.splitlines() if "|" in line and "!" in line] == ["lane 3"]
     assert max(map(len, plot.splitlines())) <= 80
     assert filled.zfctl("history", "eth0", "--since", "2026-03-01", LANG="C").isascii()
+
+
+def test_a_plot_around_an_incident_is_titled_with_the_name_of_its_port(daemon, trace):
+    records = [record | {"port_id": "pci/0000:18:00.0/p0"}
+               for record in lines(trace) if record["port"] == "eth0"]
+    incident = {"type": "incident", "time": "2026-03-01T10:21:00Z", "port": "eth0",
+                "port_id": "pci/0000:18:00.0/p0", "id": "37c7", "since": "2026-03-01T10:20:00Z"}
+    daemon.zfctl("import", "-", stdin="\n".join(map(json.dumps, records + [incident])))
+    assert daemon.zfctl("history", "--around", "37c7").startswith("eth0, 2026-03-01 10:10:00 to")
+
+
+def test_a_span_may_end_at_a_time_of_day_that_is_still_to_come(daemon):
+    now = datetime.now(timezone.utc)
+    later, earlier = now + timedelta(hours=2), now - timedelta(hours=2)
+    answer, = daemon.records("why", "--since", "-1h", "--until", f"{later:%H:%M}")
+    assert answer["until"] >= f"{now:%FT%T}"
+    assert "is not before" in daemon.zfctl("why", "--since", "-1h", "--until", f"{earlier:%H:%M}",
+                                           status=2)
 
 
 def test_csv_and_typed_times(filled, trace):

@@ -69,10 +69,11 @@ int action_run(struct invocation *invocation, const char *method, json_t *stolen
 				 text_at(action, "result", "?").text,
 				 json_get_text(action, "why") ?: "no reason given");
 	if (!invocation->json) {
-		/* The record gives the times of a maintenance in UTC, and people want their own. */
+		/* A maintenance's "why" has its times in UTC, and a degrade's says only who asked.
+		 */
 		printf("%s: %s\n", text_at(action, "port", "?").text,
-		       text_equal(method, "Maintenance") ? success
-							 : text_at(action, "why", success).text);
+		       text_equal(method, "Restore") ? text_at(action, "why", success).text
+						     : success);
 		report_layout(action);
 	}
 	return 0;

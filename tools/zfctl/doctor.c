@@ -45,7 +45,8 @@ static json_t *obstacles_of(const json_t *port, const json_t *guard)
 			      json_get_text(port, "module_note") ?: "the module gives none");
 	if (!json_object_get(port, "neighbour"))
 		json_put_text(missing, "neighbour",
-			      json_get_text(port, "neighbour_note") ?: "lldpd hears nobody");
+			      json_get_text(port, "neighbour_note")
+				      ?: "lldpd is not running, or hears nobody");
 	if (!json_object_get(port, "far"))
 		json_put_text(missing, "far",
 			      json_get_text(port, "far_note")

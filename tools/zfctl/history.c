@@ -19,7 +19,7 @@ enum {
 struct history {
 	int format;
 	struct client *client;
-	char port[PORT_ID_SIZE];
+	char port[PORT_ID_SIZE], title[PORT_ID_SIZE];
 	bool metrics[METRIC_COUNT], any_metric;
 	int64_t since, until;
 };
@@ -57,8 +57,10 @@ static int span_of_incident(struct history *history, const char *id)
 
 	history->since = MAX(incident_since(incident) - WINDOW_BEFORE, 0);
 	history->until = MIN(incident_until(incident) + WINDOW_AFTER, wall_now());
-	if (!history->port[0])
+	if (!history->port[0]) {
 		TEXT_COPY(history->port, incident_port(incident));
+		TEXT_COPY(history->title, json_get_text(incident, "port"));
+	}
 	return r;
 }
 
@@ -193,7 +195,7 @@ static int print_plots(struct history *history, struct invocation *invocation)
 	if (r < 0)
 		return r;
 
-	printf("%s, %s to %s\n\n", history->port, timestamp_local(history->since, "%F %T").text,
+	printf("%s, %s to %s\n\n", history->title, timestamp_local(history->since, "%F %T").text,
 	       timestamp_local(history->until, "%F %T %Z").text);
 	if (!json_object_size(json_object_get(reply, "series")))
 		puts("No such readings were recorded in this time.\n");
@@ -218,6 +220,7 @@ static int run(struct invocation *invocation)
 				 "--minutes goes with --csv or --json");
 
 	TEXT_COPY(history.port, invocation->operands[0]);
+	TEXT_COPY(history.title, history.port);
 	for (size_t i = 1; invocation->operands[0] && invocation->operands[i]; i++) {
 		int metric = find_metric(invocation->operands[i], &invocation->error);
 
