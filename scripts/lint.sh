@@ -21,8 +21,10 @@ echo "clang-format"
 clang-format --dry-run --Werror "${userspace[@]}"
 
 echo "SPDX lines"
-# JSON has no comments, so such a file has its line in FILE.license beside it.
-mapfile -t sources < <(list ':!COPYING' ':!README.md' ':!.gitignore' | sed 's/\.json$/&.license/')
+# JSON and PNG have no comments, so such a file has its line in FILE.license beside it. What a release
+# wrote into tests/compat stays as it was written.
+mapfile -t sources < <(list ':!COPYING' ':!README.md' ':!.gitignore' ':!tests/compat/[0-9]*/*' |
+	sed -E 's/\.(json|png)$/&.license/')
 if { grep -L SPDX-License-Identifier "${sources[@]}" 2>&1 || true; } | grep .; then
 	exit 1
 fi

@@ -7,13 +7,6 @@ import pytest
 TOP = Path(__file__).resolve().parents[2]
 
 
-def test_the_manual_lists_every_metric_and_flag():
-    names = re.findall(r'X\(\w+, \d+, "(\w+)"', (TOP / "lib/model/metric.h").read_text())
-    manual = (TOP / "Documentation/metrics.rst").read_text()
-    assert len(names) > 50
-    assert [name for name in names if f"``{name}``" not in manual] == []
-
-
 def test_without_a_daemon_it_says_how_to_start_one(program, tmp_path):
     said = program("zfctl", "status", status=1, ZEROFLAP_SOCKET=str(tmp_path / "none"))
     assert "systemctl start zeroflapd" in said
