@@ -101,12 +101,22 @@ class Guest:
 
     def __init__(self, series, extra=()):
         self.series = series
+        try:
+            self._boot(extra)
+        except RuntimeError as error:
+            # On a busy host, one of QEMU's processors can run a breakpoint that the other has just
+            # patched away. No module of ours is loaded yet, so this hides nothing of theirs.
+            if "int3" not in str(error):
+                raise
+            self._boot(extra)
+
+    def _boot(self, extra):
         self.folder = Path(tempfile.mkdtemp(prefix="zeroflap-lab-"))
         self.agent, their_agent = socket.socketpair()
         self.monitor, their_monitor = socket.socketpair()
         with their_agent, their_monitor:
             self.qemu = subprocess.Popen(
-                qemu_command(series, AGENT, self.folder) + [
+                qemu_command(self.series, AGENT, self.folder) + [
                     "-serial", f"file:{self.folder}/console",
                     "-chardev", f"socket,id=agent,fd={their_agent.fileno()}",
                     "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=agent",
