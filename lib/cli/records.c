@@ -60,7 +60,8 @@ static const char *start_of_record(const char *line)
 /* False if there was no more to read. A line that is too long ends the batch. */
 static bool read_batch(FILE *file, size_t most_lines, struct batch *batch)
 {
-	batch->count = batch->bytes = batch->parsed = 0;
+	batch->count = batch->bytes = 0;
+	batch->parsed = 0;
 	while (batch->count < most_lines && batch->bytes < BATCH_BYTES) {
 		struct line *line = &batch->lines[batch->count];
 
