@@ -107,9 +107,9 @@ static void commit_done(struct job *job)
 
 	for (size_t i = 0; i < batch->records.count; i++) {
 		act_on_stored(manager, batch->records.items[i]);
+		server_publish(manager->server, batch->records.items[i]);
 		announce_on_stored(manager, batch->records.items[i]);
 		far_on_stored(manager, batch->records.items[i]);
-		server_publish(manager->server, batch->records.items[i]);
 	}
 	for (size_t i = 0; i < batch->waiter_count; i++)
 		batch->waiters[i].then(manager, batch->waiters[i].context);

@@ -27,17 +27,20 @@ static void admin_run(struct job *job)
 {
 	struct admin_job *admin = (struct admin_job *)job;
 	struct kernel *kernel = job->manager->kernel;
-	int r = admin->up ? 0 : survey_take(&admin->survey, kernel, NULL);
+	int r = admin->up ? 0 : survey_take_guards(&admin->survey, kernel, NULL);
 
 	admin->surveyed = !admin->up && r == 0;
 	if (admin->surveyed &&
 	    !survey_admit(&admin->survey, &admin->link, admin->request->body, &admin->why)) {
 		admin->result = "refused";
-		return;
+	} else {
+		r = r ?: rtnl_set_admin(kernel, &admin->link, admin->up);
+		admin->result = r < 0 ? "failed" : "done";
+		TEXT_COPY(admin->why.message, r < 0 ? rtnl_explain(r) : "");
 	}
-	r = r ?: rtnl_set_admin(kernel, &admin->link, admin->up);
-	admin->result = r < 0 ? "failed" : "done";
-	TEXT_COPY(admin->why.message, r < 0 ? rtnl_explain(r) : "");
+	/* Only the guard records need this, so the port does not wait for it. */
+	if (admin->surveyed)
+		(void)devlink_list(kernel, &admin->survey.devlink);
 }
 
 static void admin_done(struct job *job)

@@ -10,17 +10,24 @@ void survey_cleanup(struct survey *survey)
 	devlink_ports_cleanup(&survey->devlink);
 }
 
-int survey_take(struct survey *survey, struct kernel *kernel, json_t *memory)
+int survey_take_guards(struct survey *survey, struct kernel *kernel, json_t *memory)
 {
 	int r = topology_read(kernel, &survey->topology)
 			?: topology_read_routes(kernel, &survey->topology);
 
-	if (r < 0)
-		return r;
-	rdma_count_queue_pairs(&survey->topology, memory);
+	if (r == 0)
+		rdma_count_queue_pairs(&survey->topology, memory);
+	return r;
+}
+
+int survey_take(struct survey *survey, struct kernel *kernel, json_t *memory)
+{
+	int r = survey_take_guards(survey, kernel, memory);
+
 	/* Without it, no port is split. */
-	(void)devlink_list(kernel, &survey->devlink);
-	return 0;
+	if (r == 0)
+		(void)devlink_list(kernel, &survey->devlink);
+	return r;
 }
 
 const struct host_link *survey_admit(const struct survey *survey, const struct link_info *link,

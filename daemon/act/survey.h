@@ -16,6 +16,8 @@ void survey_cleanup(struct survey *survey);
 
 /* On the kernel worker. See rdma_count_queue_pairs() for `memory`. */
 int survey_take(struct survey *survey, struct kernel *kernel, json_t *memory);
+/* The same without devlink's ports: enough for survey_admit(). */
+int survey_take_guards(struct survey *survey, struct kernel *kernel, json_t *memory);
 /* The link, if the request may be carried out on it. Otherwise NULL, and `error` says why not. */
 const struct host_link *survey_admit(const struct survey *survey, const struct link_info *link,
 				     const json_t *request, struct error *error);
