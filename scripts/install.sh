@@ -10,7 +10,8 @@ install -D -m 755 "$BUILD/zeroflapd" "$root/sbin/zeroflapd"
 install -D -m 755 "$BUILD/zfctl" "$root/bin/zfctl"
 [ ! -e "$BUILD/zffleet" ] || install -D -m 755 "$BUILD/zffleet" "$root/bin/zffleet"
 install -D -m 644 -t "$root/include/linux" include/uapi/linux/zeroflap.h
-install -D -m 644 -t "$root/share/doc/zeroflap" Documentation/*.rst README.md
+install -D -m 644 -t "$root/share/doc/zeroflap" README.md
+install -D -m 644 -t "$root/share/doc/zeroflap/Documentation" Documentation/*.{rst,png}
 for page in Documentation/man/*.[1-8]; do
 	install -D -m 644 -t "$root/share/man/man${page##*.}" "$page"
 done
