@@ -111,14 +111,14 @@ def health_ends_with_its_publisher():
 
 def groups_need_privilege():
     """Snapshots hold pages that ethtool gives only to CAP_NET_ADMIN."""
-    listener = _family()
-    os.seteuid(65534)
-    try:
-        for group in ["link", "health"]:
+    for group in ["link", "health"]:
+        listener = _family()
+        os.seteuid(65534)
+        try:
             with ksft_raises(PermissionError):
                 listener.ntf_subscribe(group)
-    finally:
-        os.seteuid(0)
+        finally:
+            os.seteuid(0)
 
 
 def main():
