@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The patch series, and what is tested on it. See Documentation/upstream.rst.
 
-.PHONY: patches debug-kernel check-patches test-kernel-stress bench-edges \
+.PHONY: patches debug-kernel check-patches test-debug-kernel test-kernel-stress bench-edges \
 	kernel-stress-programs
 
 patches:
@@ -20,7 +20,13 @@ kernel-stress-programs:
 	@scripts/packages.sh build lab test
 	@$(MAKE) -s -j$(JOBS) lab-programs $(addprefix $(BUILD)/tests/lab/,storm malformed)
 
-# pytest takes a file that is not named test_*.py only when asked, so other runs leave it out.
+# pytest takes the files that are not named test_*.py only when asked, so the lab's other runs
+# leave them out. The tests that are left out here are about the out-of-tree build.
+test-debug-kernel: debug-kernel kernel-stress-programs
+	@ZEROFLAP_KERNEL=debug $(PYTEST) -k 'not compile_probes and not blinded_probe' \
+		$(addprefix tests/lab/,debug_suites.py stress_module.py debug_allocations.py \
+		test_module.py test_flaps.py debug_reports.py)
+
 test-kernel-stress: kernel-stress-programs
 	@scripts/build-modules.sh $(KERNEL)
 	@ZEROFLAP_KERNEL=$(KERNEL) $(PYTEST) tests/lab/stress_module.py
