@@ -26,6 +26,8 @@ struct batch {
 	struct line lines[BATCH_LINES];
 	size_t count, bytes;
 	atomic_size_t parsed; /* the next line that no thread has taken */
+	pthread_t helpers[MAX_HELPERS];
+	int helper_count;
 	char text[BATCH_BYTES + RECORD_MAX_BYTES + 1];
 };
 
@@ -97,61 +99,101 @@ static void *parse_lines(void *context)
 }
 
 /* A helper that cannot be started only leaves more to the others. */
-static void parse_batch(struct batch *batch)
+static void begin_parsing(struct batch *batch)
 {
-	pthread_t helpers[MAX_HELPERS];
-	int started = 0, wanted = 0;
+	int wanted = 0;
 	cpu_set_t cores;
 
 	if (batch->count > 1 && sched_getaffinity(0, sizeof(cores), &cores) == 0)
 		wanted = MIN(CPU_COUNT(&cores) - 1, MAX_HELPERS);
-	while (started < wanted && pthread_create(&helpers[started], NULL, parse_lines, batch) == 0)
-		started++;
+	while (batch->helper_count < wanted &&
+	       pthread_create(&batch->helpers[batch->helper_count], NULL, parse_lines, batch) == 0)
+		batch->helper_count++;
+}
+
+static void finish_parsing(struct batch *batch)
+{
 	parse_lines(batch);
-	while (started)
-		pthread_join(helpers[--started], NULL);
+	while (batch->helper_count)
+		pthread_join(batch->helpers[--batch->helper_count], NULL);
+}
+
+struct visiting {
+	const char *activity;
+	input_visitor visit;
+	void *context;
+	struct error *error;
+	int result;
+	size_t number; /* of the last line that was visited */
+	double bytes, size;
+};
+
+/* Empties the batch, also after a failure. */
+static void visit_batch(struct batch *batch, struct visiting *state)
+{
+	for (struct line *line = batch->lines; line < batch->lines + batch->count; line++) {
+		CLEANUP(record_free) struct record *record = TAKE(line->record);
+
+		if (state->result < 0)
+			continue;
+		state->number++;
+		if (line->result < 0)
+			state->result =
+				error_set(state->error, line->result, "%s", line->error.message);
+		else if (record)
+			state->result =
+				state->visit(record, state->number, state->context, state->error);
+		state->bytes += line->length + 1;
+		progress_show(state->activity, (int64_t)state->number,
+			      state->size ? state->bytes / state->size : NAN);
+	}
+	batch->count = 0;
+}
+
+/* One batch is visited while the next is parsed, unless that would wait for a pipe. */
+static void visit_all(FILE *text, bool is_file, struct visiting *state)
+{
+	CLEANUP(free) struct batch *batches = must_calloc(2, sizeof(*batches));
+	int next = 0;
+
+	for (; state->result >= 0 && read_batch(text, is_file ? BATCH_LINES : 1, &batches[next]);
+	     next = !next) {
+		begin_parsing(&batches[next]);
+		visit_batch(&batches[!next], state);
+		finish_parsing(&batches[next]);
+		if (!is_file)
+			visit_batch(&batches[next], state);
+	}
+	visit_batch(&batches[!next], state);
 }
 
 int input_records(const char *path, const char *activity, input_visitor visit, void *context,
 		  struct error *error)
 {
-	CLEANUP(free) struct batch *batch = must_calloc(1, sizeof(*batch));
+	struct visiting state = {
+		.activity = activity, .visit = visit, .context = context, .error = error
+	};
 	CLEANUP(input) struct input input = {};
 	int r = input_open(path, &input, error);
 	struct stat status = {};
-	size_t number = 0;
-	double bytes = 0;
 
 	if (r < 0)
 		return r;
 	(void)fstat(fileno(input.file), &status);
+	state.size = (double)status.st_size;
 
 	CLEANUP(fclose) FILE *text = text_open(input.file);
 
-	while (r >= 0 && read_batch(text, S_ISREG(status.st_mode) ? BATCH_LINES : 1, batch)) {
-		parse_batch(batch);
-		for (struct line *line = batch->lines; line < batch->lines + batch->count; line++) {
-			CLEANUP(record_free) struct record *record = TAKE(line->record);
-
-			if (r < 0)
-				continue;
-			number++;
-			if (line->result < 0)
-				r = error_set(error, line->result, "%s", line->error.message);
-			else if (record)
-				r = visit(record, number, context, error);
-			bytes += line->length + 1;
-			progress_show(activity, (int64_t)number,
-				      status.st_size ? bytes / (double)status.st_size : NAN);
-		}
-	}
+	visit_all(text, S_ISREG(status.st_mode), &state);
 	progress_end();
 	/* No mistake after an export with nothing new, but also what a failed one leaves. */
-	if (!number && !ferror(text))
+	if (!state.number && !ferror(text))
 		fprintf(stderr, "%s: %s is empty\n", program_invocation_short_name,
 			input.file == stdin ? "the input" : input.name);
-	if (r < 0)
-		return error_set(error, r, "%s, line %zu: %s", input.name, number, error->message);
-	return ferror(text) ? error_set(error, -EIO, "%s, line %zu: %m", input.name, number + 1)
-			    : 0;
+	if (state.result < 0)
+		return error_set(error, state.result, "%s, line %zu: %s", input.name, state.number,
+				 error->message);
+	return ferror(text)
+		       ? error_set(error, -EIO, "%s, line %zu: %m", input.name, state.number + 1)
+		       : 0;
 }

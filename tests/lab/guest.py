@@ -83,6 +83,8 @@ def qemu_command(series, start, folder, cpus=2):
     return [
         "qemu-system-x86_64", "-accel", "tcg", "-smp", str(cpus), "-m", "1024", "-nic", "none",
         "-nodefaults", "-display", "none", "-no-reboot",
+        # The PC's table of PCI interrupts is a loop in AML, which times out under KASAN.
+        *["-machine", "q35"] * (series == "debug"),
         "-kernel", kernel_folder(series) / "vmlinuz",
         "-initrd", make_initramfs(series, start, folder),
         "-append", "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off "
@@ -126,7 +128,7 @@ class Guest:
         self.answers = self.agent.makefile("rb")
         self.monitor_answers = self.monitor.makefile("r")
         try:
-            self._answer("booting", 180)
+            self._answer("booting", 400)
             self.qmp("qmp_capabilities")
         except BaseException:
             self.stop()

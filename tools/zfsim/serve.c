@@ -75,7 +75,8 @@ static void tick(struct firmware *firmware)
 	world->now = firmware->advanced_at;
 	world_advance(world, now);
 	firmware->advanced_at = now;
-	firmware->tick_at = now + TICK;
+	/* Or the physics of hundreds of cables would leave no time to answer. */
+	firmware->tick_at = now + TICK * (int64_t)(1 + world->cable_count / 16);
 	for (size_t port = 0; port < 2 * world->cable_count; port++) {
 		struct end *end = end_of(world, port);
 
