@@ -26,6 +26,7 @@ PHASES = {
     "rtnl held": [(10, 8, CALM_MS + 130)],
 }
 # A module that takes a second to answer, as on a stuck bus, and somebody who keeps asking it.
+# With two of them, one is always waiting to take the lock over.
 HOLD_RTNL = "sh -c 'while :; do ethtool -m sim1 offset 0 length 1; sleep 0.02; done'"
 COLLECTD = """
 BaseDir "/tmp"
@@ -71,11 +72,13 @@ def flap(rig):
         if phase == "rtnl held":
             rig.run("zfsim fault sim1 delay=1s")
             machine.start(rig, "holder", HOLD_RTNL)
+            machine.start(rig, "next-holder", HOLD_RTNL)
         for length, count, period in trains:
             time.sleep(CALM_MS / 1000)
             rig.flap("sim0", count, f"for={length}ms every={period}ms")
         time.sleep(CALM_MS / 1000)
         rig.stop("holder")
+        rig.stop("next-holder")
         times = [at for _, _, at in rig.edges()[known:]]
         outages[phase] = list(zip(times[::2], times[1::2]))
     return outages

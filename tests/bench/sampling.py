@@ -62,11 +62,11 @@ def node_exporter(rig):
 
 def rtnl_holds_ms(rig, script):
     """Every hold of the lock while the script runs, by anybody, and for how many seconds."""
-    rig.run(f"cd {TRACING}; echo > trace; echo 1 > events/kprobes/enable")
+    rig.run(f"cd {TRACING}; echo > trace; echo 1 > tracing_on")
     start = time.monotonic()
     rig.run(script, timeout=600)
     seconds = time.monotonic() - start
-    trace = rig.run(f"cd {TRACING}; echo 0 > events/kprobes/enable; cat trace")
+    trace = rig.run(f"cd {TRACING}; echo 0 > tracing_on; cat trace")
     taken, holds = {}, []
     for task, at, what in re.findall(r"-(\d+) +\[\d+\] \S+ +([\d.]+): (taken|freed):", trace):
         if what == "taken":
@@ -77,8 +77,10 @@ def rtnl_holds_ms(rig, script):
 
 
 def rtnl(rig):
+    """The probes stay armed: QEMU can crash a guest that patches code while it runs it."""
     rig.run(f"mount -t tracefs none {TRACING}; cd {TRACING}; echo mono > trace_clock\n"
-            "printf 'r:taken rtnl_lock\\np:freed __rtnl_unlock\\n' > kprobe_events")
+            "printf 'r:taken rtnl_lock\\np:freed __rtnl_unlock\\n' > kprobe_events\n"
+            "echo 1 > events/kprobes/enable")
     rig.start_emulator(*["optic=dr8 driver=mlx5"] * PORTS)
     rig.load_module()
     rows = []
@@ -97,8 +99,8 @@ def rtnl(rig):
         rig.start_daemon(NO_GRACE)
         for number in range(PORTS):
             rig.wait_show(f"sim{number}")
-        time.sleep(10)
-        measure(f"{label}: zeroflapd", "sleep 30")
+        time.sleep(5)
+        measure(f"{label}: zeroflapd", "sleep 25")
         rig.stop("zeroflapd")
     table(f"rtnl, {PORTS} ports",
           ["longest hold ms", "p99", "ms a sample", "% of the time", "s between samples"], rows)
