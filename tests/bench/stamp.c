@@ -25,7 +25,7 @@ static void on_signal(int number)
 
 static void check(int result, const char *what)
 {
-	if (result < 0) {
+	if (result) {
 		fprintf(stderr, "stamp: cannot %s\n", what);
 		exit(EXIT_FAILURE);
 	}
@@ -51,9 +51,9 @@ static void on_event(const struct nlmsghdr *message, void *context)
 
 static void hear_netlink(void)
 {
-	struct netlink *listener;
-	struct kernel *kernel;
-	struct family family;
+	struct netlink *listener = NULL;
+	struct kernel *kernel = NULL;
+	struct family family = {};
 
 	check(kernel_open(&kernel) ?: kernel_find_families(kernel, &family), "find the family");
 	check(netlink_open(NETLINK_GENERIC, true, &listener)
@@ -86,7 +86,7 @@ static void hear_varlink(void)
 	struct sockaddr_un address = { AF_UNIX, VARLINK_DEFAULT_SOCKET };
 
 	check(connect(fileno(stream), (struct sockaddr *)&address, sizeof(address)), "connect");
-	check((int)write(fileno(stream), call, sizeof(call)), "subscribe");
+	check(write(fileno(stream), call, sizeof(call)) != sizeof(call), "subscribe");
 	hear_stream(stream, '\0');
 }
 
