@@ -12,7 +12,7 @@ set -eu
 port=${1:?usage: far-end-devlink.sh PORT [BOND]}
 bond=${2:-}
 
-request=$(jq -r '[.way, .autoneg // false, .mtu, .speed_mbps, .host_lanes, .children[]?.admin] | join(" ")')
+request=$(jq -r '[.way, .autoneg // false, .mtu, .speed_mbps, .host_lane_count, .children[]?.admin] | join(" ")')
 read -r way autoneg mtu speed lanes states <<END
 $request
 END

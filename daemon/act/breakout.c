@@ -67,9 +67,9 @@ static bool is_advertised(const json_t *module, const struct breakout *breakout)
 		starts |= 1U << part * breakout->host_lanes / breakout->parts;
 
 	json_array_foreach(json_object_get(module, "applications"), i, application)
-		if (json_get_integer(application, "host_lanes", 0) ==
+		if (json_get_integer(application, "host_lane_count", 0) ==
 			    breakout->host_lanes / breakout->parts &&
-		    json_get_integer(application, "media_lanes", 0) ==
+		    json_get_integer(application, "media_lane_count", 0) ==
 			    breakout->media_lanes / breakout->parts &&
 		    (mbps_of(application) ?: mbps) == mbps &&
 		    !(starts & ~json_to_lanes(json_object_get(application, "host_starts"))))
@@ -133,13 +133,14 @@ static int measure(const json_t *port, struct breakout *breakout, struct error *
 	if (!active)
 		return error_set(error, -ENODATA, "it is not known which modes the optic has");
 
-	breakout->media_lanes = CLAMP(json_get_integer(module, "media_lanes", 0), 0, MAX_LANES);
-	breakout->host_lanes = CLAMP(json_get_integer(module, "host_lanes", 0), 0, MAX_LANES);
+	breakout->media_lanes =
+		CLAMP(json_get_integer(module, "media_lane_count", 0), 0, MAX_LANES);
+	breakout->host_lanes = CLAMP(json_get_integer(module, "host_lane_count", 0), 0, MAX_LANES);
 	breakout->full_mbps =
 		CLAMP(json_get_integer(port, "speed_mbps", mbps_of(active)), 0, MAX_MBPS);
 	if (!breakout->media_lanes || !breakout->host_lanes || !breakout->full_mbps)
 		return error_set(error, -ENODATA, "the port's speed or lanes are not known");
-	if (json_get_integer(active, "host_lanes", 0) != breakout->host_lanes ||
+	if (json_get_integer(active, "host_lane_count", 0) != breakout->host_lanes ||
 	    (mbps_of(active) ?: breakout->full_mbps) != breakout->full_mbps)
 		return error_set(error, -EOPNOTSUPP, "the port uses only a part of its optic");
 	if (breakout->bad_lanes >> breakout->media_lanes)
@@ -207,8 +208,8 @@ json_t *breakout_to_json(const struct breakout *breakout)
 
 	json_put_text(object, "way", breakout_way_name(breakout));
 	json_put_integer(object, "parts", breakout->parts);
-	json_put_integer(object, "media_lanes", breakout->media_lanes);
-	json_put_integer(object, "host_lanes", breakout->host_lanes);
+	json_put_integer(object, "media_lane_count", breakout->media_lanes);
+	json_put_integer(object, "host_lane_count", breakout->host_lanes);
 	json_put(object, "bad_lanes", json_from_lanes(breakout->bad_lanes));
 	json_put_integer(object, "full_mbps", breakout->full_mbps);
 	return object;
@@ -223,10 +224,10 @@ bool breakout_from_json(const json_t *object, struct breakout *ret)
 		*ret = (struct breakout){
 			.way = choices[i].way,
 			.parts = choices[i].parts,
-			.media_lanes =
-				CLAMP(json_get_integer(object, "media_lanes", 0), 0, MAX_LANES),
+			.media_lanes = CLAMP(json_get_integer(object, "media_lane_count", 0), 0,
+					     MAX_LANES),
 			.host_lanes =
-				CLAMP(json_get_integer(object, "host_lanes", 0), 0, MAX_LANES),
+				CLAMP(json_get_integer(object, "host_lane_count", 0), 0, MAX_LANES),
 			.bad_lanes = json_to_lanes(json_object_get(object, "bad_lanes")),
 			.full_mbps = CLAMP(json_get_integer(object, "full_mbps", 0), 0, MAX_MBPS),
 		};

@@ -185,7 +185,7 @@ json_t *change_describe_for_hook(const struct change *change, const struct shape
 	json_put_text(input, "way", breakout_way_name(breakout));
 	json_put_text(input, "mode", breakout_mode(breakout, degraded).text);
 	json_put_integer(input, "speed_mbps", breakout->full_mbps / parts);
-	json_put_integer(input, "host_lanes", breakout->host_lanes / parts);
+	json_put_integer(input, "host_lane_count", breakout->host_lanes / parts);
 	json_put_flag(input, "autoneg", !degraded && change->setup.autoneg);
 	json_put(input, "bad_lanes", json_from_lanes(breakout->bad_lanes));
 	if (degraded && breakout->way != WAY_SLOWER_LINK)

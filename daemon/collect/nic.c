@@ -195,7 +195,7 @@ json_t *nic_describe(const struct nic *nic)
 
 	json_put_number(facts, "speed_mbps",
 			nic->mode.speed_mbps ? (double)nic->mode.speed_mbps : NAN);
-	json_put_number(facts, "lanes", nic->mode.lanes ? (double)nic->mode.lanes : NAN);
+	json_put_number(facts, "lane_count", nic->mode.lanes ? (double)nic->mode.lanes : NAN);
 	json_put_text(facts, "fec", ethtool_fec_name(&nic->mode));
 	json_put_text(facts, "driver", nic->driver);
 	json_put_text(facts, "nic_firmware", nic->firmware);

@@ -5,9 +5,10 @@
 #include "recorder.h"
 
 /* The children of a split take equal parts of the optic's lanes, in order. */
-static void put_own_lanes(const struct port *port, const char *key, json_t *description)
+static void put_own_lanes(const struct port *port, const char *key, const char *count_key,
+			  json_t *description)
 {
-	int64_t all = json_get_integer(json_object_get(description, "module"), key, 0);
+	int64_t all = json_get_integer(json_object_get(description, "module"), count_key, 0);
 	int64_t split = json_get_integer(description, "split", 0);
 	int child = device_panel_name(&port->link).child;
 
@@ -32,8 +33,8 @@ static json_t *lasting_description(const struct port *port)
 	if (port->present)
 		json_object_update_new(description, json_deep_copy(port->optic_facts));
 	json_put_text(description, "parent", port->parent_id);
-	put_own_lanes(port, "media_lanes", description);
-	put_own_lanes(port, "host_lanes", description);
+	put_own_lanes(port, "media_lanes", "media_lane_count", description);
+	put_own_lanes(port, "host_lanes", "host_lane_count", description);
 	return description;
 }
 

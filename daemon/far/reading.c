@@ -71,7 +71,7 @@ static json_t *identity_of(const json_t *module)
 {
 	static const char *const texts[] = { "standard", "form",   "kind",     "vendor", "part",
 					     "revision", "serial", "firmware", "state" };
-	static const char *const numbers[] = { "media_lanes", "host_lanes" };
+	static const char *const numbers[] = { "media_lane_count", "host_lane_count" };
 	const json_t *thresholds = json_object_get(module, "thresholds");
 	json_t *identity = must(json_object());
 

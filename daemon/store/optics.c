@@ -66,7 +66,7 @@ static json_t *optic_of(struct walk *walk, const struct record *record)
 	json_t *optic = json_object_get(walk->optics, key);
 
 	if (!optic) {
-		optic = json_pack("{s[] s[] s[]}", "stays", "firmware", "verifications");
+		optic = json_pack("{s[] s[] s[]}", "stays", "firmware_history", "verifications");
 		json_put_text(optic, "vendor", json_get_text(module, "vendor"));
 		json_put_text(optic, "part", json_get_text(module, "part"));
 		json_put_text(optic, "serial", serial);
@@ -117,7 +117,7 @@ static void on_port(struct walk *walk, const struct record *record)
 	if (record->at.wall > json_get_time(optic, "last_seen", 0))
 		json_put_time(optic, "last_seen", record->at.wall);
 	if (firmware)
-		insert_by_time(json_object_get(optic, "firmware"),
+		insert_by_time(json_object_get(optic, "firmware_history"),
 			       json_pack("{ss ss}", "version", firmware, "since",
 					 timestamp_format(record->at.wall).text));
 }
@@ -226,7 +226,7 @@ json_t *query_optics(struct store *store, const char *serial)
 		walk_port(&walk);
 	}
 	json_object_foreach(optics, key, optic) {
-		drop_repeated_firmware(json_object_get(optic, "firmware"));
+		drop_repeated_firmware(json_object_get(optic, "firmware_history"));
 		json_array_append(list, optic);
 	}
 	return json_pack("{so}", "optics", list);

@@ -28,7 +28,7 @@ static struct record *record_of(const struct engine *engine, const struct port_s
 	json_put_flag(body, "ignore_rdma", request->ignore_rdma || request->force);
 	json_put_flag(body, "resume", request->orphaned);
 	if (request->action == ACTION_DEGRADE && port->optic_lanes[0])
-		json_put_integer(body, "media_lanes", port->optic_lanes[0]);
+		json_put_integer(body, "media_lane_count", port->optic_lanes[0]);
 	if (request->action == ACTION_RUN && rule >= 0) {
 		json_put_text(body, "command", engine->policy.rules[rule].command);
 		if (incident_is_current(engine, port))

@@ -112,9 +112,9 @@ static void on_port(const struct engine *engine, struct port_state *port, const 
 			  : "");
 	limits_take(readings, json_object_get(module, "thresholds"));
 	for (int host = 0; host < 2; host++)
-		port->optic_lanes[host] =
-			CLAMP(json_get_integer(module, host ? "host_lanes" : "media_lanes", 0), 0,
-			      MAX_LANES);
+		port->optic_lanes[host] = CLAMP(
+			json_get_integer(module, host ? "host_lane_count" : "media_lane_count", 0),
+			0, MAX_LANES);
 }
 
 uint32_t lanes_of(const struct port_state *port, enum metric metric)

@@ -295,7 +295,7 @@ static void conclude(const struct engine *engine, struct port_state *port, size_
 	json_put_flag(record->body, "of_trial", verification->of_trial);
 	json_put(record->body, "reasons", reasons);
 	json_put(record->body, "module", readings_identity(&port->readings));
-	json_put(record->body, "lanes", lanes);
+	json_put(record->body, "lane_results", lanes);
 	derived_emit(engine, record);
 
 	if (result == PASS) {

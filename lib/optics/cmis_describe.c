@@ -81,8 +81,8 @@ static json_t *describe_applications(const struct cmis_layout *layout)
 			      cmis_media_name(layout->media, application->media_code));
 		json_put_integer(entry, "host_code", application->host_code);
 		json_put_integer(entry, "media_code", application->media_code);
-		json_put_number(entry, "host_lanes", application->host_lanes ?: NAN);
-		json_put_number(entry, "media_lanes", application->media_lanes ?: NAN);
+		json_put_number(entry, "host_lane_count", application->host_lanes ?: NAN);
+		json_put_number(entry, "media_lane_count", application->media_lanes ?: NAN);
 		if (!layout->flat)
 			json_put(entry, "host_starts", json_from_lanes(application->host_starts));
 		json_put_flag(entry, "active", active);
@@ -202,8 +202,8 @@ void cmis_describe(const struct image *image, json_t *module, json_t *warnings)
 	identity_describe(image, &identity, module, warnings);
 	describe_state(image, &layout, module);
 	if (layout.application_count) {
-		json_put_integer(module, "media_lanes", __builtin_popcount(layout.media_mask));
-		json_put_integer(module, "host_lanes", __builtin_popcount(layout.host_mask));
+		json_put_integer(module, "media_lane_count", __builtin_popcount(layout.media_mask));
+		json_put_integer(module, "host_lane_count", __builtin_popcount(layout.host_mask));
 	}
 	describe_reach(image, &layout, module);
 	json_put(module, "applications", describe_applications(&layout));

@@ -99,8 +99,8 @@ static void sff8472_describe(const struct image *image, json_t *module, json_t *
 	identity_describe(image, &identity, module, warnings);
 	json_put_text(module, "state",
 		      has_monitors(image) && status && *status & 0x01 ? "powering-up" : "ready");
-	json_put_integer(module, "media_lanes", 1);
-	json_put_integer(module, "host_lanes", 1);
+	json_put_integer(module, "media_lane_count", 1);
+	json_put_integer(module, "host_lane_count", 1);
 	if (!cable && wavelength && be16(wavelength))
 		json_put_integer(module, "wavelength_nm", be16(wavelength));
 	json_put(module, "applications", json_array());

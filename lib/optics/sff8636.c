@@ -116,8 +116,8 @@ static void sff8636_describe(const struct image *image, json_t *module, json_t *
 		      not_ready	  ? "powering-up"
 		      : low_power ? "low-power"
 				  : "ready");
-	json_put_integer(module, "media_lanes", LANES);
-	json_put_integer(module, "host_lanes", LANES);
+	json_put_integer(module, "media_lane_count", LANES);
+	json_put_integer(module, "host_lane_count", LANES);
 	if (wavelength && be16(wavelength) && technology_of(image) < 0xa)
 		json_put_number(module, "wavelength_nm", be16(wavelength) / 20.0);
 	json_put(module, "applications", json_array());

@@ -60,7 +60,7 @@ def check_field(field, expected, decoded):
     elif name in ["firmware", "vendor_name"]:
         assert module[name.removesuffix("_name")] == expected
     elif name.endswith("_whole_module"):
-        assert module[name.removesuffix("_whole_module")] == int(expected)
+        assert module[name.replace("lanes_whole_module", "lane_count")] == int(expected)
     elif name == "module_kind":
         assert KINDS[expected] in [module["kind"], module["applications"][0].get("media")]
     elif name == "datapath_state_code":

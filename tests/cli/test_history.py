@@ -201,5 +201,5 @@ def test_the_life_of_each_optic(filled):
     assert (old["flaps"], old["incidents"], spare["flaps"]) == (5, 2, 0)
     assert old["hours_up"] == pytest.approx((35 * 60 - 1) / 3600, abs=1e-4)
     assert [stay["port"] for stay in spare["stays"]] == ["eth0"]
-    assert [entry["version"] for entry in other["firmware"]] == ["2.7", "3.7"]
+    assert [entry["version"] for entry in other["firmware_history"]] == ["2.7", "3.7"]
     assert "3.7 since 2026-03-01 10:30:00" in filled.zfctl("optic", "zf0000003")

@@ -18,7 +18,7 @@ class Link:
     def __init__(self, host, number, switch=None, part="DR4", firmware="2.7"):
         self.host, self.number, self.switch = host, number, switch
         self.module = {"vendor": "Acme", "part": part, "serial": f"S-{host}-{number}",
-                       "firmware": firmware, "media_lanes": 4}
+                       "firmware": firmware, "media_lane_count": 4}
         self.boot = 0
         self.records = []
 

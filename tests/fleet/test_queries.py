@@ -168,7 +168,8 @@ def test_the_children_of_a_split_are_one_link(ask):
     link.add(HOUR, "link-down", planned=True)
     link.add(HOUR + 1, "port", change="removed", link="absent")
     for child in range(4):
-        link.add(HOUR + 2, "port", child, change="found", link="up", module=link.module, lanes=1)
+        link.add(HOUR + 2, "port", child, change="found", link="up", module=link.module,
+                 lane_count=1)
         link.flap(2 * HOUR + child / 100, child=child)
     link.flap(3 * HOUR, child=2)
     report = ask("report", "-", stdin=lines([link]))
@@ -204,7 +205,7 @@ def test_whether_the_fault_followed_the_optic(ask, flaps_next, fault):
     optic, = ask("optic", "s-a-0", "-", stdin=lines(links.values()))["optics"]
     assert [stay["host"] for stay in optic["stays"]] == ["a", "b"]
     assert optic["fault"] == fault
-    assert optic["firmware"] == [{"version": "2.7", "since": stamp(0)}]
+    assert optic["firmware_history"] == [{"version": "2.7", "since": stamp(0)}]
 
 
 def test_whole_numbers_may_have_a_point(ask):

@@ -25,7 +25,7 @@ record() {
 	echo "{\"type\":\"$1\",\"time\":\"2026-03-01T10:0$2:00Z\",\"port\":\"${4:-eth0}\",$3}"
 }
 {
-	record port 0 '"link":"up","speed_mbps":800000,"module":{"media_lanes":4}'
+	record port 0 '"link":"up","speed_mbps":800000,"module":{"media_lane_count":4}'
 	record action 0 '"id":"a","action":"degrade","result":"requested","rule":"flapping"'
 	record incident 0 '"id":"i","since":"2026-03-01T10:00:00Z","flaps":2,"lanes":[3]'
 	echo

@@ -31,7 +31,7 @@ def assert_agrees_with_ethtool(rig, port):
     # ethtool lists eight lanes whatever the module has.
     for metric, label in [("tx_power_mw", "Transmit avg optical power"),
                           ("rx_power_mw", "(Rcvr|Receiver) signal (avg optical power|OMA)")]:
-        assert metrics[metric] == numbers(label)[:module["media_lanes"]]
+        assert metrics[metric] == numbers(label)[:module["media_lane_count"]]
     limits = module["thresholds"]
     assert limits["rx_power_mw"]["low_alarm"] == numbers("Laser rx power low alarm threshold")[0]
     assert limits["temperature_c"]["high_warning"] == numbers(
@@ -40,7 +40,7 @@ def assert_agrees_with_ethtool(rig, port):
     advertised = rig.run(f"ethtool -m {port} hex on page 1 offset 160 length 1").split()[-1]
     scale = 4 ** (int(advertised, 16) >> 3 & 3)
     assert metrics["tx_bias_ma"] == pytest.approx(
-        [scale * bias for bias in numbers("Laser tx bias current")][:module["media_lanes"]],
+        [scale * bias for bias in numbers("Laser tx bias current")][:module["media_lane_count"]],
         abs=0.002 * scale)
 
 

@@ -204,7 +204,7 @@ struct light {
 
 #define OPTIC                                                                                      \
 	"'speed_mbps':800000,'fec':'rs544','module':{'vendor':'V','part':'DR4','serial':'A',"      \
-	"'media_lanes':4,'host_lanes':4,'thresholds':{'rx_power_mw':{'low_warning':0.1,"           \
+	"'media_lane_count':4,'host_lane_count':4,'thresholds':{'rx_power_mw':{'low_warning':0.1," \
 	"'low_alarm':0.05},'temperature_c':{'high_warning':70,'high_alarm':75}}}"
 #define OPTIC_UP "'change':'found','admin':'up','link':'up'," OPTIC
 

@@ -6,9 +6,11 @@
 #include "support.h"
 
 #define WHOLE                                                                                      \
-	"{'host':'800GAUI-8-S','host_lanes':8,'media_lanes':8,'host_starts':[1],'active':true}"
-#define HALF "{'host':'400GAUI-4-S','host_lanes':4,'media_lanes':4,'host_starts':[1,5]}"
-#define QUARTER "{'host':'200GAUI-2-S','host_lanes':2,'media_lanes':2,'host_starts':[1,3,5,7]}"
+	"{'host':'800GAUI-8-S','host_lane_count':8,'media_lane_count':8,'host_starts':[1],'"       \
+	"active':true}"
+#define HALF "{'host':'400GAUI-4-S','host_lane_count':4,'media_lane_count':4,'host_starts':[1,5]}"
+#define QUARTER                                                                                    \
+	"{'host':'200GAUI-2-S','host_lane_count':2,'media_lane_count':2,'host_starts':[1,3,5,7]}"
 #define ALL WHOLE "," HALF "," QUARTER
 
 static const struct port_config hooked = { .far_end_hook = "/far" };
@@ -22,9 +24,9 @@ static struct error choose(const char *driver, const char *applications, struct 
 			   uint32_t bad_lanes, const struct breakout *refused)
 {
 	CLEANUP(free)
-	char *text = must_format(
-		"{'driver':'%s','module':{'host_lanes':8,'media_lanes':8,'applications':[%s]}}",
-		driver, applications);
+	char *text = must_format("{'driver':'%s','module':{'host_lane_count':8,'media_lane_count':"
+				 "8,'applications':[%s]}}",
+				 driver, applications);
 	struct error result = { "" };
 	struct breakout breakout;
 
@@ -68,11 +70,11 @@ static void the_first_way_that_port_and_optic_allow_is_chosen(void **state)
 		{ "mlx5_core", ALL, &slower, 0, 0x02, "no mode of this port does without lane 2" },
 		/* The right width, but at another speed, or on the first lanes only. */
 		{ "mlxsw",
-		  WHOLE
-		  ",{'host':'100GAUI-2','host_lanes':2,'media_lanes':2,'host_starts':[1,3,5,7]}",
+		  WHOLE ",{'host':'100GAUI-2','host_lane_count':2,'media_lane_count':2,'host_"
+			"starts':[1,3,5,7]}",
 		  &hooked, 8, 0, "the optic does not advertise" },
-		{ "mlxsw", WHOLE ",{'host_lanes':2,'media_lanes':2,'host_starts':[1]}", &hooked, 8,
-		  0, "the optic does not advertise" },
+		{ "mlxsw", WHOLE ",{'host_lane_count':2,'media_lane_count':2,'host_starts':[1]}",
+		  &hooked, 8, 0, "the optic does not advertise" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -65,8 +65,8 @@ static void describe(struct bench *bench, const struct account *account, int por
 		     const char *change)
 {
 	feed_format(bench, names[port], now, "port",
-		    "'change':'%s','admin':'%s','link':'%s',%s'module':{'media_lanes':4}", change,
-		    account->ports[port].closed ? "down" : "up",
+		    "'change':'%s','admin':'%s','link':'%s',%s'module':{'media_lane_count':4}",
+		    change, account->ports[port].closed ? "down" : "up",
 		    account->ports[port].up ? "up" : "down",
 		    account->ports[port].elsewhere ? "'netns':9," : "");
 }

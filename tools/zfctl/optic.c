@@ -47,7 +47,7 @@ static void print_life(const json_t *optic)
 	struct libscols_table *table = table_new((const char *const[]){
 		"PORT", "HOST", "FROM", "UNTIL", ">HOURS UP", ">FLAPS", ">INCIDENTS", NULL });
 	const json_t *stays = json_object_get(optic, "stays"),
-		     *firmware = json_object_get(optic, "firmware"),
+		     *firmware = json_object_get(optic, "firmware_history"),
 		     *checks = json_object_get(optic, "verifications");
 	CLEANUP(json_decref)
 	json_t *first = json_pack("{sO*}", "metrics", json_object_get(optic, "first_metrics"));

@@ -110,10 +110,10 @@ void report_module(const json_t *module)
 	add_part(&type, "", module, "standard");
 	if (json_get_text(module, "version"))
 		TEXT_APPEND(type.text, " %s", text_at(module, "version", "").text);
-	if (json_get_integer(module, "host_lanes", 0))
+	if (json_get_integer(module, "host_lane_count", 0))
 		TEXT_APPEND(type.text, ", lanes: %" PRId64 " host, %" PRId64 " media",
-			    json_get_integer(module, "host_lanes", 0),
-			    json_get_integer(module, "media_lanes", 0));
+			    json_get_integer(module, "host_lane_count", 0),
+			    json_get_integer(module, "media_lane_count", 0));
 	report_field("Type", "%s", type.text);
 
 	add_part(&state, "", module, "state");

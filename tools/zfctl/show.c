@@ -18,8 +18,9 @@ static void report_link(const json_t *port)
 		TEXT_COPY(line.text, "administratively down");
 	if (speed > 0)
 		TEXT_APPEND(line.text, ", %gG", speed / 1000);
-	if (json_get_integer(port, "lanes", 0))
-		TEXT_APPEND(line.text, " on %" PRId64 " lanes", json_get_integer(port, "lanes", 0));
+	if (json_get_integer(port, "lane_count", 0))
+		TEXT_APPEND(line.text, " on %" PRId64 " lanes",
+			    json_get_integer(port, "lane_count", 0));
 	if (json_get_text(port, "fec"))
 		TEXT_APPEND(line.text, ", FEC %s", text_at(port, "fec", "").text);
 	if (json_object_get(port, "netns"))

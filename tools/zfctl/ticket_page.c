@@ -197,7 +197,7 @@ static void print_life(const struct document *document, const json_t *ticket)
 {
 	const json_t *optic = json_object_get(ticket, "optic"),
 		     *incidents = json_object_get(ticket, "incidents");
-	const json_t *firmware = json_object_get(optic, "firmware"),
+	const json_t *firmware = json_object_get(optic, "firmware_history"),
 		     *checks = json_object_get(optic, "verifications");
 	CLEANUP(json_decref) json_t *past = must(json_array());
 

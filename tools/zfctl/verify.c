@@ -74,7 +74,7 @@ static void print_lanes(const json_t *lanes)
 
 static void report_verification(const json_t *verification)
 {
-	const json_t *lanes = json_object_get(verification, "lanes");
+	const json_t *lanes = json_object_get(verification, "lane_results");
 
 	report_field(text_at(verification, "port", "?").text, "%s%s%s",
 		     colour_on(colour_of_result(verification)),

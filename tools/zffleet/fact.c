@@ -44,8 +44,9 @@ static int flag_if(const json_t *body, const char *key, const char *value, int f
 static void read_port(const json_t *body, struct fact *fact)
 {
 	const json_t *module = json_object_get(body, "module");
-	int64_t lanes = json_get_integer(module, "media_lanes",
-					 fact->member ? 0 : json_get_integer(body, "lanes", 0));
+	int64_t lanes =
+		json_get_integer(module, "media_lane_count",
+				 fact->member ? 0 : json_get_integer(body, "lane_count", 0));
 
 	fact->kind = FACT_PORT;
 	fact->flags = flag_if(body, "change", "found", IS_FOUND) |

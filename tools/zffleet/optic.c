@@ -121,7 +121,7 @@ static json_t *life_to_json(struct life life)
 				json_array_append_new(others,
 						      stay_to_json(placing->link, stay, &unused));
 	}
-	json_put(optic, "firmware", firmware_of(life));
+	json_put(optic, "firmware_history", firmware_of(life));
 	put_tally(optic, &sum);
 	json_put_integer(optic, "incidents", (int64_t)json_array_size(incidents));
 	json_put_text(optic, "fault", blame_side(blame));

@@ -18,7 +18,7 @@ void plan_print_mtbf(const json_t *plan)
 	report_field("Rate", "%s FIT a lane%s", figure_at(plan, "fit").text,
 		     json_get_flag(plan, "measured") ? ", by the fleet's episodes" : "");
 	report_field("Time between flaps", "%s h, somewhere among %s lanes",
-		     figure_at(plan, "mtbf_hours").text, figure_at(plan, "lanes").text);
+		     figure_at(plan, "mtbf_hours").text, figure_at(plan, "lane_count").text);
 	if (json_object_get(plan, "lost_share"))
 		report_field("GPU-hours lost", "%s a day, which is %s%% of all",
 			     figure_at(plan, "gpu_hours_lost_per_day").text,
@@ -48,7 +48,7 @@ static void put_mtbf(json_t *plan, const struct job_model *job)
 
 	plan_put(plan, "fit", job->fit);
 	plan_put(plan, "gpus", job->gpus);
-	plan_put(plan, "lanes", job->gpus * job->lanes_per_gpu);
+	plan_put(plan, "lane_count", job->gpus * job->lanes_per_gpu);
 	plan_put(plan, "mtbf_hours", 1 / rate);
 	if (job->checkpoint) {
 		/* An interval is begun anew until it passes without a fault. */

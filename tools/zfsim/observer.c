@@ -133,8 +133,8 @@ static json_t *describe_module(const struct end *end)
 	json_put_text(module, "serial", end->serial);
 	json_put(module, "firmware", json_from_format("%u.%u", end->firmware[0], end->firmware[1]));
 	json_put_text(module, "state", "ready");
-	json_put_integer(module, "media_lanes", end->lane_count);
-	json_put_integer(module, "host_lanes", end->lane_count);
+	json_put_integer(module, "media_lane_count", end->lane_count);
+	json_put_integer(module, "host_lane_count", end->lane_count);
 	json_put(module, "thresholds", thresholds);
 	return module;
 }
@@ -145,7 +145,7 @@ static void emit_port(const struct world *world, const struct cable *cable)
 	struct record *record = record_of(world, end, RECORD_PORT);
 
 	json_put_integer(record->body, "speed_mbps", 800000);
-	json_put_integer(record->body, "lanes", MIN(end->lane_count, 8));
+	json_put_integer(record->body, "lane_count", MIN(end->lane_count, 8));
 	json_put_text(record->body, "fec", "rs544");
 	json_put_text(record->body, "link", cable->up ? "up" : "down");
 	json_put(record->body, "module",
