@@ -16,13 +16,17 @@
 #define MAX_WAITING_SAMPLES 4096
 #define MAX_WAITING 65536
 
+struct trouble {
+	char text[sizeof(struct error)]; /* empty if there is none */
+	bool with_ledger;
+};
+
 struct batch {
 	struct job job;
 	struct record_list records;
 	json_t *state;
 	int64_t maintain_seq; /* 0 if no maintenance is due */
-	struct error trouble;
-	bool ledger_fails;
+	struct trouble trouble;
 	struct waiter {
 		void (*then)(struct manager *manager, void *context);
 		void *context;
@@ -39,8 +43,7 @@ struct recorder {
 	 * wall time, so it goes on rising on a host that has been reimaged. */
 	int64_t seq_offset, last_seq;
 	int64_t heartbeat_due;
-	struct error trouble;
-	bool ledger_fails;
+	struct trouble trouble;
 	sd_event_source *flush_source, *deadline_timer, *maintenance_timer;
 };
 
@@ -62,8 +65,8 @@ static void commit_run(struct job *job)
 	store_commit(store, &batch->records, batch->state);
 	if (batch->maintain_seq)
 		store_maintain(store, batch->maintain_seq);
-	TEXT_COPY(batch->trouble.message, store_trouble(store));
-	batch->ledger_fails = !store_takes_events(store);
+	TEXT_COPY(batch->trouble.text, store_trouble(store));
+	batch->trouble.with_ledger = !store_takes_events(store);
 }
 
 static void log_run(struct job *job)
@@ -79,7 +82,7 @@ static void log_done(struct job *job)
 	batch_free((struct batch *)job);
 }
 
-/* The journal can block, and nobody should wait for it to hear of an edge. */
+/* The journal can block. That may delay later commits, but not these records or the loop. */
 static void log_and_free(struct batch *batch)
 {
 	for (size_t i = 0; i < batch->records.count; i++)
@@ -98,12 +101,11 @@ static void commit_done(struct job *job)
 	struct manager *manager = job->manager;
 	struct recorder *recorder = manager->recorder;
 
-	if (batch->trouble.message[0] && !recorder->trouble.message[0])
-		log_error("recording is incomplete: %s", batch->trouble.message);
-	else if (!batch->trouble.message[0] && recorder->trouble.message[0])
+	if (batch->trouble.text[0] && !recorder->trouble.text[0])
+		log_error("recording is incomplete: %s", batch->trouble.text);
+	else if (!batch->trouble.text[0] && recorder->trouble.text[0])
 		log_info("recording is complete again");
 	recorder->trouble = batch->trouble;
-	recorder->ledger_fails = batch->ledger_fails;
 
 	for (size_t i = 0; i < batch->records.count; i++) {
 		act_on_stored(manager, batch->records.items[i]);
@@ -323,10 +325,10 @@ int64_t recorder_next_seq(const struct recorder *recorder)
 
 const char *recorder_trouble(const struct recorder *recorder)
 {
-	return recorder->trouble.message;
+	return recorder->trouble.text;
 }
 
 bool recorder_ledger_fails(const struct recorder *recorder)
 {
-	return recorder->ledger_fails;
+	return recorder->trouble.with_ledger;
 }

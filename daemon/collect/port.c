@@ -9,15 +9,10 @@
 #include "model/text.h"
 #include "recorder.h"
 
-static int compare_ids(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
 /* The tree's keys are the ids within the ports. */
 static struct port *port_by_id(const struct manager *manager, const char *id)
 {
-	char **found = id ? tfind(id, &manager->ports_by_id, compare_ids) : NULL;
+	char **found = id ? tfind(id, &manager->ports_by_id, text_compare) : NULL;
 
 	return found ? (struct port *)(*found - offsetof(struct port, origin.port_id)) : NULL;
 }
@@ -128,7 +123,7 @@ static bool is_selected(const struct manager *manager, const struct link_info *l
 
 static void port_free(struct manager *manager, struct port *port)
 {
-	(void)tdelete(port->origin.port_id, &manager->ports_by_id, compare_ids);
+	(void)tdelete(port->origin.port_id, &manager->ports_by_id, text_compare);
 	sampler_clear(&port->sampler);
 	image_clear(&port->image);
 	json_decref(port->nic_facts);
@@ -158,7 +153,7 @@ static struct port *port_add(struct manager *manager, const char *id)
 
 	port->origin = manager->host;
 	TEXT_COPY(port->origin.port_id, id);
-	must(tsearch(port->origin.port_id, &manager->ports_by_id, compare_ids));
+	must(tsearch(port->origin.port_id, &manager->ports_by_id, text_compare));
 	return port;
 }
 

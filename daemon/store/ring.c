@@ -151,7 +151,8 @@ struct source *ring_minutes(const struct ring *ring, struct span span)
 	return merge;
 }
 
-static int append_built(struct ring *ring, struct tier *tier, const struct block_builder *builder)
+static int append_built(struct ring *ring, struct tier *tier, const struct block_builder *builder,
+			void (*encode)(const struct block_builder *builder, struct bytes *block))
 {
 	CLEANUP(bytes) struct bytes block = {};
 
@@ -165,7 +166,7 @@ static int append_built(struct ring *ring, struct tier *tier, const struct block
 		ring->fd = fd;
 		ring->read_only = false;
 	}
-	(tier == &ring->journal ? builder_encode_last : builder_encode)(builder, &block);
+	encode(builder, &block);
 	ring->dirty = true;
 	return tier_append(tier, ring->fd, &block);
 }
@@ -188,7 +189,7 @@ static int fold_block(struct ring *ring)
 	if (!builder.header.rows)
 		return 0;
 
-	int r = append_built(ring, &ring->minutes, &builder);
+	int r = append_built(ring, &ring->minutes, &builder, builder_encode);
 
 	if (r < 0)
 		return r;
@@ -224,7 +225,7 @@ int ring_seal(struct ring *ring)
 
 	if (!header->rows)
 		return 0;
-	r = append_built(ring, &ring->samples, &ring->open);
+	r = append_built(ring, &ring->samples, &ring->open, builder_encode);
 	if (r < 0) {
 		int64_t since = ring->lost.rows ? ring->lost.min_wall : header->min_wall;
 
@@ -251,7 +252,7 @@ int ring_append(struct ring *ring, const struct record *sample)
 
 	int r = add_to_open_block(ring, sample);
 
-	return append_built(ring, &ring->journal, &ring->open) ?: r;
+	return append_built(ring, &ring->journal, &ring->open, builder_encode_last) ?: r;
 }
 
 int ring_sync(struct ring *ring)

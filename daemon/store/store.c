@@ -50,15 +50,10 @@ static bool port_id_of_file(const char *name, char port_id[PORT_ID_SIZE])
 }
 
 /* A slot starts with its port's id, so an id serves as the key. */
-static int compare_ids(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
 static struct ring_slot *slot_find(const struct store *store, const char *port_id)
 {
 	return store->slots ? bsearch(port_id, store->slots, store->slot_count,
-				      sizeof(*store->slots), compare_ids)
+				      sizeof(*store->slots), text_compare)
 			    : NULL;
 }
 

@@ -30,6 +30,12 @@ static inline bool text_equal(const char *a, const char *b)
 	return a && b && strcmp(a, b) == 0;
 }
 
+/* For bsearch() and tsearch(), over texts or structs that begin with one. */
+static inline int text_compare(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
 static inline const char *text_plural(double count)
 {
 	return count == 1 ? "" : "s";
