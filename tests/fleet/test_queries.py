@@ -104,6 +104,17 @@ def test_why_says_no_only_with_complete_records(ask):
         ("d", stamp(10 * HOUR), "the port was not watched")]
 
 
+def test_why_does_not_clear_a_link_whose_down_is_before_the_export(ask):
+    link = simulation.Link("a", 0)
+    link.sample(0)
+    link.add(HOUR, "link-up", timing="edge")
+    link.sample(3 * HOUR)
+    during, after = (ask("why", *span(start, start + 60), "-", stdin=lines([link]))
+                     for start in [60, 2 * HOUR])
+    assert (during["answer"], after["answer"]) == ("unknown", "no")
+    assert "already down" in during["hosts_with_gaps"][0]["gaps"][0]["why"]
+
+
 @pytest.mark.parametrize("hosts, missing", [
     ("a1,a2", []), ("a[1, 2].example.org", []), ("\ufeffa1\r\na2\r\n", []),
     ("a[1-2].example.net", ["a2.example.net"])])

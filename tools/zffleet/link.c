@@ -28,6 +28,7 @@ struct walk {
 	ARRAY_OF(struct span) idle; /* the times that do not count as use */
 	int64_t idle_since;	    /* NEVER while some member is up */
 	int64_t now;		    /* never goes back, whatever the host's clock did */
+	bool state_known;
 };
 
 static int compare_facts(const void *a, const void *b)
@@ -69,6 +70,7 @@ static void set_up(struct walk *walk, const struct fact *fact, bool up)
 	bool any = false;
 
 	walk->members[fact->member].up = up;
+	walk->state_known = true;
 	for (int i = 0; i < MAX_MEMBERS; i++) {
 		struct member *member = &walk->members[i];
 
@@ -101,6 +103,15 @@ static void on_down(struct walk *walk, const struct fact *fact)
 					      .open = true });
 	member->down = link->downs.count;
 	set_up(walk, fact, false);
+}
+
+/* Part of an export can begin in the middle of an outage. */
+static void on_up(struct walk *walk, const struct fact *fact)
+{
+	if (!walk->state_known)
+		add_gap(walk, walk->link->watched.since, fact->time,
+			"a link was already down when the records begin");
+	set_up(walk, fact, true);
 }
 
 static void on_reconfigure(struct link *link, const struct fact *fact)
@@ -227,7 +238,7 @@ static void on_fact(struct walk *walk, const struct fact *fact)
 		on_down(walk, fact);
 		break;
 	case FACT_UP:
-		set_up(walk, fact, true);
+		on_up(walk, fact);
 		break;
 	case FACT_RECONFIGURE:
 		on_reconfigure(link, fact);
