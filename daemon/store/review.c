@@ -184,6 +184,8 @@ static void add_losses(struct review *review)
 			json_put_number(grown, name, growth);
 	}
 	json_put(review->port, "losses", grown);
+	json_put_flag(review->port, "losses_unknown",
+		      !json_object_get(first, "sampled") || !json_object_get(last, "sampled"));
 }
 
 /* False if the port was not there during any of the span. */

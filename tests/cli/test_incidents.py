@@ -95,6 +95,15 @@ def test_was_it_the_network(daemon):
     assert "Can't tell" in daemon.zfctl("why", "--since", at("10:46"), "--until", at("10:47"))
 
 
+def test_a_no_says_which_ports_have_no_readings_to_show_lost_frames(daemon):
+    store(daemon, record("port", "10:00", "eth2", link="up"),
+          record("health", "12:00", "eth2", state="ok"))
+    question = ["why", "--since", at("10:10"), "--until", at("10:20")]
+    review, = daemon.records(*question)
+    assert [port["port"] for port in review["ports"] if port.get("losses_unknown")] == ["eth2"]
+    assert "Lost frames would not show on 1 port" in daemon.zfctl(*question)
+
+
 def test_the_time_between_an_old_history_and_a_new_one_is_not_known(daemon):
     store(daemon, record("port", "15:00", link="up", change="found", module=MODULE))
     review = daemon.records("why", "eth0", "--since", at("13:00"), "--until", at("14:00"))[0]

@@ -77,11 +77,13 @@ static void report_review(const json_t *review)
 {
 	const json_t *ports = json_object_get(review, "ports");
 	const char *answer = json_get_text(review, "answer");
-	size_t quiet = 0, count = json_array_size(ports);
+	size_t quiet = 0, unread = 0, count = json_array_size(ports);
 	bool planned = false;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		planned |= json_get_integer(json_array_get(ports, i), "planned_downs", 0) > 0;
+		unread += json_get_flag(json_array_get(ports, i), "losses_unknown");
+	}
 	printf("Was it the network, from %s to %s?\n", time_at(review, "since", "%F %T").text,
 	       time_at(review, "until", "%F %T %Z").text);
 	if (text_equal(answer, "yes"))
@@ -96,6 +98,9 @@ static void report_review(const json_t *review)
 		printf("%sCan't tell%s: %s\n", colour_on(COLOUR_AMBER), colour_off(),
 		       count ? "no fault is recorded, but there is a gap in the records."
 			     : "nothing was recorded then.");
+	if (unread && text_equal(answer, "no"))
+		printf("Lost frames would not show on %zu port%s without readings from then.\n",
+		       unread, text_plural((double)unread));
 
 	for (size_t i = 0; i < count; i++)
 		quiet += !report_reviewed_port(json_array_get(ports, i));
