@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -383,6 +384,8 @@ void store_maintain(struct store *store, int64_t now_seq)
 	/* A checkpoint that finds no room is no loss: the log has it all, and is synced. */
 	(void)sync_all(store);
 	store->synced_seq = now_seq;
+	/* Freezing a window or answering a query leaves holes in the heap, which stay resident. */
+	malloc_trim(0);
 }
 
 bool store_takes_events(const struct store *store)

@@ -48,6 +48,18 @@ static int count_descriptors(void)
 	return count;
 }
 
+/* In bytes: the heap, the stack and whatever else no file backs. */
+static int64_t resident_memory(void)
+{
+	CLEANUP(fclose) FILE *summary = must(fopen("/proc/self/smaps_rollup", "re"));
+	char line[128];
+
+	while (fgets(line, sizeof(line), summary))
+		if (!strncmp(line, "Anonymous:", 10))
+			return strtoll(line + 10, NULL, 10) * 1024;
+	return -1;
+}
+
 static void report(const struct host *host)
 {
 	CLEANUP(json_decref) json_t *line = must(json_object());
@@ -55,6 +67,7 @@ static void report(const struct host *host)
 
 	json_put_integer(line, "used", heap.uordblks + heap.hblkhd);
 	json_put_integer(line, "taken", heap.arena + heap.hblkhd);
+	json_put_integer(line, "resident", resident_memory());
 	json_put_integer(line, "descriptors", count_descriptors());
 	json_put_integer(line, "incidents", host->incidents);
 	json_put_text(line, "trouble", store_trouble(host->store));

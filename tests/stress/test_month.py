@@ -40,11 +40,12 @@ def growth(days, key):
     return max(day[key] for day in days[-7:]) - max(day[key] for day in days[10:17])
 
 
-def test_a_month_leaves_the_memory_in_use_and_the_descriptors_flat(days):
+def test_a_month_leaves_the_memory_and_the_descriptors_flat(days):
     assert len(days) == 31 and days[-1]["incidents"] >= 62
     assert not [day for day in days if "trouble" in day]
     assert len({day["descriptors"] for day in days}) == 1
     assert growth(days, "used") <= SLACK
+    assert growth(days, "resident") <= SLACK and days[-1]["resident"] >= days[-1]["used"] / 2
 
 
 def test_fragmentation_stays_within_the_memory_in_use(days):
