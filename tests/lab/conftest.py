@@ -8,7 +8,8 @@ from rig import Rig
 
 # The taint flags for an oops, a bad page, a warning and a soft lockup.
 BAD_TAINTS = 1 << 7 | 1 << 5 | 1 << 9 | 1 << 14
-ALARMING = ["WARNING:", "BUG:", "Call Trace", "unregister_netdevice: waiting", "blocked for more"]
+ALARMING = ["WARNING:", "BUG:", "UBSAN:", "Call Trace", "unregister_netdevice: waiting",
+            "blocked for more"]
 
 # Two NICs with a real driver, on a hub that leads nowhere. QEMU can pull their cables.
 VIRTIO_NIC = ["-netdev", "hubport,id=wire,hubid=0", "-netdev", "hubport,id=far,hubid=0",

@@ -80,6 +80,8 @@ def make_initramfs(series, start, folder):
 
 
 def qemu_command(series, start, folder, cpus=2):
+    # Any slab_debug turns off the per-CPU sheaves, whose stale pointers hide leaks from kmemleak.
+    checking = " slab_debug=Z" * (series == "debug")
     return [
         "qemu-system-x86_64", "-accel", "tcg", "-smp", str(cpus), "-m", "1024", "-nic", "none",
         "-nodefaults", "-display", "none", "-no-reboot",
@@ -88,7 +90,7 @@ def qemu_command(series, start, folder, cpus=2):
         "-kernel", kernel_folder(series) / "vmlinuz",
         "-initrd", make_initramfs(series, start, folder),
         "-append", "console=ttyS0 loglevel=3 panic=-1 oops=panic mitigations=off "
-                   "cryptomgr.notests tsc=reliable no_timer_check",
+                   "cryptomgr.notests tsc=reliable no_timer_check" + checking,
         "-fsdev", "local,id=host,path=/,security_model=none,readonly=on,multidevs=remap",
         "-device", "virtio-9p-pci,fsdev=host,mount_tag=host",
     ]
