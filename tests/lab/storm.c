@@ -4,7 +4,8 @@
  *
  *   storm PORTS EDGES RATE BUFFER-KIB [paused]
  *
- * RATE is in edges a second, or 0 for no limit. A paused subscriber reads only at the end.
+ * RATE is in edges a second, or 0 for no limit. A paused subscriber reads only when the module
+ * has announced the last edge.
  */
 #include <fcntl.h>
 #include <net/if.h>
@@ -252,6 +253,7 @@ int main(int argc, char **argv)
 {
 	static struct tally before[ZFSIM_MAX_PORTS];
 	static struct storm storm;
+	bool paused = argc > 5;
 	pthread_t injector;
 
 	storm.cables = argc < 5 ? 0 : strtol(argv[1], NULL, 10) / 2;
@@ -270,13 +272,15 @@ int main(int argc, char **argv)
 
 	errno = pthread_create(&injector, NULL, inject, &storm);
 	check(-errno, "start a thread");
-	while (argc == 5 && !storm.finished)
+	while (!paused && !storm.finished)
 		listen_once(&storm);
 	pthread_join(injector, NULL);
 
-	while (!all_announced(&storm, before))
-		while (listen_once(&storm))
+	while (!all_announced(&storm, before)) {
+		while (!paused && listen_once(&storm))
 			;
+		usleep(10000);
+	}
 	while (listen_once(&storm))
 		;
 	dump(&storm, ZEROFLAP_CMD_PORT_GET, on_port);

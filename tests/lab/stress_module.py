@@ -11,6 +11,8 @@ from rig import NO_GRACE
 STORM = in_guest(BUILD / "tests/lab/storm")
 MALFORMED = in_guest(BUILD / "tests/lab/malformed")
 AMPLE_KIB = 128 * 1024
+RING_SLOTS, LOG_EVENTS = 256, 8192
+UNREAD_EVENTS = 1000  # more than a buffer of 64 KiB holds
 
 
 def load_both(rig):
@@ -43,10 +45,20 @@ def test_edges_add_up_at_any_rate_and_a_quiet_port_keeps_its_one(rig, ports, edg
 
 
 def test_what_a_paused_subscriber_loses_is_counted(rig):
-    """The ports' rings alone hold more edges than the log, so some must be lost."""
+    """More edges than the log holds, but no more on a port than its ring does. So some must be
+    lost, and each event is one edge however late the module's worker runs."""
     load_both(rig)
-    result = storm(rig, "48 14000 0 64 paused")
-    assert result["overruns"] > 0 and 0 < result["lost"] <= result["events_lost"]
+    result = storm(rig, "64 12800 0 64 paused")
+    assert max(port["injected"] for port in result["ports"]) < RING_SLOTS
+    assert result["overruns"] > 0 and result["inferred"] == 0
+    assert 12800 - LOG_EVENTS - UNREAD_EVENTS < result["lost"] <= result["events_lost"]
+
+
+def test_edges_add_up_when_both_the_rings_and_the_log_may_overflow(rig):
+    """A full ring makes one event of many edges, so here more edges than events can be lost."""
+    load_both(rig)
+    result = storm(rig, "48 24000 0 64 paused")
+    assert result["overruns"] > 0 and result["lost"] > 0 and result["events_lost"] > 0
 
 
 def test_malformed_requests_are_refused_and_change_nothing_else(rig):
