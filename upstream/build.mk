@@ -35,4 +35,4 @@ bench-edges: kernel-stress-programs
 	@scripts/build-modules.sh $(KERNEL)
 	@ZEROFLAP_KERNEL=$(KERNEL) $(PYTEST) -s tests/lab/bench_edges.py
 
-test-all: check-patches test-kernel-stress
+test-all: check-patches test-kernel-stress test-debug-kernel bench-edges

@@ -20,4 +20,4 @@ fuzz:
 	@tests/fuzz/seeds.sh build/fuzz
 	@tests/fuzz/run.sh build/fuzz $(FUZZ)
 
-lint: fuzz
+lint test-all: fuzz
