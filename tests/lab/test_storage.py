@@ -53,12 +53,14 @@ def test_a_bad_disk_is_reported_and_recording_resumes_by_itself(rig, fault):
             rig.run("mount -o remount,ro /var/lib/zeroflap")
             rig.start_daemon(config)
 
-        rig.flap("sim0", 5)
+        # After a fifth short flap the policy would race the link's return, and might add a down.
+        rig.flap("sim0", 4)
+        rig.run("zfsim cut sim0")
         wait_for(lambda: not rig.is_admin_up("sim0"), "the policy")
         assert "Recording is incomplete" in wait_for(
             lambda: "store_error" in rig.json("status")["daemon"] and rig.run("zfctl status"),
             "the report")
-        assert total(rig.wait_events("link-down", 6)) == 6
+        assert total(rig.wait_events("link-down", 5)) == 5
         assert rig.log().count("recording is incomplete") == 1
 
         rig.run("mount -o remount,rw /var/lib/zeroflap; rm -f /var/lib/zeroflap/filler")
@@ -67,7 +69,7 @@ def test_a_bad_disk_is_reported_and_recording_resumes_by_itself(rig, fault):
         last = rig.records("history sim0")[-1]
         rig.stop("zeroflapd")
         rig.start_daemon(config)
-        assert total(rig.events("link-down")) == 6 and last in rig.records("history sim0")
+        assert total(rig.events("link-down")) == 5 and last in rig.records("history sim0")
     finally:
         rig.stop("zeroflapd")
         rig.run("umount /var/lib/zeroflap")
