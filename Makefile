@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
 	$(shell pkg-config --cflags libnl-route-3.0 smartcols libpq)
-LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson inih libmnl \
+LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson yajl inih libmnl \
 	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols libmicrohttpd)
 PYTEST := /usr/bin/python3 -B -m pytest
 say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
@@ -38,7 +38,7 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/obj/lib/varlink/varlink.o: lib/varlink/io.zeroflap.Host.varlink
 
 # Archives, so that a program takes only what it uses.
-$(BUILD)/lib.a: $(call objects,lib/*/*.c)
+$(BUILD)/lib.a: $(call objects,lib/*/*.c lib/*/*/*.c)
 $(BUILD)/daemon.a: $(filter-out %/main.o,$(call objects,daemon/*.c daemon/*/*.c))
 $(BUILD)/%.a:
 	@rm -f $@
@@ -52,7 +52,7 @@ endef
 
 $(BUILD)/zeroflapd: $(call objects,daemon/main.c) $(BUILD)/daemon.a $(BUILD)/lib.a
 	$(link)
-$(BUILD)/zfctl: $(call objects,tools/zfctl/*.c) $(BUILD)/lib.a
+$(BUILD)/zfctl: $(call objects,tools/zfctl/*.c tools/zfctl/*/*.c) $(BUILD)/lib.a
 	$(link)
 $(BUILD)/zfsim: $(call objects,tools/zfsim/*.c) $(BUILD)/lib.a
 	$(link)

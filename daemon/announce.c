@@ -5,12 +5,12 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "collect/port.h"
 #include "collect/watch.h"
 #include "log.h"
 #include "model/summary.h"
-#include "model/text.h"
 
 #define REPEAT_INTERVAL (2 * SECOND)
 

@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "model/timestamp.h"
+#include "base/timestamp.h"
 
 static int64_t read_clock(clockid_t clock)
 {

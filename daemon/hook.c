@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "config/command.h"
-#include "model/text.h"
 
 #define ERROR_TAIL 200
 #define EXIT_CANNOT_RUN 127

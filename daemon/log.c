@@ -8,9 +8,9 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "model/summary.h"
-#include "model/text.h"
 
 #define BURST 1000
 #define BURST_INTERVAL (30 * SECOND)

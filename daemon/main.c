@@ -2,9 +2,9 @@
 #include <getopt.h>
 #include <malloc.h>
 
+#include "base/version.h"
 #include "log.h"
 #include "manager.h"
-#include "model/version.h"
 #include "reload.h"
 #include "varlink/varlink.h"
 

@@ -4,10 +4,10 @@
 #include "act/act.h"
 #include "announce.h"
 #include "api/server.h"
+#include "base/text.h"
 #include "clock.h"
 #include "far/far.h"
 #include "log.h"
-#include "model/text.h"
 #include "store/store.h"
 
 #define MAINTENANCE_INTERVAL (2 * SECOND)
@@ -143,6 +143,7 @@ static void append(struct manager *manager, struct record *record)
 		MAX(recorder->last_seq + 1, this_boot ? record->at.boot + recorder->seq_offset : 0);
 	record->seq = recorder->last_seq;
 	far_annotate(manager, record);
+	record_sync(record); /* TRANSITION */
 	record_list_add(&open_batch(manager)->records, record);
 }
 

@@ -2,8 +2,8 @@
 #include "reload.h"
 
 #include "act/guard.h"
+#include "base/text.h"
 #include "log.h"
-#include "model/text.h"
 
 struct reload {
 	struct job job;

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <sys/eventfd.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 TAILQ_HEAD(queue, job);
 

@@ -7,7 +7,7 @@ set -euo pipefail
 declare -A groups=(
 	[build]="gcc make libc6-dev pkg-config libmnl-dev libnl-route-3-dev libsystemd-dev
 		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev
-		libmicrohttpd-dev libpq-dev"
+		libmicrohttpd-dev libpq-dev libyajl-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
 		ethtool iproute2 iputils-ping util-linux jq"
 	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount

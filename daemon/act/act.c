@@ -6,9 +6,9 @@
 #include "act/admin.h"
 #include "act/degrade.h"
 #include "act/guard.h"
+#include "base/text.h"
 #include "clock.h"
 #include "hook.h"
-#include "model/text.h"
 #include "recorder.h"
 
 struct record *act_outcome(const struct manager *manager, const struct origin *origin,

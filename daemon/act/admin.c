@@ -3,9 +3,9 @@
 
 #include "act/act.h"
 #include "act/guard.h"
+#include "base/text.h"
 #include "clock.h"
 #include "log.h"
-#include "model/text.h"
 
 /* Some drivers refresh their counters only about once a second. */
 #define SETTLE_TIME (3 * SECOND)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "act/breakout.h"
 
+#include "base/text.h"
 #include "model/metric.h"
-#include "model/text.h"
 
 #define MAX_MBPS 100000000
 
@@ -134,8 +134,9 @@ static int measure(const json_t *port, struct breakout *breakout, struct error *
 		return error_set(error, -ENODATA, "it is not known which modes the optic has");
 
 	breakout->media_lanes =
-		CLAMP(json_get_integer(module, "media_lane_count", 0), 0, MAX_LANES);
-	breakout->host_lanes = CLAMP(json_get_integer(module, "host_lane_count", 0), 0, MAX_LANES);
+		CLAMP(json_get_integer(module, "media_lane_count", 0), 0, ASSUMED_LANES);
+	breakout->host_lanes =
+		CLAMP(json_get_integer(module, "host_lane_count", 0), 0, ASSUMED_LANES);
 	breakout->full_mbps =
 		CLAMP(json_get_integer(port, "speed_mbps", mbps_of(active)), 0, MAX_MBPS);
 	if (!breakout->media_lanes || !breakout->host_lanes || !breakout->full_mbps)
@@ -225,9 +226,9 @@ bool breakout_from_json(const json_t *object, struct breakout *ret)
 			.way = choices[i].way,
 			.parts = choices[i].parts,
 			.media_lanes = CLAMP(json_get_integer(object, "media_lane_count", 0), 0,
-					     MAX_LANES),
-			.host_lanes =
-				CLAMP(json_get_integer(object, "host_lane_count", 0), 0, MAX_LANES),
+					     ASSUMED_LANES),
+			.host_lanes = CLAMP(json_get_integer(object, "host_lane_count", 0), 0,
+					    ASSUMED_LANES),
 			.bad_lanes = json_to_lanes(json_object_get(object, "bad_lanes")),
 			.full_mbps = CLAMP(json_get_integer(object, "full_mbps", 0), 0, MAX_MBPS),
 		};

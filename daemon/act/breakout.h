@@ -2,9 +2,9 @@
 /* How a port can run on fewer lanes, and which way to choose. Pure. */
 #pragma once
 
+#include "base/json.h"
+#include "base/units.h"
 #include "config/config.h"
-#include "model/json.h"
-#include "model/units.h"
 
 enum way {
 	WAY_SPLIT,

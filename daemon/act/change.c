@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "act/change.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 static const char *const step_names[STEP_COUNT] = { "far-end",	 "switch",	"configure",
 						    "addresses", "await-links", "held" };

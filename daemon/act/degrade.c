@@ -3,10 +3,10 @@
 
 #include "act/act.h"
 #include "act/steps.h"
+#include "base/text.h"
 #include "clock.h"
 #include "far/far.h"
 #include "log.h"
-#include "model/text.h"
 #include "recorder.h"
 
 static struct degrade *find(const struct manager *manager, const char *port_id)

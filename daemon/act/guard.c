@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "act/guard.h"
 
+#include "base/text.h"
 #include "clock.h"
-#include "model/text.h"
 #include "recorder.h"
 
 #define SURVEY_INTERVAL (10 * SECOND)

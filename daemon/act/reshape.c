@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "act/reshape.h"
 
+#include "base/text.h"
 #include "collect/device.h"
 #include "collect/devlink.h"
 #include "collect/ethtool.h"
 #include "collect/sysfs.h"
-#include "model/text.h"
 
 struct setup setup_of(struct kernel *kernel, const struct topology *topology,
 		      const struct host_link *link)

@@ -2,10 +2,10 @@
 #include "act/steps.h"
 
 #include "act/act.h"
+#include "base/text.h"
 #include "clock.h"
 #include "hook.h"
 #include "log.h"
-#include "model/text.h"
 #include "recorder.h"
 
 #define POLL_INTERVAL (200 * MILLISECOND)

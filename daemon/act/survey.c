@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "act/survey.h"
 
+#include "base/text.h"
 #include "collect/rdma.h"
-#include "model/text.h"
 
 void survey_cleanup(struct survey *survey)
 {

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 
 #include "api/call.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "clock.h"
 #include "far/far.h"
-#include "model/hash.h"
-#include "model/text.h"
 #include "recorder.h"
 #include "varlink/varlink.h"
 

@@ -2,9 +2,9 @@
 /* Methods about the past. Their parameters are checked on the loop, and the store's worker then
  * answers them between commits. */
 #include "api/call.h"
+#include "base/text.h"
 #include "clock.h"
 #include "collect/port.h"
-#include "model/text.h"
 #include "recorder.h"
 #include "store/query.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The table of methods, and the checks that all calls go through. */
 #include "api/call.h"
-#include "model/text.h"
-#include "model/timestamp.h"
-#include "model/version.h"
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "base/version.h"
 #include "varlink/varlink.h"
 
 #define SERVICE "org.varlink.service"

@@ -4,12 +4,12 @@
 #include <sys/utsname.h>
 
 #include "api/call.h"
+#include "base/text.h"
+#include "base/version.h"
 #include "clock.h"
 #include "collect/schedule.h"
 #include "collect/watch.h"
 #include "far/far.h"
-#include "model/text.h"
-#include "model/version.h"
 #include "recorder.h"
 
 static int compare_ports(const void *a, const void *b)

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "api/call.h"
+#include "base/text.h"
 #include "clock.h"
-#include "model/text.h"
 #include "varlink/varlink.h"
 
 #define MAX_CLIENTS 2048

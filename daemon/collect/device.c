@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "collect/device.h"
 
+#include "base/json.h"
+#include "base/text.h"
 #include "collect/sysfs.h"
-#include "model/json.h"
-#include "model/text.h"
 
 #define DEVICE "/sys/bus/%s/devices/%s"
 
@@ -63,9 +63,10 @@ static void add_aer_total(const struct link_info *link, const char *file, enum m
 					    : NULL;
 
 		if (total)
-			reading_set(reading, metric, 0,
-				    (reading->length[metric] ? reading->values[metric][0] : 0) +
-					    strtod(total + strcspn(total, " "), NULL));
+			reading_set(
+				reading, metric, 0,
+				(reading->length[metric] ? reading_get(reading, metric, 0) : 0) +
+					strtod(total + strcspn(total, " "), NULL));
 	}
 }
 

@@ -3,8 +3,8 @@
 
 #include <linux/devlink.h>
 
+#include "base/text.h"
 #include "collect/device.h"
-#include "model/text.h"
 
 static void on_port(const struct nlmsghdr *message, void *context)
 {

@@ -4,7 +4,7 @@
 #include <linux/ethtool_netlink.h>
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 /* Later than the oldest headers that this builds with. */
 #define A_LINKSTATE_EXT_DOWN_CNT 7
@@ -108,12 +108,12 @@ static void set_fec_counter(struct reading *reading, const struct nlattr *attrib
 static void on_fec_bin(const struct nlattr *nest, void *context)
 {
 	struct attributes bin = attributes_of_nest(nest);
-	unsigned low = attribute_number(bin.of[A_FEC_HIST_BIN_LOW], MAX_VALUES);
+	unsigned low = attribute_number(bin.of[A_FEC_HIST_BIN_LOW], MAX_FEC_BINS);
 
 	if (!bin.of[A_FEC_HIST_BIN_VAL])
 		return;
 	reading_set(context, METRIC_FEC_BINS,
-		    MIN(attribute_number(bin.of[A_FEC_HIST_BIN_HIGH], low), MAX_VALUES - 1), NAN);
+		    MIN(attribute_number(bin.of[A_FEC_HIST_BIN_HIGH], low), MAX_FEC_BINS - 1), NAN);
 	reading_set(context, METRIC_FEC_BINS, low,
 		    (double)attribute_number(bin.of[A_FEC_HIST_BIN_VAL], 0));
 }

@@ -3,11 +3,11 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "collect/link.h"
 #include "collect/named_counters.h"
 #include "collect/sysfs.h"
-#include "model/text.h"
 #include "recorder.h"
 
 #define PHYS_DISABLED 3

@@ -6,7 +6,7 @@
 #include <linux/zeroflap.h>
 #include <netlink/netlink.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 DEFINE_CLEANUP(struct kernel *, kernel_free)
 

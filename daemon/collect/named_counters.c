@@ -8,8 +8,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "collect/sysfs.h"
-#include "model/text.h"
 
 #define MAX_COUNTERS 65536
 

@@ -5,7 +5,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 #define NETLINK_BUFFER_SIZE 32768
 #define MAX_ATTRIBUTE 160

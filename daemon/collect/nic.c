@@ -3,10 +3,10 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "collect/devlink.h"
 #include "collect/named_counters.h"
-#include "model/text.h"
 
 /* For what changes seldom, or takes a driver many firmware commands to tell. */
 #define SLOW_INTERVAL (10 * SECOND)
@@ -31,18 +31,18 @@ void totals_apply(struct totals *totals, struct reading *reading)
 		if (!metric_is_counter(metric) || !reading->length[metric])
 			continue;
 		if (!totals->of[metric])
-			totals->of[metric] = must_calloc(metric_is_array(metric) ? MAX_VALUES : 1,
-							 sizeof(struct total));
+			totals->of[metric] =
+				must_calloc(metric_table[metric].size, sizeof(struct total));
 
 		for (unsigned i = 0; i < reading->length[metric]; i++) {
 			struct total *total = &totals->of[metric][i];
-			double value = reading->values[metric][i];
+			double value = reading_get(reading, metric, i);
 
 			if (!(value >= 0 && value < 0x1p64))
 				continue;
 			total->sum += counter_growth(total->raw, (uint64_t)value, narrow ? 32 : 64);
 			total->raw = (uint64_t)value;
-			reading->values[metric][i] = (double)total->sum;
+			reading_set(reading, metric, i, (double)total->sum);
 		}
 	}
 }
@@ -137,7 +137,7 @@ static void derive_ber(struct nic *nic, int64_t now_us, struct reading *reading)
 	if (nic->corrected_count == BER_SAMPLES)
 		memmove(nic->corrected, nic->corrected + 1,
 			--nic->corrected_count * sizeof(nic->corrected[0]));
-	nic->corrected[nic->corrected_count].bits = reading->values[METRIC_FEC_BITS][0];
+	nic->corrected[nic->corrected_count].bits = reading_get(reading, METRIC_FEC_BITS, 0);
 	nic->corrected[nic->corrected_count++].at_us = now_us;
 
 	size_t from = 0;
@@ -149,11 +149,11 @@ static void derive_ber(struct nic *nic, int64_t now_us, struct reading *reading)
 	    (nic->corrected_count == BER_SAMPLES && now_us > nic->corrected[from].at_us))
 		reading_set(
 			reading, METRIC_FEC_BER, 0,
-			round_significant(
-				(reading->values[METRIC_FEC_BITS][0] - nic->corrected[from].bits) /
-					(bits_per_us *
-					 (double)(now_us - nic->corrected[from].at_us)),
-				3));
+			round_significant((reading_get(reading, METRIC_FEC_BITS, 0) -
+					   nic->corrected[from].bits) /
+						  (bits_per_us *
+						   (double)(now_us - nic->corrected[from].at_us)),
+					  3));
 }
 
 void nic_read(struct nic *nic, struct kernel *kernel, const struct link_info *link, bool refresh,

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 #include <search.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "log.h"
-#include "model/text.h"
 #include "recorder.h"
 
 /* The tree's keys are the ids within the ports. */

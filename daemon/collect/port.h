@@ -45,7 +45,7 @@ struct port {
 	} closing;
 
 	/* For snapshot.c. */
-	uint32_t taken_flags[FLAG_COUNT];
+	lane_set taken_flags[FLAG_COUNT];
 	int64_t flags_taken_us, last_down_us;
 };
 

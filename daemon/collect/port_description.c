@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What a port is, as its "port" records say it. */
+#include "base/text.h"
 #include "collect/port.h"
-#include "model/text.h"
 #include "recorder.h"
 
 /* The children of a split take equal parts of the optic's lanes, in order. */
@@ -14,7 +14,7 @@ static void put_own_lanes(const struct port *port, const char *key, const char *
 
 	if (child >= 0 && child < split && all >= split && all <= MAX_LANES && all % split == 0)
 		json_put(description, key,
-			 json_from_lanes(((1U << all / split) - 1) << child * (all / split)));
+			 json_from_lanes(lanes_first(all / split) << child * (all / split)));
 }
 
 static json_t *lasting_description(const struct port *port)

@@ -3,10 +3,10 @@
 
 #include <rdma/rdma_netlink.h>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "collect/device.h"
 #include "collect/sysfs.h"
-#include "model/json.h"
-#include "model/text.h"
 
 /* From enum ib_qp_type and enum ib_qp_state, which no header for userspace has in full. */
 #define QP_TYPE_GSI 1

@@ -6,8 +6,8 @@
 #include <linux/if_arp.h>
 #include <netlink/route/link.h>
 
+#include "base/text.h"
 #include "collect/sysfs.h"
-#include "model/text.h"
 
 DEFINE_CLEANUP(struct rtnl_link *, rtnl_link_put)
 DEFINE_CLEANUP(struct nl_addr *, nl_addr_put)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "collect/sampler.h"
 
+#include "base/hash.h"
 #include "clock.h"
-#include "model/hash.h"
 
 void sampler_clear(struct sampler *sampler)
 {

@@ -17,7 +17,7 @@ struct sampler {
 	struct reading optic_reading; /* the last one, for the other children of a split */
 	int optic_error;
 	int64_t optic_polled_us;
-	uint32_t missed_flags[FLAG_COUNT]; /* that those children took; the loop's alone */
+	lane_set missed_flags[FLAG_COUNT]; /* that those children took; the loop's alone */
 };
 
 void sampler_clear(struct sampler *sampler);

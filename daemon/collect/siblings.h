@@ -2,8 +2,8 @@
 /* The children of a split have one optic between them, which is their parent's. */
 #pragma once
 
+#include "base/text.h"
 #include "collect/port.h"
-#include "model/text.h"
 
 /* Names the optic's cage, split or not. */
 static inline const char *siblings_cage_id(const struct port *port)

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 /* The contents without their final newline; false, and an empty text, on failure. */
 bool sysfs_text(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);

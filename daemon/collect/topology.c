@@ -5,8 +5,8 @@
 #include <netlink/route/addr.h>
 #include <netlink/route/route.h>
 
-#include "model/json.h"
-#include "model/text.h"
+#include "base/json.h"
+#include "base/text.h"
 
 /* A dump is interrupted by any change to what it lists. */
 #define DUMP_TRIES 5

@@ -3,10 +3,10 @@
 
 #include <linux/rtnetlink.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "collect/link.h"
 #include "collect/resync.h"
-#include "model/text.h"
 #include "recorder.h"
 
 /* Datagrams taken from one socket before the loop's other work gets its turn. */

@@ -3,11 +3,11 @@
  * with lldpd's library nor waits for it. */
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "far/internal.h"
 #include "hook.h"
 #include "log.h"
-#include "model/text.h"
 
 #define LLDPD_SOCKET "/run/lldpd.socket"
 #define INTERVAL (30 * SECOND)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the far optic reads, from whichever source, and when an incident wants to know. */
+#include "base/hash.h"
+#include "base/text.h"
 #include "clock.h"
 #include "far/internal.h"
-#include "model/hash.h"
-#include "model/text.h"
 #include "recorder.h"
 
 /* Twice the longest far_end_interval. An older reading is still shown, but is in no sample. */
@@ -39,7 +39,9 @@ static json_t *stamps(const struct far_end *end, int64_t boot_us)
 static void add_reading(const struct far_end *end, struct record *record)
 {
 	*record_part(record, PART_FAR) = *end->reading;
-	json_put(record->body, "far", stamps(end, record->at.boot));
+	CLEANUP(json_decref) json_t *far = stamps(end, record->at.boot);
+
+	codec_decode(&far_stamp_schema, &record->far, far);
 }
 
 static void record_reading(struct manager *manager, const struct port *port,

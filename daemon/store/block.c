@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "model/timestamp.h"
+#include "base/timestamp.h"
 
 #define KIND_SAMPLES 1
 #define KIND_MINUTES 2

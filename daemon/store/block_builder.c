@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/block_keys.h"
 
 #define ZSTD_LEVEL 3
@@ -59,13 +59,19 @@ static void set_cell(struct block_builder *builder, uint32_t key, double value)
 	builder->position = at;
 }
 
-static void set_far_stamps(struct block_builder *builder, const json_t *far)
+static void set_flag(struct block_builder *builder, uint32_t key, lane_set lanes)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(far_sources); i++)
-		if (text_equal(json_get_text(far, "source"), far_sources[i]))
-			set_cell(builder, KEY_FAR_SOURCE, (double)i);
-	if (!isnan(json_get_number(far, "age_s")))
-		set_cell(builder, KEY_FAR_AGE, json_get_number(far, "age_s"));
+	do
+		set_cell(builder, key++, (double)(lanes & lanes_first(FLAG_CELL_LANES)));
+	while (lanes >>= FLAG_CELL_LANES);
+}
+
+static void set_far_stamps(struct block_builder *builder, const struct far_stamp *far)
+{
+	if (far->source)
+		set_cell(builder, KEY_FAR_SOURCE, far->source - 1);
+	if (far->age_s.known)
+		set_cell(builder, KEY_FAR_AGE, far->age_s.value);
 }
 
 void builder_add(struct block_builder *builder, const struct record *record)
@@ -93,14 +99,14 @@ void builder_add(struct block_builder *builder, const struct record *record)
 		const struct reading *reading = record->parts[part];
 
 		if (reading && part == PART_FAR)
-			set_far_stamps(builder, json_object_get(record->body, "far"));
+			set_far_stamps(builder, &record->far);
 		for (int metric = 0; reading && metric < METRIC_COUNT; metric++)
 			for (unsigned i = 0; i < reading->length[metric]; i++)
 				set_cell(builder, KEY(part, metric_table[metric].id, i),
-					 reading->values[metric][i]);
+					 reading_get(reading, metric, i));
 		for (int flag = 0; reading && flag < FLAG_COUNT; flag++)
 			if (reading->flag_read[flag])
-				set_cell(builder, KEY(part, flag_table[flag].id, 0),
+				set_flag(builder, KEY(part, flag_table[flag].id, 0),
 					 reading->flags[flag]);
 	}
 	header->rows++;

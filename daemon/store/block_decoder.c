@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/block_keys.h"
 
 #define MAX_COLUMNS 8192
@@ -82,21 +82,17 @@ static void apply_stamp(struct record *record, uint32_t key, double value)
 static void apply_far_stamp(struct record *record, uint32_t key, double value)
 {
 	(void)record_part(record, PART_FAR);
-	if (!json_object_get(record->body, "far"))
-		json_put(record->body, "far", json_object());
-
-	json_t *far = json_object_get(record->body, "far");
-
 	if (key == KEY_FAR_AGE)
-		json_put_number(far, "age_s", value);
-	else if (value >= 0 && value <= UINT8_MAX && (size_t)value < ARRAY_SIZE(far_sources))
-		json_put_text(far, "source", far_sources[(size_t)value]);
+		record->far.age_s = (maybe_number){ value, isfinite(value) };
+	else if (value >= 0 && value < FAR_SOURCE_COUNT - 1)
+		record->far.source = (unsigned)value + 1;
 }
 
 /* Columns of a later release are passed over. */
 static void apply_column(const struct stored_column *column, struct record **records, unsigned rows)
 {
 	unsigned part = column->key >> 24, id = column->key >> 8 & 0xffff;
+	unsigned element = column->key & 0xff;
 	int metric = metric_by_id(id), flag = flag_by_id(id);
 	double values[BLOCK_ROWS];
 	size_t next = 0;
@@ -113,10 +109,10 @@ static void apply_column(const struct stored_column *column, struct record **rec
 		else if (column->key == KEY_FAR_SOURCE || column->key == KEY_FAR_AGE)
 			apply_far_stamp(records[row], column->key, value);
 		else if (metric >= 0)
-			reading_set(record_part(records[row], part), metric, column->key & 0xff,
-				    value);
+			reading_set(record_part(records[row], part), metric, element, value);
 		else if (flag >= 0 && value >= 0 && value <= UINT32_MAX)
-			reading_raise(record_part(records[row], part), flag, (uint32_t)value);
+			reading_raise(record_part(records[row], part), flag,
+				      (lane_set)value * lane_bit(element * FLAG_CELL_LANES));
 	}
 }
 

@@ -13,8 +13,8 @@
 #define KEY_FAR_SOURCE KEY(PART_FAR, 0, 0)
 #define KEY_FAR_AGE KEY(PART_FAR, 0, 1)
 
-/* Stored files use the index. */
-static const char *const far_sources[] = { "in-band", "command", "pasted" };
+/* A double cannot hold 64 bits, so each element of a flag has so many of its lanes. */
+#define FLAG_CELL_LANES 32
 
 enum cell {
 	CELL_ABSENT,

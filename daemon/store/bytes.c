@@ -3,7 +3,7 @@
 
 #include <zlib.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 void bytes_clear(struct bytes *bytes)
 {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 /* Grows as it is written. Starts zeroed. */
 struct bytes {

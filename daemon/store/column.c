@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "model/units.h"
+#include "base/units.h"
 
 /* Codings 0 to 8 count steps of 1/divisor; these cover the units of registers and of people. */
 static const double divisors[] = { 1, 10, 100, 256, 500, 1000, 10000, 100000, 1000000 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* An incident's telemetry is copied out of the ring block by block, as the blocks are sealed. The
  * ledger says how far each window has come, so a restart just goes on. */
-#include "model/text.h"
+#include "base/text.h"
 #include "store/internal.h"
 
 static int copy_blocks(sqlite3 *db, const struct ring *ring, const char *port_id,

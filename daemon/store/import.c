@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Records from an export. Their telemetry goes into the ledger, because a ring only grows at its
  * new end. A record keeps its seq, by which it is known if it comes again. */
-#include "model/text.h"
+#include "base/text.h"
 #include "store/internal.h"
 #include "store/query.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Incidents, each as its latest record tells it. */
-#include "model/text.h"
+#include "base/text.h"
 #include "store/internal.h"
 #include "store/maintenance.h"
 #include "store/query.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/ledger.h"
 
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 
 /* "ZFLG", so that some other program's database is not taken for ours. */
 #define APPLICATION_ID 0x5a464c47

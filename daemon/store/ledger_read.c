@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The ledger's rows as sources of records. */
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "store/ledger.h"
 
 struct row_source {

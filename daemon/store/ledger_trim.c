@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Keeping the ledger within its age and its size. */
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "store/ledger.h"
 
 static int64_t bytes_in_use(sqlite3 *db)

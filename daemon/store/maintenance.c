@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/maintenance.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/internal.h"
 
 static void apply(json_t *spans, const struct record *command)

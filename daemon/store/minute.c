@@ -10,8 +10,8 @@ struct minutes {
 };
 
 struct sums {
-	double total[METRIC_COUNT][MAX_VALUES];
-	unsigned count[METRIC_COUNT][MAX_VALUES];
+	double total[SLOT_COUNT];
+	unsigned count[SLOT_COUNT];
 };
 
 static void add_reading(struct record *minute, enum part part, const struct reading *reading,
@@ -25,7 +25,8 @@ static void add_reading(struct record *minute, enum part part, const struct read
 
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		for (unsigned i = 0; i < reading->length[metric]; i++) {
-			double value = reading->values[metric][i];
+			unsigned slot = metric_table[metric].slot + i;
+			double value = reading_get(reading, metric, i);
 
 			/* Of a counter, only its last value matters. */
 			if (!isnan(value) || i >= mean->length[metric])
@@ -33,8 +34,8 @@ static void add_reading(struct record *minute, enum part part, const struct read
 			if (metric_is_counter(metric))
 				continue;
 			if (!isnan(value)) {
-				sums->total[metric][i] += value;
-				sums->count[metric][i]++;
+				sums->total[slot] += value;
+				sums->count[slot]++;
 			}
 			if (part != PART_LOCAL)
 				continue;
@@ -51,28 +52,28 @@ static void finish_means(struct reading *mean, const struct sums *sums, const st
 {
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		for (unsigned i = 0; i < mean->length[metric]; i++) {
-			if (!sums->count[metric][i])
+			unsigned slot = metric_table[metric].slot + i;
+
+			if (!sums->count[slot])
 				continue;
 
-			double value = sums->total[metric][i] / sums->count[metric][i];
+			double value = sums->total[slot] / sums->count[slot];
 			int steps = metric_table[metric].steps;
 
 			value = steps == RATIO ? round_significant(value, 3)
 					       : round(value * steps) / steps;
-			mean->values[metric][i] = fmin(fmax(value, reading_get(min, metric, i)),
-						       reading_get(max, metric, i));
+			reading_set(mean, metric, i,
+				    fmin(fmax(value, reading_get(min, metric, i)),
+					 reading_get(max, metric, i)));
 		}
 }
 
 /* The source of the last sample, and the age of the oldest reading. */
-static void add_far_stamps(struct record *minute, const json_t *far)
+static void add_far_stamp(struct far_stamp *minute, const struct far_stamp *sample)
 {
-	double age_s = json_get_number(json_object_get(minute->body, "far"), "age_s");
-	json_t *stamps = must(json_object());
-
-	json_put_text(stamps, "source", json_get_text(far, "source"));
-	json_put_number(stamps, "age_s", fmax(age_s, json_get_number(far, "age_s")));
-	json_put(minute->body, "far", stamps);
+	minute->source = sample->source;
+	if (VALUE_OR(sample->age_s, -INFINITY) > VALUE_OR(minute->age_s, -INFINITY))
+		minute->age_s = sample->age_s;
 }
 
 static bool belongs(const struct record *sample, const struct record *minute)
@@ -112,7 +113,7 @@ static bool minutes_fill(struct source *source, struct record_list *ready)
 			if (sample->parts[part])
 				add_reading(minute, part, sample->parts[part], &sums[part]);
 		if (sample->parts[PART_FAR])
-			add_far_stamps(minute, json_object_get(sample->body, "far"));
+			add_far_stamp(&minute->far, &sample->far);
 		minute->seq = sample->seq;
 	}
 	if (!minutes->with_unfinished && !source_peek(minutes->samples))

@@ -3,8 +3,8 @@
  * stored, so an import brings an optic's past along. */
 #include <math.h>
 
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "store/internal.h"
 #include "store/maintenance.h"
 #include "store/query.h"

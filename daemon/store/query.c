@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/query.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/internal.h"
 #include "store/minute.h"
 
@@ -139,7 +139,7 @@ struct record *query_latest(struct store *store, const char *port_id, const char
 /* With its age as of that time. */
 static json_t *far_of(const struct record *record, int64_t wall)
 {
-	json_t *far = json_copy(json_object_get(record->body, "far")) ?: must(json_object());
+	json_t *far = codec_to_json(&far_stamp_schema, &record->far);
 
 	reading_to_json(record->parts[PART_FAR], far);
 	json_put_number(far, "age_s",

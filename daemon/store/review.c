@@ -2,8 +2,8 @@
 /* Was it the network? What the links did in a span of time, and how much of it nobody saw. */
 #include <math.h>
 
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "store/internal.h"
 #include "store/maintenance.h"
 #include "store/query.h"

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/minute.h"
 
 #define RING_MAGIC "ZFRING\r\n"

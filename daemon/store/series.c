@@ -15,7 +15,7 @@ struct series {
 	struct span span;
 	unsigned step_count;
 	const bool *wanted;
-	struct step *steps[METRIC_COUNT][MAX_VALUES];
+	struct step *steps[METRIC_COUNT][MAX_LANES];
 	int64_t *downs, *planned, *gaps;
 };
 
@@ -34,7 +34,7 @@ static void add_values(struct series *series, const struct record *record)
 
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		for (unsigned i = 0; series->wanted[metric] && i < reading->length[metric]; i++) {
-			double value = reading->values[metric][i];
+			double value = reading_get(reading, metric, i);
 
 			if (isnan(value))
 				continue;
@@ -145,7 +145,7 @@ static json_t *take_metrics(struct series *series)
 	json_t *metrics = must(json_object());
 
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		unsigned length = MAX_VALUES;
+		unsigned length = MAX_LANES;
 
 		while (length && !series->steps[metric][length - 1])
 			length--;

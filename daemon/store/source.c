@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/source.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 bool span_has(const struct span *span, const struct record *record)
 {
@@ -137,5 +137,6 @@ struct record *gap_of_damage(const struct origin *origin, int64_t seq, int64_t s
 	json_put_time(gap->body, "since", since);
 	json_put_text(gap->body, "why", "the stored data is damaged");
 	json_put_text(gap->body, "lost", "samples");
+	record_sync(gap); /* TRANSITION */
 	return gap;
 }

@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 static sqlite3_stmt *compile(sqlite3 *db, const char *sql)
 {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 #define STATEMENT CLEANUP(sqlite3_finalize) sqlite3_stmt *

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "store/internal.h"
 
 /* Half of the minute that a power cut may cost. */

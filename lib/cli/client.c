@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 #define USUAL_TIMEOUT_MS 30000
 

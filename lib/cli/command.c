@@ -4,9 +4,9 @@
 #include <locale.h>
 #include <time.h>
 
-#include "model/text.h"
-#include "model/units.h"
-#include "model/version.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/version.h"
 
 #define EXIT_USAGE 2
 #define COMMON_OPTIONS (TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 /* A spreadsheet would run a cell that starts like a formula. */
 void print_csv_text(const char *text)

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <stdarg.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 #define MAX_TEXT 2048
 

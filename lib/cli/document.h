@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "model/json.h"
+#include "base/json.h"
 
 struct document {
 	bool html;

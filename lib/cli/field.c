@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 void report_field(const char *label, const char *format, ...)
 {

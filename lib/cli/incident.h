@@ -2,8 +2,8 @@
 /* Where an incident's record says that it was, and when. */
 #pragma once
 
-#include "model/json.h"
-#include "model/units.h"
+#include "base/json.h"
+#include "base/units.h"
 
 /* The daemon keeps the samples of this time around it. */
 #define WINDOW_BEFORE (10 * MINUTE)

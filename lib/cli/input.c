@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 int input_open(const char *path, struct input *input, struct error *error)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The values of options, so that a kind of value is written alike for every command. */
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/command.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 int option_time(struct invocation *invocation, int option, int64_t *value)
 {

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/units.h"
 #include "cli/command.h"
-#include "model/units.h"
 
 static bool progress_shown;
 

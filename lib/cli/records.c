@@ -7,8 +7,8 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cli/input.h"
-#include "model/text.h"
 
 #define BATCH_LINES 256
 #define BATCH_BYTES (256 * KIB)

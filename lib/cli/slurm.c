@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "model/units.h"
+#include "base/units.h"
 
 #define SILENCE_MS 60000
 #define MAX_OUTPUT (64 * MIB)

@@ -2,7 +2,7 @@
 /* Slurm's commands. */
 #pragma once
 
-#include "model/error.h"
+#include "base/error.h"
 
 /* Without a shell, and with times in seconds since 1970. `output` is set on failure too. */
 int slurm_run(const char *const *arguments, char **output, struct error *error);

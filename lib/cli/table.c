@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 struct libscols_table *table_new(const char *const *headings)
 {

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <sys/ioctl.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "model/summary.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 static bool wants_colour(void)
 {

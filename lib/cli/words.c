@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 struct safe_text verdict_words(const json_t *verdict)
 {
 	struct safe_text words = text_at(verdict, "summary", "");
-	uint32_t lanes = json_to_lanes(json_object_get(verdict, "lanes"));
+	lane_set lanes = json_to_lanes(json_object_get(verdict, "lanes"));
 
 	if (words.text[0])
 		return words;

@@ -6,8 +6,8 @@
 #include <fnmatch.h>
 #include <libgen.h>
 
+#include "base/text.h"
 #include "config/keys.h"
-#include "model/text.h"
 
 struct config config_default(void)
 {

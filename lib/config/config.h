@@ -2,8 +2,8 @@
 /* zeroflapd.conf. */
 #pragma once
 
+#include "base/error.h"
 #include "engine/policy.h"
-#include "model/error.h"
 
 #define CONFIG_MAX_BYTES (256 * KIB)
 #define MAX_PORT_SECTIONS 64

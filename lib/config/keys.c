@@ -4,8 +4,8 @@
 
 #include <strings.h>
 
+#include "base/text.h"
 #include "config/values.h"
-#include "model/text.h"
 
 #define GIB (1024 * MIB)
 

@@ -5,9 +5,9 @@
 #include <ini.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "config/keys.h"
 #include "config/values.h"
-#include "model/text.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 

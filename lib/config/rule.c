@@ -4,10 +4,10 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "config/keys.h"
 #include "config/values.h"
 #include "engine/cause.h"
-#include "model/text.h"
 
 enum rule_key {
 	WHEN,

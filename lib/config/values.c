@@ -3,8 +3,8 @@
 
 #include <strings.h>
 
+#include "base/text.h"
 #include "config/command.h"
-#include "model/text.h"
 
 int parse_choice(const char *value, const char *const *choices, size_t count, struct error *error)
 {

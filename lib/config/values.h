@@ -2,8 +2,8 @@
 /* Private to lib/config: the kinds of value. An error quotes the value, and not the key. */
 #pragma once
 
+#include "base/error.h"
 #include "engine/policy.h"
-#include "model/error.h"
 
 /* The first returns the number of the choice. */
 int parse_choice(const char *value, const char *const *choices, size_t count, struct error *error);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Requests to the daemon, from a rule or an operator, and what becomes of them. */
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 static struct record *record_of(const struct engine *engine, const struct port_state *port,
 				const struct request *request, const char *result, const char *why)

@@ -3,8 +3,8 @@
  * in an optic's first minutes and then stands, so that no slow fault becomes the new normal. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define LEARNING_TIME (10 * MINUTE)
 #define LEARNING_SAMPLES 10
@@ -96,13 +96,13 @@ struct deviation baseline_compare(const struct port_state *port, enum signal sig
 {
 	const struct baseline *baseline = &port->readings.baselines[signal];
 	const struct signal_info *info = &signal_table[signal];
-	double levels[MAX_LANES], scores[MAX_LANES], sorted[MAX_LANES];
+	double levels[ASSUMED_LANES], scores[ASSUMED_LANES], sorted[ASSUMED_LANES];
 	double slack = allowance(baseline, signal, celsius);
 	double least = NOISE_MARGIN * sqrt(baseline->variance);
 	struct deviation found = { .score = -INFINITY, .shared = NAN };
 	size_t count = 0;
 
-	for (unsigned i = 0; i < MIN(reading->length[info->metric], MAX_LANES); i++) {
+	for (unsigned i = 0; i < MIN(reading->length[info->metric], ASSUMED_LANES); i++) {
 		levels[i] = lanes >> i & 1 && baseline->count[i] ? signal_read(signal, reading, i)
 								 : NAN;
 		if (isnan(levels[i]))
@@ -167,7 +167,7 @@ void baseline_learn(const struct engine *engine, struct port_state *port, enum s
 		    const struct reading *reading, uint32_t lanes, double celsius)
 {
 	struct baseline *baseline = &port->readings.baselines[signal];
-	unsigned length = MIN(reading->length[signal_table[signal].metric], MAX_LANES);
+	unsigned length = MIN(reading->length[signal_table[signal].metric], ASSUMED_LANES);
 	bool learnt = false;
 
 	for (unsigned i = 0; i < length; i++) {
@@ -208,7 +208,7 @@ void baseline_pin(struct port_state *port, enum signal signal, const struct read
 {
 	struct baseline *baseline = &port->readings.baselines[signal];
 
-	for (unsigned i = 0; i < MAX_LANES; i++) {
+	for (unsigned i = 0; i < ASSUMED_LANES; i++) {
 		double level = signal_read(signal, means, i);
 
 		if (isnan(level) || (is_power(signal) && level < DARK_DBM))
@@ -235,7 +235,7 @@ void baseline_publish(const struct engine *engine, struct port_state *port)
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
 		const struct baseline *baseline = &readings->baselines[signal];
 		const char *name = signal_table[signal].name;
-		unsigned length = baseline->settled ? MAX_LANES : 0;
+		unsigned length = baseline->settled ? ASSUMED_LANES : 0;
 
 		while (length && !baseline->count[length - 1])
 			length--;
@@ -278,7 +278,7 @@ void baseline_recall(struct port_state *port, const json_t *body)
 			.variance = noise < signal_table[signal].apart ? noise * noise : 0,
 			.celsius = json_get_number(json_object_get(body, "learnt_at_c"), name),
 		};
-		for (unsigned i = 0; i < MAX_LANES; i++) {
+		for (unsigned i = 0; i < ASSUMED_LANES; i++) {
 			const json_t *value = json_array_get(lanes, i);
 
 			baseline->level[i] = signal_level(signal, json_number_value(value));

@@ -4,13 +4,8 @@
 
 #include <stdint.h>
 
-enum side {
-	SIDE_HOST,
-	SIDE_OPTIC,
-	SIDE_FIBER,
-	SIDE_FAR_END,
-	SIDE_COUNT
-};
+#include "model/codes.h"
+#define SIDE_COUNT SIDE_UNKNOWN
 
 enum cause {
 	CAUSE_DIRTY_CONNECTOR,

@@ -2,8 +2,8 @@
 /* The engine's state, for whoever asks. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 static const char *held_as(const struct port_state *port)
 {

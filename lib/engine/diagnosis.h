@@ -94,11 +94,7 @@ struct verdict {
 	enum cause leading;
 	uint32_t lanes;
 	bool host_lanes;
-	enum {
-		CONFIDENCE_LOW,
-		CONFIDENCE_MEDIUM,
-		CONFIDENCE_HIGH
-	} confidence;
+	enum confidence confidence;
 };
 
 /* verdict.c */

@@ -2,8 +2,8 @@
 /* Steps and drift away from the baseline, as findings. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define CLEARS_BELOW 0.6
 #define SAMPLES_TO_CLEAR 10

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <search.h>
 
+#include "base/hash.h"
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/hash.h"
-#include "model/text.h"
 
 /* Records of different ports may be this much out of order without the clock having stepped. */
 #define DISORDER (5 * SECOND)
@@ -98,6 +98,7 @@ struct record *derived_new(const struct engine *engine, const struct port_state 
 
 void derived_emit(const struct engine *engine, struct record *record)
 {
+	record_sync(record); /* TRANSITION */
 	if (engine->recalling)
 		record_free(record);
 	else
@@ -227,6 +228,7 @@ void engine_advance(struct engine *engine, const char *boot_id, struct moment_us
 
 static int64_t reach_record(struct engine *engine, const struct record *record)
 {
+	record_sync(record); /* TRANSITION */
 	bool resumes = (record->type == RECORD_GAP &&
 			text_equal(json_get_text(record->body, "why"), "daemon stopped")) ||
 		       (record->type == RECORD_PORT &&

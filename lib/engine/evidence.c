@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Which records bear on a port's latest incident. What is read long after a down may be the work
  * of whoever came to mend it. */
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 /* Three samples, at the longest interval. */
 #define AFTERMATH (3 * MINUTE + 10 * SECOND)

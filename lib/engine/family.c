@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The children of a split are ports of their own, on some lanes of their parent's optic. */
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 /* For the links to train. */
 #define SETTLING (5 * SECOND)

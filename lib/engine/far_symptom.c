@@ -2,8 +2,8 @@
 /* What the far end's reading adds. Fibers may cross lanes, so its lanes are taken as a whole. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 /* Light that was sent and did not arrive was lost in the fiber. These are shares of our loss that
  * the far laser's own fall must exceed to be blamed, and stay under to be cleared. */
@@ -41,7 +41,7 @@ static struct fall fall_of_far_lasers(const struct port_state *port, const struc
 	struct fall fall = { .db = NAN, .measured = true };
 	uint32_t lanes = lanes_in_use(port);
 
-	for (unsigned i = 0; i < MAX_LANES; i++) {
+	for (unsigned i = 0; i < ASSUMED_LANES; i++) {
 		double level = lanes >> i & 1 ? signal_read(SIGNAL_FAR_TX, far, i) : NAN;
 		double db = usual - level - LAUNCH_SPREAD_DB;
 
@@ -61,7 +61,7 @@ static uint32_t known_lanes(const struct reading *reading, enum metric metric)
 {
 	uint32_t known = 0;
 
-	for (unsigned i = 0; i < MAX_LANES; i++)
+	for (unsigned i = 0; i < ASSUMED_LANES; i++)
 		known |= (uint32_t)!isnan(reading_get(reading, metric, i)) << i;
 	return known;
 }
@@ -143,7 +143,7 @@ static void examine_far_receiver(const struct port_state *port, const struct rea
 	double typical = typical_level(SIGNAL_FAR_RX, far, lanes);
 
 	symptom_note_deviation(symptoms, SYMPTOM_FAR_RX_LOW, SIGNAL_FAR_RX, &found);
-	for (unsigned i = 0; !found.known && i < MAX_LANES; i++) {
+	for (unsigned i = 0; !found.known && i < ASSUMED_LANES; i++) {
 		double level = lanes >> i & 1 ? signal_read(SIGNAL_FAR_RX, far, i) : NAN;
 
 		if (level < typical - SIBLING_GAP_DB || level < DARK_DBM)

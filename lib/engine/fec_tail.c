@@ -4,8 +4,8 @@
  * and only that is projected past the 15 symbols that RS(544,514) corrects. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define CODEWORD_SYMBOLS 544
 #define MEMORY_SECONDS 600.0
@@ -62,8 +62,8 @@ void fec_tail_add(struct fec_tail *tail, const struct reading *reading, int64_t 
 	if (reading->length[METRIC_FEC_BINS] < FEC_BINS)
 		return;
 	for (unsigned bin = 0; bin < FEC_BINS; bin++) {
-		growth[bin] = reading->values[METRIC_FEC_BINS][bin] - tail->counters[bin];
-		tail->counters[bin] = reading->values[METRIC_FEC_BINS][bin];
+		growth[bin] = reading_get(reading, METRIC_FEC_BINS, bin) - tail->counters[bin];
+		tail->counters[bin] = reading_get(reading, METRIC_FEC_BINS, bin);
 		usable &= growth[bin] >= 0;
 		codewords += growth[bin];
 		symbols += bin * growth[bin];

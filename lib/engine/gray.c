@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define BUCKET (30 * SECOND)
 #define WINDOW_SECONDS (GAUGE_BUCKETS * (double)BUCKET / SECOND)
@@ -127,7 +127,7 @@ static double worst_of(const struct reading *reading, enum metric metric)
 	double worst = NAN;
 
 	for (unsigned i = 0; i < reading->length[metric]; i++)
-		worst = fmax(worst, reading->values[metric][i]);
+		worst = fmax(worst, reading_get(reading, metric, i));
 	return worst;
 }
 

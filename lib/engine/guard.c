@@ -2,8 +2,8 @@
 /* The reasons not to take a port down or apart, however bad it is. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define COMMON_CAUSE_MEMORY (10 * MINUTE)
 /* Each attempt bounces the link twice. */

@@ -2,9 +2,9 @@
 /* The light of a port, and its reasons in words. */
 #include <math.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "engine/state.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define NOTED_LOSSES 8
 

@@ -2,8 +2,8 @@
 /* Incidents: a run of downs, or readings that turned bad, and the verdict on them. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define MOST_NAMED_PORTS 64
 /* A fault that drops the link at once shows in the findings up to so much later. */

@@ -2,8 +2,8 @@
 /* Readings against the module's own thresholds. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define SAMPLES_TO_CLEAR 10
 
@@ -56,8 +56,8 @@ struct excess limits_exceeded(const struct excess *known, const struct reading *
 
 		if (known->level >= level)
 			edge -= hysteresis(metric, known->limits[limit]);
-		for (unsigned i = 0; i < MIN(reading->length[metric], MAX_LANES); i++) {
-			double value = reading->values[metric][i];
+		for (unsigned i = 0; i < MIN(reading->length[metric], ASSUMED_LANES); i++) {
+			double value = reading_get(reading, metric, i);
 
 			if (!(sign * value > edge) || !(lanes >> i & 1))
 				continue;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The state of a link, and which of its downs count. */
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 /* A snapshot normally settles a down within milliseconds; this is for when none comes. */
 #define SETTLE_TIMEOUT (10 * SECOND)

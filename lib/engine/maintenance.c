@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Times in which a port's downs and unplugs are somebody's plan. */
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "engine/state.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define LONGEST (7 * DAY)
 

@@ -3,8 +3,8 @@
  * host's earlier outages with such a cause, given that it has lasted so far. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 /* The defaults weigh as much as so many outages of this host. */
 #define DEFAULTS_WEIGHT 4.0

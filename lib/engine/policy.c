@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "engine/policy.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 const char *const action_names[] = {
 	[ACTION_NONE] = "none",

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "model/action.h"
 #include "model/metric.h"
 
 #define MAX_RULES 32
@@ -18,13 +19,6 @@
 /* Bounces this close together are one episode, and one incident. */
 #define EPISODE_GAP MINUTE
 #define PENALTY_PER_DOWN 1000
-
-enum health {
-	HEALTH_UNKNOWN,
-	HEALTH_OK,
-	HEALTH_WARNING,
-	HEALTH_CRITICAL
-};
 
 const char *health_name(enum health health);
 
@@ -46,19 +40,6 @@ enum trigger {
 
 /* A metric goes by its own name. */
 extern const char *const trigger_names[TRIGGER_METRIC];
-
-enum action {
-	ACTION_NONE,
-	ACTION_WARN,
-	ACTION_DRAIN,
-	ACTION_DEGRADE,
-	ACTION_ADMIN_DOWN,
-	ACTION_RUN,
-	/* No rule has these. */
-	ACTION_RESTORE,
-	ACTION_MAINTENANCE,
-	ACTION_COUNT,
-};
 
 extern const char *const action_names[ACTION_COUNT];
 /* ACTION_NONE if there is no such action. */

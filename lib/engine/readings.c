@@ -2,8 +2,8 @@
 /* Which optic is in the port, and the way of each reading to the parts that judge it. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define FLAG_MEMORY (10 * MINUTE)
 #define MOST_LOSS_DB 20.0
@@ -114,7 +114,7 @@ static void on_port(const struct engine *engine, struct port_state *port, const 
 	for (int host = 0; host < 2; host++)
 		port->optic_lanes[host] = CLAMP(
 			json_get_integer(module, host ? "host_lane_count" : "media_lane_count", 0),
-			0, MAX_LANES);
+			0, ASSUMED_LANES);
 }
 
 uint32_t lanes_of(const struct port_state *port, enum metric metric)
@@ -126,7 +126,7 @@ uint32_t lanes_of(const struct port_state *port, enum metric metric)
 		return ALL_LANES;
 	if (!count && port->readings.latest)
 		count = MIN(port->readings.latest->length[host ? METRIC_HOST_SNR : METRIC_RX_POWER],
-			    MAX_LANES);
+			    ASSUMED_LANES);
 
 	uint32_t lanes = port->own_lanes[host] ?: count ? (1U << count) - 1 : ALL_LANES;
 
@@ -141,8 +141,8 @@ uint32_t lanes_at_work(const struct port_state *port, const struct reading *read
 
 	if (metric_table[metric].scope != SCOPE_MEDIA_LANE)
 		return lanes;
-	for (unsigned i = 0; i < MIN(reading->length[METRIC_RX_POWER], MAX_LANES); i++)
-		if (reading->values[METRIC_RX_POWER][i] <= 0.001)
+	for (unsigned i = 0; i < MIN(reading->length[METRIC_RX_POWER], ASSUMED_LANES); i++)
+		if (reading_get(reading, METRIC_RX_POWER, i) <= 0.001)
 			lanes &= ~(1U << i);
 	if (metric != METRIC_TX_POWER && metric != METRIC_TX_BIAS)
 		lanes &= ~reading->flags[FLAG_RX_LOS];
@@ -233,8 +233,7 @@ static void on_sample(const struct engine *engine, struct port_state *port,
 static bool on_far(const struct engine *engine, struct port_state *port,
 		   const struct record *record)
 {
-	const json_t *about = json_object_get(record->body, "far");
-	double age = json_get_number(about, "age_s");
+	double age = record->far.age_s.value;
 	int64_t at = engine->now - (age > 0 ? llround(fmin(age, 1e9) * SECOND) : 0);
 	struct readings *readings = &port->readings;
 	/* An age is rounded, so the same reading comes with slightly different times. */
@@ -250,11 +249,11 @@ static bool on_far(const struct engine *engine, struct port_state *port,
 	readings->far->pace = pace;
 	readings->far->reading = *record->parts[PART_FAR];
 	readings->far->at = at;
-	readings->far->in_band = text_equal(json_get_text(about, "source"), "in-band");
+	readings->far->in_band = record->far.source == FAR_IN_BAND;
 	/* A reading from before the light was lost says nothing about why it was. */
 	readings->far->loss_db = at >= readings->loss_since ? readings->loss_db : 0;
 	/* What is pasted may be of any port, or of any day. */
-	if (!text_equal(json_get_text(about, "source"), "pasted"))
+	if (record->far.source != FAR_PASTED)
 		follow_signals(engine, port, record->parts[PART_FAR], LOCAL_SIGNALS, SIGNAL_COUNT);
 	return true;
 }

@@ -11,7 +11,8 @@
 #define GAUGE_BUCKETS 10
 #define FEC_BINS 16
 #define WORRYING_FLAGS 3
-#define ALL_LANES ((1U << MAX_LANES) - 1)
+#undef ALL_LANES
+#define ALL_LANES ((1U << ASSUMED_LANES) - 1)
 /* Lanes of one optic differ by a dB or two. So much more is a loss even without a baseline. */
 #define SIBLING_GAP_DB 4.0
 /* Samples this far apart are each worth more than a torn reading. */
@@ -53,13 +54,13 @@ struct signal_info {
 extern const struct signal_info signal_table[SIGNAL_COUNT];
 
 struct baseline {
-	double level[MAX_LANES];
-	uint16_t count[MAX_LANES]; /* 0 for a lane that has none */
-	double celsius;		   /* at which it was learnt */
-	double variance;	   /* of one reading */
+	double level[ASSUMED_LANES];
+	uint16_t count[ASSUMED_LANES]; /* 0 for a lane that has none */
+	double celsius;		       /* at which it was learnt */
+	double variance;	       /* of one reading */
 	bool settled;
 
-	double first[MAX_LANES], previous[MAX_LANES];
+	double first[ASSUMED_LANES], previous[ASSUMED_LANES];
 	unsigned rounds, differences;
 	int64_t began;
 };

@@ -2,8 +2,8 @@
 /* Which ports are down or apart because of us, and their ways back. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define LONGEST_BACK_OFF (7 * DAY)
 

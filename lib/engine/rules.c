@@ -3,8 +3,8 @@
  * outlasts its trigger, until the port has been quiet. */
 #include <fnmatch.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define RETRY_AFTER_FLAP MINUTE
 #define RETRY_CONDITION (10 * MINUTE)

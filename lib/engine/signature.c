@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The table of causes. Documentation/health.rst says how it is used. */
+#include "base/text.h"
 #include "engine/diagnosis.h"
-#include "model/text.h"
 
 #define S(name) SYMPTOM(name)
 
@@ -14,7 +14,7 @@
 	(NOISE | HOST_NOISE | WEAK_LASERS | S(HOST_SILENT) | S(RX_DARK_ALL) | S(BOTH_WAYS) |       \
 	 S(MUTE) | S(STAYS_MUTE) | S(CAME_BACK))
 
-const char *const side_names[] = { "host", "optic", "fiber", "far-end" };
+const char *const side_names[] = { NULL, "host", "optic", "fiber", "far-end" };
 
 /* Of causes that fit equally well, the earlier one is named first. */
 /* NOLINTBEGIN(misc-redundant-expression): the sets above overlap */

@@ -248,6 +248,7 @@ int64_t family_capacity(const struct engine *engine, const struct port_state *po
 void maintenance_on_command(const struct engine *engine, struct port_state *port,
 			    const json_t *body);
 /* The one that covers the port at that time, or NULL. */
+#define maintenance_at port_maintenance_at
 const struct maintenance *maintenance_at(const struct port_state *port, int64_t at);
 void maintenance_update(const struct engine *engine, struct port_state *port);
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define PCIE_ERRORS_NOTICED 3
 #define WARM_RISE_C 8.0
@@ -55,8 +55,8 @@ uint32_t dark_lanes(const struct reading *reading, enum metric metric)
 	double dark_mw = dbm_to_mw(DARK_DBM);
 	uint32_t dark = 0;
 
-	for (unsigned i = 0; i < MIN(reading->length[metric], MAX_LANES); i++)
-		dark |= (uint32_t)(reading->values[metric][i] < dark_mw) << i;
+	for (unsigned i = 0; i < MIN(reading->length[metric], ASSUMED_LANES); i++)
+		dark |= (uint32_t)(reading_get(reading, metric, i) < dark_mw) << i;
 	return dark;
 }
 
@@ -65,17 +65,17 @@ uint32_t lanes_in_use(const struct port_state *port)
 {
 	uint32_t lanes = lanes_of(port, METRIC_RX_POWER), lit = 0;
 
-	for (unsigned i = 0; i < MAX_LANES; i++)
+	for (unsigned i = 0; i < ASSUMED_LANES; i++)
 		lit |= (uint32_t)(port->readings.baselines[SIGNAL_RX].count[i] > 0) << i;
 	return lanes & lit ?: lanes;
 }
 
 double typical_level(enum signal signal, const struct reading *reading, uint32_t lanes)
 {
-	double levels[MAX_LANES];
+	double levels[ASSUMED_LANES];
 	size_t count = 0;
 
-	for (unsigned i = 0; i < MAX_LANES; i++) {
+	for (unsigned i = 0; i < ASSUMED_LANES; i++) {
 		levels[count] = lanes >> i & 1 ? signal_read(signal, reading, i) : NAN;
 		count += !isnan(levels[count]);
 	}
@@ -91,7 +91,7 @@ static struct light_loss standing_loss(const struct port_state *port, const stru
 	double weak = excess ? signal_level(SIGNAL_RX, excess->limits[LIMIT_LOW_WARNING]) : NAN;
 	struct light_loss loss = { .standing = true };
 
-	for (unsigned i = 0; i < MAX_LANES; i++) {
+	for (unsigned i = 0; i < ASSUMED_LANES; i++) {
 		double level = lanes >> i & 1 ? signal_read(SIGNAL_RX, reading, i) : NAN;
 
 		if (!(level <= typical - SIBLING_GAP_DB) && !(level < weak))

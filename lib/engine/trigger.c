@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 static void set_truth(const struct engine *engine, struct rule_state *state, bool is_true)
 {
@@ -31,9 +31,9 @@ void trigger_on_sample(const struct engine *engine, struct port_state *port,
 					 ? lanes_at_work(port, reading, metric)
 					 : 0;
 
-		for (unsigned i = 0; i < MIN(reading->length[metric], MAX_LANES); i++) {
+		for (unsigned i = 0; i < MIN(reading->length[metric], ASSUMED_LANES); i++) {
 			double value = metric_is_counter(metric) ? port->readings.rate[metric]
-								 : reading->values[metric][i];
+								 : reading_get(reading, metric, i);
 
 			if (!(lanes >> i & 1) || isnan(value))
 				continue;

@@ -2,8 +2,8 @@
 /* From symptoms to the causes that leave the least of them unexplained, and from there to words. */
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/diagnosis.h"
-#include "model/text.h"
 
 /* Causes whose costs are this close cannot be told apart. */
 #define TOLERANCE 0.3
@@ -11,7 +11,7 @@
 #define FAR_SYMPTOMS                                                                               \
 	(SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF) | SYMPTOM(FAR_TX_FINE) | SYMPTOM(FAR_RX_LOW))
 
-static const char *const confidence_names[] = { "low", "medium", "high" };
+static const char *const confidence_names[] = { "low", "low", "medium", "high" };
 
 static double weight_of(const struct symptoms *symptoms, int symptom)
 {
@@ -86,7 +86,7 @@ struct verdict verdict_of(const struct symptoms *symptoms)
 {
 	uint32_t suspects = suspects_of(symptoms);
 	double costs[CAUSE_COUNT], least = INFINITY;
-	struct verdict verdict = {};
+	struct verdict verdict = { .confidence = CONFIDENCE_LOW };
 
 	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
 		costs[cause] = suspects >> cause & 1 ? cost_of(symptoms, cause) : INFINITY;
@@ -111,7 +111,8 @@ struct verdict verdict_of(const struct symptoms *symptoms)
 
 bool verdict_equal(const struct verdict *a, const struct verdict *b)
 {
-	return a->causes == b->causes && a->lanes == b->lanes && a->confidence == b->confidence;
+	return a->causes == b->causes && a->lanes == b->lanes &&
+	       MAX(a->confidence, 1) == MAX(b->confidence, 1);
 }
 
 /* The leading cause, and then the others in the order of the table. */
@@ -178,8 +179,8 @@ void verdict_to_json(const struct verdict *verdict, const struct symptoms *sympt
 	size_t count = causes_in_order(verdict, order);
 	unsigned listed = 0;
 
-	for (size_t i = 0; i < (count ?: SIDE_COUNT); i++) {
-		enum side side = count ? cause_side(order[i]) : (enum side)i;
+	for (size_t i = 0; i < (count ?: SIDE_COUNT - 1); i++) {
+		enum side side = count ? cause_side(order[i]) : (enum side)(i + 1);
 
 		if (!(listed >> side & 1)) {
 			json_add_text(candidates, "%s", side_names[side]);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/state.h"
-#include "model/text.h"
 
 #define FEWEST_SAMPLES 3
 #define LEAST_COVERAGE 0.8
@@ -12,7 +12,7 @@
 /* A sample speaks for the time since the one before, up to the longest interval there is. */
 #define SAMPLE_REACH (MINUTE + 5 * SECOND)
 
-enum result {
+enum grade {
 	PASS,
 	NOT_ENOUGH_DATA,
 	FAIL
@@ -31,7 +31,7 @@ struct verification {
 	struct mean {
 		double sum;
 		unsigned count;
-	} levels[SIGNAL_COUNT][MAX_LANES], ber[GAUGE_NIC_BER + 1];
+	} levels[SIGNAL_COUNT][ASSUMED_LANES], ber[GAUGE_NIC_BER + 1];
 	unsigned samples, optic_samples;
 	int64_t covered_us, sampled_at, longest_step;
 	double lost_blocks;
@@ -54,7 +54,7 @@ static void add_levels(struct verification *verification, const struct reading *
 		       enum signal first, enum signal end)
 {
 	for (enum signal signal = first; signal < end; signal++)
-		for (unsigned i = 0; i < MAX_LANES; i++)
+		for (unsigned i = 0; i < ASSUMED_LANES; i++)
 			add_to(&verification->levels[signal][i], signal_read(signal, reading, i));
 }
 
@@ -109,7 +109,7 @@ static void add_record(const struct engine *engine, const struct port_state *por
 static void fill_means(const struct verification *verification, struct reading means[2])
 {
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
-		for (unsigned i = 0; i < MAX_LANES; i++)
+		for (unsigned i = 0; i < ASSUMED_LANES; i++)
 			if (verification->levels[signal][i].count)
 				reading_set(
 					&means[signal >= LOCAL_SIGNALS],
@@ -176,14 +176,14 @@ static json_t *lane_before(const struct port_state *port, unsigned lane)
 	return levels_of_lane(baseline, lane);
 }
 
-static enum result judge_lanes(const struct port_state *port,
-			       const struct verification *verification,
-			       const struct reading means[2], bool enough, json_t *list)
+static enum grade judge_lanes(const struct port_state *port,
+			      const struct verification *verification,
+			      const struct reading means[2], bool enough, json_t *list)
 {
 	uint32_t lanes = port->readings.latest ? lanes_in_use(port) : 0;
-	enum result worst = PASS;
+	enum grade worst = PASS;
 
-	for (unsigned i = 0; i < MAX_LANES; i++) {
+	for (unsigned i = 0; i < ASSUMED_LANES; i++) {
 		if (!(lanes >> i & 1) || i >= port->readings.latest->length[METRIC_RX_POWER])
 			continue;
 
@@ -196,7 +196,7 @@ static enum result judge_lanes(const struct port_state *port,
 			json_add_text(reasons,
 				      "the module flagged a transmitter fault or reflections");
 
-		enum result result =
+		enum grade result =
 			json_array_size(reasons) ? FAIL
 			: enough && verification->levels[SIGNAL_RX][i].count >= FEWEST_SAMPLES
 				? PASS
@@ -281,8 +281,8 @@ static void conclude(const struct engine *engine, struct port_state *port, size_
 	judge_link(engine, port, verification, reasons);
 	judge_means(port, verification, means, 1, false, reasons);
 
-	enum result of_lanes = judge_lanes(port, verification, means, !missing, lanes);
-	enum result result =
+	enum grade of_lanes = judge_lanes(port, verification, means, !missing, lanes);
+	enum grade result =
 		json_array_size(reasons) ? FAIL : MAX(of_lanes, missing ? NOT_ENOUGH_DATA : PASS);
 
 	if (result == NOT_ENOUGH_DATA)

@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 #define METRIC_ROW(constant, id, name, unit, scope, steps, label)                                  \
-	{ id, name, unit, SCOPE_##scope, steps, label },
+	{ id, name, unit, SCOPE_##scope, steps, label, SLOT_##constant, SCOPE_SIZE(SCOPE_##scope) },
 #define FLAG_ROW(constant, id, name, scope) { name, SCOPE_##scope, id },
 #define METRIC_CASE(constant, id, ...)                                                             \
 	case id:                                                                                   \
@@ -63,8 +63,7 @@ int flag_by_id(unsigned id)
 
 bool metric_is_array(enum metric metric)
 {
-	return metric_table[metric].scope != SCOPE_MODULE &&
-	       metric_table[metric].scope != SCOPE_PORT;
+	return metric_table[metric].size > 1;
 }
 
 bool metric_is_counter(enum metric metric)

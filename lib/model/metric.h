@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/units.h"
+#include "base/units.h"
+#include "model/lanes.h"
 
-#define MAX_LANES 16
-/* The longest array is the FEC histogram: 0 to 16 symbol errors, and more than that. */
-#define MAX_VALUES 18
+/* 0 to 16 symbol errors in a codeword, and more than that. */
+#define MAX_FEC_BINS 18
 
 enum scope {
 	SCOPE_MODULE,
@@ -20,6 +20,12 @@ enum scope {
 	SCOPE_PORT_LANE,
 	SCOPE_FEC_BIN,
 };
+
+/* How many values a metric of that scope can have. */
+#define SCOPE_SIZE(scope)                                                                          \
+	((scope) == SCOPE_MODULE || (scope) == SCOPE_PORT ? 1                                      \
+	 : (scope) == SCOPE_FEC_BIN			  ? MAX_FEC_BINS                           \
+							  : MAX_LANES)
 
 /* Values of `steps`, other than the steps per unit of a linear reading. */
 #define RATIO 0	     /* spans decades; has significant digits and no steps */
@@ -104,6 +110,11 @@ enum scope {
 #define FLAG_CONSTANT(constant, ...) FLAG_##constant,
 enum metric { METRICS(METRIC_CONSTANT) METRIC_COUNT };
 enum flag { FLAGS(FLAG_CONSTANT) FLAG_COUNT };
+
+/* The values of all metrics lie in one array, in which each has the room that its scope needs. */
+#define METRIC_SLOTS(constant, id, name, unit, scope, ...) \
+	SLOT_##constant, LAST_SLOT_##constant = SLOT_##constant + SCOPE_SIZE(SCOPE_##scope) - 1,
+enum { METRICS(METRIC_SLOTS) SLOT_COUNT };
 /* clang-format on */
 
 enum limit {
@@ -121,6 +132,7 @@ struct metric_info {
 	enum scope scope;
 	int steps;
 	const char *label;
+	unsigned slot, size; /* where its values begin, and how many it can have */
 };
 
 struct flag_info {

@@ -4,23 +4,20 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/json.h"
+#include "base/json.h"
 
 void reading_set(struct reading *reading, enum metric metric, unsigned index, double value)
 {
-	if (index >= (metric_is_array(metric) ? MAX_VALUES : 1))
+	double *values = reading->values + metric_table[metric].slot;
+
+	if (index >= metric_table[metric].size)
 		return;
 	while (reading->length[metric] <= index)
-		reading->values[metric][reading->length[metric]++] = NAN;
-	reading->values[metric][index] = isfinite(value) ? value : NAN;
+		values[reading->length[metric]++] = NAN;
+	values[index] = isfinite(value) ? value : NAN;
 }
 
-double reading_get(const struct reading *reading, enum metric metric, unsigned index)
-{
-	return reading && index < reading->length[metric] ? reading->values[metric][index] : NAN;
-}
-
-void reading_raise(struct reading *reading, enum flag flag, uint32_t lanes)
+void reading_raise(struct reading *reading, enum flag flag, lane_set lanes)
 {
 	reading->flag_read[flag] = true;
 	reading->flags[flag] |= flag_table[flag].scope == SCOPE_MODULE ? !!lanes : lanes;
@@ -48,7 +45,7 @@ void reading_prune(struct reading *reading)
 		bool known = false;
 
 		for (unsigned i = 0; i < reading->length[metric]; i++)
-			known |= !isnan(reading->values[metric][i]);
+			known |= !isnan(reading_get(reading, metric, i));
 		if (!known)
 			reading->length[metric] = 0;
 	}
@@ -59,8 +56,9 @@ void reading_overlay(struct reading *reading, const struct reading *newer)
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
 		if (newer->length[metric]) {
 			reading->length[metric] = newer->length[metric];
-			memcpy(reading->values[metric], newer->values[metric],
-			       sizeof(newer->values[0]));
+			memcpy(reading->values + metric_table[metric].slot,
+			       newer->values + metric_table[metric].slot,
+			       newer->length[metric] * sizeof(double));
 		}
 	for (int flag = 0; flag < FLAG_COUNT; flag++)
 		if (newer->flag_read[flag]) {
@@ -83,7 +81,7 @@ json_t *reading_metrics_to_json(const struct reading *reading)
 	json_t *metrics = must(json_object());
 
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		const double *values = reading->values[metric];
+		const double *values = reading->values + metric_table[metric].slot;
 
 		if (!reading->length[metric])
 			continue;
@@ -139,9 +137,12 @@ int reading_metrics_from_json(struct reading *reading, json_t *metrics, struct e
 
 		if (metric < 0 || json_is_null(value))
 			continue;
-		if (json_array_size(value) > MAX_VALUES)
-			return error_set(error, -E2BIG, "metric \"%s\" has more than %d values",
-					 name, MAX_VALUES);
+
+		unsigned most = MAX(metric_table[metric].size, MAX_FEC_BINS);
+
+		if (json_array_size(value) > most)
+			return error_set(error, -E2BIG, "metric \"%s\" has more than %u values",
+					 name, most);
 
 		if (!json_is_array(value) || !metric_is_array(metric))
 			r = value_from_json(reading, metric, 0, value, error);
@@ -151,6 +152,16 @@ int reading_metrics_from_json(struct reading *reading, json_t *metrics, struct e
 			return r;
 	}
 	return 0;
+}
+
+static lane_set every_lane(const struct reading *reading)
+{
+	unsigned count = ASSUMED_LANES;
+
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (metric_is_from_optic(metric))
+			count = MAX(count, reading->length[metric]);
+	return lanes_first(count);
 }
 
 static int flags_from_json(struct reading *reading, json_t *flags, struct error *error)
@@ -172,9 +183,8 @@ static int flags_from_json(struct reading *reading, json_t *flags, struct error 
 			return error_set(error, -EINVAL,
 					 "flag \"%s\" must be a list of lanes, true or false",
 					 name);
-		else /* For the whole module, which is every lane. */
-			reading_raise(reading, flag,
-				      json_is_true(value) ? (1U << MAX_LANES) - 1 : 0);
+		else
+			reading_raise(reading, flag, json_is_true(value) ? every_lane(reading) : 0);
 	}
 	return 0;
 }

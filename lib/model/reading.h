@@ -2,21 +2,30 @@
 /* Metrics and flags at one moment. A zeroed reading knows nothing. */
 #pragma once
 
-#include "model/error.h"
+#include <math.h>
+
+#include "base/error.h"
 #include "model/metric.h"
 
 struct reading {
 	uint8_t length[METRIC_COUNT]; /* 0 if unread; an unknown element is NAN */
 	bool flag_read[FLAG_COUNT];
-	uint32_t flags[FLAG_COUNT]; /* bit 0 is lane 1, or the whole module */
-	double values[METRIC_COUNT][MAX_VALUES];
+	lane_set flags[FLAG_COUNT]; /* the first lane stands for the whole module */
+	double values[SLOT_COUNT];
 };
+
+/* NAN if it is unknown. `reading` may be NULL. */
+static inline double reading_get(const struct reading *reading, enum metric metric, unsigned index)
+{
+	return reading && index < reading->length[metric]
+		       ? reading->values[metric_table[metric].slot + index]
+		       : NAN;
+}
 
 /* Setting an element makes the ones before it exist, as unknown. */
 void reading_set(struct reading *reading, enum metric metric, unsigned index, double value);
-double reading_get(const struct reading *reading, enum metric metric, unsigned index);
 /* Flags latch, so this adds to the lanes that are already set. */
-void reading_raise(struct reading *reading, enum flag flag, uint32_t lanes);
+void reading_raise(struct reading *reading, enum flag flag, lane_set lanes);
 
 bool reading_is_empty(const struct reading *reading);
 bool reading_has_optic(const struct reading *reading);

@@ -1,28 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "model/record.h"
 
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
 
-static const char *const type_names[RECORD_TYPE_COUNT] = {
-	[RECORD_PORT] = "port",
-	[RECORD_SAMPLE] = "sample",
-	[RECORD_MINUTE] = "minute",
-	[RECORD_LINK_DOWN] = "link-down",
-	[RECORD_LINK_UP] = "link-up",
-	[RECORD_SNAPSHOT] = "snapshot",
-	[RECORD_RECONFIGURE] = "reconfigure",
-	[RECORD_GAP] = "gap",
-	[RECORD_COMMAND] = "command",
-	[RECORD_OUTCOME] = "outcome",
-	[RECORD_GUARD] = "guard",
-	[RECORD_FAR_END] = "far-end",
-	[RECORD_HEALTH] = "health",
-	[RECORD_INCIDENT] = "incident",
-	[RECORD_ACTION] = "action",
-	[RECORD_OUTAGE] = "outage",
-	[RECORD_BASELINE] = "baseline",
-	[RECORD_VERIFICATION] = "verification",
+static const struct {
+	const char *name;
+	const struct schema *schema;
+} types[RECORD_TYPE_COUNT] = {
+	[RECORD_OTHER] = { NULL, &bare_schema },
+	[RECORD_PORT] = { "port", &port_schema },
+	[RECORD_SAMPLE] = { "sample", &bare_schema },
+	[RECORD_MINUTE] = { "minute", &bare_schema },
+	[RECORD_LINK_DOWN] = { "link-down", &link_event_schema },
+	[RECORD_LINK_UP] = { "link-up", &link_event_schema },
+	[RECORD_SNAPSHOT] = { "snapshot", &snapshot_schema },
+	[RECORD_RECONFIGURE] = { "reconfigure", &reconfigure_schema },
+	[RECORD_GAP] = { "gap", &gap_schema },
+	[RECORD_COMMAND] = { "command", &command_schema },
+	[RECORD_OUTCOME] = { "outcome", &action_schema },
+	[RECORD_GUARD] = { "guard", &guard_schema },
+	[RECORD_FAR_END] = { "far-end", &far_end_schema },
+	[RECORD_HEALTH] = { "health", &health_schema },
+	[RECORD_INCIDENT] = { "incident", &incident_schema },
+	[RECORD_ACTION] = { "action", &action_schema },
+	[RECORD_OUTAGE] = { "outage", &outage_schema },
+	[RECORD_BASELINE] = { "baseline", &baseline_schema },
+	[RECORD_VERIFICATION] = { "verification", &verification_schema },
 };
 
 struct record *record_new(enum record_type type, const struct origin *origin, struct moment_us at)
@@ -32,21 +35,24 @@ struct record *record_new(enum record_type type, const struct origin *origin, st
 	record->type = type;
 	record->origin = *origin;
 	record->at = at;
-	record->body = must(json_object());
+	record->body = must(json_object()); /* TRANSITION */
 	return record;
 }
 
 struct record *record_copy(const struct record *record)
 {
-	struct record *copy = must_calloc(1, sizeof(*copy));
+	struct record *copy = record_new(record->type, &record->origin, record->at);
 
-	*copy = *record;
-	copy->body = must(json_deep_copy(record->body));
-	for (int part = 0; part < PART_COUNT; part++) {
-		copy->parts[part] = NULL;
+	copy->seq = record->seq;
+	json_object_update_new(copy->body, json_deep_copy(record->body)); /* TRANSITION */
+	codec_copy(record_schema(record->type), &copy->extra, &record->extra);
+	codec_copy(&far_stamp_schema, &copy->far, &record->far);
+	copy->neighbour = codec_clone(&neighbour_schema, record->neighbour);
+	for (int part = 0; part < PART_COUNT; part++)
 		if (record->parts[part])
 			*record_part(copy, part) = *record->parts[part];
-	}
+	if (!record->body)	   /* TRANSITION */
+		record_sync(copy); /* TRANSITION */
 	return copy;
 }
 
@@ -56,8 +62,32 @@ void record_free(struct record *record)
 		return;
 	for (int part = 0; part < PART_COUNT; part++)
 		free(record->parts[part]);
-	json_decref(record->body);
+	json_decref(record->body); /* TRANSITION */
+	codec_clear(record_schema(record->type), &record->extra);
+	codec_clear(&far_stamp_schema, &record->far);
+	codec_free(&neighbour_schema, record->neighbour);
 	free(record);
+}
+
+/* TRANSITION */
+void record_sync(const struct record *constant)
+{
+	struct record *record = (struct record *)constant;
+	const struct schema *schema = record_schema(record->type);
+
+	if (record_is_telemetry(record))
+		return;
+	CLEANUP(json_decref) json_t *all = codec_to_json(schema, &record->extra);
+
+	json_put(all, "neighbour", codec_to_json(&neighbour_schema, record->neighbour));
+	json_object_update_missing(record->body, all);
+	json_object_update(all, record->body);
+	codec_clear(schema, &record->extra);
+	codec_free(&neighbour_schema, record->neighbour);
+	record->neighbour = codec_from_json(&neighbour_schema, json_object_get(all, "neighbour"));
+	if (record->neighbour)
+		json_object_del(all, "neighbour");
+	codec_decode(schema, &record->extra, all);
 }
 
 struct reading *record_part(struct record *record, enum part part)
@@ -69,7 +99,20 @@ struct reading *record_part(struct record *record, enum part part)
 
 const char *record_type_name(const struct record *record)
 {
-	return type_names[record->type] ?: json_get_text(record->body, "type");
+	return types[record->type].name ?: json_get_text(record->extra, "type") ?: json_get_text(record->body, "type"); /* TRANSITION */
+}
+
+enum record_type record_type_by_name(const char *name)
+{
+	for (int type = 0; type < RECORD_TYPE_COUNT; type++)
+		if (text_equal(name, types[type].name))
+			return type;
+	return RECORD_OTHER;
+}
+
+const struct schema *record_schema(enum record_type type)
+{
+	return types[type].schema;
 }
 
 bool record_is_telemetry(const struct record *record)
@@ -84,9 +127,28 @@ bool record_is_derived(const struct record *record)
 
 int64_t record_count(const struct record *record)
 {
-	int64_t count = json_get_integer(record->body, "count", 1);
+	return CLAMP(record->type == RECORD_RECONFIGURE ? record->reconfigure.count
+							: record->link.count,
+		     1, UINT32_MAX);
+}
 
-	return count < 1 ? 1 : count > UINT32_MAX ? UINT32_MAX : count;
+int64_t record_since(const struct record *record)
+{
+	switch (record->type) {
+	case RECORD_LINK_DOWN:
+	case RECORD_LINK_UP:
+		return VALUE_OR(record->link.since, record->at.wall);
+	case RECORD_GAP:
+		return VALUE_OR(record->gap.since, record->at.wall);
+	case RECORD_COMMAND:
+		return VALUE_OR(record->command.since, record->at.wall);
+	case RECORD_INCIDENT:
+		return VALUE_OR(record->incident.since, record->at.wall);
+	case RECORD_VERIFICATION:
+		return VALUE_OR(record->verification.since, record->at.wall);
+	default:
+		return record->at.wall;
+	}
 }
 
 const char *origin_key(const struct origin *origin)
@@ -100,178 +162,24 @@ bool origin_equal(const struct origin *a, const struct origin *b)
 	       text_equal(a->host, b->host) && text_equal(a->boot_id, b->boot_id);
 }
 
-json_t *record_to_json(const struct record *record)
-{
-	json_t *object = must(json_object());
-
-	json_put_text(object, "type", record_type_name(record));
-	json_put_time(object, "time", record->at.wall);
-	json_put_text(object, "port", record->origin.port);
-	json_object_update(object, record->body);
-
-	if (record->parts[PART_LOCAL])
-		reading_to_json(record->parts[PART_LOCAL], object);
-	if (record->parts[PART_MIN])
-		json_put(object, "min", reading_metrics_to_json(record->parts[PART_MIN]));
-	if (record->parts[PART_MAX])
-		json_put(object, "max", reading_metrics_to_json(record->parts[PART_MAX]));
-	if (record->parts[PART_FAR]) {
-		json_t *far = json_copy(json_object_get(record->body, "far")) ?: json_object();
-
-		reading_to_json(record->parts[PART_FAR], far);
-		json_put(object, "far", far);
-	}
-
-	json_put_text(object, "host", record->origin.host);
-	json_put_text(object, "port_id", record->origin.port_id);
-	if (record->seq)
-		json_put_integer(object, "seq", record->seq);
-	json_put_text(object, "boot_id", record->origin.boot_id);
-	if (record->at.boot)
-		json_put_integer(object, "boot_us", record->at.boot);
-	return object;
-}
-
-/* These move a key out of the body and into its field. */
-static int take_text(json_t *body, const char *key, char *out, size_t size, struct error *error)
-{
-	const json_t *value = json_object_get(body, key);
-
-	if (value && !json_is_null(value) && !json_is_string(value))
-		return error_set(error, -EINVAL, "\"%s\" must be a string", key);
-	if (json_string_length(value) >= size)
-		return error_set(error, -E2BIG, "\"%s\" is longer than %zu bytes", key, size - 1);
-	text_copy(out, size, json_string_value(value));
-	json_object_del(body, key);
-	return 0;
-}
-
-static int take_integer(json_t *body, const char *key, int64_t *ret, struct error *error)
-{
-	const json_t *value = json_object_get(body, key);
-	double number = json_number_value(value);
-
-	if (value && !json_is_null(value) &&
-	    !(json_is_number(value) && number >= 0 && number < SEQ_LIMIT))
-		return error_set(error, -EINVAL, "\"%s\" must be a number from 0 to 2^53", key);
-	*ret = (int64_t)number;
-	json_object_del(body, key);
-	return 0;
-}
-
-static int take_header(struct record *record, struct error *error)
-{
-	struct origin *origin = &record->origin;
-	const char *type = json_get_text(record->body, "type");
-	const char *time = json_get_text(record->body, "time");
-	json_t *body = record->body;
-
-	if (!type || !*type)
-		return error_set(error, -EINVAL, "the record has no \"type\"");
-	if (!time)
-		return error_set(error, -EINVAL, "the record has no \"time\"");
-	if (timestamp_parse(time, &record->at.wall) < 0)
-		return error_set(error, -EINVAL,
-				 "\"%.60s\" is not a time like 2026-03-01T10:00:00Z", time);
-	json_object_del(body, "time");
-
-	for (int known = RECORD_OTHER + 1; known < RECORD_TYPE_COUNT; known++)
-		if (text_equal(type, type_names[known]))
-			record->type = known;
-	if (record->type != RECORD_OTHER)
-		json_object_del(body, "type");
-
-	int r = take_text(body, "port", origin->port, sizeof(origin->port), error) ?:
-		take_text(body, "port_id", origin->port_id, sizeof(origin->port_id), error) ?:
-		take_text(body, "host", origin->host, sizeof(origin->host), error) ?:
-		take_text(body, "boot_id", origin->boot_id, sizeof(origin->boot_id), error) ?:
-		take_integer(body, "seq", &record->seq, error) ?:
-		take_integer(body, "boot_us", &record->at.boot, error);
-
-	/* A later release may have records about the whole host. */
-	if (r == 0 && !origin->port[0] && record->type != RECORD_OTHER)
-		return error_set(error, -EINVAL, "the record has no \"port\"");
-	return r;
-}
-
-static int take_readings(struct record *record, struct error *error)
-{
-	json_t *body = record->body, *far = json_object_get(body, "far");
-	int r = reading_from_json(record_part(record, PART_LOCAL), body, error);
-
-	if (r == 0 && json_is_object(far))
-		r = reading_from_json(record_part(record, PART_FAR), far, error);
-	if (r == 0 && record->type == RECORD_MINUTE) {
-		r = reading_metrics_from_json(record_part(record, PART_MIN),
-					      json_object_get(body, "min"), error)
-			    ?: reading_metrics_from_json(record_part(record, PART_MAX),
-							 json_object_get(body, "max"), error);
-		json_object_del(body, "min");
-		json_object_del(body, "max");
-	}
-	json_object_del(body, "metrics");
-	json_object_del(body, "flags");
-	return r;
-}
-
-int record_from_json(json_t *object, struct record **ret, struct error *error)
-{
-	CLEANUP(record_free) struct record *record = NULL;
-	int r;
-
-	if (!json_is_object(object))
-		return error_set(error, -EINVAL, "a record must be a JSON object");
-
-	record = must_calloc(1, sizeof(*record));
-	record->body = must(json_copy(object));
-	r = take_header(record, error);
-	if (r == 0 && (record_is_telemetry(record) || record->type == RECORD_SNAPSHOT))
-		r = take_readings(record, error);
-	else if (r == 0 && record->type == RECORD_FAR_END &&
-		 json_is_object(json_object_get(record->body, "far")))
-		r = reading_from_json(record_part(record, PART_FAR),
-				      json_object_get(record->body, "far"), error);
-	if (r < 0)
-		return r;
-	*ret = TAKE(record);
-	return 0;
-}
-
-int record_parse(const char *text, size_t length, struct record **ret, struct error *error)
-{
-	json_error_t why;
-	CLEANUP(json_decref) json_t *object = json_loadb(text, length, 0, &why);
-
-	if (!object)
-		return error_set(error, -EINVAL, "not JSON at column %d: %s", why.column, why.text);
-	return record_from_json(object, ret, error);
-}
-
 void record_list_add(struct record_list *list, struct record *record)
 {
-	/* The capacity is the next power of two. */
-	if ((list->count & (list->count - 1)) == 0)
-		list->items = must_resize(list->items, 2 * list->count, sizeof(struct record *));
-	list->items[list->count++] = record;
+	ARRAY_ADD(*list, record);
 }
 
 static int compare_seq(const void *a, const void *b)
 {
-	int64_t left = (*(struct record *const *)a)->seq, right = (*(struct record *const *)b)->seq;
-
-	return (left > right) - (left < right);
+	return COMPARE((*(struct record *const *)a)->seq, (*(struct record *const *)b)->seq);
 }
 
 void record_list_sort(struct record_list *list)
 {
-	if (list->count)
-		qsort(list->items, list->count, sizeof(struct record *), compare_seq);
+	ARRAY_SORT(*list, compare_seq);
 }
 
 void record_list_clear(struct record_list *list)
 {
-	for (size_t i = 0; i < list->count; i++)
-		record_free(list->items[i]);
-	free(list->items);
-	*list = (struct record_list){};
+	ARRAY_EACH(record, *list)
+		record_free(*record);
+	ARRAY_CLEAR(*list);
 }

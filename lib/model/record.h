@@ -2,7 +2,8 @@
 /* Records: everything that is collected, decided, stored or published is one of these. */
 #pragma once
 
-#include "model/json.h"
+#include "base/array.h"
+#include "model/contents.h"
 #include "model/reading.h"
 
 #define RECORD_MAX_BYTES (256 * KIB)
@@ -12,7 +13,7 @@
 #define PORT_ID_SIZE 160
 
 enum record_type {
-	RECORD_OTHER, /* from a later release; "type" stays in the body */
+	RECORD_OTHER, /* from a later release; "type" stays in `extra` */
 	RECORD_PORT,
 	RECORD_SAMPLE,
 	RECORD_MINUTE,
@@ -62,25 +63,58 @@ struct record {
 	struct origin origin;
 	struct moment_us at;
 	int64_t seq;  /* 0 if it was never stored */
-	json_t *body; /* the keys of this type, and those that this release does not know */
+	json_t *body; /* TRANSITION */
+	/* The one that `type` names. */
+	union {
+		json_t *extra; /* with which each of them begins */
+		struct port_record port;
+		struct link_event link;
+		struct snapshot_record snapshot;
+		struct reconfigure_record reconfigure;
+		struct gap_record gap;
+		struct command_record command;
+		struct action_record action, outcome;
+		struct guard_record guard;
+		struct far_end_record far_end;
+		struct health_record health;
+		struct incident_record incident;
+		struct outage_record outage;
+		struct baseline_record baseline;
+		struct verification_record verification;
+	};
+	const struct neighbour *neighbour; /* NULL if it is not known */
+	struct far_stamp far;		   /* of PART_FAR */
 	struct reading *parts[PART_COUNT];
 };
 
-struct record *record_new(enum record_type type, const struct origin *origin, struct moment_us at);
 struct record *record_copy(const struct record *record);
+/* A new record, with copies of all that the initializers point to. For example:
+ * RECORD_NEW(RECORD_GAP, &origin, now, .gap = { .since = KNOWN(then), .why = "..." }) */
+#define RECORD_NEW(type_, origin_, at_, ...)                                                       \
+	record_copy(                                                                               \
+		&(struct record){ .type = (type_), .origin = *(origin_), .at = at_, __VA_ARGS__ })
+/* One that holds nothing yet. */
+struct record *record_new(enum record_type type, const struct origin *origin, struct moment_us at);
 void record_free(struct record *record);
 DEFINE_CLEANUP(struct record *, record_free)
+/* TRANSITION: make `body` and the typed members say the same. */
+void record_sync(const struct record *record);
 
 /* The part, created empty if the record had none. */
 struct reading *record_part(struct record *record, enum part part);
 
 const char *record_type_name(const struct record *record);
+/* RECORD_OTHER if there is no such type. */
+enum record_type record_type_by_name(const char *name);
+const struct schema *record_schema(enum record_type type);
 /* Samples and minutes: what goes into rings and not into the ledger. */
 bool record_is_telemetry(const struct record *record);
 /* What the engine computes from the other records. */
 bool record_is_derived(const struct record *record);
-/* How many edges a link event stands for. */
+/* How many edges a link event or a reconfiguration stands for. */
 int64_t record_count(const struct record *record);
+/* When what it tells of began, which is its own time unless it has a "since". */
+int64_t record_since(const struct record *record);
 
 /* What identifies the port: its id, or failing that its name. */
 const char *origin_key(const struct origin *origin);
@@ -90,7 +124,7 @@ json_t *record_to_json(const struct record *record);
 int record_from_json(json_t *object, struct record **ret, struct error *error);
 int record_parse(const char *text, size_t length, struct record **ret, struct error *error);
 
-/* A growing array that owns its records. */
+/* It owns its records. */
 struct record_list {
 	struct record **items;
 	size_t count;

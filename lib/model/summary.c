@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 /* Add a clause, after `separator` unless it is the first. */
 #define CLAUSE(out, separator, ...)                                                                \
@@ -12,11 +12,6 @@
 		TEXT_APPEND((out)->text, "%s", (out)->text[0] ? (separator) : "");                 \
 		TEXT_APPEND((out)->text, __VA_ARGS__);                                             \
 	} while (0)
-
-static const char *text_of(const json_t *object, const char *key)
-{
-	return json_get_text(object, key) ?: "";
-}
 
 static void add_text(struct summary *out, const char *separator, const char *text)
 {
@@ -55,37 +50,33 @@ struct summary summary_of_texts(const json_t *array)
 	return made_safe(&out);
 }
 
-static void describe_port(struct summary *out, const json_t *body)
+static void describe_port(struct summary *out, const struct port_record *port)
 {
-	const json_t *module = json_object_get(body, "module");
-	double speed = json_get_number(body, "speed_mbps");
-
-	add_text(out, "", json_get_text(body, "change"));
-	if (text_equal(json_get_text(body, "admin"), "down"))
+	add_text(out, "", code_name(&port_change_codes, port->change));
+	if (port->admin == ADMIN_DOWN)
 		CLAUSE(out, ": ", "administratively down");
 	else
-		CLAUSE(out, ": ", "link %s", json_get_text(body, "link") ?: "unknown");
-	if (speed > 0)
-		CLAUSE(out, ", ", "%gG", speed / 1000);
-	if (json_get_text(module, "standard"))
-		CLAUSE(out, ", ", "%s %s, serial %s", text_of(module, "vendor"),
-		       text_of(module, "part"), json_get_text(module, "serial") ?: "unknown");
-	add_text(out, ", ", json_get_text(body, "module_note"));
+		CLAUSE(out, ": ", "link %s", code_name(&link_codes, port->link) ?: "unknown");
+	if (port->speed_mbps > 0)
+		CLAUSE(out, ", ", "%gG", (double)port->speed_mbps / 1000);
+	if (port->module && port->module->standard)
+		CLAUSE(out, ", ", "%s %s, serial %s", port->module->vendor ?: "",
+		       port->module->part ?: "", port->module->serial ?: "unknown");
+	add_text(out, ", ", port->module_note);
 }
 
 static void describe_link(struct summary *out, const struct record *record)
 {
-	const char *timing = json_get_text(record->body, "timing");
-	double down_ms = json_get_number(record->body, "down_ms");
+	double down_ms = VALUE_OR(record->link.down_ms, NAN);
 
-	if (json_get_flag(record->body, "planned"))
+	if (record->link.planned)
 		CLAUSE(out, ", ", "planned");
 	if (down_ms >= 0 && down_ms < 1e12)
 		CLAUSE(out, ", ", "after %s down", duration_format(llround(down_ms * 1000)).text);
-	if (text_equal(timing, "counter"))
+	if (record->link.timing == TIMING_COUNTER)
 		CLAUSE(out, ", ", "%" PRId64 " inferred from the carrier counters",
 		       record_count(record));
-	else if (text_equal(timing, "notice"))
+	else if (record->link.timing == TIMING_NOTICE)
 		CLAUSE(out, ", ", "timed by the kernel's notice");
 }
 
@@ -96,96 +87,93 @@ static void describe_snapshot(struct summary *out, const struct record *record)
 	add_text(out, "; ", summary_of_flags(reading).text);
 	if (!out->text[0] && reading && reading->flag_read[FLAG_RX_LOS])
 		CLAUSE(out, "", "no flags");
-	if (json_get_text(record->body, "error"))
-		CLAUSE(out, "; ", "optic not read: %s", text_of(record->body, "error"));
-	if (json_get_text(record->body, "reason"))
-		CLAUSE(out, "; ", "driver: %s", text_of(record->body, "reason"));
+	if (record->snapshot.error)
+		CLAUSE(out, "; ", "optic not read: %s", record->snapshot.error);
+	if (record->snapshot.reason)
+		CLAUSE(out, "; ", "driver: %s", record->snapshot.reason);
 	if (!out->text[0])
 		CLAUSE(out, "", "the driver gave no evidence");
 }
 
-static void describe_incident(struct summary *out, const json_t *body)
+static void describe_incident(struct summary *out, const struct incident_record *incident)
 {
-	CLAUSE(out, "", "%s", text_of(body, "id"));
-	add_text(out, " ", json_get_flag(body, "closed") ? "closed" : NULL);
-	add_text(out, " ", json_get_flag(body, "planned") ? "(planned)" : NULL);
-	add_text(out, ": ", json_get_text(body, "summary"));
-	add_text(out, ". ", summary_of_texts(json_object_get(body, "evidence")).text);
+	add_text(out, "", incident->id);
+	add_text(out, " ", incident->closed ? "closed" : NULL);
+	add_text(out, " ", incident->planned ? "(planned)" : NULL);
+	add_text(out, ": ", incident->summary);
+	add_text(out, ". ", summary_of_texts(incident->evidence).text);
 }
 
-static struct short_text seconds_at(const json_t *body, const char *key)
+static struct short_text seconds_text(maybe_number seconds)
 {
-	double seconds = json_get_number(body, key);
-
-	return seconds >= 0 && seconds < 1e9 ? duration_format(llround(seconds * SECOND))
-					     : (struct short_text){ "?" };
+	return seconds.known && seconds.value >= 0 && seconds.value < 1e9
+		       ? duration_format(llround(seconds.value * SECOND))
+		       : (struct short_text){ "?" };
 }
 
-static void describe_outage(struct summary *out, const json_t *body)
+static void describe_outage(struct summary *out, const struct outage_record *outage)
 {
 	CLAUSE(out, "", "likely %s in all, 95%% under %s; %.0f%% back within %s",
-	       seconds_at(body, "median_s").text, seconds_at(body, "p95_s").text,
-	       100 * json_get_number(body, "chance_within_timeout"),
-	       seconds_at(body, "timeout_s").text);
-	if (json_get_integer(body, "observed", 0))
-		CLAUSE(out, " ", "(from %" PRId64 " earlier)",
-		       json_get_integer(body, "observed", 0));
+	       seconds_text(outage->median_s).text, seconds_text(outage->p95_s).text,
+	       100 * VALUE_OR(outage->chance_within_timeout, NAN),
+	       seconds_text(outage->timeout_s).text);
+	if (outage->observed.value)
+		CLAUSE(out, " ", "(from %" PRId64 " earlier)", outage->observed.value);
 	else
 		CLAUSE(out, " ", "(from defaults alone)");
 }
 
-static void describe_guard(struct summary *out, const json_t *body)
+static void describe_guard(struct summary *out, const struct guard_record *guard)
 {
-	int64_t pairs = json_get_integer(body, "rdma_queue_pairs", 0);
+	int64_t pairs = guard->rdma_queue_pairs.value;
 
-	add_text(out, "", json_get_flag(body, "default_route") ? "has the default route" : NULL);
+	add_text(out, "", guard->default_route ? "has the default route" : NULL);
 	if (pairs)
 		CLAUSE(out, "; ", "%" PRId64 " active RDMA queue pair%s", pairs,
 		       text_plural((double)pairs));
-	if (json_get_text(body, "cannot_degrade"))
-		CLAUSE(out, "; ", "cannot be degraded: %s", text_of(body, "cannot_degrade"));
+	if (guard->cannot_degrade)
+		CLAUSE(out, "; ", "cannot be degraded: %s", guard->cannot_degrade);
 	add_text(out, "", out->text[0] ? NULL : "nothing stands in the way of an action");
 }
 
-static void describe_far_end(struct summary *out, const json_t *body)
+static void describe_far_end(struct summary *out, const struct record *record)
 {
-	const json_t *far = json_object_get(body, "far");
+	const struct far_end_record *far = &record->far_end;
 
-	if (far)
-		CLAUSE(out, "", "a reading (%s)", json_get_text(far, "source") ?: "source unknown");
-	if (json_get_text(json_object_get(body, "module"), "serial"))
-		CLAUSE(out, " ", "of serial %s",
-		       text_of(json_object_get(body, "module"), "serial"));
-	if (json_get_text(body, "recabled"))
-		CLAUSE(out, "; ", "recabled: %s", text_of(body, "recabled"));
-	if (!out->text[0] && json_object_get(body, "neighbour"))
-		CLAUSE(out, "", "%s, port %s",
-		       text_of(json_object_get(body, "neighbour"), "system"),
-		       text_of(json_object_get(body, "neighbour"), "port"));
+	if (record->parts[PART_FAR])
+		CLAUSE(out, "", "a reading (%s)",
+		       code_name(&far_source_codes, record->far.source) ?: "source unknown");
+	if (far->module && far->module->serial)
+		CLAUSE(out, " ", "of serial %s", far->module->serial);
+	if (far->recabled)
+		CLAUSE(out, "; ", "recabled: %s", far->recabled);
+	if (!out->text[0] && record->neighbour)
+		CLAUSE(out, "", "%s, port %s", record->neighbour->system ?: "",
+		       record->neighbour->port ?: "");
 }
 
-static void describe_action(struct summary *out, const json_t *body)
+static void describe_action(struct summary *out, const struct action_record *action)
 {
-	CLAUSE(out, "", "%s %s", text_of(body, "action"), text_of(body, "result"));
-	if (json_get_text(body, "rule"))
-		CLAUSE(out, " ", "(rule %s)", text_of(body, "rule"));
-	add_text(out, ": ", json_get_text(body, "why"));
-	if (json_get_text(body, "mode") && text_equal(text_of(body, "result"), "done"))
-		CLAUSE(out, "; ", "now %s, with %g of %gG", text_of(body, "mode"),
-		       json_get_number(body, "capacity_mbps") / 1000,
-		       json_get_number(body, "full_mbps") / 1000);
-	add_text(out, "; ", json_get_text(body, "note"));
+	add_text(out, "", code_name(&action_codes, action->action));
+	add_text(out, " ", code_name(&result_codes, action->result));
+	if (action->rule)
+		CLAUSE(out, " ", "(rule %s)", action->rule);
+	add_text(out, ": ", action->why);
+	if (action->mode && action->result == RESULT_DONE)
+		CLAUSE(out, "; ", "now %s, with %g of %gG", action->mode,
+		       (double)action->capacity_mbps.value / 1000,
+		       (double)action->full_mbps.value / 1000);
+	add_text(out, "; ", action->note);
 }
 
 struct summary summary_of(const struct record *record)
 {
-	const json_t *body = record->body;
-	int64_t since_us = json_get_time(body, "since", record->at.wall);
 	struct summary out = { "" };
 
+	record_sync(record); /* TRANSITION */
 	switch (record->type) {
 	case RECORD_PORT:
-		describe_port(&out, body);
+		describe_port(&out, &record->port);
 		break;
 	case RECORD_LINK_DOWN:
 	case RECORD_LINK_UP:
@@ -195,47 +183,47 @@ struct summary summary_of(const struct record *record)
 		describe_snapshot(&out, record);
 		break;
 	case RECORD_RECONFIGURE:
-		CLAUSE(&out, "", "the last down was planned: %s changed", text_of(body, "what"));
+		CLAUSE(&out, "", "the last down was planned: %s changed",
+		       record->reconfigure.what ?: "");
 		break;
 	case RECORD_GAP:
-		CLAUSE(&out, "", "%s missing for %s: %s", json_get_text(body, "lost") ?: "records",
-		       duration_format(record->at.wall - since_us).text, text_of(body, "why"));
+		CLAUSE(&out, "", "%s missing for %s: %s",
+		       code_name(&lost_codes, record->gap.lost) ?: "records",
+		       duration_format(record->at.wall - record_since(record)).text,
+		       record->gap.why ?: "");
 		break;
 	case RECORD_COMMAND:
-		add_text(&out, "", json_get_text(body, "command"));
-		if (json_get_integer(body, "uid", -1) >= 0)
-			CLAUSE(&out, ", ", "by uid %" PRId64, json_get_integer(body, "uid", -1));
-		break;
-	case RECORD_OUTCOME:
-		add_text(&out, "", json_get_text(body, "result"));
-		add_text(&out, ": ", json_get_text(body, "why"));
+		add_text(&out, "", code_name(&command_codes, record->command.command));
+		if (VALUE_OR(record->command.uid, -1) >= 0)
+			CLAUSE(&out, ", ", "by uid %" PRId64, record->command.uid.value);
 		break;
 	case RECORD_HEALTH:
-		add_text(&out, "", json_get_text(body, "state"));
-		add_text(&out, ": ", summary_of_texts(json_object_get(body, "reasons")).text);
+		add_text(&out, "", code_name(&health_codes, record->health.state));
+		add_text(&out, ": ", summary_of_texts(record->health.reasons).text);
 		break;
 	case RECORD_INCIDENT:
-		describe_incident(&out, body);
+		describe_incident(&out, &record->incident);
 		break;
 	case RECORD_ACTION:
-		describe_action(&out, body);
+	case RECORD_OUTCOME:
+		describe_action(&out, &record->action);
 		break;
 	case RECORD_OUTAGE:
-		describe_outage(&out, body);
+		describe_outage(&out, &record->outage);
 		break;
 	case RECORD_GUARD:
-		describe_guard(&out, body);
+		describe_guard(&out, &record->guard);
 		break;
 	case RECORD_FAR_END:
-		describe_far_end(&out, body);
+		describe_far_end(&out, record);
 		break;
 	case RECORD_BASELINE:
 		CLAUSE(&out, "", "%s",
-		       json_get_flag(body, "pinned") ? "pinned by a passed verify" : "learnt");
+		       record->baseline.pinned ? "pinned by a passed verify" : "learnt");
 		break;
 	case RECORD_VERIFICATION:
-		add_text(&out, "", json_get_text(body, "result"));
-		add_text(&out, ": ", summary_of_texts(json_object_get(body, "reasons")).text);
+		add_text(&out, "", code_name(&verify_result_codes, record->verification.result));
+		add_text(&out, ": ", summary_of_texts(record->verification.reasons).text);
 		break;
 	default:
 		break;

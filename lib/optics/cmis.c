@@ -95,9 +95,9 @@ static void read_lane_flag(const struct image *image, const struct cmis_layout *
 			   struct reading *reading)
 {
 	const uint8_t *byte = page_get(image, range);
-	uint32_t existing =
+	lane_set existing =
 		flag_table[flag].scope == SCOPE_HOST_LANE ? layout->host_mask : layout->media_mask;
-	uint32_t lanes = byte ? (uint32_t)*byte << range.bank * BANK_LANES & existing : 0;
+	lane_set lanes = byte ? (lane_set)*byte << range.bank * BANK_LANES & existing : 0;
 
 	if (byte && (advertised || lanes))
 		reading_raise(reading, flag, lanes);
@@ -138,10 +138,10 @@ static void measure_bank(const struct image *image, const struct cmis_layout *la
 }
 
 /* Unlike everything else it is little-endian. 0 is a sample that is not there yet. */
-static void measure_snr(const struct image *image, uint32_t lanes, uint8_t offset,
+static void measure_snr(const struct image *image, lane_set lanes, uint8_t offset,
 			enum metric metric, struct reading *reading)
 {
-	for (unsigned lane = 0; lane < MAX_LANES; lane++) {
+	for (unsigned lane = 0; lane < READ_LANES; lane++) {
 		unsigned bank = lane / BANK_LANES;
 
 		if (!(lanes >> lane & 1) || !cmis_shows_snr(image, bank))

@@ -5,7 +5,7 @@
 #include "optics/standard.h"
 
 #define BANK_LANES 8
-#define MAX_BANKS (MAX_LANES / BANK_LANES)
+#define MAX_BANKS (READ_LANES / BANK_LANES)
 #define MAX_APPLICATIONS 15
 
 enum cmis_media {
@@ -26,7 +26,7 @@ struct cmis_application {
 struct cmis_path {
 	uint8_t application;	 /* from 1 */
 	uint8_t first_host_lane; /* from 0, over all banks */
-	uint32_t host_mask, media_mask;
+	lane_set host_mask, media_mask;
 };
 
 /* What the module says about itself, and on which the reading of every other byte depends. */
@@ -39,9 +39,9 @@ struct cmis_layout {
 	bool bank_ignored; /* the driver answers with bank 0 for every bank */
 	struct cmis_application applications[MAX_APPLICATIONS];
 	unsigned application_count;
-	struct cmis_path paths[MAX_LANES];
+	struct cmis_path paths[READ_LANES];
 	unsigned path_count;
-	uint32_t host_mask, media_mask; /* the lanes that exist */
+	lane_set host_mask, media_mask; /* the lanes that exist */
 };
 
 struct cmis_layout cmis_layout_of(const struct image *image);

@@ -2,25 +2,17 @@
 /* What a CMIS module is: identity, state, applications and thresholds. */
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
+#include "model/codes.h"
 #include "optics/cmis.h"
 #include "optics/vdm.h"
 
 #define NAME_OF(names, code) ((unsigned)(code) < ARRAY_SIZE(names) ? (names)[code] : NULL)
 
-static const char *const module_states[] = { NULL,    "low-power",     "powering-up",
-					     "ready", "powering-down", "fault" };
 static const char *const path_states[] = {
 	NULL,	     "deactivated",   "initializing",	"deinitializing",
 	"activated", "tx-turning-on", "tx-turning-off", "initialized"
 };
-static const char *const fault_causes[] = { NULL,
-					    "TEC runaway",
-					    "data memory corrupt",
-					    "program memory corrupt",
-					    "transmitter fault",
-					    "receiver fault",
-					    "temperature fault" };
 
 static const char *kind_of(const struct image *image, const struct cmis_layout *layout)
 {
@@ -51,17 +43,19 @@ static void describe_state(const struct image *image, const struct cmis_layout *
 	int state = image_byte(image, 0, 3, 0) >> 1 & 7, cause = image_byte(image, 0, 41, 0);
 
 	/* A passive cable has no states, whatever the bits say. */
-	json_put_text(module, "state", layout->flat ? "ready" : NAME_OF(module_states, state));
+	json_put_text(module, "state",
+		      code_name(&module_state_codes, layout->flat ? MODULE_READY : state));
 	if (layout->flat)
 		return;
 	if (firmware && be16(firmware) == 0xffff)
 		json_put_text(module, "firmware", "invalid");
 	else if (firmware && be16(firmware))
 		json_put(module, "firmware", json_from_format("%u.%u", firmware[0], firmware[1]));
-	if (NAME_OF(fault_causes, cause))
-		json_put_text(module, "fault_cause", fault_causes[cause]);
-	else if (cause)
+	json_put_text(module, "fault_cause", code_name(&module_fault_words, cause));
+	if (cause >= FAULT_OTHER)
 		json_put(module, "fault_cause", json_from_format("code %d", cause));
+	json_put_text(module, "fault_code",
+		      code_name(&module_fault_codes, MIN(cause, FAULT_OTHER)));
 }
 
 static json_t *describe_applications(const struct cmis_layout *layout)
@@ -99,7 +93,7 @@ json_t *cmis_describe_paths(const struct image *image, const struct cmis_layout 
 		const struct cmis_path *path = &layout->paths[i];
 		json_t *entry = must(json_object()), *states = must(json_array());
 
-		for (unsigned lane = 0; lane < MAX_LANES; lane++)
+		for (unsigned lane = 0; lane < READ_LANES; lane++)
 			if (path->host_mask >> lane & 1)
 				json_add_text(states, "%s",
 					      NAME_OF(path_states, cmis_lane_state(image, lane))
@@ -169,7 +163,7 @@ static void check_pages(const struct image *image, const struct cmis_layout *lay
 		json_add_text(warnings, "the driver answers with bank 0 for every bank, so lanes "
 					"past 8 are unknown");
 	else if ((cmis_advertised(image, 142, 0) & 0x03) > 1)
-		json_add_text(warnings, "only the first %d lanes are read", MAX_LANES);
+		json_add_text(warnings, "only the first %d lanes are read", READ_LANES);
 	if (layout->optical && (cmis_advertised(image, 160, 0) & 0x18) == 0x18)
 		json_add_text(warnings,
 			      "the bias multiplier has a reserved value, so the bias is unknown");
@@ -202,8 +196,8 @@ void cmis_describe(const struct image *image, json_t *module, json_t *warnings)
 	identity_describe(image, &identity, module, warnings);
 	describe_state(image, &layout, module);
 	if (layout.application_count) {
-		json_put_integer(module, "media_lane_count", __builtin_popcount(layout.media_mask));
-		json_put_integer(module, "host_lane_count", __builtin_popcount(layout.host_mask));
+		json_put_integer(module, "media_lane_count", lanes_count(layout.media_mask));
+		json_put_integer(module, "host_lane_count", lanes_count(layout.host_mask));
 	}
 	describe_reach(image, &layout, module);
 	json_put(module, "applications", describe_applications(&layout));

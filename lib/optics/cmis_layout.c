@@ -40,13 +40,13 @@ static void read_applications(const struct image *image, struct cmis_layout *lay
 	}
 }
 
-static uint32_t lanes_from(unsigned first, unsigned count)
+static lane_set lanes_from(unsigned first, unsigned count)
 {
 	return ((1U << count) - 1) << first & 0xff;
 }
 
 /* The n-th group of media lanes pairs with the n-th group of host lanes. */
-static uint32_t media_group(const struct cmis_application *application, unsigned first_host_lane)
+static lane_set media_group(const struct cmis_application *application, unsigned first_host_lane)
 {
 	unsigned group =
 		__builtin_popcount(application->host_starts & ((1U << first_host_lane) - 1));
@@ -93,7 +93,7 @@ static void read_active_paths(const struct image *image, struct cmis_layout *lay
 static void read_lanes(const struct image *image, struct cmis_layout *layout)
 {
 	const struct cmis_application *first = &layout->applications[0];
-	uint32_t host = 0, media = 0, absent = image_byte(image, 0, 210, 0);
+	lane_set host = 0, media = 0, absent = image_byte(image, 0, 210, 0);
 
 	for (unsigned lane = 0; lane < BANK_LANES; lane++)
 		if ((first->host_starts ?: 1) >> lane & 1 && !(host >> lane & 1)) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "optics/commands.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "optics/vdm.h"
 
 /* A module without background mode answers nothing while it runs a command, so ask seldom. */

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "optics/telemetry.h"
 #include "optics/vdm.h"
 

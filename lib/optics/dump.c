@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "optics/listing.h"
 #include "optics/standard.h"
 

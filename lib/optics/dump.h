@@ -2,7 +2,7 @@
 /* Files that hold a transceiver's memory. */
 #pragma once
 
-#include "model/units.h"
+#include "base/units.h"
 #include "optics/image.h"
 
 #define DUMP_MAX_BYTES (4 * MIB)

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "model/json.h"
+#include "base/json.h"
 
 void image_clear(struct image *image)
 {

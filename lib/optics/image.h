@@ -5,12 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/error.h"
+#include "base/error.h"
 
 #define HALF_PAGE 128
 #define I2C_MAIN 0x50
 #define I2C_MONITORS 0x51 /* SFF-8472's A2h */
 #define IMAGE_MAX_HALVES 1100
+/* Of a CMIS optic, the first two banks are read. */
+#define READ_LANES 16
 
 /* Lies within one half of a page. Only page 0 has a lower half. */
 struct range {

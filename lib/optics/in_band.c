@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "optics/cmis.h"
 #include "optics/commands.h"
 #include "optics/telemetry.h"
@@ -65,7 +65,7 @@ static void add_lane(struct in_band *in_band, unsigned index, struct lane_teleme
 	json_put_number(raw, "tx_power_max_mw", lane->tx.max_mw);
 	json_array_append_new(in_band->raw, raw);
 	if (lane->has_mpi)
-		reading_raise(reading, FLAG_MPI, (uint32_t)lane->mpi << index);
+		reading_raise(reading, FLAG_MPI, (lane_set)lane->mpi << index);
 	if (!in_band->remote)
 		return;
 
@@ -95,7 +95,7 @@ static void begin_end(struct in_band *in_band, bool remote)
 /* A breakout has several partners. The lowest lane's stands for them, even while it is dark. */
 static const char *partner_serial(const struct in_band *in_band)
 {
-	for (unsigned lane = 0; lane < MAX_LANES; lane++)
+	for (unsigned lane = 0; lane < READ_LANES; lane++)
 		if (in_band->serials[lane][0])
 			return in_band->serials[lane];
 	return NULL;
@@ -127,12 +127,12 @@ static void finish_far(struct in_band *in_band, unsigned lanes)
 	news->read_us = in_band->started_us;
 }
 
-static void finish_local(struct in_band *in_band, uint32_t lanes, struct reading *reading)
+static void finish_local(struct in_band *in_band, lane_set lanes, struct reading *reading)
 {
 	/* A lane that was not read must not pass for clear. */
 	if (in_band->reading.flags[FLAG_MPI] ||
 	    (in_band->reading.flag_read[FLAG_MPI] &&
-	     json_array_size(in_band->raw) == (size_t)__builtin_popcount(lanes)))
+	     json_array_size(in_band->raw) == lanes_count(lanes)))
 		reading_raise(reading, FLAG_MPI, in_band->reading.flags[FLAG_MPI]);
 	json_decref(in_band->news.local);
 	in_band->news.local = TAKE(in_band->raw);
@@ -169,7 +169,7 @@ void in_band_run(struct in_band *in_band, const struct bus *bus, const struct im
 		return;
 
 	struct cmis_layout layout = cmis_layout_of(image);
-	uint32_t lanes = layout.media_mask;
+	lane_set lanes = layout.media_mask;
 
 	if (!layout.has_cdb || !lanes || (image_byte(image, 0, 3, 0) >> 1 & 7) != STATE_READY) {
 		in_band->sweeping = false;

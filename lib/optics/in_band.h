@@ -37,8 +37,8 @@ struct in_band {
 	struct reading reading; /* of the sweep so far, as is: */
 	json_t *raw;
 
-	char serials[MAX_LANES][IN_BAND_SERIAL_SIZE];
-	struct extremes last_rx[MAX_LANES], last_tx[MAX_LANES];
+	char serials[READ_LANES][IN_BAND_SERIAL_SIZE];
+	struct extremes last_rx[READ_LANES], last_tx[READ_LANES];
 	struct in_band_news news;
 };
 

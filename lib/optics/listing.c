@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 #define LINE_SIZE 512
 #define ROW_BYTES 32

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "model/hash.h"
+#include "base/hash.h"
 #include "optics/cmis.h"
 
 #define VERIFY_INTERVAL MINUTE

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 static bool is_blank(const struct half_page *half)
 {

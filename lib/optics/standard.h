@@ -2,7 +2,7 @@
 /* Private to lib/optics: what the decoder of a standard provides, and what they share. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 #include "optics/optic.h"
 
 struct standard {

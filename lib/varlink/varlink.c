@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "model/json.h"
+#include "base/json.h"
 
 #define RECEIVE_STEP ((size_t)16 * KIB)
 

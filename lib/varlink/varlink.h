@@ -4,8 +4,8 @@
 
 #include <sys/un.h>
 
-#include "model/error.h"
-#include "model/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 #define VARLINK_INTERFACE "io.zeroflap.Host"
 #define VARLINK_DEFAULT_SOCKET "/run/zeroflap/zeroflap.sock"

@@ -3,8 +3,8 @@
  * have stored them, and report what its ring holds. */
 #include <math.h>
 
+#include "base/text.h"
 #include "config/config.h"
-#include "model/text.h"
 #include "store/internal.h"
 
 static int64_t count_values(struct source *source)

@@ -11,9 +11,9 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "clock.h"
 #include "collect/module.h"
-#include "model/text.h"
 #include "varlink/varlink.h"
 
 static volatile sig_atomic_t stopping;

@@ -65,7 +65,7 @@ def write(rig, folder):
 def main():
     folder = HERE / run("zeroflapd", "--version").split()[1]
     if folder.exists():
-        sys.exit(f"{folder} exists; raise the version in lib/model/version.h first")
+        sys.exit(f"{folder} exists; raise the version in lib/base/version.h first")
     guest = Guest("6.12")
     try:
         with tempfile.TemporaryDirectory() as scratch:

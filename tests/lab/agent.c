@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 static void copy(int from, FILE *to, off_t size)
 {

@@ -7,8 +7,8 @@
  */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "collect/module.h"
-#include "model/text.h"
 
 static int list_ports(struct kernel *kernel, uint16_t family)
 {

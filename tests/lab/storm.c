@@ -17,9 +17,9 @@
 #include <sys/socket.h>
 
 #include "../../tools/zfsim/driver/zfsim_ioctl.h"
+#include "base/text.h"
 #include "clock.h"
 #include "collect/module.h"
-#include "model/text.h"
 
 #define ALL_SLICES 0xff
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Prints the tables of Documentation/metrics.rst. */
+#include "base/text.h"
 #include "model/metric.h"
-#include "model/text.h"
 #include "zfctl/exposition.h"
 
 #define COLUMNS 4

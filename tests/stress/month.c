@@ -4,9 +4,9 @@
 #include <dirent.h>
 #include <malloc.h>
 
+#include "base/text.h"
 #include "config/config.h"
 #include "engine/engine.h"
-#include "model/text.h"
 #include "store/store.h"
 
 struct host {

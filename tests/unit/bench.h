@@ -2,9 +2,9 @@
 /* An engine with a ledger of its own, for the suites that feed it. Times are in seconds. */
 #pragma once
 
+#include "base/timestamp.h"
 #include "config/config.h"
 #include "engine/engine.h"
-#include "model/timestamp.h"
 #include "support.h"
 
 #define PORT_UP                                                                                    \

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
+#include "base/text.h"
 #include "model/record.h"
-#include "model/text.h"
 
 /* 2026-03-01T10:00:00Z */
 #define START (INT64_C(1772359200) * SECOND)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "act/change.h"
+#include "base/text.h"
 #include "collect/device.h"
 #include "hook.h"
-#include "model/text.h"
 #include "support.h"
 
 #define WHOLE                                                                                      \

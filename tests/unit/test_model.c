@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <time.h>
 
-#include "model/timestamp.h"
+#include "base/timestamp.h"
 #include "support.h"
 
 static void typed_times(void **state)

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "model/timestamp.h"
+#include "base/timestamp.h"
 #include "store/internal.h"
 #include "store/query.h"
 #include "support.h"

@@ -3,7 +3,7 @@
 
 #include <poll.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "report.h"
 #include "verdict.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cluster.h"
 
+#include "base/text.h"
 #include "cli/slurm.h"
-#include "model/text.h"
 
 /* A node has a line for each of its partitions. Other lines are warnings, or part of a reason. */
 static void parse_node(char *line, json_t *nodes)

@@ -2,8 +2,8 @@
 /* Slurm's nodes, through sinfo and scontrol: its library changes with every release. */
 #pragma once
 
-#include "model/error.h"
-#include "model/json.h"
+#include "base/error.h"
+#include "base/json.h"
 
 /* By name: objects with "drained" (a flag), "since" (of the reason, in seconds) and "reason" if
  * there is one. Of one node, or of all for NULL. */

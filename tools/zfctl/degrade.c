@@ -5,9 +5,9 @@
 #include "command.h"
 
 /* As in "3", "3,4" or "1-2,7". 0 if it is no such list. */
-static uint32_t parse_lanes(const char *text)
+static lane_set parse_lanes(const char *text)
 {
-	uint32_t lanes = 0;
+	lane_set lanes = 0;
 
 	for (char *end; isdigit((unsigned char)*text); text = end + strspn(end, ", ")) {
 		unsigned long first = strtoul(text, &end, 10), last = first;
@@ -16,7 +16,7 @@ static uint32_t parse_lanes(const char *text)
 			last = strtoul(end + 1, &end, 10);
 		if (first < 1 || first > last || last > MAX_LANES)
 			return 0;
-		lanes |= (1U << last) - (1U << (first - 1));
+		lanes |= lanes_first(last) & ~lanes_first(first - 1);
 	}
 	return *text ? 0 : lanes;
 }

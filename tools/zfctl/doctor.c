@@ -2,8 +2,8 @@
 /* What this host can offer, and which ports differ from their siblings. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "command.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "cli/table.h"
 #include "model/summary.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 
@@ -133,7 +133,7 @@ void report_ends(const json_t *port)
 	if (theirs->length[METRIC_TEMPERATURE])
 		report_field("Far temperature", "%s",
 			     metric_format_with_unit(METRIC_TEMPERATURE,
-						     theirs->values[METRIC_TEMPERATURE][0])
+						     reading_get(theirs, METRIC_TEMPERATURE, 0))
 				     .text);
 	report_list("Far warnings", json_object_get(far, "warnings"));
 	report_raw("Far lanes, raw", json_object_get(far, "raw"));

@@ -5,9 +5,9 @@
 #include <netdb.h>
 #include <signal.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "exposition.h"
-#include "model/text.h"
 
 #define MAX_CONNECTIONS 64
 #define MAX_CONNECTIONS_PER_PEER 16

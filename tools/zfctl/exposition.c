@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "ends.h"
-#include "model/text.h"
 #include "report.h"
 
 /* Takes over `labels`. What is unknown is left out, and a name that ends in _total is a counter. */
@@ -117,7 +117,7 @@ static void add_reading(json_t *families, const json_t *port, const struct readi
 				with_number(labels, metric_element_name(metric),
 					    metric_element_number(metric, i));
 			add(families, exported.name, exported.help, labels,
-			    reading->values[metric][i] * exported.scale);
+			    reading_get(reading, metric, i) * exported.scale);
 		}
 	}
 }

@@ -2,7 +2,7 @@
 /* The daemon's status as Prometheus metrics. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 /* By name: objects with "type", "help" and "samples", each of which has "labels" and "value".
  * `status` is NULL if the daemon did not answer. */

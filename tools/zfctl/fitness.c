@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fitness.h"
 
-#include "model/text.h"
+#include "base/text.h"
 #include "verdict.h"
 
 #define TIMEOUT_MS 700

@@ -2,12 +2,12 @@
 #include <limits.h>
 #include <math.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/client.h"
 #include "cli/csv.h"
 #include "cli/incident.h"
 #include "command.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 #include "plot.h"
 
 enum {
@@ -95,7 +95,7 @@ static void print_csv(const struct record *record)
 			print_csv_number(metric_is_array(metric)
 						 ? (double)metric_element_number(metric, i)
 						 : NAN);
-			print_csv_number(reading->values[metric][i]);
+			print_csv_number(reading_get(reading, metric, i));
 			print_csv_number(reading_get(record->parts[PART_MIN], metric, i));
 			print_csv_number(reading_get(record->parts[PART_MAX], metric, i));
 			putchar('\n');

@@ -2,10 +2,10 @@
 /* The whole file is checked, and copied aside, before the daemon is given any of it. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/input.h"
 #include "command.h"
-#include "model/text.h"
 
 /* Leaves room in a request for one record more. */
 #define BATCH_BYTES (VARLINK_MAX_REQUEST / 2)

@@ -8,8 +8,8 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "command.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 

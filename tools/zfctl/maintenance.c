@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "action.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "command.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define LONGEST (30 * DAY)
 

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "report.h"
 
 #define LEFT_MARGIN 17
@@ -18,7 +18,7 @@ struct plot {
 	const json_t *thresholds;
 	size_t steps, lanes;
 	unsigned height;
-	double values[MAX_VALUES][MAX_STEPS];
+	double values[MAX_LANES][MAX_STEPS];
 	double low, high; /* on the scale of position_of() */
 };
 
@@ -196,7 +196,7 @@ static void print_metric(struct plot *plot, const json_t *elements)
 	const char *unit = metric_shown_unit(plot->metric);
 	struct safe_text limits = describe_thresholds(plot->thresholds, plot->metric);
 
-	plot->lanes = MIN(json_array_size(elements), MAX_VALUES);
+	plot->lanes = MIN(json_array_size(elements), MAX_LANES);
 	for (size_t lane = 0; lane < plot->lanes; lane++)
 		load_lane(plot, json_array_get(elements, lane), plot->values[lane]);
 	choose_scale(plot);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "cli/table.h"
 #include "command.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 

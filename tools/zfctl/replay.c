@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cli/input.h"
 #include "cli/terminal.h"
 #include "command.h"
 #include "config/config.h"
 #include "engine/engine.h"
-#include "model/text.h"
 
 struct replay {
 	struct engine *engine;

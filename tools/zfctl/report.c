@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "model/summary.h"
-#include "model/text.h"
 
 struct reading *reading_of(const json_t *object)
 {
@@ -82,14 +82,15 @@ static void report_applications(const json_t *module)
 	}
 	for (size_t i = 0; i < json_array_size(paths); i++) {
 		const json_t *path = json_array_get(paths, i);
-		uint32_t lanes = json_to_lanes(json_object_get(path, "host_lanes"));
+		lane_set lanes = json_to_lanes(json_object_get(path, "host_lanes"));
 
 		if (lanes)
 			report_field(i ? "" : "Data paths",
 				     "%zu: %s, application %" PRId64 " on host lanes %d-%d", i + 1,
 				     text_at(path, "state", "unknown").text,
 				     json_get_integer(path, "application", 0),
-				     __builtin_ctz(lanes) + 1, 32 - __builtin_clz(lanes));
+				     __builtin_ctzll(lanes) + 1,
+				     MAX_LANES - __builtin_clzll(lanes));
 	}
 }
 
@@ -137,13 +138,13 @@ static void report_scalars(const struct reading *reading, const json_t *threshol
 		    scope == SCOPE_MEDIA_LANE || scope == SCOPE_HOST_LANE || scope == SCOPE_FEC_BIN)
 			continue;
 		for (unsigned i = 0; i < reading->length[metric]; i++) {
-			enum colour colour =
-				colour_of_value(thresholds, metric, reading->values[metric][i]);
+			enum colour colour = colour_of_value(thresholds, metric,
+							     reading_get(reading, metric, i));
 
-			TEXT_APPEND(
-				values.text, "%s%s%s", i ? "  " : "",
-				metric_format_with_unit(metric, reading->values[metric][i]).text,
-				colour ? "!" : "");
+			TEXT_APPEND(values.text, "%s%s%s", i ? "  " : "",
+				    metric_format_with_unit(metric, reading_get(reading, metric, i))
+					    .text,
+				    colour ? "!" : "");
 			worst = MAX(worst, colour);
 		}
 		report_field(metric_table[metric].label, "%s%-*s%s%s%s%s", colour_on(worst),
@@ -180,11 +181,12 @@ static void report_lanes(const struct reading *reading, const json_t *thresholds
 			printf("%-*s", LABEL_WIDTH - 2, label);
 			for (unsigned lane = first; lane < MIN(reading->length[metric], first + 8);
 			     lane++) {
-				enum colour colour = colour_of_value(thresholds, metric,
-								     reading->values[metric][lane]);
+				enum colour colour = colour_of_value(
+					thresholds, metric, reading_get(reading, metric, lane));
 
 				printf("%s%6s%s%s", colour_on(colour),
-				       metric_format(metric, reading->values[metric][lane]).text,
+				       metric_format(metric, reading_get(reading, metric, lane))
+					       .text,
 				       colour ? "!" : " ", colour_off());
 			}
 			putchar('\n');
@@ -207,12 +209,12 @@ static void report_histogram(const struct reading *reading)
 {
 	unsigned length = reading->length[METRIC_FEC_BINS];
 
-	while (length > 1 && !(reading->values[METRIC_FEC_BINS][length - 1] > 0))
+	while (length > 1 && !(reading_get(reading, METRIC_FEC_BINS, length - 1) > 0))
 		length--;
 	for (unsigned bin = 0; bin < length; bin++)
-		if (!isnan(reading->values[METRIC_FEC_BINS][bin]))
+		if (!isnan(reading_get(reading, METRIC_FEC_BINS, bin)))
 			report_field(bin ? "" : "FEC histogram", "%2u symbol errors: %.0f%s", bin,
-				     reading->values[METRIC_FEC_BINS][bin],
+				     reading_get(reading, METRIC_FEC_BINS, bin),
 				     bin ? "" : " codewords");
 }
 

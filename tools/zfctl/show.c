@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "command.h"
 #include "ends.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 

@@ -6,11 +6,11 @@
 #include <poll.h>
 #include <stdarg.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "cluster.h"
 #include "command.h"
 #include "fitness.h"
-#include "model/text.h"
 
 #define MARK "zeroflap: "
 #define USUAL_INTERVAL (30 * SECOND)

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/table.h"
 #include "command.h"
 #include "model/summary.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 
@@ -18,13 +18,13 @@ static void add_extreme(struct libscols_line *row, const json_t *port,
 			double (*worse)(double, double))
 {
 	/* The child of a split has the whole optic's readings, and only some of its lanes. */
-	uint32_t own = json_to_lanes(json_object_get(port, "media_lanes"));
+	lane_set own = json_to_lanes(json_object_get(port, "media_lanes"));
 	enum scope scope = metric_table[metric].scope;
 	double value = NAN;
 
 	for (unsigned i = 0; i < reading->length[metric]; i++)
 		if (!own || (scope == SCOPE_MEDIA_LANE ? own >> i & 1 : scope != SCOPE_DATA_PATH))
-			value = worse(value, reading->values[metric][i]);
+			value = worse(value, reading_get(reading, metric, i));
 
 	enum colour colour = colour_of_value(
 		json_object_get(json_object_get(port, "module"), "thresholds"), metric, value);

@@ -3,10 +3,10 @@
 
 #include <math.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/drawing.h"
 #include "model/metric.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define WIDTH 460
 #define HEIGHT 210
@@ -195,7 +195,7 @@ static void print_chart(struct chart *chart, const json_t *incident)
 {
 	const struct metric_info *info = &metric_table[chart->metric];
 	bool host = text_equal(json_get_text(incident, "lane_kind"), "host");
-	uint32_t blamed = info->scope == (host ? SCOPE_HOST_LANE : SCOPE_MEDIA_LANE)
+	lane_set blamed = info->scope == (host ? SCOPE_HOST_LANE : SCOPE_MEDIA_LANE)
 				  ? json_to_lanes(json_object_get(incident, "lanes"))
 				  : 0;
 	const char *unit = metric_shown_unit(chart->metric);

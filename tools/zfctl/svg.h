@@ -2,7 +2,7 @@
 /* Plots for an HTML page. They hold numbers and our own labels, and no outside text. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 /* One for each metric in a reply of Series that has "since" and "until" added. The incident, which
  * may be NULL, gives the time to mark and the lanes to stress. */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gathers a ticket as one JSON object, from which the other forms are printed. */
+#include "base/text.h"
+#include "base/version.h"
 #include "cli/incident.h"
 #include "command.h"
-#include "model/text.h"
-#include "model/version.h"
 #include "ticket_page.h"
 #include "verdict.h"
 

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "model/summary.h"
-#include "model/text.h"
 #include "optics/dump.h"
 #include "report.h"
 #include "svg.h"
@@ -75,9 +75,10 @@ static struct safe_text values_of(const json_t *object, enum metric metric,
 
 	for (unsigned i = 0; i < reading->length[metric]; i++)
 		TEXT_APPEND(values.text, "%s%s%s", i ? ", " : "",
-			    metric_format(metric, reading->values[metric][i]).text,
-			    colour_of_value(thresholds, metric, reading->values[metric][i]) ? "!"
-											    : "");
+			    metric_format(metric, reading_get(reading, metric, i)).text,
+			    colour_of_value(thresholds, metric, reading_get(reading, metric, i))
+				    ? "!"
+				    : "");
 	return values;
 }
 

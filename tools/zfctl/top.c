@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <termios.h>
 
+#include "base/text.h"
 #include "cli/client.h"
 #include "cli/terminal.h"
 #include "command.h"
 #include "events.h"
-#include "model/text.h"
 #include "status.h"
 
 #define RECENT_EVENTS 8

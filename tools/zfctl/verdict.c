@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "model/summary.h"
-#include "model/text.h"
 #include "report.h"
 
 struct safe_text trouble_words(const json_t *port)

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <poll.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/table.h"
 #include "command.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 #include "report.h"
 #include "verdict.h"
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "command.h"
-#include "model/text.h"
 #include "report.h"
 #include "verdict.h"
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "cli/drawing.h"
 #include "figure.h"
-#include "model/text.h"
 
 #define WIDTH 920
 #define RIGHT (WIDTH - 30)

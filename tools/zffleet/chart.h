@@ -2,7 +2,7 @@
 /* The plots of the HTML report, as SVG on standard output. */
 #pragma once
 
-#include "model/json.h"
+#include "base/json.h"
 
 /* Each cohort's Flap-FIT with its interval, against the fleet's. */
 void chart_cohorts(const json_t *cohorts, size_t count, double fleet_fit);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Downs that came together, and so have a cause outside the link. */
+#include "base/text.h"
 #include "fleet.h"
-#include "model/text.h"
 
 /* Wide enough for the hosts' clocks, and for a switch that closes its ports one by one. */
 #define SWITCH_WINDOW (10 * SECOND)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "database.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 #define INSUFFICIENT_PRIVILEGE "42501"
 

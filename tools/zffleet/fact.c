@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 
-#include "model/hash.h"
-#include "model/text.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "varlink/varlink.h"
 
 int link_id_of(const struct origin *origin, char id[PORT_ID_SIZE])

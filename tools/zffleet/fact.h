@@ -3,7 +3,7 @@
  * cannot give different answers. */
 #pragma once
 
-#include "array.h"
+#include "base/array.h"
 #include "model/record.h"
 
 /* The database holds these numbers. */

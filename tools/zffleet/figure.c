@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 struct short_text figure_words(double value)
 {

@@ -2,8 +2,8 @@
 /* Numbers for people. */
 #pragma once
 
-#include "model/json.h"
-#include "model/units.h"
+#include "base/json.h"
+#include "base/units.h"
 
 /* "1,234,567", with three significant digits below 100; "-" for NAN. */
 struct short_text figure_words(double value);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fleet.h"
 
-#include "model/text.h"
+#include "base/text.h"
 
 void fleet_cleanup(struct fleet *fleet)
 {

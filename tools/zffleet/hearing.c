@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/units.h"
+#include "base/units.h"
 
 /* Between readings that are further apart, a loss has no minute. */
 #define LONGEST_STEP (10 * MINUTE)

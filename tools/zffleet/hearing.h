@@ -3,7 +3,7 @@
  * which minutes frames were lost. */
 #pragma once
 
-#include "array.h"
+#include "base/array.h"
 #include "model/record.h"
 
 /* Starts zeroed. */

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 #define MAX_HOSTS 200000
 #define MAX_NAME 256

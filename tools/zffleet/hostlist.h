@@ -2,8 +2,8 @@
 /* Lists of hosts as Slurm and pdsh write them: "gpu[001-512,600],rack[1-2]n[1-8]". */
 #pragma once
 
-#include "model/error.h"
-#include "model/json.h"
+#include "base/error.h"
+#include "base/json.h"
 
 /* An object with a key for each name less its domain, in the order given. */
 int hostlist_expand(const char *list, json_t **ret, struct error *error);

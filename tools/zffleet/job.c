@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "job.h"
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/command.h"
 #include "cli/slurm.h"
 #include "hostlist.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 struct job {
 	struct span span;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* From the facts of one link to its downs, optics, gaps and hours in use. */
+#include "base/text.h"
 #include "cli/incident.h"
 #include "fleet.h"
-#include "model/text.h"
 
 /* Children of a split that drop within this time have had one flap. */
 #define TOGETHER (2 * SECOND)

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/text.h"
 #include "cli/field.h"
 #include "cli/table.h"
 #include "cli/words.h"
 #include "life.h"
-#include "model/text.h"
 #include "source.h"
 
 #define INCIDENTS_SHOWN 10

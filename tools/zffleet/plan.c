@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "plan.h"
 #include "reliability.h"
 #include "source.h"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "cli/field.h"
-#include "model/text.h"
 #include "plan.h"
 #include "statistics.h"
 

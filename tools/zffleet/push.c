@@ -3,13 +3,13 @@
  * keeps no state, and either side may die at any moment. */
 #include <inttypes.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/client.h"
 #include "cli/incident.h"
 #include "database.h"
 #include "fact.h"
 #include "hearing.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define BATCH 500
 /* Of a long incident, only the start is sent. */

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "cohort.h"
-#include "model/text.h"
 #include "statistics.h"
 
 #define FIT_HOURS 1e9

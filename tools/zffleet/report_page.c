@@ -3,13 +3,13 @@
 
 #include <math.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "chart.h"
 #include "cli/document.h"
 #include "cli/field.h"
 #include "cli/table.h"
 #include "figure.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 struct page {
 	struct document document;

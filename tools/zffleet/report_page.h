@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "model/json.h"
+#include "base/json.h"
 
 /* No list is longer than `top`. */
 void report_print(const json_t *report, bool html, size_t top);

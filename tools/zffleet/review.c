@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "review.h"
 
+#include "base/text.h"
 #include "hostlist.h"
-#include "model/text.h"
 
 #define PUSH_DELAY (3 * MINUTE)
 #define MAX_GAPS 20

@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cohort.h"
 #include "life.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define WEEK_HOURS 168.0
 /* An episode counts less by a factor of e after this long. */

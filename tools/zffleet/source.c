@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "source.h"
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/input.h"
 #include "database.h"
 #include "hearing.h"
 #include "hostlist.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 struct loader {
 	struct fleet *fleet;

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/text.h"
 #include "cli/field.h"
 #include "cli/words.h"
 #include "hostlist.h"
 #include "job.h"
-#include "model/text.h"
 #include "review.h"
 #include "source.h"
 

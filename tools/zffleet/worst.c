@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/text.h"
 #include "cli/table.h"
-#include "model/text.h"
 #include "risk.h"
 #include "source.h"
 

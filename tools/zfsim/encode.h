@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 static inline void put16(uint8_t *at, double value)
 {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "physics.h"
 
 #define EDGE_SNR_DB (LOCK_SNR_DB + 0.2)
@@ -164,7 +164,7 @@ void failure_begin(struct world *world, struct end *end, const struct failure *f
 void failure_repair(struct world *world, struct end *end)
 {
 	for (int side = 0; side < 2; side++, end = end->peer) {
-		for (unsigned i = 0; i < MAX_LANES; i++) {
+		for (unsigned i = 0; i < SIM_LANES; i++) {
 			struct lane *lane = &end->lanes[i];
 
 			lane->extra_loss_db = lane->reflection = (struct ramp){};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/text.h"
+#include "base/text.h"
 #include "modes.h"
 
 static const char usage[] =

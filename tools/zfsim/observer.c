@@ -3,9 +3,9 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "chance.h"
 #include "memory_map.h"
-#include "model/text.h"
 
 static struct record *record_of(const struct world *world, const struct end *end,
 				enum record_type type)

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "base/text.h"
+#include "base/timestamp.h"
 #include "failure.h"
-#include "model/text.h"
-#include "model/timestamp.h"
 
 #define MAX_WORDS 16
 #define MAX_LINE 1024
@@ -77,7 +77,7 @@ static const struct {
 	double least, most;
 } keys[KEY_COUNT] = {
 	[LANE] = { "lane", OF(FLAP) | OF(CUT) | OF(MEND) | OF(LOSS) | OF(SET) | OF(FAIL), NUMBER, 1,
-		   MAX_LANES },
+		   SIM_LANES },
 	[FOR] = { "for", OF(FLAP) | OF(FAIL), DURATION, 0, 0 },
 	[COUNT] = { "count", OF(FLAP), NUMBER, 1, 1e7 },
 	[EVERY] = { "every", OF(FLAP), DURATION, 0, 0 },
@@ -104,7 +104,7 @@ static const struct {
 	[DRIVER] = { "driver", OF_CABLE, WORD, 0, 0 },
 	[CAUSE] = { "cause", OF(FAIL), WORD, 0, 0 },
 	[SEVERITY] = { "severity", OF(FAIL), NUMBER, 0, 4 },
-	[LANES] = { "lanes", OF(FAIL), NUMBER, 1, MAX_LANES },
+	[LANES] = { "lanes", OF(FAIL), NUMBER, 1, SIM_LANES },
 };
 
 struct step {
@@ -410,7 +410,7 @@ void script_run_next(struct script *script)
 	struct end *end = step->end;
 	struct error ignored;
 
-	for (unsigned lane = 0; lane < MAX_LANES; lane++)
+	for (unsigned lane = 0; lane < SIM_LANES; lane++)
 		if (value_or(step, LANE, lane + 1) == lane + 1)
 			change_lane(step, &end->lanes[lane], world->now);
 

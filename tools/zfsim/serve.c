@@ -8,9 +8,9 @@
 #include <sys/un.h>
 #include <time.h>
 
+#include "base/json.h"
+#include "base/text.h"
 #include "memory_map.h"
-#include "model/json.h"
-#include "model/text.h"
 #include "modes.h"
 
 #define DEVICE "/dev/zfsim"

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <time.h>
 
-#include "model/text.h"
+#include "base/text.h"
 #include "modes.h"
 #include "observer.h"
 
@@ -72,18 +72,17 @@ static void put_key(struct line *line, const char *key, const char *opening)
 	put_text(line, opening);
 }
 
-static void put_flag(struct line *line, enum flag flag, uint32_t lanes)
+static void put_flag(struct line *line, enum flag flag, lane_set lanes)
 {
 	if (flag_table[flag].scope == SCOPE_MODULE) {
 		put_key(line, flag_table[flag].name, lanes ? "true" : "false");
 		return;
 	}
 	put_key(line, flag_table[flag].name, "[");
-	for (unsigned lane = 0; lanes >> lane; lane++)
-		if (lanes >> lane & 1) {
-			put_separator(line);
-			put_fixed(line, lane + 1, 0);
-		}
+	LANES_EACH(lane, lanes) {
+		put_separator(line);
+		put_fixed(line, lane + 1, 0);
+	}
 	put_text(line, "]");
 }
 
@@ -96,7 +95,7 @@ static void put_reading(struct line *line, const struct reading *reading)
 		put_key(line, metric_table[metric].name, metric_is_array(metric) ? "[" : "");
 		for (unsigned i = 0; i < reading->length[metric]; i++) {
 			put_text(line, i ? "," : "");
-			put_value(line, metric, reading->values[metric][i]);
+			put_value(line, metric, reading_get(reading, metric, i));
 		}
 		put_text(line, metric_is_array(metric) ? "]" : "");
 	}

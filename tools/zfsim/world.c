@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "chance.h"
-#include "model/text.h"
 #include "physics.h"
 
 double ramp_at(const struct ramp *ramp, int64_t now)
@@ -44,7 +44,7 @@ struct cable *world_add_cable(struct world *world, const char *near, const char 
 		end->fault = (struct bus_fault){
 			.short_length = -1, .short_page = -1, .refused_page = -1, .aliased_page = -1
 		};
-		for (int i = 0; i < MAX_LANES; i++)
+		for (int i = 0; i < SIM_LANES; i++)
 			end->lanes[i].path_loss_db = 0.8 + chance_uniform(&world->random);
 	}
 	world->cables = must_resize(world->cables, world->cable_count + 1, sizeof(struct cable *));
@@ -94,7 +94,7 @@ int world_plug(struct world *world, struct end *end, const char *optic, struct e
 	end->firmware[0] = 2;
 	end->firmware[1] = 7;
 	snprintf(end->serial, sizeof(end->serial), "ZF%07u", ++world->serials);
-	for (int i = 0; i < MAX_LANES; i++) {
+	for (int i = 0; i < SIM_LANES; i++) {
 		struct lane *lane = &end->lanes[i];
 
 		lane->launch_dbm = 1 + chance_uniform(&world->random);

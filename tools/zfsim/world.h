@@ -3,11 +3,12 @@
  * the time, so it runs the same behind the driver and in a trace. */
 #pragma once
 
-#include "model/error.h"
+#include "base/error.h"
 #include "model/metric.h"
 #include "registers.h"
 
 #define DUMP_SIZE (257 * 128)
+#define SIM_LANES 16
 
 enum optic_kind {
 	OPTIC_NONE,
@@ -57,7 +58,7 @@ struct end {
 	uint8_t firmware[2], *dump;
 	size_t dump_size;
 	unsigned lane_count;
-	struct lane lanes[MAX_LANES];
+	struct lane lanes[SIM_LANES];
 	struct ramp temperature_c, sag_v;
 	double cool_c;		/* before it overheated; 0 if it has not */
 	enum optic_kind pulled; /* the optic that was taken out */

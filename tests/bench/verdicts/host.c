@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdarg.h>
 
+#include "base/text.h"
 #include "model/summary.h"
-#include "model/text.h"
 #include "zfsim/chance.h"
 
 double between(uint64_t *seed, double least, double most)

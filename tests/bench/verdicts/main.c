@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/cause.h"
 #include "host.h"
-#include "model/text.h"
 #include "zfsim/chance.h"
 
 #define START (INT64_C(1772359200) * SECOND)

@@ -2,7 +2,7 @@
 /* Wall-clock times, in microseconds since 1970. */
 #pragma once
 
-#include "model/units.h"
+#include "base/units.h"
 
 /* The start of the year 2200. Times, and differences of times, then fit any arithmetic. */
 #define TIMESTAMP_MAX (INT64_C(7258118400) * SECOND)

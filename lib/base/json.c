@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/json.h"
+#include "base/json.h"
 
 #include <math.h>
 #include <stdarg.h>
 
-#include "model/text.h"
-#include "model/timestamp.h"
+#include "base/text.h"
+#include "base/timestamp.h"
 
 const char *json_get_text(const json_t *object, const char *key)
 {
@@ -98,29 +98,6 @@ json_t *json_from_format(const char *format, ...)
 	va_end(arguments);
 	TEXT_COPY(clean, raw);
 	return must(json_string(clean));
-}
-
-json_t *json_from_lanes(uint32_t mask)
-{
-	json_t *lanes = must(json_array());
-
-	for (int lane = 1; mask; lane++, mask >>= 1)
-		if (mask & 1)
-			json_array_append_new(lanes, json_integer(lane));
-	return lanes;
-}
-
-uint32_t json_to_lanes(const json_t *array)
-{
-	uint32_t mask = 0;
-
-	for (size_t i = 0; i < json_array_size(array); i++) {
-		double lane = json_number_value(json_array_get(array, i));
-
-		if (lane >= 1 && lane <= 32)
-			mask |= 1U << ((int)lane - 1);
-	}
-	return mask;
 }
 
 void json_print_line(const json_t *value, FILE *out)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 /* 15 digits give back every reading exactly, without the noise of binary fractions. */
 #define JSON_LINE (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
@@ -31,9 +31,5 @@ json_t *json_from_number(double value);
 json_t *json_from_format(const char *format, ...) PRINTF_LIKE(1, 2);
 #define json_add_text(array, ...)                                                                  \
 	((void)json_array_append_new(array, json_from_format(__VA_ARGS__)))
-
-/* Lane numbers from 1, to and from a mask. */
-json_t *json_from_lanes(uint32_t mask);
-uint32_t json_to_lanes(const json_t *array);
 
 void json_print_line(const json_t *value, FILE *out);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/memory.h"
+#include "base/memory.h"
 
 #include <stdarg.h>
 

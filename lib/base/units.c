@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/units.h"
+#include "base/units.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -7,7 +7,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 struct unit {
 	int64_t factor;

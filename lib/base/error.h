@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 struct error {
 	char message[512];

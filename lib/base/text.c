@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/text.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -65,25 +65,6 @@ void text_append(char *out, size_t size, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(out + used, size - used, format, arguments);
 	va_end(arguments);
-}
-
-struct lanes_text text_lanes(uint32_t mask)
-{
-	struct lanes_text out = { "" };
-	const char *separator = mask & (mask - 1) ? "lanes " : "lane ";
-
-	for (unsigned lane = 0; lane < 32; lane++)
-		if (mask >> lane & 1) {
-			unsigned run = __builtin_ctzll(~((uint64_t)mask >> lane));
-
-			TEXT_APPEND(out.text, "%s%u", separator, lane + 1);
-			if (run > 2) {
-				lane += run - 1;
-				TEXT_APPEND(out.text, "-%u", lane + 1);
-			}
-			separator = ", ";
-		}
-	return out;
 }
 
 struct decoder {

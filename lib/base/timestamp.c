@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/timestamp.h"
+#include "base/timestamp.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <strings.h>
 #include <time.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 struct moment {
 	struct tm tm;

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "model/memory.h"
+#include "base/memory.h"
 
 /* Copy `length` bytes as printable UTF-8: any other byte becomes \xNN. The result is cut to fit,
  * between characters. Returns whether nothing had to be escaped. */
@@ -18,12 +18,6 @@ void text_copy(char *out, size_t size, const char *text);
 /* Append to the string in `out`, cutting it to fit. */
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
-
-/* "lane 3" or "lanes 1, 2, 5-8", for a mask in which bit 0 is lane 1. */
-struct lanes_text {
-	char text[80];
-};
-struct lanes_text text_lanes(uint32_t mask);
 
 static inline bool text_equal(const char *a, const char *b)
 {

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Growing arrays of structs. They start zeroed. */
+/* Growing arrays. They start zeroed. */
 #pragma once
 
-#include "model/memory.h"
+#include <string.h>
+
+#include "base/memory.h"
 
 #define ARRAY_OF(type)                                                                             \
 	struct {                                                                                   \
@@ -20,6 +22,13 @@
 		(array).items[(array).count] = item_;                                              \
 		&(array).items[(array).count++];                                                   \
 	})
+
+/* Takes out the item at an address, and keeps the order of the others. */
+#define ARRAY_REMOVE(array, item)                                                                  \
+	((void)memmove(item, (item) + 1,                                                           \
+		       ((array).items + --(array).count - (item)) * sizeof(*(item))))
+
+#define ARRAY_CLEAR(array) (free(TAKE((array).items)), (void)((array).count = 0))
 
 #define ARRAY_LAST(array) ((array).count ? &(array).items[(array).count - 1] : NULL)
 

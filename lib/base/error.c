@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "model/error.h"
+#include "base/error.h"
 
 #include <stdarg.h>
 
-#include "model/text.h"
+#include "base/text.h"
 
 void error_describe(struct error *error, const char *format, ...)
 {

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "model/codes.h"
+
+#include "base/text.h"
+
+#define NAMES(...)                                                                                 \
+	.names = (const char *const[]){ __VA_ARGS__ },                                             \
+	.count = sizeof((const char *[]){ __VA_ARGS__ }) / sizeof(char *)
+
+/* clang-format off */
+const struct code_set
+	port_change_codes = { NAMES(NULL, "found", "admin", "moved", "renamed", "optic", "mode",
+		"removed") },
+	admin_codes = { NAMES(NULL, "up", "down") },
+	link_codes = { NAMES(NULL, "up", "down", "absent") },
+	layer_codes = { NAMES(NULL, "infiniband") },
+	fec_codes = { NAMES(NULL, "none", "baser", "rs", "rs272", "rs528", "rs544"), FEC_OTHER },
+	timing_codes = { NAMES(NULL, "edge", "notice", "counter") },
+	down_reason_codes = { NAMES(NULL, "autonegotiation", "link-training", "logical-mismatch",
+		"signal-integrity", "no-cable", "cable-issue", "module-memory", "calibration",
+		"power-budget", "overheated", "module-issue") },
+	down_reason_words = { NAMES(NULL, "autonegotiation failed", "link training failed",
+		"logical mismatch", "bad signal integrity", "no cable", "cable issue",
+		"module memory issue", "calibration failed", "power budget exceeded", "overheated",
+		"module issue") },
+	medium_codes = { NAMES(NULL, "optic", "lpo", "coherent", "aoc", "aec", "passive-copper",
+		"linear-copper", "base-t") },
+	module_state_codes = { NAMES(NULL, "low-power", "powering-up", "ready", "powering-down",
+		"fault") },
+	module_fault_codes = { NAMES(NULL, "tec-runaway", "data-memory", "program-memory",
+		"transmitter", "receiver", "temperature", "other"), FAULT_OTHER },
+	module_fault_words = { NAMES(NULL, "TEC runaway", "data memory corrupt",
+		"program memory corrupt", "transmitter fault", "receiver fault",
+		"temperature fault"), FAULT_OTHER },
+	far_source_codes = { NAMES(NULL, "in-band", "command", "pasted") },
+	lost_codes = { NAMES(NULL, "samples", "events", "exact link times", "later records") },
+	gap_cause_codes = { NAMES(NULL, "daemon-stopped", "log-overflow", "sampling-stalled",
+		"disk-slow", "disk-failed", "damaged", "trimmed") },
+	command_codes = { NAMES(NULL, "restore", "degrade", "maintenance", "verify") },
+	action_codes = { NAMES(NULL, "warn", "drain", "degrade", "admin-down", "run", "restore",
+		"maintenance") },
+	result_codes = { NAMES(NULL, "requested", "done", "dry-run", "refused", "failed",
+		"rolled-back", "interrupted") },
+	health_codes = { NAMES("unknown", "ok", "warning", "critical") },
+	confidence_codes = { NAMES(NULL, "low", "medium", "high") },
+	verify_result_codes = { NAMES(NULL, "pass", "not-enough-data", "fail") },
+	side_codes = { NAMES(NULL, "host", "optic", "fiber", "far-end", "unknown") },
+	lane_kind_codes = { NAMES(NULL, "media", "host") };
+/* clang-format on */
+
+const char *code_name(const struct code_set *set, unsigned code)
+{
+	return code < set->count ? set->names[code] : NULL;
+}
+
+unsigned code_by_name(const struct code_set *set, const char *name)
+{
+	for (unsigned code = 0; code < set->count; code++)
+		if (text_equal(set->names[code], name))
+			return code;
+	return name ? set->other : 0;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The closed sets of values that records have. JSON has their names, which are released, so a name
+ * is never changed. A value that is absent, or from a later release, reads as the first of its set.
+ */
+#pragma once
+
+/* The names of a set, by value. A value without a name is left out of JSON. */
+struct code_set {
+	const char *const *names;
+	unsigned count;
+	unsigned other; /* what a name that is not known reads as */
+};
+
+/* NULL if the value has no name. */
+const char *code_name(const struct code_set *set, unsigned code);
+unsigned code_by_name(const struct code_set *set, const char *name);
+
+/* clang-format off */
+enum port_change { CHANGE_NONE, CHANGE_FOUND, CHANGE_ADMIN, CHANGE_MOVED, CHANGE_RENAMED,
+		   CHANGE_OPTIC, CHANGE_MODE, CHANGE_REMOVED };
+enum admin_state { ADMIN_UNSTATED, ADMIN_UP, ADMIN_DOWN };
+enum link_state { LINK_UNSTATED, LINK_UP, LINK_DOWN, LINK_ABSENT };
+enum link_layer { LAYER_ETHERNET, LAYER_INFINIBAND };
+/* FEC_RS is Reed-Solomon of which the kernel does not tell the length. */
+enum fec { FEC_UNSTATED, FEC_NONE, FEC_BASER, FEC_RS, FEC_RS272, FEC_RS528, FEC_RS544, FEC_OTHER };
+
+enum timing { TIMING_UNSTATED, TIMING_EDGE, TIMING_NOTICE, TIMING_COUNTER };
+/* Why the driver says that a link is down: the kernel's enum ethtool_link_ext_state, plus 1. */
+enum down_reason { REASON_NONE, REASON_AUTONEGOTIATION, REASON_LINK_TRAINING,
+		   REASON_LOGICAL_MISMATCH, REASON_SIGNAL_INTEGRITY, REASON_NO_CABLE,
+		   REASON_CABLE_ISSUE, REASON_MODULE_MEMORY, REASON_CALIBRATION,
+		   REASON_POWER_BUDGET, REASON_OVERHEATED, REASON_MODULE_ISSUE, REASON_COUNT };
+
+enum medium { MEDIUM_UNSTATED, MEDIUM_OPTIC, MEDIUM_LPO, MEDIUM_COHERENT, MEDIUM_AOC, MEDIUM_AEC,
+	      MEDIUM_PASSIVE_COPPER, MEDIUM_LINEAR_COPPER, MEDIUM_BASE_T };
+/* These two have the numbers of CMIS, in bytes 3 and 41 of the lower page. */
+enum module_state { MODULE_UNSTATED, MODULE_LOW_POWER, MODULE_POWERING_UP, MODULE_READY,
+		    MODULE_POWERING_DOWN, MODULE_FAULT };
+enum module_fault { FAULT_NONE, FAULT_TEC_RUNAWAY, FAULT_DATA_MEMORY, FAULT_PROGRAM_MEMORY,
+		    FAULT_TRANSMITTER, FAULT_RECEIVER, FAULT_TEMPERATURE, FAULT_OTHER };
+/* Rings hold these numbers, less 1. */
+enum far_source { FAR_UNSTATED, FAR_IN_BAND, FAR_COMMAND, FAR_PASTED, FAR_SOURCE_COUNT };
+
+/* What a gap lacks, and why. */
+enum lost { LOST_ANYTHING, LOST_SAMPLES, LOST_EVENTS, LOST_EXACT_TIMES, LOST_LATER_RECORDS };
+enum gap_cause { GAP_UNSTATED, GAP_DAEMON_STOPPED, GAP_LOG_OVERFLOW, GAP_SAMPLING_STALLED,
+		 GAP_DISK_SLOW, GAP_DISK_FAILED, GAP_DAMAGED, GAP_TRIMMED };
+
+enum command_kind { COMMAND_NONE, COMMAND_RESTORE, COMMAND_DEGRADE, COMMAND_MAINTENANCE,
+		    COMMAND_VERIFY };
+/* What each one means is in action_table. */
+enum action { ACTION_NONE, ACTION_WARN, ACTION_DRAIN, ACTION_DEGRADE, ACTION_ADMIN_DOWN, ACTION_RUN,
+	      ACTION_RESTORE, ACTION_MAINTENANCE, ACTION_COUNT };
+enum result { RESULT_NONE, RESULT_REQUESTED, RESULT_DONE, RESULT_DRY_RUN, RESULT_REFUSED,
+	      RESULT_FAILED, RESULT_ROLLED_BACK, RESULT_INTERRUPTED };
+
+/* These three rise from the first to the last, and are compared so. */
+enum health { HEALTH_UNKNOWN, HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL };
+enum confidence { CONFIDENCE_NONE, CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
+enum verify_result { VERIFY_NONE, VERIFY_PASS, VERIFY_NOT_ENOUGH_DATA, VERIFY_FAIL };
+
+enum side { SIDE_NONE, SIDE_HOST, SIDE_OPTIC, SIDE_FIBER, SIDE_FAR_END, SIDE_UNKNOWN };
+enum lane_kind { LANES_UNSTATED, LANES_MEDIA, LANES_HOST };
+/* clang-format on */
+
+extern const struct code_set port_change_codes, admin_codes, link_codes, layer_codes, fec_codes,
+	timing_codes, down_reason_codes, medium_codes, module_state_codes, module_fault_codes,
+	far_source_codes, lost_codes, gap_cause_codes, command_codes, action_codes, result_codes,
+	health_codes, confidence_codes, verify_result_codes, side_codes, lane_kind_codes;
+
+/* The words for people that stand beside a code, and that release 0.1.0 wrote without one. */
+extern const struct code_set down_reason_words, module_fault_words;
