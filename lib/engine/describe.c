@@ -55,6 +55,13 @@ void engine_describe(const struct engine *engine, const struct origin *origin, j
 		json_put(status, "verdict", verdict_in_brief(port->incident.told));
 }
 
+enum action engine_hold(const struct engine *engine, const struct origin *origin)
+{
+	const struct port_state *port = port_find(engine, origin);
+
+	return port ? hold_of(port) : ACTION_NONE;
+}
+
 bool engine_suspects(const struct engine *engine, const struct origin *origin)
 {
 	const struct port_state *port = port_find(engine, origin);

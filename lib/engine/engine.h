@@ -37,6 +37,8 @@ int64_t engine_deadline(const struct engine *engine);
 
 /* Add the port's health, flaps, verdict, outage estimate and what holds it to `status`. */
 void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status);
+/* What a restore of the port would undo first: an admin-down, a degrade, or ACTION_NONE. */
+enum action engine_hold(const struct engine *engine, const struct origin *origin);
 /* Whether the port's readings are worth more than those of the others. */
 bool engine_suspects(const struct engine *engine, const struct origin *origin);
 /* The rules, and how near each port is to them. */
