@@ -18,7 +18,9 @@ def options_in(text):
 
 
 def options_taken(name, command):
-    source = (TOP / "tools" / name / f"{command.replace('-', '_')}.c").read_text()
+    definition = f"const struct command {command.replace('-', '_')}_command = "
+    source, = (text for path in (TOP / "tools" / name).rglob("*.c")
+               if definition in (text := path.read_text()))
     return {"--" + option.lower().replace("_", "-")
             for option in re.findall(r"TAKES\((\w+)\)", source)}
 

@@ -2,7 +2,7 @@
 /* Prints the tables of Documentation/metrics.rst. */
 #include "base/text.h"
 #include "model/metric.h"
-#include "zfctl/exposition.h"
+#include "zfctl/render/prometheus.h"
 
 #define COLUMNS 4
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "command.h"
+#include "commands/command.h"
 
 static const struct listed_command commands[] = {
 	{ &status_command, "See the present" },

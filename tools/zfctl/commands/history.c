@@ -8,7 +8,7 @@
 #include "cli/csv.h"
 #include "cli/incident.h"
 #include "command.h"
-#include "plot.h"
+#include "zfctl/render/terminal_plot.h"
 
 enum {
 	AS_PLOT,

@@ -4,8 +4,8 @@
 #include <poll.h>
 
 #include "base/text.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 #define PATIENCE_MS 2000
 

@@ -7,8 +7,8 @@
 
 /* By name: objects with "drained" (a flag), "since" (of the reason, in seconds) and "reason" if
  * there is one. Of one node, or of all for NULL. */
-int cluster_nodes(const char *node, json_t **ret, struct error *error);
+int slurm_nodes_read(const char *node, json_t **ret, struct error *error);
 
-int cluster_drain(const char *node, const char *reason, struct error *error);
+int slurm_node_drain(const char *node, const char *reason, struct error *error);
 /* Unlike a resume, it leaves a node that is also down as it is. */
-int cluster_undrain(const char *node, struct error *error);
+int slurm_node_undrain(const char *node, struct error *error);

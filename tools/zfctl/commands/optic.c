@@ -4,7 +4,7 @@
 #include "cli/client.h"
 #include "cli/table.h"
 #include "command.h"
-#include "report.h"
+#include "zfctl/render/readings.h"
 
 static void add_counts(struct libscols_line *row, const json_t *object)
 {

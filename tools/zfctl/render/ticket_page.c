@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "model/summary.h"
 #include "optics/dump.h"
-#include "report.h"
-#include "svg.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/svg_plot.h"
+#include "zfctl/render/verdict.h"
 
 static void print_verdict(const struct document *document, const json_t *incident)
 {

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "cli/client.h"
-#include "exposition.h"
+#include "zfctl/render/prometheus.h"
 
 #define MAX_CONNECTIONS 64
 #define MAX_CONNECTIONS_PER_PEER 16

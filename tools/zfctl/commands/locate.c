@@ -10,8 +10,8 @@
 
 #include "base/text.h"
 #include "command.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 #define USUAL_LENGTH (30 * SECOND)
 

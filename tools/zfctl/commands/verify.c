@@ -7,8 +7,8 @@
 #include "base/timestamp.h"
 #include "cli/table.h"
 #include "command.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 #define MAX_PORTS 256
 #define USUAL_LENGTH (15 * MINUTE)

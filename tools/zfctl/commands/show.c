@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "command.h"
-#include "ends.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/link_ends.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 static void report_link(const json_t *port)
 {

@@ -2,7 +2,7 @@
 #include "fitness.h"
 
 #include "base/text.h"
-#include "verdict.h"
+#include "zfctl/render/verdict.h"
 
 #define TIMEOUT_MS 700
 #define NAMES_SHOWN 2

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "base/text.h"
 #include "command.h"
-#include "fitness.h"
+#include "zfctl/schedulers/fitness.h"
 
 /* What node-problem-detector keeps of a message, with its newline. */
 #define LINE_BYTES 80

@@ -3,7 +3,7 @@
 #include "command.h"
 #include "optics/dump.h"
 #include "optics/optic.h"
-#include "report.h"
+#include "zfctl/render/readings.h"
 
 static int decode(FILE *file, json_t **ret, struct error *error)
 {

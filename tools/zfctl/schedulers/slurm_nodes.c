@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cluster.h"
+#include "slurm_nodes.h"
 
 #include "base/text.h"
 #include "cli/slurm.h"
@@ -21,7 +21,7 @@ static void parse_node(char *line, json_t *nodes)
 	json_put(nodes, name, node);
 }
 
-int cluster_nodes(const char *node, json_t **ret, struct error *error)
+int slurm_nodes_read(const char *node, json_t **ret, struct error *error)
 {
 	CLEANUP(free) char *output = NULL;
 	int r = slurm_run((const char *const[]){ "sinfo", "--all", "--noheader", "--Node",
@@ -47,12 +47,12 @@ static int update(const char *node, const char *state, const char *reason, struc
 			 &output, error);
 }
 
-int cluster_drain(const char *node, const char *reason, struct error *error)
+int slurm_node_drain(const char *node, const char *reason, struct error *error)
 {
 	return update(node, "State=DRAIN", reason, error);
 }
 
-int cluster_undrain(const char *node, struct error *error)
+int slurm_node_undrain(const char *node, struct error *error)
 {
 	return update(node, "State=UNDRAIN", NULL, error);
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/input.h"
 #include "command.h"
-#include "ends.h"
 #include "optics/dump.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/link_ends.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 static int decode(FILE *file, json_t **ret, struct error *error)
 {

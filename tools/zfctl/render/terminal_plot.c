@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "plot.h"
+#include "terminal_plot.h"
 
 #include <math.h>
 
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "report.h"
+#include "zfctl/render/readings.h"
 
 #define LEFT_MARGIN 17
 #define RIGHT_MARGIN 18

@@ -8,9 +8,9 @@
 
 #include "base/text.h"
 #include "cli/client.h"
-#include "cluster.h"
 #include "command.h"
-#include "fitness.h"
+#include "zfctl/schedulers/fitness.h"
+#include "zfctl/schedulers/slurm_nodes.h"
 
 #define MARK "zeroflap: "
 #define USUAL_INTERVAL (30 * SECOND)
@@ -98,7 +98,7 @@ static int drain(struct service *service, json_t *nodes, const char *why, struct
 	int r = 0;
 
 	if (count_ahead(service, nodes) >= limit) {
-		r = bears_mark(own) ? cluster_undrain(service->node, error) : 0;
+		r = bears_mark(own) ? slurm_node_undrain(service->node, error) : 0;
 		if (r == 0)
 			say(service, "at-limit",
 			    "not drained, since the limit of %zu node%s is reached; %s", limit,
@@ -112,7 +112,7 @@ static int drain(struct service *service, json_t *nodes, const char *why, struct
 		if (!isascii(*at) || strchr("\"'|\\", *at))
 			*at = '?';
 	if (!text_equal(reason, json_get_text(own, "reason"))) {
-		r = cluster_drain(service->node, reason, error);
+		r = slurm_node_drain(service->node, reason, error);
 		service->recount = true;
 	}
 	if (r == 0)
@@ -123,7 +123,7 @@ static int drain(struct service *service, json_t *nodes, const char *why, struct
 static int reconcile(struct service *service, const struct fitness *fitness, struct error *error)
 {
 	CLEANUP(json_decref) json_t *nodes = NULL;
-	int r = cluster_nodes(fitness->fit == UNFIT ? NULL : service->node, &nodes, error);
+	int r = slurm_nodes_read(fitness->fit == UNFIT ? NULL : service->node, &nodes, error);
 	const json_t *own = json_object_get(nodes, service->node);
 
 	service->clean = false;
@@ -139,7 +139,7 @@ static int reconcile(struct service *service, const struct fitness *fitness, str
 	} else if (fitness->fit == UNFIT) {
 		return drain(service, nodes, fitness->why.text, error);
 	} else {
-		r = bears_mark(own) ? cluster_undrain(service->node, error) : 0;
+		r = bears_mark(own) ? slurm_node_undrain(service->node, error) : 0;
 		if (r == 0)
 			say(service, bears_mark(own) ? "resumed" : "fit", "no port is critical");
 	}

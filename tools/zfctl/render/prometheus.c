@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "exposition.h"
+#include "prometheus.h"
 
 #include <math.h>
 
 #include "base/text.h"
-#include "ends.h"
-#include "report.h"
+#include "zfctl/render/link_ends.h"
+#include "zfctl/render/readings.h"
 
 /* Takes over `labels`. What is unknown is left out, and a name that ends in _total is a counter. */
 static void add(json_t *families, const char *name, const char *help, json_t *labels, double value)

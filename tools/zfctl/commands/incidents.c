@@ -3,7 +3,7 @@
 
 #include "cli/table.h"
 #include "command.h"
-#include "verdict.h"
+#include "zfctl/render/verdict.h"
 
 static void add_incident(struct libscols_table *table, const json_t *incident)
 {

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "command.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 static const struct ability {
 	const char *key, *label;

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "model/summary.h"
-#include "report.h"
+#include "zfctl/render/readings.h"
 
 struct safe_text trouble_words(const json_t *port)
 {

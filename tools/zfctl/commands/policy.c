@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/table.h"
 #include "command.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 #define USUAL_DECISIONS 20
 

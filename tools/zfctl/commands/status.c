@@ -9,8 +9,8 @@
 #include "cli/table.h"
 #include "command.h"
 #include "model/summary.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 /* The worst lane speaks for the port. */
 static void add_extreme(struct libscols_line *row, const json_t *port,

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "ends.h"
+#include "link_ends.h"
 
 #include <math.h>
 
 #include "base/text.h"
 #include "cli/table.h"
 #include "model/summary.h"
-#include "report.h"
-#include "verdict.h"
+#include "zfctl/render/readings.h"
+#include "zfctl/render/verdict.h"
 
 double lane_loss_db(const struct reading *sender, const struct reading *receiver, unsigned lane)
 {

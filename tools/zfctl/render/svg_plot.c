@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "svg.h"
+#include "svg_plot.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
 #include "base/version.h"
 #include "cli/incident.h"
 #include "command.h"
-#include "ticket_page.h"
-#include "verdict.h"
+#include "zfctl/render/ticket_page.h"
+#include "zfctl/render/verdict.h"
 
 #define LONG_VIEW (7 * DAY)
 #define PLOT_STEPS 200
