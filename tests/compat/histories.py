@@ -7,7 +7,8 @@ START = datetime(2026, 3, 1, 10)
 DAY = 86400
 # By signal: its healthy level, the noise of its monitor, and where faults take it.
 SIGNALS = {
-    "temperature_c": (50, 0.002, [68, 72, 80, -3]), "voltage_v": (3.3, 0.001, [3.15, 2.9, 3.55]),
+    "temperature_c": (50, 0.002, [62, 68, 72, 80, -3]),
+    "voltage_v": (3.3, 0.001, [3.15, 2.9, 3.55]),
     "rx_power_mw": (1.1, 0.01, [0.7, 0.4, 0.2, 0.05, 3.6]),
     "tx_power_mw": (1.4, 0.004, [1.0, 0.45, 0.01]), "tx_bias_ma": (65, 0.002, [75, 95, 125, 3]),
     "media_snr_db": (22.5, 0.004, [20, 17]), "host_snr_db": (23, 0.004, [20, 16.5]),
@@ -34,7 +35,8 @@ THRESHOLDS = {name: dict(zip(["high_alarm", "low_alarm", "high_warning", "low_wa
                                    "voltage_v": [3.63, 2.97, 3.465, 3.135],
                                    "tx_power_mw": [5, 0.25, 3.2, 0.5],
                                    "rx_power_mw": [5, 0.1, 3.2, 0.25],
-                                   "tx_bias_ma": [130, 20, 120, 30]}.items()}
+                                   "tx_bias_ma": [130, 20, 120, 30],
+                                   "media_ber": [1e-4, 0, 1e-5, 0]}.items()}
 LANE_FLAGS = ["rx_los", "rx_lol", "tx_los", "tx_lol", "tx_fault"]
 RARE_FLAGS = ["tx_disabled", "tx_eq_fault", "mpi", "rx_power_low_alarm", "tx_bias_high_alarm",
               "tx_power_low_alarm"]
@@ -103,6 +105,8 @@ class Port:
         self.plug()
         if rng.random() < 0.05:
             self.module = {}
+        elif rng.random() < 0.08:
+            self.faults["rx_power_mw"] = (self.some_lanes(), 0.3, host.now - 1, 1)
 
     def plug(self):
         """Serials recur on other hosts, as those of optics that are moved."""
@@ -302,10 +306,18 @@ def drift(port, rng):
     port.mend()
 
 
+def warmth(port, rng):
+    for name, target in [("temperature_c", 66), ("media_snr_db", 18)]:
+        port.faults[name] = (range(1, port.lanes + 1), target, port.host.now, 60)
+    yield 200
+    yield from flaps(port, rng)
+    port.mend()
+
+
 def errors(port, rng):
     name = rng.choice([*COUNTERS, *3 * ["fec_uncorrectable_blocks"], "tail", "flag"])
     if name == "tail":
-        port.tail = rng.choice([0.3, 0.6])
+        port.tail = rng.choice([0.2, 0.3, 0.6, 0.9])
     elif name == "flag":
         port.raised = rng.choice([{"mpi": [2]}, {"tx_fault": [1]}, {"firmware_fault": True},
                                   {"tx_disabled": [3]}])
@@ -315,6 +327,12 @@ def errors(port, rng):
     if rng.random() < 0.3:
         yield from flaps(port, rng)
     port.mend()
+
+
+def transmitter_fault(port, rng):
+    port.raised = {"tx_fault": port.some_lanes()}
+    yield 200
+    port.raised = {}
 
 
 def counter_reset(port, rng):
@@ -345,6 +363,7 @@ def optic_fault(port, rng):
         port.module = healthy | {"state": "fault"} | cause
         port.announce("optic")
         yield from flaps(port, rng)
+        yield rng.choice([0, 400])
         port.module = healthy | {"firmware": "3.2"}
         port.announce("optic")
 
@@ -391,7 +410,8 @@ def verify(port, rng):
                      **rng.choice([{}, {"new_baseline": True}]))
         yield 1
     if rng.random() < 0.5:
-        yield from rng.choice([flaps, errors, drift, maintenance, swap])(port, rng)
+        yield from rng.choice([flaps, errors, drift, maintenance, swap, optic_fault,
+                               transmitter_fault])(port, rng)
 
 
 def degrade(port, rng):
@@ -401,6 +421,16 @@ def degrade(port, rng):
     if rng.random() < 0.6:
         yield from rng.choice([flaps, swap, restart, maintenance])(port, rng)
     yield rng.choice([1, 200, 600])
+    port.command("restore")
+
+
+def degrade_in_vain(port, rng):
+    """So that a port is both degraded and held down."""
+    port.command("degrade", lanes=[1], force=True)
+    yield 40
+    for _ in range(3):
+        yield from flaps(port, rng)
+    yield 30
     port.command("restore")
 
 
@@ -422,6 +452,7 @@ def oddity(port, rng):
     port.tell("weather", sky="clear")
     port.tell("outcome", id="0123456789abcdef", result="done", later_key={"a": [1]})
     port.command("dance")
+    port.tell("outcome", result="done")
     port.tell("baseline", module=rng.choice([port.module, {"serial": "OTHER"}]), pinned=True,
               metrics={"rx_power_mw": [1.6, None, 1.1, 1.1], "temperature_c": [45]},
               noise={"rx_power_mw": 0.02}, learnt_at_c={"rx_power_mw": 45})
@@ -460,8 +491,8 @@ def idle_days(port, rng):
 
 STORIES = {flaps: 8, outage: 3, common_cause: 2, planned_down: 2, inferred_downs: 1, closing: 2,
            vanishing: 1, drift: 7, errors: 4, counter_reset: 1, swap: 2, optic_fault: 1, far_end: 2,
-           guard: 3, maintenance: 3, verify: 3, degrade: 3, restore: 2, gap: 1, oddity: 0.7,
-           reload: 1, restart: 6, idle_days: 0.3}
+           guard: 3, maintenance: 3, verify: 3, degrade: 3, degrade_in_vain: 2, restore: 2, gap: 1,
+           oddity: 0.7, warmth: 1, reload: 1, restart: 6, idle_days: 0.3}
 
 
 class Host:
