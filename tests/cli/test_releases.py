@@ -2,8 +2,7 @@
 """What each release wrote and offered, in tests/compat, must open whole and still be offered."""
 import json
 import lzma
-import shutil
-import subprocess
+import re
 import sys
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 COMPAT = Path(__file__).resolve().parents[1] / "compat"
 sys.path.insert(0, str(COMPAT))
 from interfaces import interfaces  # noqa: E402
+from survey import WITH_A_DATABASE, keys, open_store, parse, unpack  # noqa: E402
 
 
 @pytest.fixture(params=sorted(COMPAT.glob("[0-9]*")), ids=lambda folder: folder.name)
@@ -27,14 +27,7 @@ def exported(release):
 @pytest.fixture
 def upgraded(release, daemon):
     """Today's daemon, on the release's store and with its configuration."""
-    daemon.stop()
-    shutil.rmtree(daemon.state)
-    daemon.state.mkdir()
-    subprocess.run(["tar", "-C", daemon.state, "--no-same-owner", "-xf", release / "state.tar.gz"],
-                   check=True)
-    shutil.copy(release / "zeroflapd.conf", daemon.config)
-    daemon.start()
-    return daemon
+    return open_store(release, daemon)
 
 
 def holds(new, old):
@@ -69,6 +62,24 @@ def test_its_export_is_imported_whole(daemon, exported):
     assert_whole(daemon, exported)
 
 
+def test_an_import_skips_all_that_its_store_has(upgraded, exported):
+    """The export also has the few records of the daemon that made it, which the store lacks."""
+    def identities(records):
+        return [(record["seq"], record["type"], record["port"]) for record in records]
+
+    held, offered = set(identities(upgraded.records("export"))), identities(parse(exported))
+    known = sum(identity in held for identity in offered)
+    result = json.loads(upgraded.zfctl("import", "-", "--json", stdin=exported))
+    assert known > 0.9 * len(offered)
+    assert (result["skipped"], result["added"]) == (known, len(offered) - known)
+
+
+def test_its_rare_records_come_back_as_they_went_in(daemon, release):
+    rare = unpack(release, "rare-records.jsonl.xz")
+    daemon.zfctl("import", "-", stdin=rare)
+    assert daemon.records("export") == sorted(parse(rare), key=lambda record: record["seq"])
+
+
 def test_its_export_replays_under_its_rules(program, release, exported):
     replayed = program("zfctl", "replay", "-", "--json", "--config", release / "zeroflapd.conf",
                        stdin=exported)
@@ -81,3 +92,20 @@ def test_its_export_replays_under_its_rules(program, release, exported):
 def test_its_interfaces_are_all_there(program, release, upgraded):
     released = set((release / "interfaces.txt").read_text().splitlines())
     assert released and released - interfaces(program, upgraded.zfctl) == set()
+
+
+def test_its_json_keys_are_all_there_and_every_command_is_pinned(program, release, start_daemon,
+                                                                 tmp_path):
+    def commands_in(lines):
+        return {line.split(":")[0] for line in lines} | WITH_A_DATABASE
+
+    released = set((release / "keys.txt").read_text().splitlines())
+    today = keys(release, start_daemon, tmp_path)
+    assert sorted(released - today) == []
+
+    offered = re.findall(r"(?m)^(\w+ [a-z-]+) --json$", (release / "interfaces.txt").read_text())
+    assert offered and set(offered) - commands_in(released) == set()
+    # Every command takes --json. A new one needs a question in tests/compat/survey.py.
+    commands = {f"{name} {command}" for name in ["zfctl", "zffleet"]
+                for command in re.findall(r"(?m)^  ([a-z][a-z-]+) ", program(name, "--help"))}
+    assert commands - commands_in(today) == set()
