@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "engine/policy.h"
+#include "engine/common/settings.h"
 
 #define CONFIG_MAX_BYTES (256 * KIB)
 #define MAX_PORT_SECTIONS 64

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "config/keys.h"
 #include "config/values.h"
-#include "engine/cause.h"
+#include "engine/diagnosis/cause.h"
 
 enum rule_key {
 	WHEN,
@@ -144,6 +144,10 @@ static int set_when(struct rule *rule, const char *value, struct error *error)
 				 name);
 	return parse_level(rule, rest, error);
 }
+
+static const char *const action_names[] = {
+	"none", "warn", "drain", "degrade", "admin-down", "run"
+};
 
 static int set_action(struct rule *rule, const char *value, struct error *error)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "engine/policy.h"
+#include "engine/common/settings.h"
 
 /* The first returns the number of the choice. */
 int parse_choice(const char *value, const char *const *choices, size_t count, struct error *error);

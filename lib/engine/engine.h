@@ -2,7 +2,7 @@
 /* Records in; health, incidents and actions out. No clock, socket or file. */
 #pragma once
 
-#include "engine/policy.h"
+#include "engine/common/settings.h"
 #include "model/record.h"
 
 #define ENGINE_MAX_PORTS 8192

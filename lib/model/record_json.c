@@ -2,7 +2,7 @@
 /* Records to and from JSON objects: the keys that all have, and their readings. */
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "model/record.h"
+#include "model/telemetry_parser.h"
 
 json_t *record_to_json(const struct record *record)
 {
@@ -157,6 +157,13 @@ int record_from_json(json_t *object, struct record **ret, struct error *error)
 
 int record_parse(const char *text, size_t length, struct record **ret, struct error *error)
 {
+	struct record *telemetry = telemetry_parse(text, length);
+
+	if (telemetry) {
+		*ret = telemetry;
+		return 0;
+	}
+
 	json_error_t why;
 	CLEANUP(json_decref) json_t *object = json_loadb(text, length, 0, &why);
 

@@ -285,7 +285,7 @@ def closing(port, rng):
 
 def vanishing(port, rng):
     if rng.random() < 0.4:
-        port.announce("moved", netns="pod")
+        port.announce("moved", netns=4026532000)
         yield 300
         port.announce("moved", netns=None)
         return

@@ -92,10 +92,15 @@ static inline struct error told(const struct bench *bench, enum record_type type
 {
 	struct error values = { "" };
 
-	for (size_t i = 0; i < bench->all.count; i++)
-		if (bench->all.items[i]->type == type && !is_spare(bench->all.items[i]))
-			TEXT_APPEND(values.message, "%s%s", values.message[0] ? " " : "",
-				    json_get_text(bench->all.items[i]->body, key));
+	ARRAY_EACH(record, bench->all) {
+		if ((*record)->type != type || is_spare(*record))
+			continue;
+
+		CLEANUP(json_decref) json_t *object = record_to_json(*record);
+
+		TEXT_APPEND(values.message, "%s%s", values.message[0] ? " " : "",
+			    json_get_text(object, key));
+	}
 	return values;
 }
 
@@ -114,7 +119,8 @@ static inline const struct record *last(const struct bench *bench, enum record_t
 #define assert_states(bench, expected)                                                             \
 	assert_string_equal(told(bench, RECORD_HEALTH, "state").message, expected)
 #define assert_state(bench, expected)                                                              \
-	assert_string_equal(json_get_text(last(bench, RECORD_HEALTH)->body, "state"), expected)
+	assert_string_equal(code_name(&health_codes, last(bench, RECORD_HEALTH)->health.state),    \
+			    expected)
 
 static inline int setup(void **state)
 {
@@ -158,9 +164,9 @@ static inline void answer(struct bench *bench, double second, const char *keys)
 {
 	const struct record *request = last(bench, RECORD_ACTION);
 
-	assert_string_equal(json_get_text(request->body, "result"), "requested");
+	assert_int_equal(request->action.result, RESULT_REQUESTED);
 	feed_format(bench, request->origin.port, second, "outcome", "'id':'%s',%s",
-		    json_get_text(request->body, "id"), keys);
+		    request->action.id, keys);
 }
 
 static inline void close_port(struct bench *bench, const char *port, double second)
@@ -180,7 +186,8 @@ static inline void take_down(struct bench *bench)
 /* A key of the latest record of a type, as JSON. */
 static inline struct error said(const struct bench *bench, enum record_type type, const char *key)
 {
-	const json_t *value = json_object_get(last(bench, type)->body, key);
+	CLEANUP(json_decref) json_t *object = record_to_json(last(bench, type));
+	const json_t *value = json_object_get(object, key);
 	struct error text = { "" };
 
 	if (value)

@@ -116,18 +116,18 @@ static void bounces_within_a_minute_are_one_incident(void **state)
 
 	feed(bench, 0, "port", PORT_UP);
 	flap(bench, 10, 1);
-	TEXT_COPY(first, json_get_text(last(bench, RECORD_INCIDENT)->body, "id"));
+	TEXT_COPY(first, last(bench, RECORD_INCIDENT)->incident.id);
 	restart(bench);
 	flap(bench, 69, 1);
 	flap(bench, 128, 1);
 	feed(bench, 189, "sample", "");
 
-	const json_t *closed = last(bench, RECORD_INCIDENT)->body;
+	const struct incident_record *closed = &last(bench, RECORD_INCIDENT)->incident;
 
-	assert_string_equal(json_get_text(closed, "id"), first);
-	assert_true(json_get_flag(closed, "closed") && json_get_integer(closed, "flaps", 0) == 3);
+	assert_string_equal(closed->id, first);
+	assert_true(closed->closed && closed->flaps.value == 3);
 	flap(bench, 190, 1);
-	assert_string_not_equal(json_get_text(last(bench, RECORD_INCIDENT)->body, "id"), first);
+	assert_string_not_equal(last(bench, RECORD_INCIDENT)->incident.id, first);
 }
 
 static void a_persons_link_up_wins(void **state)

@@ -40,24 +40,23 @@ static void audit(const struct bench *bench, struct account *account)
 {
 	for (; account->checked < bench->all.count; account->checked++) {
 		const struct record *record = bench->all.items[account->checked];
-		const char *result = json_get_text(record->body, "result");
-		const char *action = json_get_text(record->body, "action");
+		const struct action_record *action = &record->action;
 		int port = record->origin.port[1] - '0';
 
 		if (record->type != RECORD_ACTION || is_spare(record))
 			continue;
-		account->refusals += text_equal(result, "refused");
-		if (text_equal(result, "done") && text_equal(action, "restore"))
+		account->refusals += action->result == RESULT_REFUSED;
+		if (action->result == RESULT_DONE && action->action == ACTION_RESTORE)
 			account->ports[port].taken = false;
-		if (!text_equal(result, "requested"))
+		if (action->result != RESULT_REQUESTED)
 			continue;
-		if (!text_equal(action, "restore") && !json_get_flag(record->body, "resume")) {
+		if (action->action != ACTION_RESTORE && !action->resume) {
 			check_request(account, port, (double)record->at.boot / SECOND - 1000);
 			account->requests++;
 			account->ports[port].taken = true;
 		}
-		TEXT_COPY(account->ports[port].request, json_get_text(record->body, "id"));
-		TEXT_COPY(account->ports[port].action, action);
+		TEXT_COPY(account->ports[port].request, action->id);
+		TEXT_COPY(account->ports[port].action, code_name(&action_codes, action->action));
 	}
 }
 

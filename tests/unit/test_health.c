@@ -191,10 +191,10 @@ static void verify_fails_the_bad_lane_and_a_pass_pins_and_clears(void **state)
 	at = shine(bench, at + 120, 330, LIGHT(.lane_rx = -5));
 	assert_said(bench, VERIFICATION, "lane_results", "{\"lane\":1,\"result\":\"pass\"");
 	assert_string_equal(
-		json_get_text(json_array_get(json_object_get(last(bench, RECORD_VERIFICATION)->body,
-							     "lane_results"),
-					     3),
-			      "result"),
+		json_get_text(
+			json_array_get(last(bench, RECORD_VERIFICATION)->verification.lane_results,
+				       3),
+			"result"),
 		"fail");
 
 	feed(bench, at, "command", "'command':'verify','id':'b','for_s':300");
@@ -204,8 +204,8 @@ static void verify_fails_the_bad_lane_and_a_pass_pins_and_clears(void **state)
 	assert_string_equal(told(bench, RECORD_VERIFICATION, "result").message,
 			    "fail not-enough-data pass");
 
-	const json_t *lane = json_array_get(
-		json_object_get(last(bench, RECORD_VERIFICATION)->body, "lane_results"), 3);
+	const json_t *lane =
+		json_array_get(last(bench, RECORD_VERIFICATION)->verification.lane_results, 3);
 
 	assert_true(fabs(json_get_number(json_object_get(lane, "before"), "rx_power_mw") - 0.3162) <
 		    1e-3);

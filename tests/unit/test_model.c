@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <time.h>
 
+#include "base/map.h"
 #include "base/timestamp.h"
 #include "support.h"
 
@@ -74,6 +75,25 @@ static void counters_reset_and_wrap(void **state)
 	assert_int_equal(counter_growth(UINT32_MAX - 1, 3, 64), 3);
 }
 
+static void a_map_keeps_its_order_through_removals(void **state)
+{
+	struct map map = {};
+	char order[16] = "";
+
+	for (const char *key = "dcbae"; *key; key++)
+		map_obtain(&map, (char[]){ *key, 0 })->value = must_format("%c", *key);
+	for (const char *key = "dbex"; *key; key++)
+		free(map_remove(&map, (char[]){ *key, 0 }));
+	map_obtain(&map, "d")->value = must_format("D");
+	assert_string_equal(map_obtain(&map, "c")->value, "c");
+	assert_null(map_get(&map, "b"));
+	MAP_EACH(entry, map)
+		TEXT_APPEND(order, "%s", (char *)entry->value);
+	assert_string_equal(order, "caD");
+	assert_int_equal(map.count, 3);
+	map_clear(&map, free);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -81,6 +101,7 @@ int main(void)
 		cmocka_unit_test(only_printable_text_passes),
 		cmocka_unit_test(a_record_keeps_what_it_does_not_know),
 		cmocka_unit_test(counters_reset_and_wrap),
+		cmocka_unit_test(a_map_keeps_its_order_through_removals),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

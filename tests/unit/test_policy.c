@@ -66,6 +66,37 @@ static void a_bad_lane_is_split_off_and_restored_by_a_childs_name(void **state)
 	assert_contains(status_of(bench, "eth0").message, "\"ok\"");
 }
 
+static void a_child_has_failed_when_its_parents_maintenance_is_ended_early(void **state)
+{
+	struct bench *bench = *state;
+
+	split(bench);
+	feed_format(bench, "eth0", 100, "command", "'command':'maintenance','until':'%s'",
+		    timestamp_format(START + DAY).text);
+	feed_on(bench, "c0", 110, "link-down", "");
+	feed(bench, 200, "command", "'command':'maintenance','end':true");
+	tick(bench, 231);
+	assert_contains(status_of(bench, "c0").message, "down for 30 s or more");
+}
+
+static void a_late_note_does_not_lose_the_restore_that_is_under_way(void **state)
+{
+	struct bench *bench = *state;
+
+	take_down(bench);
+
+	const char *closing = last(bench, RECORD_ACTION)->action.id;
+
+	feed(bench, 8, "command", "'command':'restore','id':'r'");
+	feed_format(bench, "eth0", 9, "outcome",
+		    "'id':'%s','result':'done','note':'the wire stayed up'", closing);
+	feed(bench, 10, "outcome", "'id':'r','result':'done'");
+	assert_string_equal(last(bench, RECORD_ACTION)->action.id, "r");
+	assert_results(bench, "requested done requested done done");
+	assert_int_equal(engine_hold(bench->engine, &last(bench, RECORD_ACTION)->origin),
+			 ACTION_NONE);
+}
+
 static void flaps_on_all_lanes_or_on_none_do_not_degrade(void **state)
 {
 	struct bench *bench = *state;
@@ -252,7 +283,7 @@ static void field_case_19_a_wire_that_stays_up_is_told(void **state)
 	take_down(bench);
 	feed_format(bench, "eth0", 11, "outcome",
 		    "'id':'%s','result':'done','note':'the wire stays up'",
-		    json_get_text(last(bench, RECORD_ACTION)->body, "id"));
+		    last(bench, RECORD_ACTION)->action.id);
 	assert_said(bench, ACTION, "note", "the wire stays up");
 	assert_said(bench, HEALTH, "reasons", "the wire stays up");
 }
@@ -505,6 +536,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_bad_lane_is_split_off_and_restored_by_a_childs_name),
+		TEST(a_child_has_failed_when_its_parents_maintenance_is_ended_early),
+		TEST(a_late_note_does_not_lose_the_restore_that_is_under_way),
 		TEST(flaps_on_all_lanes_or_on_none_do_not_degrade),
 		TEST(a_degrade_that_is_rolled_back_goes_on_and_then_rests),
 		TEST(an_unfinished_degrade_is_handed_back_after_a_restart),

@@ -56,7 +56,7 @@ static void each_cause_has_its_signature(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		fail_with(*state, cases[i].light);
-		assert_string_equal(json_get_text(last(*state, RECORD_INCIDENT)->body, "summary"),
+		assert_string_equal(last(*state, RECORD_INCIDENT)->incident.summary,
 				    cases[i].summary);
 		assert_int_equal(teardown(state) | setup(state), 0);
 	}
@@ -70,6 +70,125 @@ static void a_down_without_evidence_blames_nobody(void **state)
 	flap(bench, 10, 1);
 	assert_said(bench, INCIDENT, "side", "unknown");
 	assert_said(bench, INCIDENT, "candidates", "[\"host\",\"optic\",\"fiber\",\"far-end\"]");
+}
+
+static void the_drivers_reason_reaches_the_verdict(void **state)
+{
+	static const struct {
+		const char *snapshot, *summary;
+		enum confidence confidence;
+	} cases[] = {
+		{ "'reason':'overheated'", "optic: overheating", CONFIDENCE_HIGH },
+		{ "'reason_code':'overheated'", "optic: overheating", CONFIDENCE_HIGH },
+		{ "'reason':'power budget exceeded'", "host: power supply", CONFIDENCE_HIGH },
+		{ "'reason':'no cable','reason_code':'power-budget'", "host: power supply",
+		  CONFIDENCE_HIGH },
+		{ "'reason':'no cable'", "optic: optic removed", CONFIDENCE_HIGH },
+		{ "'reason':'module issue (CMIS module not ready)'",
+		  "optic: firmware fault, or optic removed", CONFIDENCE_MEDIUM },
+		{ "'reason':'module memory issue'", "optic: firmware fault, or optic removed",
+		  CONFIDENCE_MEDIUM },
+		{ "'reason':'calibration failed'", "host: PCIe fault or NIC reset",
+		  CONFIDENCE_MEDIUM },
+		/* An optic that has been switched off sees no light, which is not the fiber's
+		   fault. */
+		{ "'reason':'overheated','flags':{" ALL_LOST ",'tx_los':[1,2,3,4]}",
+		  "optic: overheating", CONFIDENCE_MEDIUM },
+		{ "'reason':'power budget exceeded','flags':{" ALL_LOST "}", "host: power supply",
+		  CONFIDENCE_HIGH },
+		/* Either end can be the cause of these. */
+		{ "'reason':'link training failed (remote fault)'", "cause unknown",
+		  CONFIDENCE_LOW },
+		{ "'reason_code':'of-a-later-release'", "cause unknown", CONFIDENCE_LOW },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct bench *bench = *state;
+
+		feed(bench, 0, "port", OPTIC_UP);
+		feed(bench, 10, "link-down", "");
+		feed(bench, 10.01, "snapshot", cases[i].snapshot);
+		assert_string_equal(last(bench, RECORD_INCIDENT)->incident.summary,
+				    cases[i].summary);
+		assert_int_equal(last(bench, RECORD_INCIDENT)->incident.confidence,
+				 cases[i].confidence);
+		assert_int_equal(teardown(state) | setup(state), 0);
+	}
+}
+
+static void a_reason_that_only_the_second_snapshot_has_counts(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed(bench, 10, "link-down", "");
+	feed(bench, 10.01, "snapshot", "'reason':'autonegotiation failed (no partner detected)'");
+	feed(bench, 10.26, "snapshot", "'reason':'overheated'");
+	assert_said(bench, INCIDENT, "cause", "overheating");
+}
+
+static void an_optics_fault_goes_by_its_code_or_else_by_its_released_words(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "'fault_code':'transmitter'", "laser-damage" },
+		{ "'fault_cause':'transmitter fault'", "laser-damage" },
+		{ "'fault_cause':'TEC runaway'", "overheating" },
+		{ "'fault_cause':'other words','fault_code':'temperature'", "overheating" },
+		{ "'fault_cause':'code 77'", "firmware-fault" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		feed(*state, 0, "port", PORT_UP);
+		feed_format(*state, "eth0", 10, "port",
+			    "'module':{'serial':'A','state':'fault',%s}", cases[i][0]);
+		assert_string_equal(last(*state, RECORD_INCIDENT)->incident.cause, cases[i][1]);
+		assert_int_equal(teardown(state) | setup(state), 0);
+	}
+}
+
+static void read_wide(struct bench *bench, int second, const char *type, unsigned count,
+		      unsigned dim)
+{
+	char powers[1024] = "";
+
+	for (unsigned lane = 1; lane <= count; lane++)
+		TEXT_APPEND(powers, "%s%s", lane > 1 ? "," : "", lane == dim ? "0.2" : "1");
+	feed_format(bench, "eth0", second, type,
+		    "'metrics':{'temperature_c':50,'rx_power_mw':[%s]}", powers);
+}
+
+static void any_of_64_lanes_is_blamed_verified_and_taken_out(void **state)
+{
+	static const unsigned cases[][2] = { { 32, 17 }, { 32, 32 }, { 64, 33 }, { 64, 64 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		unsigned count = cases[i][0], dim = cases[i][1];
+		struct bench *bench = *state;
+
+		feed_format(bench, "eth0", 0, "port",
+			    "'link':'up','module':{'serial':'A','media_lane_count':%u}", count);
+		for (int at = 0; at < 900; at += 30)
+			read_wide(bench, at, "sample", count, 0);
+		restart_without_samples(bench);
+		feed(bench, 900, "command", "'command':'verify','for_s':120");
+		for (int at = 900; at < 1080; at += 30)
+			read_wide(bench, at, "sample", count, dim);
+		assert_said(bench, HEALTH, "reasons", text_lanes(lane_bit(dim - 1)).text);
+		assert_true(last(bench, RECORD_INCIDENT)->incident.lanes.value ==
+			    lane_bit(dim - 1));
+
+		const json_t *results = last(bench, RECORD_VERIFICATION)->verification.lane_results;
+
+		assert_int_equal(json_array_size(results), count);
+		for (unsigned lane = 1; lane <= count; lane++)
+			assert_string_equal(
+				json_get_text(json_array_get(results, lane - 1), "result"),
+				lane == dim ? "fail" : "pass");
+		flap(bench, 1100, 3);
+		assert_int_equal(last(bench, RECORD_ACTION)->action.action, ACTION_DEGRADE);
+		assert_true(last(bench, RECORD_ACTION)->action.lanes.value == lane_bit(dim - 1));
+		assert_int_equal(teardown(state) | setup(state), 0);
+	}
 }
 
 static void a_far_reading_from_before_the_loss_clears_nobody(void **state)
@@ -142,7 +261,9 @@ static void ports_that_fail_together_share_a_cause(void **state)
 
 static double estimate(const struct bench *bench, const char *key)
 {
-	return json_get_number(last(bench, RECORD_OUTAGE)->body, key);
+	CLEANUP(json_decref) json_t *object = record_to_json(last(bench, RECORD_OUTAGE));
+
+	return json_get_number(object, key);
 }
 
 static void the_outage_estimate_learns_and_grows_as_it_lasts(void **state)
@@ -189,6 +310,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(each_cause_has_its_signature),
 		TEST(a_down_without_evidence_blames_nobody),
+		TEST(the_drivers_reason_reaches_the_verdict),
+		TEST(a_reason_that_only_the_second_snapshot_has_counts),
+		TEST(an_optics_fault_goes_by_its_code_or_else_by_its_released_words),
+		TEST(any_of_64_lanes_is_blamed_verified_and_taken_out),
 		TEST(a_far_reading_from_before_the_loss_clears_nobody),
 		TEST(a_pasted_dump_revises_a_closed_incident_even_over_crossed_lanes),
 		TEST(a_removal_is_a_cause_but_a_repair_is_not),

@@ -116,9 +116,11 @@ static void emit_reading(const struct world *world, struct cable *cable, enum re
 	emit(world, record);
 }
 
-static json_t *describe_module(const struct end *end)
+static struct transceiver *describe_module(const struct end *end)
 {
-	json_t *module = must(json_object()), *thresholds = must(json_object());
+	CLEANUP(json_decref) json_t *thresholds = must(json_object());
+	CLEANUP(free) char *part = must_format("SIM-800G-DR%u", end->lane_count);
+	CLEANUP(free) char *firmware = must_format("%u.%u", end->firmware[0], end->firmware[1]);
 
 	for (size_t i = 0; i < ARRAY_SIZE(optic_limits); i++) {
 		json_t *limits = must(json_object());
@@ -127,16 +129,16 @@ static json_t *describe_module(const struct end *end)
 			json_put_number(limits, limit_names[limit], optic_limits[i].values[limit]);
 		json_put(thresholds, metric_table[optic_limits[i].metric].name, limits);
 	}
-	json_put_text(module, "standard", "cmis");
-	json_put_text(module, "vendor", "ZFSIM");
-	json_put(module, "part", json_from_format("SIM-800G-DR%u", end->lane_count));
-	json_put_text(module, "serial", end->serial);
-	json_put(module, "firmware", json_from_format("%u.%u", end->firmware[0], end->firmware[1]));
-	json_put_text(module, "state", "ready");
-	json_put_integer(module, "media_lane_count", end->lane_count);
-	json_put_integer(module, "host_lane_count", end->lane_count);
-	json_put(module, "thresholds", thresholds);
-	return module;
+	return codec_clone(&transceiver_schema,
+			   &(struct transceiver){ .standard = "cmis",
+						  .vendor = "ZFSIM",
+						  .part = part,
+						  .serial = end->serial,
+						  .firmware = firmware,
+						  .state = MODULE_READY,
+						  .media_lane_count = end->lane_count,
+						  .host_lane_count = end->lane_count,
+						  .thresholds = thresholds });
 }
 
 static void emit_port(const struct world *world, const struct cable *cable)
@@ -144,12 +146,14 @@ static void emit_port(const struct world *world, const struct cable *cable)
 	const struct end *end = &cable->ends[0];
 	struct record *record = record_of(world, end, RECORD_PORT);
 
-	json_put_integer(record->body, "speed_mbps", 800000);
-	json_put_integer(record->body, "lane_count", MIN(end->lane_count, 8));
-	json_put_text(record->body, "fec", "rs544");
-	json_put_text(record->body, "link", cable->up ? "up" : "down");
-	json_put(record->body, "module",
-		 end->kind == OPTIC_NONE ? json_object() : describe_module(end));
+	record->port = (struct port_record){
+		.speed_mbps = 800000,
+		.lane_count = MIN(end->lane_count, 8),
+		.fec = FEC_RS544,
+		.link = cable->up ? LINK_UP : LINK_DOWN,
+		.module = end->kind == OPTIC_NONE ? must_calloc(1, sizeof(struct transceiver))
+						  : describe_module(end),
+	};
 	emit(world, record);
 }
 
@@ -165,10 +169,9 @@ static void on_wire(struct world *world, size_t index)
 	struct record *record =
 		record_of(world, &cable->ends[0], cable->up ? RECORD_LINK_UP : RECORD_LINK_DOWN);
 
-	json_put_text(record->body, "timing", "edge");
-	if (cable->up)
-		json_put_number(record->body, "down_ms",
-				(double)(world->now - cable->down_at) / MILLISECOND);
+	record->link.timing = TIMING_EDGE;
+	record->link.down_ms =
+		(maybe_number){ (double)(world->now - cable->down_at) / MILLISECOND, cable->up };
 	emit(world, record);
 	if (!cable->up)
 		emit_reading(world, cable, RECORD_SNAPSHOT);

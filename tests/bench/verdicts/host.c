@@ -14,10 +14,10 @@ double between(uint64_t *seed, double least, double most)
 	return least + (most - least) * chance_uniform(seed);
 }
 
-static void keep(json_t **slot, json_t *body)
+static void keep(json_t **slot, const struct record *record)
 {
 	json_decref(*slot);
-	*slot = json_incref(body);
+	*slot = record_to_json(record);
 }
 
 static void show(const struct host *host, const struct record *record)
@@ -30,24 +30,24 @@ static void show(const struct host *host, const struct record *record)
 static void on_derived(void *context, struct record *stolen)
 {
 	CLEANUP(record_free) struct record *record = stolen;
-	const char *state = json_get_text(record->body, "state");
 	struct host *host = context;
 
 	if (!text_equal(record->origin.port, host->port))
 		return;
 	show(host, record);
-	if ((text_equal(state, "warning") || text_equal(state, "critical")) && !host->warning) {
+	if (record->type == RECORD_HEALTH && record->health.state >= HEALTH_WARNING &&
+	    !host->warning) {
 		host->first_warning = record->at.wall - host->wall;
-		keep(&host->warning, record->body);
+		keep(&host->warning, record);
 	}
 	host->incidents += record->type == RECORD_INCIDENT;
 	/* The verdict that counts is the last word on the incident of the first down. */
-	if (record->type == RECORD_INCIDENT && json_get_integer(record->body, "flaps", 0) &&
-	    (!host->incident || json_equal(json_object_get(host->incident, "id"),
-					   json_object_get(record->body, "id"))))
-		keep(&host->incident, record->body);
-	if (record->type == RECORD_OUTAGE && json_get_number(record->body, "elapsed_s") == 0)
-		keep(&host->estimate, record->body);
+	if (record->type == RECORD_INCIDENT && record->incident.flaps.value &&
+	    (!host->incident ||
+	     text_equal(json_get_text(host->incident, "id"), record->incident.id)))
+		keep(&host->incident, record);
+	if (record->type == RECORD_OUTAGE && record->outage.elapsed_s.value == 0)
+		keep(&host->estimate, record);
 }
 
 static void score_outage(struct host *host, double seconds)
@@ -70,11 +70,11 @@ static void on_observed(void *context, const struct record *record)
 	struct host *host = context;
 
 	if (record->type == RECORD_LINK_DOWN) {
-		json_put_flag(record->body, "planned", host->downs_are_planned);
+		record->link.planned = host->downs_are_planned;
 		host->first_down = MIN(host->first_down, host->world.now);
 	}
 	if (record->type == RECORD_LINK_UP && host->estimate)
-		score_outage(host, json_get_number(record->body, "down_ms") / 1000);
+		score_outage(host, record->link.down_ms.value / 1000);
 	engine_reach(host->engine, record);
 	show(host, record);
 	(void)engine_feed(host->engine, record);
@@ -152,7 +152,7 @@ void story_end(struct host *host)
 	CLEANUP(record_free)
 	struct record *gone = record_new(RECORD_PORT, &origin, (struct moment_us){ host->wall, 0 });
 
-	json_put_text(gone->body, "link", "absent");
+	gone->port.link = LINK_ABSENT;
 	(void)engine_feed(host->engine, gone);
 	script_clear(&host->script);
 	world_clear(&host->world);

@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "engine/cause.h"
+#include "engine/diagnosis/cause.h"
 #include "host.h"
 #include "zfsim/chance.h"
 
@@ -39,7 +39,7 @@ static const struct fault {
 #define FAULTS ARRAY_SIZE(faults)
 
 struct score {
-	unsigned incidents, by_side[SIDE_COUNT];
+	unsigned incidents, by_side[SIDE_UNKNOWN + 1];
 	unsigned right, among_two, otherwise, wrong, right_cause, right_lanes, with_lanes;
 	unsigned gradual, warned;
 };
@@ -66,14 +66,13 @@ static void judge(const struct host *host, const struct fault *fault, uint32_t l
 {
 	const char *cause = fault->cause ?: fault->name,
 		   *said = json_get_text(host->incident, "side");
-	const char *side = side_names[cause_side(__builtin_ctz(causes_by_name(cause)))];
+	const char *side = code_name(&side_codes, cause_side(__builtin_ctz(causes_by_name(cause))));
 	const json_t *candidates = json_object_get(host->incident, "candidates");
 	bool single = json_array_size(candidates) == 1, listed = lists(candidates, side);
 	bool two = json_array_size(candidates) == 2;
 
 	score->incidents++;
-	for (int other = 0; other < SIDE_COUNT; other++)
-		score->by_side[other] += text_equal(said, side_names[other]);
+	score->by_side[code_by_name(&side_codes, said)]++;
 	score->right += single && listed;
 	score->wrong += single && !listed;
 	score->among_two += two && listed;
@@ -169,8 +168,9 @@ static struct score print_table(const struct score scores[FAULTS], bool with_far
 		const struct score *own = &scores[i];
 
 		printf("%-16s %5u | %5u %5u %5u %7u | %8u %5u | %5u\n", faults[i].name,
-		       own->incidents, own->by_side[0], own->by_side[1], own->by_side[2],
-		       own->by_side[3], own->among_two, own->otherwise, own->right_cause);
+		       own->incidents, own->by_side[SIDE_HOST], own->by_side[SIDE_OPTIC],
+		       own->by_side[SIDE_FIBER], own->by_side[SIDE_FAR_END], own->among_two,
+		       own->otherwise, own->right_cause);
 		all.incidents += own->incidents;
 		all.right += own->right;
 		all.among_two += own->among_two;

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The rules that the engine applies, and its other settings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "model/action.h"
+#include "model/metric.h"
+
+#define MAX_RULES 32
+#define MAX_PARTS 32
+#define RULE_NAME_SIZE 40
+#define PATTERN_SIZE 48
+#define COMMAND_SIZE 192
+#define RULE_MAX_COUNT 256
+/* The daemon rebuilds the engine's memory from so much of its ledger. */
+#define RULE_MAX_WINDOW (30 * DAY)
+#define PENALTY_PER_DOWN 1000
+
+enum trigger {
+	/* So many within the window: */
+	TRIGGER_FLAPS,
+	TRIGGER_EPISODES,
+	TRIGGER_LANE_FLAPS,    /* that are blamed on some lanes only */
+	TRIGGER_LOSSY_MINUTES, /* with uncorrectable blocks */
+	/* A penalty that each down adds to, and that halves in each window. */
+	TRIGGER_PENALTY,
+	/* An unplanned outage this long. It holds until the link has been up for the window. */
+	TRIGGER_DOWN,
+	/* True for as long as the window: */
+	TRIGGER_HEALTH,
+	TRIGGER_VERDICT,
+	TRIGGER_METRIC,
+};
+
+/* A metric goes by its own name. */
+extern const char *const trigger_names[TRIGGER_METRIC];
+
+struct rule {
+	char name[RULE_NAME_SIZE];
+	char when[96]; /* as it was written */
+	enum trigger trigger;
+	/* A count, a penalty, microseconds, an enum health, or a mask of causes. */
+	int64_t threshold;
+	int64_t window_us;
+	enum action actions[ACTION_COUNT]; /* the first that is possible; ends with ACTION_NONE */
+
+	int64_t release; /* the penalty below which it ceases to hold */
+	struct comparison {
+		enum metric metric; /* of a counter, its growth per second */
+		double limit;
+		bool above, inclusive;
+	} comparison;
+
+	char ports[PATTERN_SIZE], part[PATTERN_SIZE]; /* empty for any */
+	char command[COMMAND_SIZE];
+	int64_t quiet_us; /* 0 for the policy's */
+	bool ignore_rdma;
+};
+
+struct ber_limits {
+	double warning, critical;
+};
+
+struct policy {
+	bool enforce;
+	int64_t grace_us;
+	int64_t quiet_us; /* since the last fault, after which a drain clears */
+	int64_t job_timeout_us;
+	int64_t max_isolated;
+	int64_t trial_after_us; /* 0 for no trials */
+	int64_t trial_length_us;
+
+	struct rule rules[MAX_RULES];
+	size_t rule_count;
+
+	struct ber_limits ber;
+	struct part_limits {
+		char pattern[PATTERN_SIZE];
+		struct ber_limits ber; /* 0 where the section does not say */
+	} parts[MAX_PARTS];
+	size_t part_count;
+};
+
+struct policy policy_default(void);
+/* -1 if there is no such rule. */
+int rule_by_name(const struct policy *policy, const char *name);
+/* How far back the records go that the state of these rules depends on. */
+int64_t policy_memory(const struct policy *policy);

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Ports of one host that go down together, and so have a common cause. */
+#include "base/text.h"
+#include "engine/diagnosis/diagnosis.h"
+
+#define MOST_NAMED_PORTS 64
+
+static void join(struct diagnosis *port, const char *common_cause, const struct diagnosis *other)
+{
+	link_share_flap(port->link);
+	if (!port->incident.common_cause[0])
+		TEXT_COPY(port->incident.common_cause, common_cause);
+	symptom_note(port->incident.symptoms, SYMPTOM_TOGETHER, 1, 0,
+		     "%s went down at the same time", other->link->origin.port);
+}
+
+void correlation_find(const struct engine_context *context, struct diagnosis *port, int64_t at)
+{
+	ARRAY_EACH(each, port->all->ports) {
+		struct diagnosis *other = *each;
+		char id[ID_SIZE];
+
+		if (llabs(at - other->link->last_flap_at) > TOGETHER || !other->link->flaps.count ||
+		    !other->incident.id[0] || split_same_family(port->link, other->link) ||
+		    !text_equal(port->link->origin.host, other->link->origin.host))
+			continue;
+
+		bool news = !other->incident.common_cause[0];
+
+		TEXT_COPY(id, !news			       ? other->incident.common_cause
+			      : port->incident.common_cause[0] ? port->incident.common_cause
+							       : other->incident.id);
+		join(port, id, other);
+		join(other, id, port);
+		if (news)
+			incident_review(context, other, true);
+	}
+}
+
+json_t *correlation_port_names(const struct diagnosis *port)
+{
+	json_t *names = must(json_array());
+
+	ARRAY_EACH(other, port->all->ports)
+		if (json_array_size(names) < MOST_NAMED_PORTS &&
+		    text_equal((*other)->incident.common_cause, port->incident.common_cause))
+			json_add_text(names, "%s", (*other)->link->origin.port);
+	return names;
+}

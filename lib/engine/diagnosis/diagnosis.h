@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The third stage: a port's latest incident, the verdict on it, and how long its outage will last.
+ */
+#pragma once
+
+#include "engine/diagnosis/symptom.h"
+
+#define OUTAGE_HISTORY 256
+
+/* Evidence may revise it after it has closed. */
+struct incident {
+	char id[ID_SIZE]; /* empty if there has been none */
+	bool open, planned;
+	bool evidence_closed; /* what our own end reads now is no longer about it */
+	bool intervened;      /* we have changed the port since, which is no symptom */
+	bool evidence_lost;   /* in a restart, so its verdict stands as it was published */
+	int64_t since_at, since_wall, last_at;
+	int64_t flaps;
+	char driver_reason[128];
+	struct finding_text first_finding; /* of one that a finding opened */
+	char common_cause[ID_SIZE];
+
+	struct symptoms *symptoms;
+	bool optic_answered;
+	struct verdict verdict;
+	struct reading *reading; /* the optic as it was then; may be NULL */
+	struct transceiver *module, *far_module;
+
+	struct incident_record *last_published; /* may be NULL */
+	int64_t published_at;
+	uint64_t published_symptoms;
+};
+
+struct outage {
+	bool lasts;
+	int64_t down_at, due_at, published_at;
+	uint32_t causes; /* that the latest estimate went by */
+};
+
+/* What the diagnoses of all ports have in common. */
+struct diagnoses {
+	ARRAY_OF(struct diagnosis *) ports;
+	struct past_outage {
+		double log_seconds;
+		uint32_t causes;
+	} outages[OUTAGE_HISTORY];
+	size_t outage_count;
+};
+
+struct diagnosis {
+	struct diagnoses *all;
+	struct link *link; /* changed only by link_blame_lanes() and link_share_flap() */
+	const struct signals *signals;
+	struct incident incident;
+	struct outage outage;
+	bool has_finding;    /* of the link itself */
+	bool reads_rationed; /* some samples come without the optic, although nothing is wrong */
+};
+
+/* incident.c */
+void incident_add_flaps(const struct engine_context *context, struct diagnosis *port, int64_t at,
+			int64_t count);
+/* Returns whether a finding has just appeared. */
+bool incident_follow_findings(struct diagnosis *port);
+void incident_open_for_finding(const struct engine_context *context, struct diagnosis *port);
+void incident_close_when_due(const struct engine_context *context, struct diagnosis *port);
+/* Weigh the evidence again, and publish the verdict if it is news. */
+void incident_review(const struct engine_context *context, struct diagnosis *port,
+		     bool publish_anyway);
+/* One that began in that time was a maintenance. */
+void incident_excuse(const struct engine_context *context, struct diagnosis *port, int64_t from,
+		     int64_t until);
+void incident_recall(const struct engine_context *context, struct diagnosis *port,
+		     const struct incident_record *record);
+void incident_clear(struct incident *incident);
+/* The latest incident as it was published, if it is about the trouble that the port has now. */
+const struct incident_record *incident_current(const struct diagnosis *port);
+bool incident_is_current(const struct diagnosis *port);
+/* The media lanes that it blames. */
+lane_set incident_lanes(const struct diagnosis *port);
+
+/* evidence.c */
+void evidence_begin(const struct engine_context *context, struct diagnosis *port);
+void evidence_on_record(const struct engine_context *context, struct diagnosis *port,
+			const struct record *record, int64_t at);
+/* A far reading is reason to gather evidence anew for an incident that has lost its own. */
+void evidence_renew(const struct engine_context *context, struct diagnosis *port,
+		    const struct record *record);
+/* The port has been repaired, or has another optic. */
+void evidence_close(struct diagnosis *port);
+
+/* correlation.c: the other ports whose latest flap came together with this one. */
+void correlation_find(const struct engine_context *context, struct diagnosis *port, int64_t at);
+json_t *correlation_port_names(const struct diagnosis *port);
+
+/* outage.c */
+void outage_on_link_up(struct diagnosis *port, enum timing timing, int64_t at);
+/* Returns whether an estimate is due. */
+bool outage_follow(const struct engine_context *context, struct diagnosis *port);
+/* It borrows its texts from the port. */
+struct outage_record outage_estimate(const struct engine_context *context,
+				     const struct diagnosis *port);

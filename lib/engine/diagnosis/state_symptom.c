@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* What the counters, the port's description and the driver's reason for a down show. */
+#include "base/text.h"
+#include "engine/diagnosis/symptom.h"
+
+#define PCIE_ERRORS_NOTICED 3
+#define RECENT (5 * MINUTE)
+
+static void examine_errors(const struct error_rates *errors, int64_t now, struct symptoms *symptoms)
+{
+	static const enum symptom of_gauge[] = { SYMPTOM_MEDIA_BER, SYMPTOM_HOST_BER,
+						 SYMPTOM_NIC_ERRORS };
+	const struct gauge *media = &errors->gauges[GAUGE_MEDIA_BER];
+	const struct gauge *nic = &errors->gauges[GAUGE_NIC_BER];
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(of_gauge); kind++)
+		if (errors->gauges[kind].level >= HEALTH_WARNING)
+			symptom_note(symptoms, of_gauge[kind],
+				     errors->gauges[kind].level == HEALTH_CRITICAL ? CERTAIN : 1, 0,
+				     "%s", gauge_describe(errors, kind).text);
+	if (nic->level >= HEALTH_WARNING && media->fed && now - media->fed_at < RECENT &&
+	    fmax(media->mean, media->latest) < nic->mean / 100)
+		symptom_note(symptoms, SYMPTOM_MEDIA_CLEAN, 1, 0,
+			     "the optic counts next to none of these errors on the fiber (%.1e)",
+			     media->mean);
+	if (symptoms->present & SYMPTOM(MEDIA_BER))
+		symptoms->present &= ~SYMPTOM(MEDIA_CLEAN);
+
+	if (errors->tail.heavy)
+		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%s",
+			     fec_tail_describe(&errors->tail).text);
+	if (now - errors->lost_at < RECENT)
+		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%.0f uncorrectable FEC block%s",
+			     errors->lost_blocks, text_plural(errors->lost_blocks));
+}
+
+static enum symptom symptom_of_fault(enum module_fault fault)
+{
+	if (fault == FAULT_TRANSMITTER)
+		return SYMPTOM_TX_FAULT;
+	return fault == FAULT_TEC_RUNAWAY || fault == FAULT_TEMPERATURE ? SYMPTOM_HOT
+									: SYMPTOM_CRASHED;
+}
+
+void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now,
+		       struct symptoms *symptoms)
+{
+	const struct error_rates *errors = &signals->errors;
+	const struct gauge *pcie = &errors->gauges[GAUGE_PCIE];
+
+	examine_errors(errors, now, symptoms);
+	if (signals->fault)
+		symptom_note(symptoms, symptom_of_fault(signals->fault), CERTAIN, 0,
+			     "the module reports a fault: %s", signals->fault_words);
+	if (signals->removed_at >= since - MINUTE || errors->growth[METRIC_UNPLUGS] > 0)
+		symptom_note(symptoms, SYMPTOM_GONE, CERTAIN, 0, "the optic left its cage");
+	if (signals->link->track.absent)
+		symptom_note(symptoms, SYMPTOM_NIC_GONE, CERTAIN, 0, "the port's device vanished");
+	if (errors->reset_at >= since)
+		symptom_note(symptoms, SYMPTOM_COUNTERS_RESET, CERTAIN, 0,
+			     "the NIC's counters started again from zero");
+
+	if (errors->pcie_failed_at >= since - MINUTE)
+		symptom_note(symptoms, SYMPTOM_PCIE, CERTAIN, 0, "an uncorrectable PCIe error");
+	else if (gauge_total(pcie) >= PCIE_ERRORS_NOTICED)
+		symptom_note(symptoms, SYMPTOM_PCIE,
+			     pcie->level >= HEALTH_WARNING
+				     ? CERTAIN
+				     : fmin(NOTICED + gauge_total(pcie) / 40, 1),
+			     0, "%s", gauge_describe(errors, GAUGE_PCIE).text);
+}
+
+/* The other reasons, such as a failed link training, fit either end and the path between them. */
+void symptoms_of_reason(enum down_reason reason, struct symptoms *symptoms)
+{
+	static const struct {
+		enum symptom symptom;
+		const char *text;
+	} signs[REASON_COUNT] = {
+		[REASON_NO_CABLE] = { SYMPTOM_GONE, "the cage is empty" },
+		[REASON_OVERHEATED] = { SYMPTOM_THERMAL_SHUTDOWN, "the NIC holds the link down "
+								  "because the optic is too hot" },
+		[REASON_POWER_BUDGET] = { SYMPTOM_POWER_BUDGET,
+					  "the optic needs more power than the port can supply" },
+		[REASON_MODULE_MEMORY] = { SYMPTOM_UNUSABLE,
+					   "the NIC cannot read the optic's memory" },
+		[REASON_MODULE_ISSUE] = { SYMPTOM_UNUSABLE, "the optic does not become ready" },
+		[REASON_CALIBRATION] = { SYMPTOM_CALIBRATION,
+					 "the NIC could not calibrate its port" },
+	};
+
+	if (signs[reason].text)
+		symptom_note(symptoms, signs[reason].symptom, CERTAIN, 0, "%s", signs[reason].text);
+}

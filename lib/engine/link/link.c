@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "engine/link/link.h"
+
+#define BUCKET (DAY / DAY_BUCKETS)
+
+void link_init(const struct engine_context *context, struct link *link, flaps_fn on_flaps)
+{
+	link->on_flaps = on_flaps;
+	link->grace_until = context->now + context->policy.grace_us;
+	link->last_flap_at = link->track.up_at = link->ours.reshaped_at = LONG_AGO;
+}
+
+void link_clear(struct link *link)
+{
+	ARRAY_CLEAR(link->flaps);
+	ARRAY_CLEAR(link->episodes);
+	ARRAY_CLEAR(link->maintenances);
+}
+
+bool link_in_grace(const struct engine_context *context, const struct link *link, int64_t at)
+{
+	return context->policy.grace_us && at < link->grace_until;
+}
+
+const struct maintenance *link_maintenance(const struct link *link, int64_t at)
+{
+	return maintenance_at(&link->maintenances, at)
+		       ?: link->parent ? maintenance_at(&link->parent->maintenances, at)
+				       : NULL;
+}
+
+/* Never negative, although the engine's clock starts at 0 and a late record can be before that. */
+static int64_t bucket_of(int64_t at)
+{
+	return (at - LONG_AGO) / BUCKET;
+}
+
+int64_t link_flaps_today(const struct link *link, int64_t now)
+{
+	int64_t count = 0;
+
+	for (int64_t bucket = bucket_of(now) - DAY_BUCKETS + 1;
+	     bucket <= bucket_of(link->last_flap_at); bucket++)
+		count += link->day[bucket % DAY_BUCKETS];
+	return count;
+}
+
+static void count_flaps(const struct engine_context *context, struct link *link, int64_t at,
+			uint32_t count)
+{
+	bool in_grace = link_in_grace(context, link, at);
+
+	at = MAX(at, link->last_flap_at);
+	tally_add(&link->flaps,
+		  (struct tally_entry){ .at = at, .count = count, .in_grace = in_grace });
+	if (at - link->last_flap_at > EPISODE_GAP || link->episode_over)
+		tally_add(&link->episodes,
+			  (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
+	link->episode_over = false;
+
+	for (int64_t bucket = bucket_of(at);
+	     bucket > bucket_of(link->last_flap_at) && bucket > bucket_of(at) - DAY_BUCKETS;
+	     bucket--)
+		link->day[bucket % DAY_BUCKETS] = 0;
+	link->day[bucket_of(at) % DAY_BUCKETS] += count;
+	link->flaps_total += count;
+	link->last_flap_at = at;
+	link->last_flap_wall = wall_time_of(context, at);
+	link->on_flaps(context, link, at, count);
+}
+
+static void settle(const struct engine_context *context, struct link *link)
+{
+	uint32_t flaps = track_settle(&link->track);
+
+	if (flaps)
+		count_flaps(context, link, link->track.unsettled_at, flaps);
+}
+
+static void on_down(const struct engine_context *context, struct link *link,
+		    const struct record *record, int64_t at)
+{
+	bool planned = record->link.planned || link_maintenance(link, at) ||
+		       split_is_under_way(context, link);
+
+	if (track_down(&link->track, at, planned, record->link.provisional)) {
+		settle(context, link);
+		count_flaps(context, link, at, record_count(record));
+	}
+}
+
+static void on_port(const struct engine_context *context, struct link *link,
+		    const struct port_record *port, int64_t at)
+{
+	if (port->change == CHANGE_FOUND)
+		link->grace_until = at + context->policy.grace_us;
+	link->elsewhere = port->netns.known;
+	if (port->fec)
+		link->other_fec = port->fec != FEC_RS544;
+	if (port->speed_mbps > 0 && port->link != LINK_ABSENT) {
+		link->speed_mbps = MIN(port->speed_mbps, INT32_MAX);
+		link->speed_at = at;
+	}
+	track_port(&link->track, port->admin, port->link, at);
+}
+
+void link_on_record(const struct engine_context *context, struct link *link,
+		    const struct record *record, int64_t at)
+{
+	link->origin = record->origin;
+	switch (record->type) {
+	case RECORD_PORT:
+		on_port(context, link, &record->port, at);
+		break;
+	case RECORD_LINK_DOWN:
+		on_down(context, link, record, at);
+		break;
+	case RECORD_LINK_UP:
+		track_up(&link->track, at);
+		break;
+	case RECORD_SNAPSHOT:
+		/* It was taken under the lock of any reconfiguration, whose notice came first. */
+		settle(context, link);
+		break;
+	case RECORD_RECONFIGURE:
+		track_reconfigure(&link->track);
+		break;
+	default:
+		break;
+	}
+}
+
+static void expire_plan(const struct engine_context *context, struct link *link)
+{
+	int64_t due = MAX(track_expiry(&link->track),
+			  context->policy.grace_us ? link->grace_until : LONG_AGO);
+
+	wake_at(context, due);
+	if (context->now >= due)
+		track_expire(&link->track, due);
+}
+
+void link_update(const struct engine_context *context, struct link *link)
+{
+	const struct maintenance *maintenance = link_maintenance(link, context->now);
+
+	if (!maintenance && !split_is_under_way(context, link))
+		expire_plan(context, link);
+	if (context->now >= link->track.unsettled_at + SETTLE_TIMEOUT)
+		settle(context, link);
+	if (link->track.unsettled)
+		wake_at(context, link->track.unsettled_at + SETTLE_TIMEOUT);
+
+	ARRAY_EACH(booked, link->maintenances)
+		wake_at(context, booked->since);
+	if (maintenance) {
+		wake_at(context, maintenance->until);
+		track_maintenance_until(&link->track, maintenance->until);
+	}
+}
+
+void link_excuse(const struct engine_context *context, struct link *link, int64_t from,
+		 int64_t until)
+{
+	ARRAY_EACH(flap, link->flaps) {
+		uint32_t *bucket = &link->day[bucket_of(flap->at) % DAY_BUCKETS];
+
+		if (flap->at >= from && flap->at <= until &&
+		    bucket_of(flap->at) > bucket_of(link->last_flap_at) - DAY_BUCKETS)
+			*bucket -= MIN(*bucket, flap->count);
+	}
+	tally_remove(&link->flaps, from, until);
+	tally_remove(&link->episodes, from, until);
+
+	const struct tally_entry *latest = tally_back(&link->flaps, 0);
+
+	link->last_flap_at = latest ? latest->at : LONG_AGO;
+	link->last_flap_wall = latest ? wall_time_of(context, latest->at) : 0;
+	track_excuse(&link->track, from, until);
+}
+
+void link_blame_lanes(struct link *link, int64_t since, lane_set lanes)
+{
+	struct tally_entry *entry;
+
+	for (size_t age = 0; (entry = tally_back(&link->flaps, age)) && entry->at >= since; age++)
+		entry->lanes = lanes;
+	entry = tally_back(&link->episodes, 0);
+	if (entry && entry->at >= since)
+		entry->lanes = lanes;
+}
+
+void link_share_flap(struct link *link)
+{
+	if (link->flaps.count)
+		tally_back(&link->flaps, 0)->shared = true;
+}

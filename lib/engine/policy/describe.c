@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The engine's state, for whoever asks. */
+#include "base/text.h"
+#include "engine/policy/policy.h"
+
+static const char *held_as(const struct port_policy *port)
+{
+	return code_name(&action_codes, hold_of(port));
+}
+
+static json_t *verdict_in_brief(const struct incident_record *incident)
+{
+	return codec_to_json(&incident_schema,
+			     &(struct incident_record){ .id = incident->id,
+							.side = incident->side,
+							.candidates = incident->candidates,
+							.cause = incident->cause,
+							.lanes = incident->lanes,
+							.lane_kind = incident->lane_kind,
+							.confidence = incident->confidence,
+							.summary = incident->summary,
+							.advice = incident->advice });
+}
+
+void describe_port(const struct engine_context *context, const struct port_policy *port,
+		   json_t *status)
+{
+	const struct incident *incident = &port->diagnosis->incident;
+	const struct maintenance *maintenance = link_maintenance(port->link, context->now);
+
+	json_object_update_new(status, health_describe(context, port));
+	json_put_integer(status, "flaps_24h", link_flaps_today(port->link, context->now));
+	json_put_integer(status, "flaps_total", port->link->flaps_total);
+	if (port->link->last_flap_at != LONG_AGO)
+		json_put_time(status, "last_flap", port->link->last_flap_wall);
+	json_put_flag(status, "held", held_as(port));
+	json_put_text(status, "held_as", held_as(port));
+	if (maintenance) {
+		json_t *about = must(json_object());
+
+		json_put_time(about, "until", wall_time_of(context, maintenance->until));
+		json_put_text(about, "reason", maintenance->reason);
+		json_put(status, "maintenance", about);
+	}
+	if (port->diagnosis->outage.lasts) {
+		struct outage_record estimate = outage_estimate(context, port->diagnosis);
+
+		json_put(status, "outage", codec_to_json(&outage_schema, &estimate));
+	}
+	if (port->health >= HEALTH_WARNING && incident->last_published &&
+	    !incident->evidence_closed && (incident_is_current(port->diagnosis) || incident->flaps))
+		json_put(status, "verdict", verdict_in_brief(incident->last_published));
+}
+
+static json_t *describe_rule(const struct rule *rule)
+{
+	json_t *object = must(json_object()), *actions = must(json_array());
+
+	for (const enum action *action = rule->actions; *action; action++)
+		json_add_text(actions, "%s", code_name(&action_codes, *action));
+	json_put_text(object, "name", rule->name);
+	json_put_text(object, "when", rule->when);
+	json_put_number(object,
+			rule->trigger == TRIGGER_PENALTY ? "half_life_s"
+			: rule->trigger > TRIGGER_DOWN	 ? "for_s"
+							 : "within_s",
+			(double)rule->window_us / SECOND);
+	json_put(object, "actions", actions);
+	json_put_text(object, "ports", rule->ports);
+	json_put_text(object, "part", rule->part);
+	json_put_text(object, "command", rule->command);
+	return object;
+}
+
+static json_t *describe_nearness(const struct engine_context *context,
+				 const struct port_policy *port)
+{
+	struct request request = { .action = ACTION_ADMIN_DOWN, .rule = "any" };
+	json_t *object = must(json_object()), *rules = must(json_array());
+
+	for (size_t i = 0; i < context->policy.rule_count; i++) {
+		const struct rule *rule = &context->policy.rules[i];
+
+		if (!rule_applies(rule, port))
+			continue;
+
+		double progress =
+			trigger_measure(context, port, i, rule->actions[0] == ACTION_WARN).progress;
+		json_t *entry =
+			json_pack("{ss sb}", "name", rule->name, "holds", port->rules[i].holds);
+
+		json_put_number(entry, "progress", round(CLAMP(progress, 0, 1) * 100) / 100);
+		json_put_text(entry, "detail", trigger_describe(context, port, i).text);
+		json_array_append_new(rules, entry);
+	}
+	json_put_text(object, "port", port->link->origin.port);
+	json_put_text(object, "port_id", port->link->origin.port_id);
+	json_put_text(object, "held_as", held_as(port));
+	json_put_text(object, "guard", guard_obstacle(context, port, &request).text);
+	json_put_text(object, "cannot_degrade", port->facts.cannot_degrade);
+	json_put(object, "rules", rules);
+	return object;
+}
+
+json_t *describe_policy(const struct engine_context *context, const policy_list *all)
+{
+	json_t *object = must(json_object()), *rules = must(json_array()),
+	       *ports = must(json_array());
+
+	for (size_t i = 0; i < context->policy.rule_count; i++)
+		if (context->policy.rules[i].actions[0] != ACTION_NONE)
+			json_array_append_new(rules, describe_rule(&context->policy.rules[i]));
+	ARRAY_EACH(port, *all)
+		if (!(*port)->link->track.absent || hold_of(*port))
+			json_array_append_new(ports, describe_nearness(context, *port));
+	json_put_text(object, "mode", context->policy.enforce ? "enforce" : "observe");
+	json_put_integer(object, "max_isolated", context->policy.max_isolated);
+	json_put_integer(object, "isolated", guard_isolated(all, NULL));
+	json_put(object, "rules", rules);
+	json_put(object, "ports", ports);
+	return object;
+}

@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Which optic is in the port, and the way of each reading to the parts that judge it. */
+#include "engine/signals/signals.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+#define FLAG_MEMORY (10 * MINUTE)
+#define MOST_LOSS_DB 20.0
+
+/* Flags that are bad news even while the link stays up. */
+static const struct {
+	enum flag flag;
+	const char *text;
+} worrying_flags[WORRYING_FLAGS] = {
+	{ FLAG_TX_FAULT, "the module reports a transmitter fault" },
+	{ FLAG_FIRMWARE_FAULT, "the module reports a firmware fault" },
+	{ FLAG_MPI, "the module reports reflections (MPI)" },
+};
+
+void signals_forget_findings(struct signals *signals)
+{
+	memset(signals->drifts, 0, sizeof(signals->drifts));
+	error_rates_forget(&signals->errors);
+	for (size_t i = 0; i < WORRYING_FLAGS; i++)
+		signals->flagged_until[i] = LONG_AGO;
+}
+
+static void forget_optic(struct signals *signals)
+{
+	limits_clear(&signals->thresholds);
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		baseline_clear(&signals->baselines[signal]);
+	free(signals->latest);
+	free(signals->far);
+	memset(&signals->optic, 0, sizeof(*signals) - offsetof(struct signals, optic));
+	signals->removed_at = signals->errors.reset_at = LONG_AGO;
+	signals->latest_at = signals->sampled_at = NEVER;
+	signals_forget_findings(signals);
+}
+
+void signals_init(struct signals *signals, const struct link *link)
+{
+	signals->link = link;
+	forget_optic(signals);
+}
+
+void signals_clear(struct signals *signals)
+{
+	forget_optic(signals);
+	ARRAY_CLEAR(signals->lossy_minutes);
+}
+
+void signals_inherit(struct signals *child, const struct signals *parent)
+{
+	forget_optic(child);
+	child->optic = parent->optic;
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		baseline_copy(&child->baselines[signal], &parent->baselines[signal]);
+	child->pinned = parent->pinned;
+	child->baseline_changed = child->baselines[SIGNAL_TEMPERATURE].settled;
+}
+
+struct transceiver identity_to_record(const struct optic_identity *identity)
+{
+	return (struct transceiver){ .vendor = identity->vendor,
+				     .part = identity->part,
+				     .serial = identity->serial,
+				     .firmware = identity->firmware };
+}
+
+static struct optic_identity identity_of(const struct transceiver *module)
+{
+	struct optic_identity identity = {};
+
+	if (module) {
+		TEXT_COPY(identity.vendor, module->vendor);
+		TEXT_COPY(identity.part, module->part);
+		TEXT_COPY(identity.serial, module->serial);
+		TEXT_COPY(identity.firmware, module->firmware);
+	}
+	return identity;
+}
+
+/* A field that could not be read this time is no news. */
+static bool differs(const char *known, const char *read)
+{
+	return known[0] && read[0] && !text_equal(known, read);
+}
+
+static bool is_another(const struct optic_identity *known, struct optic_identity read)
+{
+	return differs(known->serial, read.serial) || differs(known->part, read.part) ||
+	       differs(known->vendor, read.vendor);
+}
+
+/* Returns whether it has replaced another optic. */
+static bool take_identity(struct signals *signals, struct optic_identity read)
+{
+	bool replaced = is_another(&signals->optic, read);
+
+	if (replaced)
+		forget_optic(signals);
+	if (read.serial[0] || !signals->optic.serial[0])
+		signals->optic = read;
+	TEXT_COPY(signals->optic.firmware, read.firmware);
+	return replaced;
+}
+
+static bool on_port(const struct engine_context *context, struct signals *signals,
+		    const struct port_record *port)
+{
+	const struct transceiver *module = port->module;
+
+	if (codec_is_empty(&transceiver_schema, module)) {
+		/* A port is found before its optic is read, and one that is gone shows none. */
+		if (port->change == CHANGE_FOUND || port->link == LINK_ABSENT || !module)
+			return false;
+		if (signals->present)
+			signals->removed_at = context->now;
+		signals->present = false;
+		signals->fault = FAULT_NONE;
+		limits_clear(&signals->thresholds);
+		signals_forget_findings(signals);
+		return false;
+	}
+
+	bool replaced = take_identity(signals, identity_of(module));
+
+	signals->present = true;
+	signals->coherent = module->kind == MEDIUM_COHERENT;
+	signals->fault = module_fault_of(module);
+	TEXT_COPY(signals->fault_words, module->fault_cause ?: code_name(&module_fault_words, signals->fault) ?: "cause not given");
+	limits_take(&signals->thresholds, module->thresholds);
+	signals->media_lane_count = CLAMP(module->media_lane_count, 0, MAX_LANES);
+	signals->host_lane_count = CLAMP(module->host_lane_count, 0, MAX_LANES);
+	return replaced;
+}
+
+struct ber_limits signals_ber_limits(const struct engine_context *context,
+				     const struct signals *signals)
+{
+	const struct policy *policy = &context->policy;
+	bool suits = !signals->coherent && !signals->link->other_fec;
+	struct ber_limits limits = suits ? policy->ber : (struct ber_limits){ INFINITY, INFINITY };
+
+	for (size_t i = 0; i < policy->part_count; i++)
+		if (!fnmatch(policy->parts[i].pattern, signals->optic.part, 0)) {
+			limits.warning = policy->parts[i].ber.warning ?: limits.warning;
+			limits.critical = policy->parts[i].ber.critical ?: limits.critical;
+		}
+	limits.warning = fmin(limits.warning, limits.critical);
+	return limits;
+}
+
+static void follow_errors(const struct engine_context *context, struct signals *signals,
+			  const struct reading *reading)
+{
+	struct ber_limits ber = signals_ber_limits(context, signals);
+	struct error_basis basis = { ber, signals->coherent ? context->policy.ber : ber,
+				     signals->latest_at, signals->sampled_at };
+
+	if (error_rates_on_sample(&signals->errors, signals->link, reading, basis, context->now))
+		tally_add_minute(&signals->lossy_minutes, context->now,
+				 link_in_grace(context, signals->link, context->now));
+}
+
+static void follow_limits(const struct engine_context *context, struct signals *signals,
+			  const struct reading *reading)
+{
+	const struct link *link = signals->link;
+
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		struct excess *excess = signals->thresholds.of[metric];
+		bool of_all_lanes = metric_table[metric].scope == SCOPE_DATA_PATH;
+
+		/* Without a link the lanes are dark, which is no news. */
+		if (!excess || !reading->length[metric] ||
+		    (!link->track.up && metric_is_array(metric)) ||
+		    (of_all_lanes && (link->parent_id[0] || link->ours.degraded)))
+			continue;
+		limits_judge(excess,
+			     limits_exceeded(excess, reading, metric,
+					     lanes_at_work(signals, reading, metric)),
+			     context->now);
+	}
+}
+
+static void follow_loss(const struct engine_context *context, struct signals *signals,
+			const struct reading *reading)
+{
+	if (!reading->length[METRIC_RX_POWER])
+		return;
+	signals->loss_db = fmin(light_loss_of(signals, reading).db, MOST_LOSS_DB);
+	if (signals->loss_db > 1.5 * signals->loss_mark_db + 0.3)
+		signals->loss_since = context->now;
+	if (signals->loss_since == context->now || signals->loss_db < signals->loss_mark_db / 2)
+		signals->loss_mark_db = signals->loss_db;
+}
+
+static void follow_signals(const struct engine_context *context, struct signals *signals,
+			   const struct reading *reading, enum signal first, enum signal end)
+{
+	const struct reading *local = signals->latest ?: reading;
+	double celsius = reading_get(local, METRIC_TEMPERATURE, 0);
+
+	for (enum signal signal = first; signal < end; signal++) {
+		enum metric metric = signal_table[signal].metric;
+		lane_set lanes = lanes_at_work(signals, local, metric);
+
+		if (!reading->length[metric] ||
+		    (!signals->link->track.up && metric_is_array(metric)))
+			continue;
+		/* The far end may be heard from only because something is wrong. */
+		if (signal < LOCAL_SIGNALS || !signals->loss_db)
+			signals->baseline_changed |=
+				baseline_learn(&signals->baselines[signal], signal, reading, lanes,
+					       celsius, context->now);
+		if (!baseline_is_usable(&signals->baselines[signal]))
+			continue;
+
+		struct deviation found = deviation_of(signals, signal, reading, lanes, celsius);
+
+		drift_judge(&signals->drifts[signal], &found, context->now);
+	}
+}
+
+static void follow_flags(const struct engine_context *context, struct signals *signals,
+			 const struct reading *reading)
+{
+	/* What was latched before the first look, or during an outage, is not the present. */
+	if (!signals->link->track.up || !signals->latest ||
+	    (signals->link->track.bounced && signals->latest_at <= signals->link->track.changed_at))
+		return;
+	for (size_t i = 0; i < WORRYING_FLAGS; i++) {
+		enum flag flag = worrying_flags[i].flag;
+		lane_set lanes = reading->flags[flag];
+
+		if (flag_table[flag].scope != SCOPE_MODULE)
+			lanes &= lanes_of(signals, METRIC_RX_POWER);
+		if (!lanes)
+			continue;
+		signals->flagged_lanes[i] = lanes;
+		signals->flagged_until[i] = context->now + FLAG_MEMORY;
+	}
+}
+
+static void on_sample(const struct engine_context *context, struct signals *signals,
+		      const struct reading *reading)
+{
+	follow_errors(context, signals, reading);
+	follow_limits(context, signals, reading);
+	follow_flags(context, signals, reading);
+	signals->sampled_at = context->now;
+	if (!reading_has_optic(reading))
+		return;
+	signals->latest = signals->latest ?: must_calloc(1, sizeof(*reading));
+	*signals->latest = *reading;
+	signals->latest_at = context->now;
+	follow_loss(context, signals, reading);
+	follow_signals(context, signals, reading, 0, LOCAL_SIGNALS);
+}
+
+/* Returns whether the reading is new. */
+static bool on_far(const struct engine_context *context, struct signals *signals,
+		   const struct record *record)
+{
+	double age = record->far.age_s.value;
+	int64_t at = context->now - (age > 0 ? llround(fmin(age, 1e9) * SECOND) : 0);
+	/* An age is rounded, so the same reading comes with slightly different times. */
+	int64_t slack = age > 0 && record->type == RECORD_SAMPLE ? 200 * MILLISECOND : 0;
+
+	if (reading_is_empty(record->parts[PART_FAR]) ||
+	    (signals->far && at < signals->far->at + slack))
+		return false;
+
+	int64_t pace = signals->far ? at - signals->far->at : NEVER;
+
+	signals->far = signals->far ?: must_calloc(1, sizeof(*signals->far));
+	signals->far->pace = pace;
+	signals->far->reading = *record->parts[PART_FAR];
+	signals->far->at = at;
+	signals->far->in_band = record->far.source == FAR_IN_BAND;
+	/* A reading from before the light was lost says nothing about why it was. */
+	signals->far->loss_db = at >= signals->loss_since ? signals->loss_db : 0;
+	/* What is pasted may be of any port, or of any day. */
+	if (record->far.source != FAR_PASTED)
+		follow_signals(context, signals, record->parts[PART_FAR], LOCAL_SIGNALS,
+			       SIGNAL_COUNT);
+	return true;
+}
+
+/* Another fiber or another far end brings other light. */
+static void forget_path(struct signals *signals)
+{
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		if (signal == SIGNAL_RX || signal == SIGNAL_SNR || signal >= LOCAL_SIGNALS) {
+			baseline_clear(&signals->baselines[signal]);
+			signals->drifts[signal] = (struct drift){};
+		}
+	free(TAKE(signals->far));
+}
+
+void signals_take_baseline(struct signals *signals, const struct baseline_record *record)
+{
+	(void)take_identity(signals, identity_of(record->module));
+	signals->pinned = record->pinned;
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		baseline_from_record(&signals->baselines[signal], signal, record);
+}
+
+/* The samples of a replay may begin later than the baseline was learnt. */
+static void on_baseline(struct signals *signals, const struct baseline_record *record)
+{
+	if (!signals->baselines[SIGNAL_TEMPERATURE].settled &&
+	    !is_another(&signals->optic, identity_of(record->module)))
+		signals_take_baseline(signals, record);
+}
+
+static void publish_baseline(const struct engine_context *context, struct signals *signals)
+{
+	struct transceiver module = identity_to_record(&signals->optic);
+	CLEANUP(json_decref) json_t *metrics = must(json_object());
+	CLEANUP(json_decref) json_t *noise = must(json_object());
+	CLEANUP(json_decref) json_t *celsius = must(json_object());
+	struct baseline_record record = { .module = &module,
+					  .pinned = signals->pinned,
+					  .metrics = metrics,
+					  .noise = noise,
+					  .learnt_at_c = celsius };
+
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		baseline_to_record(&signals->baselines[signal], signal, &record);
+	PUBLISH(context, &signals->link->origin, RECORD_BASELINE, .baseline = record);
+	signals->baseline_changed = false;
+}
+
+void signals_pin(const struct engine_context *context, struct signals *signals,
+		 const struct reading *local, const struct reading *far)
+{
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		baseline_pin(&signals->baselines[signal], signal,
+			     signal < LOCAL_SIGNALS ? local : far,
+			     reading_get(local, METRIC_TEMPERATURE, 0));
+	signals->pinned = true;
+	if (signals->latest)
+		publish_baseline(context, signals);
+}
+
+bool signals_on_record(const struct engine_context *context, struct signals *signals,
+		       const struct record *record)
+{
+	const struct reading *reading = record->parts[PART_LOCAL];
+	bool replaced = false;
+
+	if (record->type == RECORD_PORT)
+		replaced = on_port(context, signals, &record->port);
+	else if (record->type == RECORD_SAMPLE && reading)
+		on_sample(context, signals, reading);
+	else if (record->type == RECORD_SNAPSHOT && reading)
+		follow_loss(context, signals, reading);
+	else if (record->type == RECORD_LINK_UP && signals->loss_db == MOST_LOSS_DB)
+		signals->loss_db = signals->loss_mark_db = 0;
+	else if (record->type == RECORD_FAR_END && record->far_end.recabled)
+		forget_path(signals);
+	else if (record->type == RECORD_BASELINE)
+		on_baseline(signals, &record->baseline);
+
+	signals->far_is_new = record->parts[PART_FAR] && on_far(context, signals, record);
+	if (signals->baseline_changed)
+		publish_baseline(context, signals);
+	return replaced;
+}
+
+void signals_assess(const struct engine_context *context, const struct signals *signals,
+		    struct findings *findings)
+{
+	if (signals->fault)
+		FINDINGS_ADD(
+			findings,
+			finding_text("the module reports a fault: %s", signals->fault_words).text,
+			FINDING_MODULE_FAULT, HEALTH_CRITICAL);
+	for (size_t i = 0; i < WORRYING_FLAGS; i++)
+		if (context->now < signals->flagged_until[i])
+			FINDINGS_ADD(
+				findings,
+				flag_table[worrying_flags[i].flag].scope == SCOPE_MODULE
+					? worrying_flags[i].text
+					: finding_text("%s on %s", worrying_flags[i].text,
+						       text_lanes(signals->flagged_lanes[i]).text)
+						  .text,
+				FINDING_FLAG, HEALTH_WARNING, i);
+	limits_assess(&signals->thresholds, findings);
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		drift_assess(&signals->drifts[signal], signal,
+			     signal < LOCAL_SIGNALS
+				     ? signals->thresholds.of[signal_table[signal].metric]
+				     : NULL,
+			     findings);
+	error_rates_assess(&signals->errors, signals->link, signals_ber_limits(context, signals),
+			   context->now, findings);
+}
+
+void signals_update(const struct engine_context *context, struct signals *signals)
+{
+	signals->findings = (struct findings){};
+	signals_assess(context, signals, &signals->findings);
+}

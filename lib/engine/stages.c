@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "engine/stages.h"
+
+static void on_flaps(const struct engine_context *context, struct link *link, int64_t at,
+		     int64_t count)
+{
+	incident_add_flaps(context, &((struct port_stages *)link)->diagnosis, at, count);
+}
+
+struct port_stages *stages_new(const struct engine_context *context, struct diagnoses *diagnoses,
+			       policy_list *policies)
+{
+	struct port_stages *port = must_calloc(1, sizeof(*port));
+
+	link_init(context, &port->link, on_flaps);
+	signals_init(&port->signals, &port->link);
+	port->diagnosis = (struct diagnosis){ diagnoses, &port->link, &port->signals,
+					      .outage.published_at = LONG_AGO };
+	port->policy = (struct port_policy){ &port->link,
+					     &port->signals,
+					     &port->diagnosis,
+					     policies,
+					     .postponed_until = LONG_AGO,
+					     .degrade_failed_at = LONG_AGO };
+	rules_adopt(context, &port->policy, NULL);
+	ARRAY_ADD(diagnoses->ports, &port->diagnosis);
+	ARRAY_ADD(*policies, &port->policy);
+	return port;
+}
+
+void stages_free(void *pointer)
+{
+	struct port_stages *port = pointer;
+
+	link_clear(&port->link);
+	signals_clear(&port->signals);
+	incident_clear(&port->diagnosis.incident);
+	verify_abandon(&port->policy);
+	json_decref(port->policy.last_published);
+	free(port);
+}
+
+static void follow_split(const struct engine_context *context, struct port_stages *port,
+			 struct port_stages *parent, const struct port_record *record)
+{
+	bool inherits = split_on_port(context, &port->link, record, parent ? &parent->link : NULL);
+
+	parent = (struct port_stages *)port->link.parent;
+	port->policy.parent = parent ? &parent->policy : NULL;
+	if (!parent || !inherits)
+		return;
+	signals_inherit(&port->signals, &parent->signals);
+	port->diagnosis.reads_rationed = false;
+	rules_start_afresh(context, &port->policy, true);
+}
+
+/* What both pipelines do with a record. None of it asks anything of the daemon. */
+static void follow(const struct engine_context *context, struct port_stages *port,
+		   struct port_stages *parent, const struct record *record, int64_t at)
+{
+	link_on_record(context, &port->link, record, at);
+	if (record->type == RECORD_PORT)
+		follow_split(context, port, parent, &record->port);
+
+	if (signals_on_record(context, &port->signals, record)) {
+		port->diagnosis.reads_rationed = false;
+		recovery_on_new_optic(context, &port->policy);
+	}
+
+	evidence_on_record(context, &port->diagnosis, record, at);
+	if (record->type == RECORD_LINK_UP)
+		outage_on_link_up(&port->diagnosis, record->link.timing, at);
+
+	if (record->type == RECORD_SAMPLE && record->parts[PART_LOCAL])
+		trigger_on_sample(context, &port->policy, record->parts[PART_LOCAL]);
+	else if (record->type == RECORD_GUARD)
+		guard_on_record(&port->policy, &record->guard);
+	else if (record->type == RECORD_PORT)
+		outcome_on_port(context, &port->policy, record->port.change);
+}
+
+static void live_take(const struct engine_context *context, struct port_stages *port,
+		      struct port_stages *parent, const struct record *record, int64_t at)
+{
+	follow(context, port, parent, record, at);
+	evidence_renew(context, &port->diagnosis, record);
+	verify_on_record(context, &port->policy, record);
+	if (record->type == RECORD_COMMAND)
+		command_on_record(context, &port->policy, &record->command);
+	else if (record->type == RECORD_OUTCOME)
+		outcome_on_record(context, &port->policy, &record->outcome);
+}
+
+static void update_link(const struct engine_context *context, struct link *link)
+{
+	link_update(context, link);
+	/* Health overlooks the first second of an outage. */
+	if (!link->track.up)
+		wake_at(context, link->track.changed_at + SECOND);
+}
+
+/* A verify that passes, or a hold that ends, clears findings and rules. So those come first. */
+static void live_update(const struct engine_context *context, struct port_stages *port)
+{
+	update_link(context, &port->link);
+	if (outcome_review_is_due(context, &port->policy)) {
+		outcome_settle_orphans(context, &port->policy);
+		recovery_review(context, &port->policy);
+	}
+	verify_update(context, &port->policy);
+	recovery_update(context, &port->policy);
+
+	signals_update(context, &port->signals);
+	if (incident_follow_findings(&port->diagnosis))
+		incident_open_for_finding(context, &port->diagnosis);
+	incident_close_when_due(context, &port->diagnosis);
+	rules_update(context, &port->policy, action_take);
+	health_update(context, &port->policy);
+	if (outage_follow(context, &port->diagnosis))
+		PUBLISH(context, &port->link.origin, RECORD_OUTAGE,
+			.outage = outage_estimate(context, &port->diagnosis));
+}
+
+static void recall_take(const struct engine_context *context, struct port_stages *port,
+			struct port_stages *parent, const struct record *record, int64_t at)
+{
+	if (record->type == RECORD_HEALTH)
+		health_recall(context, &port->policy, &record->health);
+	else if (record->type == RECORD_INCIDENT)
+		incident_recall(context, &port->diagnosis, &record->incident);
+	else if (record->type == RECORD_BASELINE)
+		signals_take_baseline(&port->signals, &record->baseline);
+
+	follow(context, port, parent, record, at);
+
+	if (record->type == RECORD_ACTION)
+		outcome_recall(context, &port->policy, &record->action);
+	else if (record->type == RECORD_VERIFICATION && record->verification.result == VERIFY_PASS)
+		recovery_on_pass(context, &port->policy);
+	else if (record->type == RECORD_COMMAND && record->command.command == COMMAND_MAINTENANCE)
+		command_maintenance(context, &port->policy, &record->command);
+}
+
+static void recall_update(const struct engine_context *context, struct port_stages *port)
+{
+	update_link(context, &port->link);
+	if (outcome_review_is_due(context, &port->policy))
+		recovery_review(context, &port->policy);
+
+	signals_update(context, &port->signals);
+	(void)incident_follow_findings(&port->diagnosis);
+	incident_close_when_due(context, &port->diagnosis);
+	rules_update(context, &port->policy, NULL);
+	(void)outage_follow(context, &port->diagnosis);
+
+	/* The earlier run has counted those flaps, and has dealt with that optic. */
+	port->link.flaps_total = 0;
+	port->policy.has_new_optic = false;
+}
+
+const struct pipeline live_pipeline = { live_take, live_update };
+const struct pipeline recall_pipeline = { recall_take, recall_update };
