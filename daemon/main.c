@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "base/version.h"
-#include "log.h"
+#include "core/log.h"
 #include "manager.h"
 #include "reload.h"
 #include "varlink/varlink.h"
@@ -38,7 +38,7 @@ static int run(const struct options *options, bool check_only, struct error *err
 	r = manager_new(&config, options, &manager, error);
 	if (r < 0)
 		return r;
-	r = sd_event_loop(manager->loop);
+	r = sd_event_loop(manager->loop.event);
 	return r < 0 ? error_set(error, r, "the event loop failed: %s", strerror(-r)) : 0;
 }
 

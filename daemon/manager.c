@@ -5,48 +5,20 @@
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-id128.h>
 
-#include "act/degrade.h"
-#include "act/guard.h"
-#include "announce.h"
+#include "actions/apply.h"
+#include "actions/dispatch.h"
+#include "actions/guard.h"
+#include "api/health.h"
 #include "api/server.h"
 #include "base/text.h"
-#include "clock.h"
-#include "collect/kernel.h"
-#include "collect/port.h"
-#include "collect/schedule.h"
-#include "collect/watch.h"
-#include "far/far.h"
-#include "hook.h"
-#include "log.h"
-#include "recorder.h"
+#include "core/hook.h"
+#include "core/log.h"
+#include "ports/presence.h"
 #include "reload.h"
+#include "sources/far_end.h"
+#include "sources/sampler.h"
+#include "sources/watch.h"
 #include "store/store.h"
-
-int timer_add(struct manager *manager, sd_event_source **ret, sd_event_time_handler_t handler)
-{
-	int r = sd_event_add_time(manager->loop, ret, CLOCK_BOOTTIME, 0, MILLISECOND, handler,
-				  manager);
-
-	return r < 0 ? r : sd_event_source_set_enabled(*ret, SD_EVENT_OFF);
-}
-
-void timer_set(sd_event_source *timer, int64_t boot_us)
-{
-	(void)sd_event_source_set_time(timer, MAX(boot_us, 0));
-	(void)sd_event_source_set_enabled(timer,
-					  boot_us == NEVER ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
-}
-
-static void identify_host(struct origin *host)
-{
-	char name[HOST_NAME_MAX + 1] = "";
-	sd_id128_t boot;
-
-	(void)gethostname(name, sizeof(name) - 1);
-	TEXT_COPY(host->host, name);
-	if (sd_id128_get_boot(&boot) >= 0)
-		sd_id128_to_string(boot, host->boot_id);
-}
 
 static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
 {
@@ -58,11 +30,20 @@ static int on_terminate(sd_event_source *source, const struct signalfd_siginfo *
 {
 	struct manager *manager = context;
 
-	if (manager->leaving || !manager->ready || !degrade_is_under_way(manager))
-		return sd_event_exit(manager->loop, 0);
+	if (manager->loop.leaving || !manager->loop.ready ||
+	    !actions_are_under_way(manager->actions))
+		return sd_event_exit(manager->loop.event, 0);
 	log_info("stopping once both ends of each link agree; a second signal stops at once");
-	manager->leaving = true;
+	manager->loop.leaving = true;
 	return 0;
+}
+
+static void leave_when_done(void *context, const struct record *record)
+{
+	struct manager *manager = context;
+
+	if (manager->loop.leaving && !actions_are_under_way(manager->actions))
+		(void)sd_event_exit(manager->loop.event, 0);
 }
 
 /* Before any thread starts, so that all inherit the mask. */
@@ -80,20 +61,124 @@ static int start_loop(struct manager *manager)
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 
-	r = sd_event_new(&manager->loop);
+	r = sd_event_new(&manager->loop.event);
 	if (r >= 0)
-		r = sd_event_add_signal(manager->loop, NULL, SIGTERM, on_terminate, manager);
+		r = sd_event_add_signal(manager->loop.event, NULL, SIGTERM, on_terminate, manager);
 	if (r >= 0)
-		r = sd_event_add_signal(manager->loop, NULL, SIGINT, on_terminate, manager);
+		r = sd_event_add_signal(manager->loop.event, NULL, SIGINT, on_terminate, manager);
 	if (r >= 0)
-		r = sd_event_add_signal(manager->loop, NULL, SIGHUP, on_hangup, manager);
+		r = sd_event_add_signal(manager->loop.event, NULL, SIGHUP, on_hangup, manager);
 	if (r >= 0)
-		r = sd_event_set_watchdog(manager->loop, true);
-	if (r >= 0)
-		r = worker_start(manager->loop, "zeroflap-store", &manager->store_worker);
-	if (r >= 0)
-		r = worker_start(manager->loop, "zeroflap-kernel", &manager->kernel_worker);
+		r = sd_event_set_watchdog(manager->loop.event, true);
 	return r;
+}
+
+static void commit_to_store(void *job, void *store)
+{
+	struct commit *commit = job;
+
+	store_commit(store, &commit->records, commit->state);
+	if (commit->maintain_seq)
+		store_maintain(store, commit->maintain_seq);
+	TEXT_COPY(commit->trouble.why.message, store_trouble(store));
+	commit->trouble.with_ledger = !store_takes_events(store);
+}
+
+static void recall(void *context, const struct record *stored)
+{
+	const struct recorder *recorder = context;
+	CLEANUP(record_free) struct record *renamed = NULL;
+
+	/* The engine tells hosts apart by name, and this one may have been renamed. */
+	if (!text_equal(stored->origin.host, recorder->host.host)) {
+		renamed = record_copy(stored);
+		TEXT_COPY(renamed->origin.host, recorder->host.host);
+	}
+	engine_recall(recorder->engine, renamed ?: stored);
+}
+
+static struct origin identify_host(void)
+{
+	char name[HOST_NAME_MAX + 1] = "";
+	struct origin host = {};
+	sd_id128_t boot;
+
+	(void)gethostname(name, sizeof(name) - 1);
+	TEXT_COPY(host.host, name);
+	if (sd_id128_get_boot(&boot) >= 0)
+		sd_id128_to_string(boot, host.boot_id);
+	return host;
+}
+
+/* It begins with what the last run left in the store. */
+static void start_recorder(struct manager *manager)
+{
+	const struct policy *policy = &manager->config.policy;
+	json_t *saved = store_state(manager->store), *value;
+	struct origin host = identify_host();
+	size_t prefix = strlen(PORT_KEY_PREFIX);
+	const char *key;
+
+	json_object_foreach(saved, key, value)
+		if (!strncmp(key, PORT_KEY_PREFIX, prefix))
+			json_put_integer(value, "heard",
+					 store_last_heard(manager->store, key + prefix));
+	manager->recorder = recorder_new(&manager->loop, manager->store_worker, commit_to_store,
+					 policy, &host, saved, store_last_seq(manager->store));
+	store_recall(manager->store, policy_memory(policy), recall, manager->recorder);
+}
+
+static void on_ports_found(void *context)
+{
+	struct manager *manager = context;
+	size_t count = manager->ports.by_id.count;
+
+	log_info("watching %zu port%s in %s mode", count, text_plural((double)count),
+		 manager->config.policy.enforce ? "enforce" : "observe");
+	manager->loop.ready = true;
+	actions_resume(manager->actions);
+	server_open(manager->server, &(struct api){ .ports = &manager->ports,
+						    .schedule = &manager->schedule,
+						    .far_ends = manager->far_ends,
+						    .store_worker = manager->store_worker });
+	(void)sd_notify(false, "READY=1");
+	sampler_begin(manager->sampler);
+}
+
+static int start_parts(struct manager *manager)
+{
+	struct loop *loop = &manager->loop;
+	struct ports *ports = &manager->ports;
+	int r = kernel_open(&manager->kernel) ?: worker_start(loop, "zeroflap-store", manager->store, &manager->store_worker) ?: worker_start(loop, "zeroflap-kernel", manager->kernel, &manager->kernel_worker) ?: publisher_start(loop, ports, &manager->publisher);
+
+	if (r < 0)
+		return r;
+	start_recorder(manager);
+
+	struct recorder *recorder = manager->recorder;
+	struct worker *worker = manager->kernel_worker;
+
+	manager->far_ends = far_ends_new(loop, ports);
+	manager->sampler =
+		sampler_new(loop, worker, &manager->schedule, manager->far_ends, source_table);
+	*ports = (struct ports){ recorder, &manager->config, manager->options.patterns,
+				 .want_snapshot = sampler_take_snapshot,
+				 .context = manager->sampler };
+	manager->guards = guards_new(loop, worker, ports);
+	manager->actions = actions_new(&(struct action_context){
+		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends });
+	manager->journal.worker = manager->store_worker;
+
+	recorder_add_annotator(recorder, far_annotate, manager->far_ends);
+	recorder_subscribe(recorder, actions_on_stored, manager->actions);
+	recorder_subscribe(recorder, guards_on_stored, manager->guards);
+	recorder_subscribe(recorder, server_on_stored, manager->server);
+	recorder_subscribe(recorder, publisher_on_stored, manager->publisher);
+	recorder_subscribe(recorder, far_on_stored, manager->far_ends);
+	recorder_subscribe(recorder, journal_on_stored, &manager->journal);
+	recorder_subscribe(recorder, leave_when_done, manager);
+	return watch_start(loop, worker, &manager->schedule, on_ports_found, manager,
+			   &manager->watch);
 }
 
 int manager_new(const struct config *config, const struct options *options, struct manager **ret,
@@ -106,48 +191,21 @@ int manager_new(const struct config *config, const struct options *options, stru
 
 	manager->config = *config;
 	manager->options = *options;
-	manager->started_boot_us = clock_boot();
-	manager->changing = must(json_object());
-	identify_host(&manager->host);
+	manager->schedule = schedule_make(&manager->ports, clock_boot());
 
 	r = start_loop(manager);
 	if (r < 0)
 		return error_set(error, r, "cannot start the event loop: %s", strerror(-r));
 	r = store_open(options->state_directory, limits, &manager->store, error);
 	if (r >= 0)
-		r = server_start(manager, error);
+		r = server_start(&manager->loop, options->socket_path, &manager->server, error);
 	if (r < 0)
 		return r;
-
-	r = recorder_start(manager);
-	if (r >= 0)
-		r = kernel_open(&manager->kernel);
-	if (r >= 0)
-		r = schedule_start(manager);
-	if (r >= 0)
-		r = watch_start(manager);
-	if (r >= 0)
-		r = far_start(manager);
-	if (r >= 0)
-		r = announce_start(manager);
-	if (r >= 0)
-		r = guards_start(manager);
+	r = start_parts(manager);
 	if (r < 0)
 		return error_set(error, r, "cannot start watching: %s", strerror(-r));
-	degrade_load(manager);
 	*ret = TAKE(manager);
 	return 0;
-}
-
-void manager_ready(struct manager *manager)
-{
-	log_info("watching %zu port%s in %s mode", manager->port_count,
-		 text_plural((double)manager->port_count),
-		 manager->config.policy.enforce ? "enforce" : "observe");
-	manager->ready = true;
-	degrade_resume(manager);
-	server_open(manager->server);
-	(void)sd_notify(false, "READY=1");
 }
 
 void manager_free(struct manager *manager)
@@ -155,29 +213,26 @@ void manager_free(struct manager *manager)
 	if (!manager)
 		return;
 	(void)sd_notify(false, "STOPPING=1");
-	manager->stopping = true;
+	manager->loop.stopping = true;
 
 	/* The kernel's last answers still make records, which the store then takes. */
-	hooks_cancel(manager);
+	hooks_cancel(&manager->loop);
 	worker_stop(manager->kernel_worker);
-	recorder_flush(manager);
+	recorder_flush(manager->recorder);
 	worker_stop(manager->store_worker);
-	hooks_cancel(manager);
+	hooks_cancel(&manager->loop);
 
 	server_free(manager->server);
-	announce_free(manager->announcer);
-	far_free(manager->far_ends);
-	degrade_free_all(manager);
+	publisher_free(manager->publisher);
+	actions_free(manager->actions);
 	guards_free(manager->guards);
 	watch_free(manager->watch);
-	schedule_free(manager->schedule);
+	sampler_free(manager->sampler);
+	far_ends_free(manager->far_ends);
+	ports_clear(&manager->ports);
 	recorder_free(manager->recorder);
-	ports_free(manager);
 	kernel_free(manager->kernel);
 	store_free(manager->store);
-	engine_free(manager->engine);
-	json_decref(manager->saved);
-	json_decref(manager->changing);
-	sd_event_unref(manager->loop);
+	sd_event_unref(manager->loop.event);
 	free(manager);
 }

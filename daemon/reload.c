@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "reload.h"
 
-#include "act/guard.h"
+#include "actions/guard.h"
 #include "base/text.h"
-#include "log.h"
+#include "core/log.h"
 
 struct reload {
-	struct job job;
+	struct manager *manager;
 	struct config config;
 	struct error error;
 	int result;
@@ -19,12 +19,12 @@ int reload_read(const char *path, struct config *ret, struct error *error)
 		    : config_load_optional(ret, DEFAULT_CONFIG, error);
 }
 
-static void reload_run(struct job *job)
+static void reload_run(void *job, void *unused)
 {
-	struct reload *reload = (struct reload *)job;
+	struct reload *reload = job;
 
 	reload->result =
-		reload_read(job->manager->options.config_path, &reload->config, &reload->error);
+		reload_read(reload->manager->options.config_path, &reload->config, &reload->error);
 }
 
 /* The store takes its limits when it is opened. */
@@ -35,13 +35,13 @@ static void keep_until_restart(const char *key, int64_t *wanted, int64_t running
 	*wanted = running;
 }
 
-static void reload_done(struct job *job)
+static void reload_done(void *job)
 {
-	CLEANUP(free) struct reload *reload = (struct reload *)job;
-	struct manager *manager = job->manager;
+	struct reload *reload = job;
+	struct manager *manager = reload->manager;
 	struct config *config = &reload->config;
 
-	if (manager->stopping)
+	if (manager->loop.stopping)
 		return;
 	if (reload->result < 0) {
 		log_error("not reloaded, so the old rules stay: %s", reload->error.message);
@@ -52,8 +52,8 @@ static void reload_done(struct job *job)
 	keep_until_restart("retention", &config->retention_us, manager->config.retention_us);
 
 	manager->config = *config;
-	engine_set_policy(manager->engine, &manager->config.policy);
-	guards_refresh(manager);
+	engine_set_policy(manager->recorder->engine, &manager->config.policy);
+	guards_refresh(manager->guards);
 	log_info("reloaded: %zu rule%s in %s mode", config->policy.rule_count,
 		 text_plural((double)config->policy.rule_count),
 		 config->policy.enforce ? "enforce" : "observe");
@@ -63,6 +63,6 @@ void reload_begin(struct manager *manager)
 {
 	struct reload *reload = must_calloc(1, sizeof(*reload));
 
-	reload->job = (struct job){ .run = reload_run, .done = reload_done, .manager = manager };
-	worker_submit(manager->store_worker, &reload->job);
+	reload->manager = manager;
+	worker_submit(manager->store_worker, reload_run, reload_done, reload);
 }

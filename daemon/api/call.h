@@ -3,14 +3,13 @@
  * taken one at a time. */
 #pragma once
 
-#include "manager.h"
+#include "api/server.h"
 
-struct client;
-struct port;
+struct api_client;
 
 struct call {
-	struct manager *manager;
-	struct client *client; /* NULL once it has gone */
+	struct api *api;
+	struct api_client *client; /* NULL once it has gone */
 	json_t *parameters;
 	uid_t uid;
 	bool privileged, wants_more, oneway;

@@ -3,16 +3,12 @@
  * answers them between commits. */
 #include "api/call.h"
 #include "base/text.h"
-#include "clock.h"
-#include "collect/port.h"
-#include "recorder.h"
 #include "store/query.h"
 
 /* A client that hangs up leaves its question behind, so the number of clients is no limit. */
 #define MAX_OPEN_QUESTIONS 256
 
 struct question {
-	struct job job;
 	struct call *call;
 	const json_t *parameters; /* the call's, which nothing changes */
 	int (*answer)(struct question *question, struct store *store);
@@ -30,11 +26,10 @@ struct question {
 	struct error error;
 };
 
-static void question_run(struct job *job)
+static void question_run(void *job, void *store)
 {
-	struct question *question = (struct question *)job;
+	struct question *question = job;
 	const char *name = json_get_text(question->parameters, "port");
-	struct store *store = job->manager->store;
 
 	/* A port that is gone, or that came with an import, is known only to the store. */
 	if (name && !question->port_known)
@@ -44,11 +39,11 @@ static void question_run(struct job *job)
 		question->result = question->answer(question, store);
 }
 
-static void question_done(struct job *job)
+static void question_done(void *job)
 {
-	struct question *question = (struct question *)job;
+	struct question *question = job;
 
-	job->manager->open_questions--;
+	question->call->api->open_questions--;
 	if (question->result < 0)
 		call_fail(question->call, question->result, "%s", question->error.message);
 	else if (question->reply)
@@ -56,41 +51,37 @@ static void question_done(struct job *job)
 	else
 		call_fail_port(question->call, json_get_text(question->parameters, "port"));
 	json_decref(question->watched);
-	free(question);
 }
 
 static void ask(struct call *call, struct question prepared,
 		int (*answer)(struct question *question, struct store *store))
 {
 	const char *name = json_get_text(call->parameters, "port");
-	const struct port *port = name ? port_by_name(call->manager, name) : NULL;
+	const struct port *port = name ? port_by_name(call->api->ports, name) : NULL;
 
 	/* This refuses a name that several namespaces have. */
 	if (port && !call_get_port(call)) {
 		json_decref(prepared.watched);
 		return;
 	}
-	if (call->manager->open_questions >= MAX_OPEN_QUESTIONS) {
+	if (call->api->open_questions >= MAX_OPEN_QUESTIONS) {
 		json_decref(prepared.watched);
 		call_fail(call, -EBUSY, "%d queries are waiting already; try again",
 			  MAX_OPEN_QUESTIONS);
 		return;
 	}
-	call->manager->open_questions++;
+	call->api->open_questions++;
 
 	struct question *question = must_calloc(1, sizeof(*question));
 
 	*question = prepared;
-	question->job = (struct job){ .run = question_run,
-				      .done = question_done,
-				      .manager = call->manager };
 	question->call = call;
 	question->parameters = call->parameters;
 	question->answer = answer;
 	question->port_known = port;
 	if (port)
 		TEXT_COPY(question->port_id, port->origin.port_id);
-	worker_submit(call->manager->store_worker, &question->job);
+	worker_submit(call->api->store_worker, question_run, question_done, question);
 }
 
 static int answer_show(struct question *question, struct store *store)
@@ -264,8 +255,8 @@ void method_review(struct call *call)
 		return;
 	}
 	question.watched = must(json_object());
-	for (size_t i = 0; i < call->manager->port_count; i++)
-		json_put_flag(question.watched, call->manager->ports[i]->origin.port_id, true);
+	PORTS_EACH(port, call->api->ports)
+		json_put_flag(question.watched, port->origin.port_id, true);
 	ask(call, question, answer_review);
 }
 
@@ -289,6 +280,6 @@ static int answer_import(struct question *question, struct store *store)
 
 void method_import(struct call *call)
 {
-	ask(call, (struct question){ .now_seq = recorder_next_seq(call->manager->recorder) },
+	ask(call, (struct question){ .now_seq = recorder_next_seq(call->api->ports->recorder) },
 	    answer_import);
 }

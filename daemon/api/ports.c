@@ -6,11 +6,10 @@
 #include "api/call.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "clock.h"
-#include "collect/schedule.h"
-#include "collect/watch.h"
-#include "far/far.h"
-#include "recorder.h"
+#include "ports/description.h"
+#include "sources/far_end.h"
+#include "sources/optic.h"
+#include "sources/sampler.h"
 
 static int compare_ports(const void *a, const void *b)
 {
@@ -22,28 +21,28 @@ static int compare_ports(const void *a, const void *b)
 
 void call_fail_port(struct call *call, const char *name)
 {
-	const struct manager *manager = call->manager;
 	char known[200] = "";
+	size_t count = 0;
 
-	for (size_t i = 0; i < manager->port_count && i < 8; i++)
-		TEXT_APPEND(known, "%s%s", i ? ", " : "", manager->ports[i]->origin.port);
+	PORTS_EACH(port, call->api->ports)
+		if (count++ < 8)
+			TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", port->origin.port);
 	call_fail(call, -ENOENT, "there is no port \"%.80s\"; zeroflapd watches %s%s", name,
-		  known[0] ? known : "none", manager->port_count > 8 ? " and more" : "");
+		  known[0] ? known : "none", count > 8 ? " and more" : "");
 }
 
 struct port *call_get_port(struct call *call)
 {
 	const char *name = json_get_text(call->parameters, "port");
-	struct port *port = port_by_name(call->manager, name);
+	struct port *port = port_by_name(call->api->ports, name);
 
 	if (!port) {
 		call_fail_port(call, name);
 		return NULL;
 	}
-	for (size_t i = 0; port->link.netns && i < call->manager->port_count; i++) {
-		const struct port *other = call->manager->ports[i];
-
-		if (other != port && other->present && text_equal(other->origin.port, name) &&
+	PORTS_EACH(other, port->ports) {
+		if (port->link.netns && other != port && other->present &&
+		    text_equal(other->origin.port, name) &&
 		    !text_equal(port->origin.port_id, name)) {
 			call_fail(call, -ENOTUNIQ,
 				  "more than one namespace has a port \"%s\"; use an id, such as "
@@ -55,62 +54,68 @@ struct port *call_get_port(struct call *call)
 	return port;
 }
 
-static json_t *summarise(const struct manager *manager, const struct port *port)
+static json_t *summarise(const struct api *api, const struct port *port)
 {
-	json_t *object = port_to_json(port);
+	const struct merged_reading *merged = sampler_latest(port);
+	const struct optic_reads *reads = optic_reads_of(port);
 	int64_t sampled_us =
-		reading_has_optic(&port->latest) ? port->optic_read_us : port->sampled_us;
+		merged_has(merged, &optic_source) ? reads->last_us : sampler_last_time(port);
+	enum timing timing = link_can(&port->link, PORT_NOTIFIES) ? TIMING_NOTICE : TIMING_COUNTER;
+	json_t *object = port_to_json(port);
 
 	json_put_text(object, "port_id", port->origin.port_id);
-	engine_describe(manager->engine, &port->origin, object);
+	engine_describe(api->ports->recorder->engine, &port->origin, object);
 	json_put_text(object, "timing",
-		      port->link.module_id ? "edge"
-		      : port->link.ifindex ? "notice"
-					   : "counter");
+		      code_name(&timing_codes, port->link.kmod_id ? TIMING_EDGE : timing));
 	if (sampled_us && port->present)
 		json_put_time(object, "sampled", clock_moment(sampled_us).wall);
-	if (port->optic_interval_us)
+	if (reads->interval_us)
 		json_put_number(object, "read_interval_s",
-				round_significant(port->optic_interval_us / SECOND, 3));
-	if (port->present && port->link.ifindex)
+				round_significant(reads->interval_us / SECOND, 3));
+	if (port->present && link_can(&port->link, PORT_HAS_NETDEV))
 		json_put_integer(object, "ifindex", port->link.ifindex);
 	if (port->present && port->link.mtu)
 		json_put_integer(object, "mtu", port->link.mtu);
-	reading_to_json(&port->latest, object);
-	far_describe(manager, port, object);
+	reading_to_json(&merged->latest, object);
+	far_describe(api->far_ends, port, object);
 	return object;
 }
 
 void method_status(struct call *call)
 {
-	struct manager *manager = call->manager;
+	const struct api *api = call->api;
+	const struct config *config = api->ports->config;
 	json_t *daemon = must(json_object()), *ports = must(json_array());
+	ARRAY_OF(const struct port *) sorted = {};
 	struct utsname system;
 
 	if (uname(&system) == 0)
 		json_put_text(daemon, "kernel", system.release);
 	json_put_text(daemon, "version", ZEROFLAP_VERSION);
-	json_put_text(daemon, "host", manager->host.host);
+	json_put_text(daemon, "host", api->ports->recorder->host.host);
 	json_put_time(daemon, "time", clock_now().wall);
-	json_put_time(daemon, "started", clock_moment(manager->started_boot_us).wall);
-	json_put_text(daemon, "mode", manager->config.policy.enforce ? "enforce" : "observe");
-	json_put(daemon, "kernel_module", json_boolean(watch_module_family(manager->watch)));
-	json_put_number(daemon, "read_budget", manager->config.read_budget);
-	json_put_number(daemon, "read_share", round_significant(schedule_share_used(manager), 3));
-	json_put_text(daemon, "store_error", recorder_trouble(manager->recorder));
+	json_put_time(daemon, "started", clock_moment(api->schedule->started_us).wall);
+	json_put_text(daemon, "mode", config->policy.enforce ? "enforce" : "observe");
+	json_put(daemon, "kernel_module", json_boolean(api->ports->kmod_family));
+	json_put_number(daemon, "read_budget", config->read_budget);
+	json_put_number(daemon, "read_share",
+			round_significant(schedule_share_used(api->schedule, clock_boot()), 3));
+	json_put_text(daemon, "store_error", api->ports->recorder->trouble.why.message);
 
-	if (manager->port_count)
-		qsort(manager->ports, manager->port_count, sizeof(struct port *), compare_ports);
 	/* The children of a split that was undone are history. */
-	for (size_t i = 0; i < manager->port_count; i++)
-		if (manager->ports[i]->present || !manager->ports[i]->parent_id[0])
-			json_array_append_new(ports, summarise(manager, manager->ports[i]));
+	PORTS_EACH(port, api->ports)
+		if (port->present || !port->parent_id[0])
+			ARRAY_ADD(sorted, port);
+	ARRAY_SORT(sorted, compare_ports);
+	ARRAY_EACH(port, sorted)
+		json_array_append_new(ports, summarise(api, *port));
+	ARRAY_CLEAR(sorted);
 	call_reply(call, json_pack("{so so}", "daemon", daemon, "ports", ports));
 }
 
-static bool has_feature(const json_t *module, const char *name)
+static bool has_feature(const struct port *port, const char *name)
 {
-	const json_t *features = json_object_get(module, "features");
+	const json_t *features = json_object_get(port_description(port).module->extra, "features");
 
 	for (size_t i = 0; i < json_array_size(features); i++)
 		if (text_equal(json_string_value(json_array_get(features, i)), name))
@@ -119,36 +124,31 @@ static bool has_feature(const json_t *module, const char *name)
 }
 
 /* Why the optic gives no such reading; `by_command` is the feature that a write would unlock. */
-static const char *optic_obstacle(const struct port *port, const json_t *object,
-				  const char *by_command)
+static const char *optic_obstacle(const struct port *port, const char *by_command)
 {
-	const json_t *module = json_object_get(object, "module");
+	struct port_record description = port_description(port);
 
-	if (!json_object_size(module) || json_object_get(object, "module_note"))
-		return json_get_text(object, "module_note")
-			       ?: port->link.ifindex ? "the module has not been read yet"
-						     : "InfiniBand modules cannot be read";
-	if (by_command && has_feature(module, by_command) && port->commands_obstacle)
-		return port->commands_obstacle;
-	return has_feature(module, "vdm") || (by_command && has_feature(module, by_command))
+	if (description.module_note || codec_is_empty(&transceiver_schema, description.module))
+		return description.module_note ?: port_kinds[port->link.kind].optic_unread;
+	if (has_feature(port, by_command) && optic_reads_of(port)->commands_obstacle)
+		return optic_reads_of(port)->commands_obstacle;
+	return has_feature(port, "vdm") || has_feature(port, by_command)
 		       ? "the module has not reported it"
 		       : "the module does not measure it";
 }
 
 /* The three readings that predict a flap are worth an explanation when they are missing. */
-static json_t *explain_missing(const struct port *port, const json_t *object)
+static json_t *explain_missing(const struct port *port, const struct reading *latest)
 {
-	const struct reading *latest = &port->latest;
 	const char *nic = port->link.netns ? "the NIC is in another namespace" : NULL;
-	bool needs_write = has_feature(json_object_get(object, "module"), "snr-page") &&
-			   port->commands_obstacle;
+	bool needs_write = has_feature(port, "snr-page") && optic_reads_of(port)->commands_obstacle;
 	json_t *missing = must(json_object());
 
 	if (!latest->length[METRIC_MEDIA_SNR])
 		json_put(missing, "snr",
 			 json_from_format(
 				 "%s%s", needs_write ? "page 14h must be selected first, and " : "",
-				 optic_obstacle(port, object, "snr-page")));
+				 optic_obstacle(port, "snr-page")));
 	if (!latest->length[METRIC_MEDIA_BER] && !latest->length[METRIC_FEC_BER])
 		json_put(missing, "ber",
 			 json_from_format("%s; from the optic: %s",
@@ -156,13 +156,13 @@ static json_t *explain_missing(const struct port *port, const json_t *object)
 						  ?: !latest->length[METRIC_FEC_BITS]
 						     ? "the driver does not count corrected bits"
 						     : "the NIC's takes a few seconds of link",
-					  optic_obstacle(port, object, NULL)));
+					  optic_obstacle(port, NULL)));
 	if (!latest->length[METRIC_FEC_BINS])
 		json_put(missing, "histogram",
 			 json_from_format(
 				 "%s; from the optic: %s",
 				 nic ?: "the driver gives none (the first do in Linux 6.18)",
-				 optic_obstacle(port, object, "cdb")));
+				 optic_obstacle(port, "cdb")));
 	return missing;
 }
 
@@ -178,11 +178,15 @@ void method_show(struct call *call)
 	if (!port)
 		return;
 
-	json_t *object = summarise(call->manager, port);
+	const struct merged_reading *merged = sampler_latest(port);
+	CLEANUP(json_decref) json_t *summary = summarise(call->api, port);
+	/* The summary shares parts of the port's own description. */
+	json_t *object = json_deep_copy(summary);
 
-	if (reading_has_optic(&port->latest))
-		optic_describe_live(&port->image, json_object_get(object, "module"));
-	json_put(object, "unavailable", explain_missing(port, object));
+	if (merged_has(merged, &optic_source))
+		optic_describe_live(&port->optic->image, json_object_get(object, "module"));
+	json_put(object, "unavailable", explain_missing(port, &merged->latest));
+	json_put(object, "sources", merged_sources_to_json(merged));
 	call_reply(call, json_pack("{so}", "port", object));
 }
 
@@ -190,12 +194,11 @@ void method_dump(struct call *call)
 {
 	const struct port *port = call_get_port(call);
 
-	if (port && port->image.count)
-		call_reply(call, json_pack("{so}", "pages", image_to_json(&port->image)));
+	if (port && port->optic->image.count)
+		call_reply(call, json_pack("{so}", "pages", image_to_json(&port->optic->image)));
 	else if (port)
 		call_fail(call, -ENODATA, "%s: %s", port->origin.port,
-			  json_get_text(port->optic_facts, "module_note")
-				  ?: "its module has not been read");
+			  port->facts.module_note ?: "its module has not been read");
 }
 
 static void monitor_record(struct call *call, const struct record *record)
@@ -230,5 +233,6 @@ void method_monitor(struct call *call)
 void method_policy(struct call *call)
 {
 	call_reply(call, json_pack("{so}", "policy",
-				   engine_describe_policy(call->manager->engine) ?: json_object()));
+				   engine_describe_policy(call->api->ports->recorder->engine)
+					   ?: json_object()));
 }

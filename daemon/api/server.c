@@ -3,13 +3,13 @@
 
 #include <libgen.h>
 #include <stdarg.h>
+#include <sys/queue.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "api/call.h"
 #include "base/text.h"
-#include "clock.h"
 #include "varlink/varlink.h"
 
 #define MAX_CLIENTS 2048
@@ -21,9 +21,9 @@
 #define MAX_BACKLOG (4 * MIB)
 #define MAX_TOTAL_BACKLOG (128 * MIB)
 
-struct client {
+struct api_client {
 	struct server *server;
-	LIST_ENTRY(client) link;
+	LIST_ENTRY(api_client) link;
 	int fd;
 	uid_t uid;
 	sd_event_source *source, *resume_source;
@@ -33,10 +33,13 @@ struct client {
 };
 
 struct server {
-	struct manager *manager;
+	struct loop *loop;
+	const char *path;
+	struct api api;
 	int fd;
-	sd_event_source *source, *pause_timer;
-	LIST_HEAD(, client) clients;
+	sd_event_source *source;
+	struct timer pause_timer;
+	LIST_HEAD(, api_client) clients;
 	size_t client_count, total_backlog;
 };
 
@@ -53,7 +56,7 @@ static void call_free(struct call *call)
 	free(call);
 }
 
-static void client_free(struct client *client)
+static void client_free(struct api_client *client)
 {
 	/* A call that a worker has is freed when it comes back. */
 	if (client->call && (client->call->on_record || client->call->on_drained))
@@ -77,7 +80,7 @@ static void client_free(struct client *client)
 static void send_message(struct call *call, json_t *stolen)
 {
 	CLEANUP(json_decref) json_t *message = stolen;
-	struct client *client = call->client;
+	struct api_client *client = call->client;
 
 	if (!client)
 		return;
@@ -144,7 +147,7 @@ void call_fail(struct call *call, int code, const char *format, ...)
 	call_fail_varlink(call, error_of(code), "message", message);
 }
 
-static int begin_call(struct client *client)
+static int begin_call(struct api_client *client)
 {
 	CLEANUP(json_decref) json_t *request = NULL;
 	int r = varlink_take(&client->in,
@@ -157,7 +160,7 @@ static int begin_call(struct client *client)
 	struct call *call = client->call = must_calloc(1, sizeof(*call));
 
 	*call = (struct call){
-		.manager = client->server->manager,
+		.api = &client->server->api,
 		.client = client,
 		.parameters = json_incref(json_object_get(request, "parameters")),
 		.uid = client->uid,
@@ -178,7 +181,7 @@ static int begin_call(struct client *client)
 	return 1;
 }
 
-static void client_step(struct client *client)
+static void client_step(struct api_client *client)
 {
 	size_t before = varlink_buffer_size(&client->out);
 	int r = varlink_flush(&client->out, client->fd);
@@ -209,7 +212,7 @@ static int on_client_resume(sd_event_source *source, void *context)
 
 static int on_client_io(sd_event_source *source, int fd, uint32_t events, void *context)
 {
-	struct client *client = context;
+	struct api_client *client = context;
 
 	if (events & EPOLLIN) {
 		int r = varlink_receive(&client->in, fd);
@@ -223,10 +226,9 @@ static int on_client_io(sd_event_source *source, int fd, uint32_t events, void *
 	return 0;
 }
 
-static int on_pause_over(sd_event_source *source, uint64_t due, void *context)
+static void take_connections(void *context)
 {
-	server_open(((struct manager *)context)->server);
-	return 0;
+	(void)sd_event_source_set_enabled(((struct server *)context)->source, SD_EVENT_ON);
 }
 
 static int on_connection(sd_event_source *source, int listen_fd, uint32_t events, void *context)
@@ -239,16 +241,16 @@ static int on_connection(sd_event_source *source, int listen_fd, uint32_t events
 	/* Out of descriptors, the socket stays readable, and would spin the loop. */
 	if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
 		(void)sd_event_source_set_enabled(source, SD_EVENT_OFF);
-		timer_set(server->pause_timer, clock_boot() + 100 * MILLISECOND);
+		timer_set(&server->pause_timer, clock_boot() + 100 * MILLISECOND);
 	}
 	if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
 	    server->client_count >= (is_privileged(peer.uid) ? MAX_CLIENTS : MAX_READERS))
 		return 0;
 
-	struct client *client = must_calloc(1, sizeof(*client));
-	sd_event *loop = server->manager->loop;
+	struct api_client *client =
+		NEW(struct api_client, .server = server, .fd = fd, .uid = peer.uid);
+	sd_event *loop = server->loop->event;
 
-	*client = (struct client){ .server = server, .fd = fd, .uid = peer.uid };
 	fd = -1;
 	LIST_INSERT_HEAD(&server->clients, client, link);
 	server->client_count++;
@@ -258,9 +260,10 @@ static int on_connection(sd_event_source *source, int listen_fd, uint32_t events
 	return 0;
 }
 
-void server_publish(struct server *server, const struct record *record)
+void server_on_stored(void *context, const struct record *record)
 {
-	struct client *client;
+	struct server *server = context;
+	struct api_client *client;
 
 	LIST_FOREACH(client, &server->clients, link)
 		if (client->call && client->call->on_record)
@@ -295,9 +298,8 @@ static void raise_file_limit(void)
 	}
 }
 
-int server_start(struct manager *manager, struct error *error)
+int server_start(struct loop *loop, const char *path, struct server **ret, struct error *error)
 {
-	const char *path = manager->options.socket_path;
 	CLEANUP(free) char *folder = must(strdup(path));
 	CLEANUP(close) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address;
@@ -313,36 +315,36 @@ int server_start(struct manager *manager, struct error *error)
 	    chmod(path, 0660) < 0 || listen(fd, SOMAXCONN) < 0)
 		return error_set(error, negative_errno(), "cannot listen on %s: %m", path);
 
-	struct server *server = manager->server = must_calloc(1, sizeof(*server));
+	struct server *server = *ret = NEW(struct server, .loop = loop, .path = path, .fd = fd);
 
-	*server = (struct server){ .manager = manager, .fd = fd };
 	fd = -1;
-	r = sd_event_add_io(manager->loop, &server->source, server->fd, EPOLLIN, on_connection,
+	timer_init(&server->pause_timer, loop, take_connections, server);
+	r = sd_event_add_io(loop->event, &server->source, server->fd, EPOLLIN, on_connection,
 			    server);
 	if (r >= 0)
 		r = sd_event_source_set_enabled(server->source, SD_EVENT_OFF);
-	if (r >= 0)
-		r = timer_add(manager, &server->pause_timer, on_pause_over);
 	return r < 0 ? error_set(error, r, "cannot listen on %s: %s", path, strerror(-r)) : 0;
 }
 
-void server_open(struct server *server)
+void server_open(struct server *server, const struct api *api)
 {
-	(void)sd_event_source_set_enabled(server->source, SD_EVENT_ON);
+	server->api = *api;
+	take_connections(server);
 }
 
 void server_free(struct server *server)
 {
 	if (!server)
 		return;
-	for (struct client *client = LIST_FIRST(&server->clients), *next; client; client = next) {
+	for (struct api_client *client = LIST_FIRST(&server->clients), *next; client;
+	     client = next) {
 		next = LIST_NEXT(client, link);
 		(void)varlink_flush(&client->out, client->fd);
 		client_free(client);
 	}
 	sd_event_source_disable_unref(server->source);
-	sd_event_source_disable_unref(server->pause_timer);
-	(void)unlink(server->manager->options.socket_path);
+	timer_clear(&server->pause_timer);
+	(void)unlink(server->path);
 	close_cleanup(&server->fd);
 	free(server);
 }

@@ -2,12 +2,23 @@
 /* The Varlink socket and its clients. No client can make the loop wait. */
 #pragma once
 
-#include "manager.h"
+#include "sources/schedule.h"
 
-/* Binds the socket. Clients wait until server_open(). */
-int server_start(struct manager *manager, struct error *error);
-void server_open(struct server *server);
+/* What the methods answer from. */
+struct api {
+	struct ports *ports;
+	const struct schedule *schedule;
+	struct far_ends *far_ends;
+	struct worker *store_worker;
+	unsigned open_questions; /* to that worker */
+};
+
+struct server;
+
+/* Binds the socket. Clients wait until server_open(). On failure, `ret` is still to be freed. */
+int server_start(struct loop *loop, const char *path, struct server **ret, struct error *error);
+void server_open(struct server *server, const struct api *api);
 void server_free(struct server *server);
 
 /* Give a stored record to the clients that wait for it. */
-void server_publish(struct server *server, const struct record *record);
+void server_on_stored(void *context, const struct record *record);

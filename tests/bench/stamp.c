@@ -12,8 +12,8 @@
 #include <sys/socket.h>
 
 #include "base/text.h"
-#include "clock.h"
-#include "collect/module.h"
+#include "core/clock.h"
+#include "kernel/kmod.h"
 #include "varlink/varlink.h"
 
 static volatile sig_atomic_t stopping;
@@ -34,9 +34,9 @@ static void check(int result, const char *what)
 static void on_event(const struct nlmsghdr *message, void *context)
 {
 	int64_t now = clock_boot();
-	struct module_event event;
+	struct kmod_event event;
 
-	if (!module_parse_event(message, &event))
+	if (!kmod_parse_event(message, &event))
 		return;
 	image_clear(&event.evidence.image);
 	if (event.type == ZEROFLAP_EVENT_TYPE_LINK_DOWN ||

@@ -26,8 +26,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 		fprintf(stderr, "%s\n", error.message);
 		abort();
 	}
-	while (!manager->ready)
-		REQUIRE(sd_event_run(manager->loop, UINT64_MAX) >= 0);
+	while (!manager->loop.ready)
+		REQUIRE(sd_event_run(manager->loop.event, UINT64_MAX) >= 0);
 	return 0;
 }
 
@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0);
 	REQUIRE(send(fd, data, size, 0) == (ssize_t)size && shutdown(fd, SHUT_WR) == 0);
 	do {
-		busy = sd_event_run(manager->loop, PATIENCE_US);
+		busy = sd_event_run(manager->loop.event, PATIENCE_US);
 		REQUIRE(busy >= 0);
 		received = varlink_receive(&in, fd);
 		check_replies(&in);

@@ -8,15 +8,15 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "collect/module.h"
+#include "kernel/kmod.h"
 
 static int list_ports(struct kernel *kernel, uint16_t family)
 {
 	struct link_list ports = {};
-	int r = module_dump_ports(kernel, family, &ports);
+	int r = kmod_dump_ports(kernel, family, &ports);
 
 	for (size_t i = 0; i < ports.count; i++)
-		printf("%s %u %s\n", ports.items[i].name, ports.items[i].module_id,
+		printf("%s %u %s\n", ports.items[i].name, ports.items[i].kmod_id,
 		       ports.items[i].phys_name);
 	free(ports.items);
 	return r;
@@ -24,11 +24,11 @@ static int list_ports(struct kernel *kernel, uint16_t family)
 
 static int replay(struct kernel *kernel, uint16_t family, uint64_t from)
 {
-	struct event_list events = {};
-	int r = module_replay(kernel, family, from, &events);
+	struct kmod_events events = {};
+	int r = kmod_replay(kernel, family, from, &events);
 
 	for (size_t i = 0; i < events.count; i++) {
-		struct module_event *event = &events.items[i];
+		struct kmod_event *event = &events.items[i];
 
 		printf("%" PRIu64 " %" PRIu64 " %d %s %u %zu\n", event->seq, event->lost,
 		       event->type, event->link.name, event->count, event->evidence.image.count);
@@ -67,8 +67,8 @@ static int request(struct kernel *kernel, struct family family, const char *verb
 	if (text_equal(verb, "publish"))
 		return publish(kernel, family.id, numbers[0], numbers[1]);
 	if (text_equal(verb, "read")) {
-		(void)module_read(kernel, (struct module_port){ family.id, numbers[0] }, &transfer,
-				  1, &held_us);
+		(void)kmod_read(kernel, (struct kmod_port){ family.id, numbers[0] }, &transfer, 1,
+				&held_us);
 		return transfer.error;
 	}
 

@@ -6,7 +6,7 @@
  */
 #include <string.h>
 
-#include "collect/module.h"
+#include "kernel/kmod.h"
 
 #define MAX_ERRNO 256
 

@@ -18,8 +18,8 @@
 
 #include "../../tools/zfsim/driver/zfsim_ioctl.h"
 #include "base/text.h"
-#include "clock.h"
-#include "collect/module.h"
+#include "core/clock.h"
+#include "kernel/kmod.h"
 
 #define ALL_SLICES 0xff
 
@@ -235,7 +235,7 @@ static void subscribe(struct storm *storm, int buffer_size)
 	check(setsockopt(mnl_socket_get_fd(storm->listener->socket), SOL_SOCKET, SO_RCVBUFFORCE,
 			 &buffer_size, sizeof(buffer_size)),
 	      "size the buffer");
-	check(module_get_log(storm->kernel, storm->family.id, &epoch, &storm->seq), "get the log");
+	check(kmod_get_log(storm->kernel, storm->family.id, &epoch, &storm->seq), "get the log");
 }
 
 static void report(const struct storm *storm)

@@ -1,121 +1,102 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The steps of a degrade, on a host that is only a few variables: the cases that a lab cannot stage
- * at will. The code under test is included, with its calls to the outside renamed. */
-#define act_finish fake_finish
-#define far_describe fake_far_describe
-#define guards_record fake_guards_record
-#define hook_run fake_hook_run
-#define port_by_name fake_port_by_name
-#define recorder_ledger_fails fake_ledger_fails
-#define recorder_save fake_save
-#define recorder_then fake_then
-#define recorder_trouble fake_trouble
-#define reshape_configure fake_configure
-#define reshape_look fake_look
-#define reshape_switch fake_switch
-#define setup_of fake_setup_of
-#define survey_choose fake_choose
-#define survey_take fake_survey_take
-#define worker_submit_urgent fake_submit
+ * at will. The far end is a hook that writes down what it is asked. */
+#include <semaphore.h>
+#include <stdatomic.h>
 
-#include "act/degrade.c" /* NOLINT(bugprone-suspicious-include) */
-#include "act/steps.c"	 /* NOLINT(bugprone-suspicious-include) */
-#include "support.h"
+#include "actions/dispatch.h"
+#include "actions/transaction.h"
+#include "daemon_rig.h"
+#include "ports/description.h"
+#include "sources/far_end.h"
 
-#define PORT_ID "pci/0000:18:00.0/p0"
-#define KEY CHANGE_KEY_PREFIX PORT_ID
+#define PORT_ID "pci/0000:02:00.0/p0"
+#define KEY TRANSACTION_KEY_PREFIX PORT_ID
 
-static struct host {
-	struct manager manager;
-	struct port port;
-	bool split, far_split, default_route;
+static struct fake_host {
+	struct link_info link;
+	bool split, default_route;
 	bool dark; /* the whole port cannot come up */
-	bool far_end_is_deaf, join_fails, survey_fails, disk_is_full;
-	unsigned hooks_run, switches;
-	struct record *outcome; /* the latest */
+	bool far_end_is_deaf, join_fails, preflight_fails;
+	atomic_bool disk_is_full;
+	unsigned switches;
 
-	/* What the daemon waits for; one at a time. */
-	struct job *job;
-	void (*stored)(struct manager *manager, void *context);
-	hook_done_fn hook_done;
-	bool hook_splits;
-	void *context;
+	/* The store holds back its answer for this step, which is then stored and not yet taken. */
+	const char *stop_step;
+	bool stop_rolling_back;
+	atomic_bool stopped;
+	sem_t go_on;
 } host;
 
-void fake_finish(struct manager *manager, struct record *outcome)
+static struct actions *actions;
+static struct far_ends *far_ends;
+static char hook_log[PATH_MAX];
+
+/* Whether the last of the far end's requests was to degrade; -1 if there was none. */
+static int last_hook_request(void)
 {
-	record_free(host.outcome);
-	host.outcome = outcome;
+	CLEANUP(fclose) FILE *log = fopen(hook_log, "r");
+	char line[4096];
+	int last = -1;
+
+	while (log && fgets(line, sizeof(line), log))
+		last = strstr(line, "\"action\":\"degrade\"") != NULL;
+	return last;
 }
 
-void fake_far_describe(const struct manager *manager, const struct port *port, json_t *object)
+static bool far_split(void)
 {
+	return last_hook_request() == 1 && !host.far_end_is_deaf;
 }
 
-void fake_guards_record(struct manager *manager, const struct survey *survey)
+static void commit(void *job, void *unused)
 {
+	struct commit *commit = job;
+	const json_t *saved = json_object_get(commit->state, KEY);
+
+	rig_commit(job, unused);
+	commit->trouble.with_ledger = host.disk_is_full;
+	TEXT_COPY(commit->trouble.why.message, host.disk_is_full ? "No space left on device" : "");
+	if (saved && text_equal(json_get_text(saved, "step"), host.stop_step) &&
+	    json_get_flag(saved, "rolling_back") == host.stop_rolling_back) {
+		host.stopped = true;
+		sem_wait(&host.go_on);
+	}
 }
 
-void fake_hook_run(struct manager *manager, const char *command, const json_t *input,
-		   int64_t timeout_us, size_t max_output, hook_done_fn done, void *context)
+static int preflight(struct preflight *ret, struct kernel *kernel, struct map *memory)
 {
-	host.hook_splits = text_equal(json_get_text(input, "action"), "degrade");
-	host.hook_done = done;
-	host.context = context;
-}
-
-struct port *fake_port_by_name(const struct manager *manager, const char *name)
-{
-	return &host.port;
-}
-
-void fake_save(struct manager *manager, const char *key, json_t *stolen)
-{
-	if (json_is_null(stolen))
-		json_object_del(manager->saved, key);
-	else
-		json_put(manager->saved, key, stolen);
-}
-
-void fake_then(struct manager *manager, void (*then)(struct manager *manager, void *context),
-	       void *context)
-{
-	host.stored = then;
-	host.context = context;
-}
-
-bool fake_ledger_fails(const struct recorder *recorder)
-{
-	return host.disk_is_full;
-}
-
-const char *fake_trouble(const struct recorder *recorder)
-{
-	return host.disk_is_full ? "No space left on device" : "";
-}
-
-int fake_configure(struct kernel *kernel, const struct setup *setup,
-		   const struct breakout *breakout, const struct shape *shape, struct error *error)
-{
+	if (host.preflight_fails)
+		return -EINTR;
+	if (!host.split)
+		ARRAY_ADD(ret->topology,
+			  { .info = host.link, .default_route = host.default_route });
+	ARRAY_ADD(ret->devlink, { .ifindex = host.link.ifindex, .lanes = 2, .splittable = true });
 	return 0;
 }
 
-int fake_look(struct kernel *kernel, const struct setup *setup, struct shape *ret,
-	      struct error *error)
+static struct saved_config save_config(struct kernel *kernel, const struct topology *topology,
+				       const struct host_link *link)
 {
-	*ret = (struct shape){ .whole = !host.split, .count = host.split ? 2 : 1 };
+	return (struct saved_config){ .link = link->info };
+}
+
+static int read_layout(struct kernel *kernel, const struct saved_config *saved,
+		       struct link_layout *ret, struct error *error)
+{
+	*ret = (struct link_layout){ .whole = !host.split, .count = host.split ? 2 : 1 };
 	for (unsigned i = 0; i < ret->count; i++) {
 		struct link_info *link = &ret->links[i].host.info;
 
-		*link = host.port.link;
+		*link = host.link;
 		link->ifindex += host.split ? 10 + i : 0;
-		link->up = host.split == host.far_split && (host.split || !host.dark);
+		link->up = host.split == far_split() && (host.split || !host.dark);
 	}
 	return 0;
 }
 
-int fake_switch(struct kernel *kernel, const struct setup *setup, const struct breakout *breakout,
-		bool degraded, struct error *error)
+static int switch_mode(struct kernel *kernel, const struct saved_config *saved,
+		       const struct breakout *breakout, bool degraded, struct error *error)
 {
 	if (!degraded && host.join_fails)
 		return error_set(error, -EIO, "the driver refused 1x800");
@@ -124,124 +105,144 @@ int fake_switch(struct kernel *kernel, const struct setup *setup, const struct b
 	return 0;
 }
 
-struct setup fake_setup_of(struct kernel *kernel, const struct topology *topology,
-			   const struct host_link *link)
+static int configure_links(struct kernel *kernel, const struct saved_config *saved,
+			   const struct breakout *breakout, const struct link_layout *layout,
+			   struct error *error)
 {
-	return (struct setup){ .link = link->info };
-}
-
-int fake_choose(const struct survey *survey, const struct manager *manager, const struct port *port,
-		uint32_t bad_lanes, const struct breakout *refused, struct breakout *ret,
-		struct error *error)
-{
-	*ret = (struct breakout){ WAY_SPLIT, 2, 8, 8, bad_lanes, 800000 };
 	return 0;
 }
 
-int fake_survey_take(struct survey *survey, struct kernel *kernel, json_t *memory)
+static bool awaits_udev(const struct link_layout *layout)
 {
-	if (host.survey_fails)
-		return -EINTR;
-	survey->topology =
-		(struct topology){ must_calloc(1, sizeof(struct host_link)), !host.split };
-	survey->topology.links[0] =
-		(struct host_link){ .info = host.port.link, .default_route = host.default_route };
-	return 0;
+	return false;
 }
 
-void fake_submit(struct worker *worker, struct job *job)
+static void start(void)
 {
-	host.job = job;
+	static const struct host_ops ops = { preflight,	  save_config,	   read_layout,
+					     switch_mode, configure_links, awaits_udev };
+	CLEANUP(record_free)
+	struct record *described = record_of(
+		"{'type':'port','time':'2026-03-01T10:00:00Z','port':'eth2','speed_mbps':800000,"
+		"'module':{'host_lane_count':8,'media_lane_count':8,'applications':["
+		"{'host_lane_count':8,'media_lane_count':8,'host_starts':[1]},"
+		"{'host_lane_count':4,'media_lane_count':4,'host_starts':[1,5]}]}}");
+
+	rig_start(commit);
+	port_learn(port_obtain(&rig.ports, &host.link, false), &described->port, NULL,
+		   clock_boot());
+	far_ends = far_ends_new(&rig.loop, &rig.ports);
+	actions = actions_new(&(struct action_context){ &rig.loop, rig.kernel_worker, &ops,
+							&rig.ports, .far_ends = far_ends });
+	actions_resume(actions);
 }
 
-/* Run the daemon until it is idle, or has stored that step and not yet taken it. */
+static void let_the_store_answer(void)
+{
+	host.stop_step = NULL;
+	if (atomic_exchange(&host.stopped, false))
+		sem_post(&host.go_on);
+}
+
+static void kill_daemon(void)
+{
+	rig.loop.stopping = true;
+	let_the_store_answer();
+	rig_stop_workers();
+	actions_free(actions);
+	far_ends_free(far_ends);
+	rig_stop();
+}
+
+/* Run the daemon until it has an outcome, or has stored that step and not yet taken it. */
 static void run_until(const char *step, bool rolling_back)
 {
-	for (;;) {
-		const json_t *saved = json_object_get(host.manager.saved, KEY);
-		struct job *job = TAKE(host.job);
-
-		if (job) {
-			job->run(job);
-			job->done(job);
-		} else if (host.hook_done) {
-			host.hooks_run++;
-			host.far_split = host.hook_splits && !host.far_end_is_deaf;
-			TAKE(host.hook_done)(host.context, &(struct hook_result){});
-		} else if (host.stored && !(text_equal(json_get_text(saved, "step"), step) &&
-					    json_get_flag(saved, "rolling_back") == rolling_back)) {
-			TAKE(host.stored)(&host.manager, host.context);
-		} else {
-			assert_true(!step || host.stored);
-			return;
-		}
-	}
+	record_list_clear(&rig.records);
+	let_the_store_answer();
+	host.stop_rolling_back = rolling_back;
+	host.stop_step = step;
+	RUN_UNTIL(step ? host.stopped : rig_last(RECORD_OUTCOME) != NULL);
 }
 
-static void request(void (*begin)(struct manager *, const struct record *), const char *id)
+static void request(enum action action, const char *id)
 {
-	struct record *record = record_new(RECORD_ACTION, &host.port.origin, clock_now());
+	CLEANUP(record_free)
+	struct record *record =
+		RECORD_NEW(RECORD_ACTION, &port_by_id(&rig.ports, PORT_ID)->origin, clock_now(),
+			   .action = { .id = id,
+				       .action = action,
+				       .undo = ACTION_DEGRADE,
+				       .result = RESULT_REQUESTED });
 
-	json_put_text(record->body, "id", id);
-	begin(&host.manager, record);
-	record_free(record);
+	actions_on_stored(actions, record);
 }
 
 static void kill_and_restart(void)
 {
-	host.stored = NULL;
-	degrade_free_all(&host.manager);
-	degrade_load(&host.manager);
-	degrade_resume(&host.manager);
+	kill_daemon();
+	start();
 }
 
 static void reboot_host(void)
 {
-	TEXT_APPEND(host.manager.host.boot_id, "+");
+	TEXT_APPEND(rig.host.boot_id, "+");
 	host.split = false;
 	kill_and_restart();
+}
+
+static void assert_result(const char *result)
+{
+	assert_string_equal(code_name(&result_codes, rig_last(RECORD_OUTCOME)->outcome.result),
+			    result);
 }
 
 static void assert_ends_whole(const char *result, const char *why)
 {
 	run_until(NULL, false);
-	assert_string_equal(json_get_text(host.outcome->body, "result"), result);
+	assert_result(result);
 	if (why)
-		assert_contains(json_get_text(host.outcome->body, "why"), why);
-	assert_false(host.split || host.far_split);
-	assert_null(host.manager.degrades);
-	assert_int_equal(json_object_size(host.manager.saved), 0);
+		assert_contains(rig_last(RECORD_OUTCOME)->outcome.why, why);
+	assert_false(host.split || far_split());
+	assert_null(json_object_get(rig.ledger, KEY));
+
+	/* Nothing is left of it in memory either. */
+	request(ACTION_RESTORE, "last");
+	run_until(NULL, false);
+	assert_contains(rig_last(RECORD_OUTCOME)->outcome.why, "no change of ours left");
 }
 
 static int host_setup(void **state)
 {
-	host = (struct host){
-		.manager = { .config = config_default(), .host.boot_id = "boot" },
-		.port = { .origin = { .port = "eth0", .port_id = PORT_ID, .boot_id = "boot" },
-			  .link = { .name = "eth0", .ifindex = 2, .admin_up = true, .up = true },
-			  .present = true },
-	};
-	host.manager.saved = must(json_object());
-	host.manager.changing = must(json_object());
-	host.manager.config.ports = (struct port_config){ .far_end_hook = "/far" };
-	return MIN(sd_event_new(&host.manager.loop), 0);
+	rig_install();
+	(void)unlink(hook_log);
+	host = (struct fake_host){ .link = rig_link(2) };
+	TEXT_COPY(host.link.phys_name, "p0");
+	sem_init(&host.go_on, 0, 0);
+	rig.config.ports = (struct port_config){ .hook_timeout_us = MINUTE };
+	TEXT_APPEND(rig.config.ports.far_end_hook, "/usr/bin/tee -a %s", hook_log);
+	start();
+	return 0;
 }
 
 static int host_teardown(void **state)
 {
-	degrade_free_all(&host.manager);
-	record_free(host.outcome);
-	json_decref(host.manager.saved);
-	json_decref(host.manager.changing);
-	sd_event_unref(host.manager.loop);
+	kill_daemon();
 	return 0;
+}
+
+static int choose_hook_log(void **state)
+{
+	int r = folder_setup(state);
+
+	TEXT_APPEND(hook_log, "%s/requests", (const char *)*state);
+	return r;
 }
 
 static void begin_anew_until(const char *step)
 {
 	host_teardown(NULL);
 	host_setup(NULL);
-	request(degrade_begin, "first");
+	request(ACTION_DEGRADE, "first");
 	run_until(step, false);
 }
 
@@ -252,7 +253,7 @@ static void a_reboot_at_any_step_of_a_degrade_puts_the_far_end_back(void **state
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		begin_anew_until(steps[i]);
-		assert_int_equal(host.far_split, i > 0);
+		assert_int_equal(far_split(), i > 0);
 		reboot_host();
 		assert_ends_whole("rolled-back", "the host was restarted");
 	}
@@ -261,9 +262,9 @@ static void a_reboot_at_any_step_of_a_degrade_puts_the_far_end_back(void **state
 static void a_reboot_on_the_way_back_from_a_restore_finishes_the_restore(void **state)
 {
 	begin_anew_until(NULL);
-	assert_true(host.split && host.far_split);
+	assert_true(host.split && far_split());
 	host.dark = true;
-	request(degrade_restore, "second");
+	request(ACTION_RESTORE, "second");
 	run_until("await-links", true);
 	host.dark = false;
 	reboot_host();
@@ -282,13 +283,13 @@ static void a_port_that_is_still_whole_must_pass_the_guards_again(void **state)
 		assert_int_equal(host.switches, 0);
 
 		begin_anew_until(step);
-		host.survey_fails = true;
+		host.preflight_fails = true;
 		kill_and_restart();
 		assert_ends_whole("rolled-back", "cannot list the links and routes");
 
 		/* Its driver was reloaded. */
 		begin_anew_until(step);
-		host.port.link.ifindex++;
+		host.link.ifindex++;
 		kill_and_restart();
 		assert_ends_whole("rolled-back", "no network device");
 	}
@@ -300,37 +301,37 @@ static void a_port_that_was_split_before_the_kill_goes_on(void **state)
 	host.split = host.default_route = true;
 	kill_and_restart();
 	run_until(NULL, false);
-	assert_string_equal(json_get_text(host.outcome->body, "result"), "done");
-	assert_true(host.split && host.far_split);
+	assert_result("done");
+	assert_true(host.split && far_split());
 }
 
 static void a_full_disk_stops_only_the_first_step(void **state)
 {
 	host.disk_is_full = true;
-	request(degrade_begin, "first");
+	request(ACTION_DEGRADE, "first");
 	assert_ends_whole("refused", "its steps cannot be stored: No space left");
-	assert_int_equal(host.hooks_run, 0);
+	assert_int_equal(last_hook_request(), -1);
 
 	begin_anew_until("switch");
 	host.disk_is_full = true;
 	run_until(NULL, false);
-	assert_true(host.split && host.far_split);
-	request(degrade_restore, "second");
+	assert_true(host.split && far_split());
+	request(ACTION_RESTORE, "second");
 	assert_ends_whole("done", NULL);
 }
 
 static void a_rollback_that_failed_here_is_repeated_here_after_a_kill(void **state)
 {
 	host.far_end_is_deaf = host.join_fails = true;
-	request(degrade_begin, "first");
+	request(ACTION_DEGRADE, "first");
 	run_until("await-links", true);
 	kill_and_restart();
 	run_until(NULL, false);
-	assert_string_equal(json_get_text(host.outcome->body, "result"), "failed");
+	assert_result("failed");
 	assert_true(host.split);
 
 	host.join_fails = false;
-	on_timer(NULL, 0, host.manager.degrades);
+	actions_resume(actions); /* which looks at a held port at once */
 	assert_ends_whole("rolled-back", "both ends were put back");
 }
 
@@ -347,5 +348,5 @@ int main(void)
 		ON_A_HOST(a_rollback_that_failed_here_is_repeated_here_after_a_kill),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, choose_hook_log, folder_teardown);
 }

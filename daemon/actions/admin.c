@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Takes ports down and brings them back. */
+#include "actions/executor.h"
+#include "actions/guard.h"
+#include "base/text.h"
+#include "core/log.h"
+
+/* Some drivers refresh their counters only about once a second. */
+#define SETTLE_TIME (3 * SECOND)
+#define WATCH_TIME MINUTE
+
+struct admin_job {
+	struct action_context *context;
+	struct record *request;
+	struct link_info link;
+	bool up;
+
+	struct preflight preflight;
+	bool checked;
+	enum result result;
+	struct error why;
+};
+
+/* Closing a port does not always drop the wire. Then the far end goes on sending into it, so a
+ * port that we closed is watched through its next samples. */
+struct closing {
+	char id[ACTION_ID_SIZE]; /* of the admin-down whose effect is watched, or empty */
+	int64_t at_us;
+	double corrected; /* FEC's count once it had settled, or -1 */
+};
+
+static const struct state_type closing_type = { .size = sizeof(struct closing) };
+
+static void admin_run(void *job, void *kernel)
+{
+	struct admin_job *admin = job;
+	const struct action_record *request = &admin->request->action;
+	int r = admin->up ? 0 : preflight_take_guards(&admin->preflight, kernel, NULL);
+
+	admin->checked = !admin->up && r == 0;
+	if (admin->checked &&
+	    !preflight_admit(&admin->preflight, &admin->link,
+			     (struct waivers){ request->force, request->ignore_rdma },
+			     &admin->why)) {
+		admin->result = RESULT_REFUSED;
+	} else {
+		r = r ?: rtnl_set_admin(kernel, &admin->link, admin->up);
+		admin->result = r < 0 ? RESULT_FAILED : RESULT_DONE;
+		TEXT_COPY(admin->why.message, r < 0 ? rtnl_explain(r) : "");
+	}
+	/* Only the guard records need this, so the port does not wait for it. */
+	if (admin->checked)
+		(void)devlink_list(kernel, &admin->preflight.devlink);
+}
+
+static void admin_done(void *job)
+{
+	struct admin_job *admin = job;
+	const struct port *port = port_by_id(admin->context->ports, admin->request->origin.port_id);
+
+	/* First, so that the engine knows the obstacle when it turns to the rule's next action. */
+	if (admin->checked)
+		guards_record(admin->context->ports, &admin->preflight);
+	if (port && !admin->up && admin->result == RESULT_DONE) {
+		struct closing *closing = port_state(port, &closing_type);
+
+		*closing = (struct closing){ .at_us = clock_boot(), .corrected = -1 };
+		TEXT_COPY(closing->id, admin->request->action.id);
+	}
+	action_answer(admin->context, admin->request, admin->result, admin->why.message);
+	preflight_cleanup(&admin->preflight);
+	record_free(admin->request);
+}
+
+static void set_admin(void *self, const struct record *request)
+{
+	struct action_context *context = self;
+	const struct port *port = port_by_id(context->ports, request->origin.port_id);
+
+	if (!port || !port_has_netdev_here(port))
+		action_answer(context, request, RESULT_FAILED, NO_NETDEV_HERE);
+	else
+		worker_submit_urgent(context->worker, admin_run, admin_done,
+				     NEW(struct admin_job, context, record_copy(request),
+					 port->link,
+					 .up = request->action.action == ACTION_RESTORE));
+}
+
+/* FEC decodes only while both ends hold the link. -1 if the NIC does not count that. */
+static double decoded_in(const struct reading *reading)
+{
+	static const enum metric counters[] = { METRIC_FEC_BINS, METRIC_FEC_BITS,
+						METRIC_FEC_BLOCKS };
+
+	for (size_t i = 0; reading && i < ARRAY_SIZE(counters); i++)
+		if (reading_get(reading, counters[i], 0) >= 0)
+			return reading_get(reading, counters[i], 0);
+	return -1;
+}
+
+static void watch_closing(void *self, const struct record *sample)
+{
+	struct action_context *context = self;
+	const struct port *port = sample->type == RECORD_SAMPLE
+					  ? port_by_id(context->ports, sample->origin.port_id)
+					  : NULL;
+	struct closing *closing = port ? port_state(port, &closing_type) : NULL;
+
+	if (!closing || !closing->id[0] || sample->at.boot < closing->at_us + SETTLE_TIME)
+		return;
+
+	double decoded = decoded_in(sample->parts[PART_LOCAL]);
+
+	if (port->link.admin_up || sample->at.boot > closing->at_us + WATCH_TIME) {
+		closing->id[0] = '\0';
+	} else if (closing->corrected < 0) {
+		closing->corrected = decoded;
+	} else if (decoded > closing->corrected) {
+		const char *note =
+			port->facts.vfs
+				? "the wire is still up, so the far end may go on sending: virtual "
+				  "functions can hold it up; shut the far port"
+				: "the wire is still up, so the far end may go on sending: "
+				  "shut the far port, or set the NIC to drop the link on close";
+
+		log_warning("%s: %s", port->origin.port, note);
+		action_answer_with(context, &port->origin,
+				   &(struct action_record){ .id = closing->id,
+							    .result = RESULT_DONE,
+							    .note = note });
+		closing->id[0] = '\0';
+	}
+}
+
+const struct executor admin_down_executor = {
+	.begin = set_admin,
+	.undo = set_admin,
+	.on_stored = watch_closing,
+};

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "actions/guard.h"
+
+#include "base/text.h"
+
+#define CHECK_INTERVAL (10 * SECOND)
+/* Changes to ports come in bursts. */
+#define REFRESH_DELAY (500 * MILLISECOND)
+
+struct guards {
+	struct loop *loop;
+	struct worker *worker;
+	struct ports *ports;
+	struct timer timer;
+	int64_t due_us;
+	bool busy;
+	struct map rdma_memory; /* the worker's */
+};
+
+struct check_job {
+	struct guards *guards;
+	struct preflight preflight;
+	int result;
+};
+
+struct obstacles {
+	bool known;
+	unsigned arrivals; /* of the port, since a new device has obstacles of its own */
+	bool default_route;
+	int64_t queue_pairs; /* -1 if they cannot be counted */
+	struct error cannot_degrade;
+};
+
+/* Those of the port's last guard record. */
+static const struct state_type recorded_type = { .size = sizeof(struct obstacles) };
+
+static void add_link(struct obstacles *obstacles, const struct preflight *preflight,
+		     const struct port *port)
+{
+	const struct host_link *link = topology_find(&preflight->topology, port->link.ifindex);
+
+	if (!link || !port_has_netdev_here(port))
+		return;
+	obstacles->known = true;
+	obstacles->default_route |= link->default_route;
+	obstacles->queue_pairs = MAX(obstacles->queue_pairs, link->queue_pairs);
+}
+
+static struct obstacles obstacles_of(const struct preflight *preflight, const struct port *port)
+{
+	struct obstacles obstacles = { .arrivals = port->arrivals, .queue_pairs = -1 };
+	struct breakout breakout;
+	struct error why;
+
+	if (!port->present) {
+		/* A port that is split has the obstacles of all its children. */
+		PORTS_EACH(child, port->ports)
+			if (text_equal(child->parent_id, port->origin.port_id))
+				add_link(&obstacles, preflight, child);
+		error_describe(&obstacles.cannot_degrade, "the port is already split");
+	} else if (port->has_facts) {
+		add_link(&obstacles, preflight, port);
+		if (obstacles.known &&
+		    preflight_choose(preflight, port, 0, NULL, &breakout, &why) < 0)
+			obstacles.cannot_degrade = why;
+	}
+	return obstacles;
+}
+
+/* Jobs open and close queue pairs all the time; only whether there are any is news. */
+static bool is_news(const struct obstacles *before, const struct obstacles *now)
+{
+	return !before->known || before->arrivals != now->arrivals ||
+	       before->default_route != now->default_route ||
+	       MIN(before->queue_pairs, 1) != MIN(now->queue_pairs, 1) ||
+	       !text_equal(before->cannot_degrade.message, now->cannot_degrade.message);
+}
+
+void guards_record(const struct ports *ports, const struct preflight *preflight)
+{
+	PORTS_EACH(port, ports) {
+		struct obstacles *recorded = port_state(port, &recorded_type);
+		struct obstacles now = obstacles_of(preflight, port);
+
+		if (!now.known || !is_news(recorded, &now))
+			continue;
+
+		/* The key is released as one that is always there, and the codec leaves out a
+		 * false. */
+		CLEANUP(json_decref)
+		json_t *spelt_out = json_pack("{sb}", "default_route", now.default_route);
+		struct guard_record guard = { .extra = spelt_out,
+					      .default_route = now.default_route,
+					      .rdma_queue_pairs = { now.queue_pairs,
+								    now.queue_pairs >= 0 },
+					      .cannot_degrade = now.cannot_degrade.message };
+
+		*recorded = now;
+		PORT_SUBMIT(port, RECORD_GUARD, clock_boot(), .guard = guard);
+	}
+}
+
+static void check_run(void *data, void *kernel)
+{
+	struct check_job *job = data;
+
+	job->result = preflight_take(&job->preflight, kernel, &job->guards->rdma_memory);
+}
+
+static void check_done(void *data)
+{
+	struct check_job *job = data;
+	struct guards *guards = job->guards;
+
+	if (job->result == 0 && !guards->loop->stopping)
+		guards_record(guards->ports, &job->preflight);
+	guards->busy = false;
+	timer_set(&guards->timer, guards->due_us);
+	preflight_cleanup(&job->preflight);
+}
+
+static void on_due(void *context)
+{
+	struct guards *guards = context;
+
+	guards->busy = true;
+	guards->due_us = clock_boot() + CHECK_INTERVAL;
+	worker_submit(guards->worker, check_run, check_done,
+		      NEW(struct check_job, .guards = guards));
+}
+
+void guards_refresh(struct guards *guards)
+{
+	int64_t soon = clock_boot() + REFRESH_DELAY;
+
+	guards->due_us = MIN(guards->due_us, soon);
+	if (!guards->busy)
+		timer_set(&guards->timer, guards->due_us);
+}
+
+void guards_on_stored(void *context, const struct record *record)
+{
+	if (record->type == RECORD_PORT)
+		guards_refresh(context);
+}
+
+struct guards *guards_new(struct loop *loop, struct worker *worker, struct ports *ports)
+{
+	struct guards *guards = NEW(struct guards, loop, worker, ports, .due_us = NEVER);
+
+	timer_init(&guards->timer, loop, on_due, guards);
+	return guards;
+}
+
+void guards_free(struct guards *guards)
+{
+	if (!guards)
+		return;
+	timer_clear(&guards->timer);
+	map_clear(&guards->rdma_memory, free);
+	free(guards);
+}

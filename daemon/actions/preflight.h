@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The links, routes and queue pairs of the host at one moment, and the actions that they allow. */
+#pragma once
+
+#include "actions/breakout.h"
+#include "kernel/devlink.h"
+#include "kernel/topology.h"
+#include "ports/port.h"
+
+#define NO_NETDEV_HERE "the port has no network device here"
+
+struct preflight {
+	struct topology topology;
+	struct devlink_ports devlink;
+};
+
+/* The guards that a request sets aside. */
+struct waivers {
+	bool force, ignore_rdma;
+};
+
+void preflight_cleanup(struct preflight *preflight);
+
+/* On the kernel worker. See rdma_count_queue_pairs() for `memory`. */
+int preflight_take(struct preflight *preflight, struct kernel *kernel, struct map *memory);
+/* The same without devlink's ports: enough for preflight_admit(). */
+int preflight_take_guards(struct preflight *preflight, struct kernel *kernel, struct map *memory);
+/* Whether the link may be taken away. If not, `error` says why. */
+bool preflight_admit(const struct preflight *preflight, const struct link_info *link,
+		     struct waivers waivers, struct error *error);
+/* How to degrade the port; see breakout_choose(). */
+int preflight_choose(const struct preflight *preflight, const struct port *port, lane_set bad_lanes,
+		     const struct breakout *refused, struct breakout *ret, struct error *error);

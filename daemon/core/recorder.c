@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "core/recorder.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "core/log.h"
+
+#define MAINTENANCE_INTERVAL (2 * SECOND)
+#define HEARTBEAT_INTERVAL (30 * SECOND)
+/* How far the store may fall behind, as on a hung disk, before records are dropped. */
+#define MAX_WAITING_SAMPLES 4096
+#define MAX_WAITING 65536
+
+struct callback {
+	union {
+		void (*on_stored)(void *context, const struct record *record);
+		void (*annotate)(void *context, struct record *record);
+		void (*then)(void *context);
+	};
+	void *context;
+};
+
+struct open_commit {
+	struct commit commit;
+	struct pipeline *pipeline;
+	ARRAY_OF(struct callback) waiters;
+};
+
+/* A port whose records are being dropped. */
+struct dropping {
+	struct origin origin;
+	int64_t since;
+	enum lost lost;
+};
+
+struct pipeline {
+	struct recorder recorder;
+	struct loop *loop;
+	struct worker *worker;
+	job_run_fn commit;
+	ARRAY_OF(struct callback) subscribers, annotators;
+
+	struct open_commit *open;
+	bool committing;
+	struct map dropping; /* by port id */
+
+	/* seq is the boot time plus this, unless that would repeat or go back. It starts at the
+	 * wall time, so it goes on rising on a host that has been reimaged. */
+	int64_t seq_offset, last_seq;
+	int64_t heartbeat_due;
+	sd_event_source *flush_source;
+	struct timer deadline_timer, maintenance_timer;
+};
+
+static struct pipeline *pipeline_of(struct recorder *recorder)
+{
+	return (struct pipeline *)recorder;
+}
+
+static void commit_clear(struct open_commit *open)
+{
+	record_list_clear(&open->commit.records);
+	json_decref(open->commit.state);
+	ARRAY_CLEAR(open->waiters);
+}
+
+static void commit_done(void *job)
+{
+	struct open_commit *done = job;
+	struct pipeline *pipeline = done->pipeline;
+	struct recorder *recorder = &pipeline->recorder;
+	const char *trouble = done->commit.trouble.why.message;
+
+	if (trouble[0] && !recorder->trouble.why.message[0])
+		log_error("recording is incomplete: %s", trouble);
+	else if (!trouble[0] && recorder->trouble.why.message[0])
+		log_info("recording is complete again");
+	recorder->trouble = done->commit.trouble;
+
+	ARRAY_EACH(record, done->commit.records)
+		ARRAY_EACH(subscriber, pipeline->subscribers)
+			subscriber->on_stored(subscriber->context, *record);
+	ARRAY_EACH(waiter, done->waiters)
+		waiter->then(waiter->context);
+	pipeline->committing = false;
+	recorder_flush(recorder);
+	commit_clear(done);
+}
+
+static struct commit *next_commit(struct pipeline *pipeline)
+{
+	if (!pipeline->open)
+		pipeline->open = NEW(struct open_commit, .commit.state = must(json_object()),
+				     .pipeline = pipeline);
+	return &pipeline->open->commit;
+}
+
+static void append(void *context, struct record *record)
+{
+	struct pipeline *pipeline = context;
+	/* What fell due while the host was down is stamped on the last boot's clock. */
+	bool this_boot = text_equal(record->origin.boot_id, pipeline->recorder.host.boot_id);
+
+	pipeline->last_seq =
+		MAX(pipeline->last_seq + 1, this_boot ? record->at.boot + pipeline->seq_offset : 0);
+	record->seq = pipeline->last_seq;
+	ARRAY_EACH(annotator, pipeline->annotators)
+		annotator->annotate(annotator->context, record);
+	record_sync(record); /* TRANSITION */
+	record_list_add(&next_commit(pipeline)->records, record);
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+	struct pipeline *pipeline = pipeline_of(recorder);
+
+	if (!pipeline || !pipeline->open || pipeline->committing)
+		return;
+	MAP_EACH(entry, pipeline->dropping) {
+		const struct dropping *dropping = entry->value;
+		struct gap_record gap = { .since = KNOWN(dropping->since),
+					  .lost = dropping->lost,
+					  .why_code = GAP_DISK_SLOW,
+					  .why = "the disk could not keep up" };
+
+		append(pipeline,
+		       RECORD_NEW(RECORD_GAP, &dropping->origin, clock_now(), .gap = gap));
+	}
+	map_clear(&pipeline->dropping, free);
+	pipeline->committing = true;
+	worker_submit_urgent(pipeline->worker, pipeline->commit, commit_done, TAKE(pipeline->open));
+}
+
+static void drop(struct pipeline *pipeline, struct record *record)
+{
+	struct map_entry *entry = map_obtain(&pipeline->dropping, record->origin.port_id);
+
+	if (!entry->value)
+		entry->value = NEW(struct dropping, record->origin, record->at.wall, LOST_SAMPLES);
+	if (record->type != RECORD_SAMPLE)
+		((struct dropping *)entry->value)->lost = LOST_ANYTHING;
+	record_free(record);
+}
+
+void recorder_submit(struct recorder *recorder, struct record *record)
+{
+	struct pipeline *pipeline = pipeline_of(recorder);
+	bool kept = next_commit(pipeline)->records.count <
+		    (record->type == RECORD_SAMPLE ? MAX_WAITING_SAMPLES : MAX_WAITING);
+
+	engine_reach(recorder->engine, record);
+	if (kept)
+		append(pipeline, record);
+	(void)engine_feed(recorder->engine, record);
+	if (!kept)
+		drop(pipeline, record);
+}
+
+void recorder_save(struct recorder *recorder, const char *key, json_t *stolen)
+{
+	json_put(next_commit(pipeline_of(recorder))->state, key, stolen);
+}
+
+void recorder_then(struct recorder *recorder, void (*then)(void *context), void *context)
+{
+	struct pipeline *pipeline = pipeline_of(recorder);
+
+	next_commit(pipeline);
+	ARRAY_ADD(pipeline->open->waiters, { .then = then, .context = context });
+}
+
+void recorder_subscribe(struct recorder *recorder,
+			void (*on_stored)(void *context, const struct record *record),
+			void *context)
+{
+	ARRAY_ADD(pipeline_of(recorder)->subscribers,
+		  { .on_stored = on_stored, .context = context });
+}
+
+void recorder_add_annotator(struct recorder *recorder,
+			    void (*annotate)(void *context, struct record *record), void *context)
+{
+	ARRAY_ADD(pipeline_of(recorder)->annotators, { .annotate = annotate, .context = context });
+}
+
+int64_t recorder_next_seq(struct recorder *recorder)
+{
+	int64_t by_clock = clock_boot() + pipeline_of(recorder)->seq_offset;
+
+	return MAX(pipeline_of(recorder)->last_seq + 1, by_clock);
+}
+
+/* Runs after every other source of the loop. */
+static int on_idle(sd_event_source *source, void *context)
+{
+	struct pipeline *pipeline = context;
+
+	/* Until then, the engine does not know what happened while the daemon was stopped. */
+	if (pipeline->loop->ready)
+		timer_set(&pipeline->deadline_timer, engine_deadline(pipeline->recorder.engine));
+	recorder_flush(&pipeline->recorder);
+	return 0;
+}
+
+static void on_deadline(void *context)
+{
+	struct recorder *recorder = context;
+
+	engine_advance(recorder->engine, recorder->host.boot_id, clock_now());
+}
+
+static void on_maintenance(void *context)
+{
+	struct pipeline *pipeline = context;
+	struct moment_us now = clock_now();
+
+	/* A port without samples has nothing else to date the start of a gap by. */
+	if (now.boot >= pipeline->heartbeat_due) {
+		recorder_save(&pipeline->recorder, "alive", json_integer(now.wall));
+		pipeline->heartbeat_due = now.boot + HEARTBEAT_INTERVAL;
+	}
+	next_commit(pipeline)->maintain_seq = recorder_next_seq(&pipeline->recorder);
+	timer_set(&pipeline->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
+}
+
+struct recorder *recorder_new(struct loop *loop, struct worker *worker, job_run_fn commit,
+			      const struct policy *policy, const struct origin *host, json_t *saved,
+			      int64_t last_seq)
+{
+	struct moment_us now = clock_now();
+	struct pipeline *pipeline =
+		NEW(struct pipeline, .recorder = { .host = *host, .saved = saved }, .loop = loop,
+		    .worker = worker, .commit = commit, .last_seq = last_seq,
+		    .seq_offset = MAX(now.wall, last_seq) - now.boot);
+
+	pipeline->recorder.engine = engine_new(policy, append, pipeline);
+	/* This fails only without memory. */
+	(void)sd_event_add_post(loop->event, &pipeline->flush_source, on_idle, pipeline);
+	must(pipeline->flush_source);
+	timer_init(&pipeline->deadline_timer, loop, on_deadline, &pipeline->recorder);
+	timer_init(&pipeline->maintenance_timer, loop, on_maintenance, pipeline);
+	timer_set(&pipeline->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
+	return &pipeline->recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	struct pipeline *pipeline = pipeline_of(recorder);
+
+	if (!pipeline)
+		return;
+	sd_event_source_disable_unref(pipeline->flush_source);
+	timer_clear(&pipeline->deadline_timer);
+	timer_clear(&pipeline->maintenance_timer);
+	if (pipeline->open)
+		commit_clear(pipeline->open);
+	free(pipeline->open);
+	map_clear(&pipeline->dropping, free);
+	ARRAY_CLEAR(pipeline->subscribers);
+	ARRAY_CLEAR(pipeline->annotators);
+	engine_free(recorder->engine);
+	json_decref(recorder->saved);
+	free(pipeline);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What sysfs knows about the device behind a port. */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "model/reading.h"
+
+#define RDMA_CLASS "/sys/class/infiniband/"
+#define RDMA_PORTS RDMA_CLASS "*/ports/*"
+#define RDMA_FOLDER_SIZE 160
+#define RDMA_NETDEV_SIZE 32
+
+/* What a driver's name for a port says, as in "p1" or "p1s3"; -1 for what it does not. */
+struct panel_name {
+	int port, child;
+};
+
+struct panel_name device_panel_name(const struct link_info *link);
+
+/* Whether the port has a cable of its own: not a virtual function, a representor or a radio. */
+bool device_has_cable(const struct link_info *link);
+
+/* Its virtual functions' addresses; NULL if it has none. */
+json_t *device_list_vfs(const struct link_info *link);
+/* The errors of its PCIe link, as seen from both ends. */
+void device_read_aer(const struct link_info *link, struct reading *reading);
+
+bool device_is_infiniband(const char *folder);
+/* The folder of the RDMA port that it is, or that runs over it; otherwise an empty text. */
+void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE]);
+/* The link that the RDMA port in that folder sends through, or an empty text. */
+void device_rdma_netdev(const char *folder, char netdev[RDMA_NETDEV_SIZE]);
+/* Describe the RDMA port in that folder: "mlx5_0/1" and its device. */
+void device_describe_rdma(const char *folder, struct link_info *link);

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kernel/named_counters.h"
+
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <math.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "kernel/sysfs.h"
+
+#define MAX_COUNTERS 65536
+
+/* The first name that a port has wins. */
+static const struct {
+	enum counter_place place;
+	const char *name;
+	enum metric metric;
+	unsigned element;
+} names[] = {
+	/* mlx5 */
+	{ ETHTOOL_S, "rx_corrected_bits_phy", METRIC_FEC_BITS, 0 },
+	{ ETHTOOL_S, "rx_err_lane_0_phy", METRIC_FEC_LANE_BITS, 0 },
+	{ ETHTOOL_S, "rx_err_lane_1_phy", METRIC_FEC_LANE_BITS, 1 },
+	{ ETHTOOL_S, "rx_err_lane_2_phy", METRIC_FEC_LANE_BITS, 2 },
+	{ ETHTOOL_S, "rx_err_lane_3_phy", METRIC_FEC_LANE_BITS, 3 },
+	{ ETHTOOL_S, "rx_crc_errors_phy", METRIC_CRC_ERRORS, 0 },
+	{ ETHTOOL_S, "rx_symbol_err_phy", METRIC_SYMBOL_ERRORS, 0 },
+	{ ETHTOOL_S, "link_down_events_phy", METRIC_DOWN_EVENTS, 0 },
+	{ ETHTOOL_S, "module_unplug", METRIC_UNPLUGS, 0 },
+	{ RDMA_HW, "roce_adp_retrans", METRIC_RDMA_RETRIES, 0 },
+	{ RDMA_HW, "req_transport_retries_exceeded", METRIC_RDMA_GAVE_UP, 0 },
+	{ RDMA_HW, "local_ack_timeout_err", METRIC_RDMA_TIMEOUTS, 0 },
+	{ RDMA_HW, "out_of_sequence", METRIC_RDMA_SEQUENCE, 0 },
+	{ RDMA_HW, "np_cnp_sent", METRIC_RDMA_CNP_SENT, 0 },
+	{ RDMA_HW, "rp_cnp_handled", METRIC_RDMA_CNP_TAKEN, 0 },
+	/* bnxt */
+	{ ETHTOOL_S, "rx_corrected_bits", METRIC_FEC_BITS, 0 },
+	{ ETHTOOL_S, "rx_fec_corrected_blocks", METRIC_FEC_BLOCKS, 0 },
+	{ ETHTOOL_S, "rx_fec_uncorrectable_blocks", METRIC_FEC_LOST, 0 },
+	{ ETHTOOL_S, "rx_fcs_err_frames", METRIC_CRC_ERRORS, 0 },
+	{ ETHTOOL_S, "rx_pcs_symbol_err", METRIC_SYMBOL_ERRORS, 0 },
+	{ ETHTOOL_S, "link_down_events", METRIC_DOWN_EVENTS, 0 },
+	{ RDMA_HW, "seq_err_naks_rcvd", METRIC_RDMA_RETRIES, 0 },
+	{ RDMA_HW, "max_retry_exceeded", METRIC_RDMA_GAVE_UP, 0 },
+	{ RDMA_HW, "to_retransmits", METRIC_RDMA_TIMEOUTS, 0 },
+	{ RDMA_HW, "oos_drop_count", METRIC_RDMA_SEQUENCE, 0 },
+	{ RDMA_HW, "tx_cnp_pkts", METRIC_RDMA_CNP_SENT, 0 },
+	{ RDMA_HW, "rx_cnp_pkts", METRIC_RDMA_CNP_TAKEN, 0 },
+	/* rdma_rxe */
+	{ RDMA_HW, "completer_retry_err", METRIC_RDMA_RETRIES, 0 },
+	{ RDMA_HW, "retry_exceeded_err", METRIC_RDMA_GAVE_UP, 0 },
+	{ RDMA_HW, "out_of_seq_request", METRIC_RDMA_SEQUENCE, 0 },
+	/* Any native InfiniBand port. They mean little on RoCE. */
+	{ RDMA_IB, "link_downed", METRIC_DOWN_EVENTS, 0 },
+	{ RDMA_IB, "link_error_recovery", METRIC_IB_RECOVERIES, 0 },
+	{ RDMA_IB, "symbol_error", METRIC_SYMBOL_ERRORS, 0 },
+};
+
+static bool is_wanted(const struct reading *reading, size_t entry)
+{
+	return isnan(reading_get(reading, names[entry].metric, names[entry].element));
+}
+
+static int ethtool_ioctl(struct kernel *kernel, const char *name, void *command)
+{
+	struct ifreq request = { .ifr_data = command };
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
+	return ioctl(mnl_socket_get_fd(kernel->route->socket), SIOCETHTOOL, &request) < 0
+		       ? negative_errno()
+		       : 0;
+}
+
+/* The kernel writes as many entries as the driver has at that moment, whatever room there is. So
+ * the room ends at a page that turns an overrun into EFAULT. Untouched pages cost nothing. */
+struct guarded {
+	void *data;
+	size_t size;
+};
+
+static struct guarded guarded_new(size_t size)
+{
+	size_t page = sysconf(_SC_PAGESIZE), room = (size / page + 2) * page;
+	char *data = mmap(NULL, room + page, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	must(data == MAP_FAILED || mprotect(data + room, page, PROT_NONE) < 0 ? NULL : data);
+	return (struct guarded){ data, room + page };
+}
+
+static void guarded_cleanup(const struct guarded *guarded)
+{
+	(void)munmap(guarded->data, guarded->size);
+}
+
+int named_counters_read_nic(struct kernel *kernel, const char *name, struct reading *reading)
+{
+	CLEANUP(guarded)
+	struct guarded string_room = guarded_new((size_t)MAX_COUNTERS * ETH_GSTRING_LEN);
+	CLEANUP(guarded) struct guarded value_room = guarded_new(MAX_COUNTERS * sizeof(uint64_t));
+	struct ethtool_gstrings *strings = string_room.data;
+	struct ethtool_stats *values = value_room.data;
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+	uint32_t index[ARRAY_SIZE(names)];
+	bool any = false;
+
+	strings->cmd = ETHTOOL_GSTRINGS;
+	strings->string_set = ETH_SS_STATS;
+	values->cmd = ETHTOOL_GSTATS;
+
+	/* The kernel warns if it is asked for a list that is empty. */
+	int r = ethtool_ioctl(kernel, name, &info)
+			?: info.n_stats ? ethtool_ioctl(kernel, name, strings)
+					: -EOPNOTSUPP;
+
+	if (r < 0)
+		return r;
+	for (size_t entry = 0; entry < ARRAY_SIZE(names); entry++) {
+		index[entry] = names[entry].place == ETHTOOL_S && is_wanted(reading, entry)
+				       ? 0
+				       : strings->len;
+		while (index[entry] < strings->len &&
+		       strncmp((char *)strings->data + (size_t)index[entry] * ETH_GSTRING_LEN,
+			       names[entry].name, ETH_GSTRING_LEN) != 0)
+			index[entry]++;
+		any |= index[entry] < strings->len;
+	}
+	r = any ? ethtool_ioctl(kernel, name, values) : -EOPNOTSUPP;
+	if (r < 0)
+		return r;
+
+	/* The list changes with the number of channels. */
+	for (size_t entry = 0; values->n_stats == strings->len && entry < ARRAY_SIZE(names);
+	     entry++)
+		if (index[entry] < strings->len && is_wanted(reading, entry))
+			reading_set(reading, names[entry].metric, names[entry].element,
+				    (double)values->data[index[entry]]);
+	return 0;
+}
+
+void named_counters_read_rdma(const char *folder, enum counter_place place, struct reading *reading)
+{
+	for (size_t entry = 0; entry < ARRAY_SIZE(names); entry++) {
+		if (names[entry].place != place || !is_wanted(reading, entry))
+			continue;
+
+		int64_t count = sysfs_number("%s/%s/%s", folder,
+					     place == RDMA_HW ? "hw_counters" : "counters",
+					     names[entry].name);
+
+		if (count >= 0)
+			reading_set(reading, names[entry].metric, 0, (double)count);
+	}
+}
+
+void ethtool_identify(struct kernel *kernel, const char *name, char driver[32], char firmware[32])
+{
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+
+	(void)ethtool_ioctl(kernel, name, &info);
+	snprintf(driver, 32, "%.31s", info.driver);
+	snprintf(firmware, 32, "%.31s", info.fw_version);
+}

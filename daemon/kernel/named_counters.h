@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Counters that have no standard message, by the names that drivers give them. */
+#pragma once
+
+#include "kernel/kernel.h"
+#include "model/reading.h"
+
+enum counter_place {
+	ETHTOOL_S,
+	RDMA_HW, /* the driver's own, in hw_counters */
+	RDMA_IB, /* those of the InfiniBand specification */
+};
+
+/* From "ethtool -S", for the metrics that `reading` lacks. -EOPNOTSUPP if no name is known. */
+int named_counters_read_nic(struct kernel *kernel, const char *name, struct reading *reading);
+/* From the folder of an RDMA port in sysfs. */
+void named_counters_read_rdma(const char *folder, enum counter_place place,
+			      struct reading *reading);
+
+/* Empty if the driver does not say. */
+void ethtool_identify(struct kernel *kernel, const char *name, char driver[32], char firmware[32]);

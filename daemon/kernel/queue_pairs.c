@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "kernel/queue_pairs.h"
+
+#include <rdma/rdma_netlink.h>
+
+#include "base/text.h"
+#include "kernel/device.h"
+#include "kernel/sysfs.h"
+
+/* From enum ib_qp_type and enum ib_qp_state, which no header for userspace has in full. */
+#define QP_TYPE_GSI 1
+#define QP_STATE_RTR 2
+#define QP_STATE_SQE 5
+
+struct rdma_device {
+	char name[64];
+	int64_t index, total; /* the index is -1 until it is found */
+};
+
+struct queue_pair_count {
+	int64_t total, active;
+};
+
+static void on_resource(const struct nlattr *nest, void *context)
+{
+	struct attributes entry = attributes_of_nest(nest);
+	struct rdma_device *device = context;
+	char name[8];
+
+	ATTRIBUTE_STRING(name, entry.of[RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME]);
+	if (text_equal(name, "qp"))
+		device->total = (int64_t)attribute_number(
+			entry.of[RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_CURR], 0);
+}
+
+static void on_summary(const struct nlmsghdr *message, void *context)
+{
+	struct attributes attributes = attributes_of_message(message, 0);
+	const struct nlattr *summary = attributes.of[RDMA_NLDEV_ATTR_RES_SUMMARY];
+	struct rdma_device *device = context;
+	char name[sizeof(device->name)];
+
+	ATTRIBUTE_STRING(name, attributes.of[RDMA_NLDEV_ATTR_DEV_NAME]);
+	if (!summary || !text_equal(name, device->name))
+		return;
+	device->index = (int64_t)attribute_number(attributes.of[RDMA_NLDEV_ATTR_DEV_INDEX], 0);
+	attributes_visit(PAYLOAD_OF_NEST(summary), RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY, on_resource,
+			 device);
+}
+
+static void on_queue_pair(const struct nlattr *nest, void *context)
+{
+	struct attributes entry = attributes_of_nest(nest);
+	uint64_t state = attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_STATE], 0);
+
+	*(int64_t *)context +=
+		attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_TYPE], 0) > QP_TYPE_GSI &&
+		state >= QP_STATE_RTR && state <= QP_STATE_SQE;
+}
+
+static void on_queue_pairs(const struct nlmsghdr *message, void *context)
+{
+	const struct nlattr *table = attributes_of_message(message, 0).of[RDMA_NLDEV_ATTR_RES_QP];
+
+	if (table)
+		attributes_visit(PAYLOAD_OF_NEST(table), RDMA_NLDEV_ATTR_RES_QP_ENTRY,
+				 on_queue_pair, context);
+}
+
+static struct nlmsghdr *begin_dump(struct netlink *netlink, int command)
+{
+	return netlink_begin(netlink, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP);
+}
+
+/* The socket is opened only for a device that exists, since opening it would load ib_core. */
+static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
+{
+	CLEANUP(netlink_free) struct netlink *netlink = NULL;
+	struct queue_pair_count *known = memory ? map_get(memory, rdma->name) : NULL;
+	struct rdma_device device = { .index = -1 };
+	int64_t active = 0;
+
+	snprintf(device.name, sizeof(device.name), "%.*s", (int)strcspn(rdma->name, "/"),
+		 rdma->name);
+	if (netlink_open(NETLINK_RDMA, false, &netlink) < 0)
+		return -1;
+	begin_dump(netlink, RDMA_NLDEV_CMD_RES_GET);
+	if (netlink_talk(netlink, on_summary, &device) < 0 || device.index < 0)
+		return -1;
+	if (known && known->active && known->total == device.total)
+		return known->active;
+
+	struct nlmsghdr *message = begin_dump(netlink, RDMA_NLDEV_CMD_RES_QP_GET);
+
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device.index);
+	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, rdma->number + 1);
+	if (netlink_talk(netlink, on_queue_pairs, &active) < 0)
+		return -1;
+	if (memory && !known)
+		known = map_obtain(memory, rdma->name)->value = must_calloc(1, sizeof(*known));
+	if (known)
+		*known = (struct queue_pair_count){ device.total, active };
+	return active;
+}
+
+static bool mark_carriers(struct topology *topology, const char *folder,
+			  const struct link_info *rdma)
+{
+	char netdev[RDMA_NETDEV_SIZE], function[sizeof(rdma->device)];
+	bool any = false;
+
+	device_rdma_netdev(folder, netdev);
+	topology_mark(topology, topology_find_name(topology, netdev));
+	(void)sysfs_link_name(function, sizeof(function), "%s/../../device/physfn", folder);
+	ARRAY_EACH(link, *topology) {
+		link->marked |= link->info.physical && link->info.number == rdma->number &&
+				(text_equal(link->info.device, rdma->device) ||
+				 text_equal(link->info.device, function));
+		any |= link->marked;
+	}
+	return any;
+}
+
+void rdma_count_queue_pairs(struct topology *topology, struct map *memory)
+{
+	CLEANUP(globfree) glob_t folders = sysfs_glob(RDMA_PORTS);
+
+	for (size_t folder = 0; folder < folders.gl_pathc; folder++) {
+		struct link_info rdma = {};
+
+		device_describe_rdma(folders.gl_pathv[folder], &rdma);
+		if (!mark_carriers(topology, folders.gl_pathv[folder], &rdma))
+			continue;
+
+		int64_t count = count_on_port(&rdma, memory);
+
+		ARRAY_EACH(link, *topology) {
+			if (link->marked && link->queue_pairs >= 0)
+				link->queue_pairs = count < 0 ? -1 : link->queue_pairs + count;
+			link->marked = false;
+		}
+	}
+}

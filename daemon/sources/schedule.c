@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sources/schedule.h"
+
+/* Enough to save up for identifying a few optics at once. */
+#define MAX_CREDIT (500 * MILLISECOND)
+/* A suspect's wait counts this many times: it comes first, but starves nobody. */
+#define SUSPECT_WEIGHT 8
+
+struct port_wants {
+	bool sample, snapshot;
+	bool suspect; /* as the round began */
+};
+
+struct optic_times {
+	int64_t tried_us, rest_until_us;
+};
+
+static const struct state_type wants_type = { .size = sizeof(struct port_wants) };
+static const struct state_type times_type = { .size = sizeof(struct optic_times) };
+
+struct schedule schedule_make(struct ports *ports, int64_t now_us)
+{
+	return (struct schedule){ ports, now_us, .credit_us = MAX_CREDIT, .credited_us = now_us };
+}
+
+/* Credit comes only here, so that it goes to the head of the line and not to whoever is next. */
+int64_t schedule_begin_round(struct schedule *schedule, int64_t now_us)
+{
+	int64_t interval = schedule->ports->config->sample_interval_us;
+	double budget = schedule->ports->config->read_budget;
+	int64_t earned = (int64_t)((double)(now_us - schedule->credited_us) * budget);
+
+	schedule->credit_us = MIN(schedule->credit_us + earned,
+				  MAX(MAX_CREDIT, (int64_t)((double)interval * budget)));
+	schedule->credited_us = now_us;
+	schedule->round_us = schedule->round_us ?: now_us;
+	schedule->round_us += (now_us - schedule->round_us) / interval * interval;
+	return schedule->round_us + interval;
+}
+
+void schedule_want_sample(const struct port *port, bool suspect)
+{
+	struct port_wants *wants = port_state(port, &wants_type);
+
+	wants->sample = true;
+	wants->suspect = suspect;
+}
+
+void schedule_want_snapshot(const struct port *port)
+{
+	((struct port_wants *)port_state(port, &wants_type))->snapshot = true;
+}
+
+static int64_t urgency(const struct schedule *schedule, const struct port *port, int64_t now_us)
+{
+	const struct port_wants *wants = port_state(port, &wants_type);
+
+	if (!port->present || !(wants->sample || wants->snapshot))
+		return -1;
+	if (wants->snapshot)
+		return NEVER;
+
+	const struct optic_times *optic = states_get(&port->optic->states, &times_type);
+
+	/* Another port has just read the optic, so this costs little, and waiting would age it. */
+	if (optic->tried_us >= schedule->round_us && port_shares_optic(port))
+		return NEVER - 1;
+	return (now_us - optic->tried_us) * (wants->suspect ? SUSPECT_WEIGHT : 1);
+}
+
+struct turn schedule_next(struct schedule *schedule, int64_t now_us)
+{
+	struct turn turn = {};
+	int64_t most = -1;
+
+	PORTS_EACH(port, schedule->ports) {
+		int64_t own = urgency(schedule, port, now_us);
+
+		if (own > most) {
+			most = own;
+			turn.port = port;
+		}
+	}
+	if (!turn.port)
+		return turn;
+
+	struct port_wants *wants = port_state(turn.port, &wants_type);
+	struct optic_times *optic = states_get(&turn.port->optic->states, &times_type);
+
+	turn.for_snapshot = wants->snapshot;
+	turn.within_budget = schedule->credit_us > 0 && now_us >= optic->rest_until_us;
+	turn.reuse_since_us =
+		!turn.for_snapshot && port_shares_optic(turn.port) ? schedule->round_us : NEVER;
+	if (turn.within_budget)
+		optic->tried_us = now_us;
+	wants->sample &= turn.for_snapshot;
+	wants->snapshot = false;
+	return turn;
+}
+
+void schedule_charge(struct schedule *schedule, int64_t held_us, int64_t boot_us)
+{
+	if (boot_us < schedule->started_us)
+		return;
+	schedule->credit_us -= held_us;
+	schedule->spent_us += held_us;
+}
+
+/* An optic that hangs must leave half of the budget to the others. */
+void schedule_rest(const struct schedule *schedule, struct optic *optic, int64_t held_us,
+		   int64_t now_us)
+{
+	struct optic_times *times = states_get(&optic->states, &times_type);
+
+	times->rest_until_us =
+		now_us + (int64_t)(2 * (double)held_us / schedule->ports->config->read_budget);
+}
+
+double schedule_share_used(const struct schedule *schedule, int64_t now_us)
+{
+	return (double)schedule->spent_us / (double)(now_us - schedule->started_us);
+}
