@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "model/telemetry_parser.h"
 
+#include <ctype.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/text.h"
@@ -33,6 +34,12 @@ static bool take_text(const struct telemetry_parser *parser, char *out, size_t s
 	       text_escape(out, size, text, length);
 }
 
+static bool is_named(const char *name, const void *text, size_t length)
+{
+	return length && *name == *(const char *)text && strlen(name) == length &&
+	       !memcmp(name, text, length);
+}
+
 /* They come in the order of the table, so the search begins after the last one. */
 static bool on_reading_key(struct telemetry_parser *parser, const char *text, size_t length)
 {
@@ -43,7 +50,7 @@ static bool on_reading_key(struct telemetry_parser *parser, const char *text, si
 		int id = parser->id = parser->id + 1 < count ? parser->id + 1 : 0;
 		const char *name = is_flag ? flag_table[id].name : metric_table[id].name;
 
-		if (strlen(name) == length && !memcmp(name, text, length))
+		if (is_named(name, text, length))
 			return is_flag ? !parser->reading->flag_read[id]
 				       : !parser->reading->length[id];
 	}
@@ -59,8 +66,7 @@ static int on_key(void *context, const unsigned char *text, size_t length)
 		return on_reading_key(parser, (const char *)text, length);
 	for (int key = parser->in_far ? KEY_METRICS : KEY_TYPE;
 	     key < (parser->in_far ? KEY_COUNT : KEY_SOURCE); key++)
-		if (strlen(key_names[key]) == length && !memcmp(key_names[key], text, length) &&
-		    !(*seen >> key & 1)) {
+		if (is_named(key_names[key], text, length) && !(*seen >> key & 1)) {
 			parser->key = key;
 			*seen |= 1U << key;
 			return true;
@@ -114,30 +120,47 @@ static bool on_element(struct telemetry_parser *parser, double value)
 	return index < metric_table[parser->id].size;
 }
 
-static int on_double(void *context, double value)
+/* yajl has checked its syntax. Its own conversion, by strtod(), would take a fifth of a replay. */
+static double number_of(const char *text, size_t length, bool *ret_is_integer)
 {
-	struct telemetry_parser *parser = context;
+	const char *at = text + (*text == '-'), *end = text + length, *point = NULL;
+	int64_t digits = 0;
 
-	if (parser->reading)
-		return on_element(parser, value);
-	parser->record->far.age_s = (maybe_number)KNOWN(value);
-	/* The codec would keep 2.0 as it is spelt. */
-	return parser->key == KEY_AGE && value != trunc(value);
+	for (; at < end && (isdigit((unsigned char)*at) || *at == '.') && digits < SEQ_LIMIT; at++)
+		if (*at == '.')
+			point = at + 1;
+		else
+			digits = digits * 10 + *at - '0';
+	*ret_is_integer = !point && at == end;
+	if (at < end || digits >= SEQ_LIMIT || *text == '-')
+		return strtod(text, NULL);
+	return decimal_value(digits, point ? (int)(point - end) : 0);
 }
 
-static int on_integer(void *context, long long value)
+static int on_number(void *context, const char *text, size_t length)
 {
 	struct telemetry_parser *parser = context;
+	bool is_integer = false;
+	/* Only within an object is it followed by something that ends it. */
+	double value =
+		text >= (const char *)parser->start && text + length < (const char *)parser->end
+			? number_of(text, length, &is_integer)
+			: NAN;
 
+	/* Larger ones, and -0, read differently as integers. */
+	if (!(fabs(value) < 0x1p63) || (!value && signbit(value)))
+		return false;
 	if (parser->reading)
-		return on_element(parser, (double)value);
+		return on_element(parser, value);
 	if (parser->key == KEY_AGE)
-		parser->record->far.age_s = (maybe_number)KNOWN((double)value);
+		parser->record->far.age_s = (maybe_number)KNOWN(value);
 	else if (parser->key == KEY_SEQ || parser->key == KEY_BOOT_US)
-		*(parser->key == KEY_SEQ ? &parser->record->seq : &parser->record->at.boot) = value;
+		*(parser->key == KEY_SEQ ? &parser->record->seq : &parser->record->at.boot) =
+			(int64_t)value;
 	else
 		return false;
-	return value >= 0 && value < SEQ_LIMIT;
+	/* The codec would keep an age of 2.0 as it is spelt. */
+	return value >= 0 && value < SEQ_LIMIT && (is_integer || value != trunc(value));
 }
 
 static int on_null(void *context)
@@ -208,8 +231,8 @@ static int on_object_end(void *context)
 
 struct record *telemetry_parse(const char *text, size_t length)
 {
-	static const yajl_callbacks callbacks = { on_null,	 on_boolean, on_integer,  on_double,
-						  NULL,		 on_string,  on_object,	  on_key,
+	static const yajl_callbacks callbacks = { on_null,	 on_boolean, NULL,	  NULL,
+						  on_number,	 on_string,  on_object,	  on_key,
 						  on_object_end, on_array,   on_array_end };
 	CLEANUP(record_free)
 	struct record *record = record_new(RECORD_OTHER, &(struct origin){}, (struct moment_us){});

@@ -65,17 +65,19 @@ double signal_read(enum signal signal, const struct reading *reading, unsigned l
 	return signal_level(signal, reading_get(reading, signal_table[signal].metric, lane));
 }
 
-/* Sorts the values. */
-static double rank_of(double *values, size_t count, size_t rank)
+/* The value that a sort would put at `rank`. Counting has no branches that noise could mislead. */
+static double rank_of(const double *values, size_t count, size_t rank)
 {
-	for (size_t i = 1; i < count; i++)
-		for (size_t at = i; at && values[at - 1] > values[at]; at--) {
-			double larger = values[at - 1];
+	double found = -INFINITY;
 
-			values[at - 1] = values[at];
-			values[at] = larger;
-		}
-	return values[rank];
+	for (size_t i = 0; i < count; i++) {
+		size_t smaller = 0;
+
+		for (size_t other = 0; other < count; other++)
+			smaller += values[other] < values[i];
+		found = MAX(found, smaller <= rank ? values[i] : found);
+	}
+	return found;
 }
 
 double signal_median(enum signal signal, const struct reading *reading, lane_set lanes)
