@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""zfctl replay on a port-day of samples, which are shared out among more and more ports."""
+"""zfctl replay and zffleet beside jq, on a port-day of samples from more and more ports."""
 import os
 import statistics
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from guest import BUILD
@@ -21,24 +20,26 @@ def scenario(ports):
                     f"at {seconds * 23 // 24}s flap eth0 lane=3 count=3\n"])
 
 
-def replay(path):
-    start = time.perf_counter()
-    child = subprocess.Popen([BUILD / "zfctl", "replay", path], stdout=subprocess.DEVNULL)
+def cpu_seconds(command):
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    return usage.ru_utime + usage.ru_stime
 
 
 def main():
     rows = []
     with tempfile.TemporaryDirectory(prefix="zeroflap-bench-") as scratch:
         script, trace = Path(scratch, "scenario"), Path(scratch, "trace.jsonl")
+        commands = [["jq", "-c", ".type", trace], [BUILD / "zfctl", "replay", trace],
+                    [BUILD / "zffleet", "worst", trace]]
         for ports in [1, 8, 64, 512]:
             script.write_text(scenario(ports))
             with trace.open("w") as out:
                 subprocess.run([BUILD / "zfsim", "trace", script], stdout=out, check=True)
-            runs = [replay(trace) for _ in range(RUNS)]
+            runs = [[cpu_seconds(command) for command in commands] for _ in range(RUNS)]
             rows.append([str(ports), *map(statistics.median, zip(*runs))])
-    table("86,400 samples, on ports", ["seconds", "CPU seconds"], rows)
-    target("a port-day, s", rows[0][1], 5)
-    target("CPU, 512 ports over 8", rows[-1][2] / rows[1][2], 1)
+    table("CPU seconds for 86,400 samples, on ports", ["jq", "zfctl replay", "zffleet worst"], rows)
+    target("zfctl replay over jq, at worst", max(row[2] / row[1] for row in rows), 1)
+    target("zffleet over jq, at worst", max(row[3] / row[1] for row in rows), 1)
+    target("zfctl replay, 512 ports over 8", rows[-1][2] / rows[1][2], 1)
