@@ -27,8 +27,8 @@ void block_header_store(const struct block_header *header, uint8_t bytes[BLOCK_H
 struct block_builder {
 	struct block_header header;
 	struct origin origin;
-	struct builder_column **columns; /* sorted by key */
-	size_t column_count, position;
+	ARRAY_OF(struct builder_column *) columns; /* sorted by key */
+	size_t position;
 	int64_t last_wall;
 };
 

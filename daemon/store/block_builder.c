@@ -18,9 +18,9 @@ struct builder_column {
 
 void builder_clear(struct block_builder *builder)
 {
-	for (size_t i = 0; i < builder->column_count; i++)
-		free(builder->columns[i]);
-	free(builder->columns);
+	for (size_t i = 0; i < builder->columns.count; i++)
+		free(builder->columns.items[i]);
+	free(builder->columns.items);
 	*builder = (struct block_builder){};
 }
 
@@ -38,20 +38,19 @@ static void set_cell(struct block_builder *builder, uint32_t key, double value)
 {
 	size_t at = builder->position;
 
-	while (at > 0 && builder->columns[at - 1]->key >= key)
+	while (at > 0 && builder->columns.items[at - 1]->key >= key)
 		at--;
-	while (at < builder->column_count && builder->columns[at]->key < key)
+	while (at < builder->columns.count && builder->columns.items[at]->key < key)
 		at++;
-	if (at == builder->column_count || builder->columns[at]->key != key) {
-		builder->columns = must_resize(builder->columns, builder->column_count + 1,
-					       sizeof(struct builder_column *));
-		memmove(builder->columns + at + 1, builder->columns + at,
-			(builder->column_count++ - at) * sizeof(struct builder_column *));
-		builder->columns[at] = must_calloc(1, sizeof(struct builder_column));
-		builder->columns[at]->key = key;
+	if (at == builder->columns.count || builder->columns.items[at]->key != key) {
+		ARRAY_ADD(builder->columns, NULL);
+		for (size_t i = builder->columns.count - 1; i > at; i--)
+			builder->columns.items[i] = builder->columns.items[i - 1];
+		builder->columns.items[at] = must_calloc(1, sizeof(struct builder_column));
+		builder->columns.items[at]->key = key;
 	}
 
-	struct builder_column *column = builder->columns[at];
+	struct builder_column *column = builder->columns.items[at];
 
 	column->cells[builder->header.rows] = isfinite(value) ? CELL_VALUE : CELL_UNKNOWN;
 	if (isfinite(value))
@@ -138,9 +137,9 @@ static void put_columns(const struct block_builder *builder, unsigned rows,
 	bytes_put_text(raw, builder->origin.port_id);
 	bytes_put_text(raw, builder->origin.host);
 	bytes_put_text(raw, builder->origin.boot_id);
-	bytes_put_varint(raw, builder->column_count);
-	for (size_t i = 0; i < builder->column_count; i++) {
-		const struct builder_column *column = builder->columns[i];
+	bytes_put_varint(raw, builder->columns.count);
+	for (size_t i = 0; i < builder->columns.count; i++) {
+		const struct builder_column *column = builder->columns.items[i];
 		size_t count = 0;
 
 		for (unsigned row = first; row < first + rows; row++)
@@ -183,7 +182,7 @@ static void finish(struct block_header header, struct bytes *block)
 void builder_encode(const struct block_builder *builder, struct bytes *block)
 {
 	CLEANUP(free)
-	struct column_code *codes = must_resize(NULL, builder->column_count, sizeof(*codes));
+	struct column_code *codes = must_resize(NULL, builder->columns.count, sizeof(*codes));
 	CLEANUP(bytes) struct bytes raw = {};
 
 	block->size = 0;
@@ -192,7 +191,7 @@ void builder_encode(const struct block_builder *builder, struct bytes *block)
 	for (unsigned plane = 0; plane < 8; plane++) {
 		if (plane < 2)
 			compress_section(&raw, block);
-		put_plane(codes, builder->column_count, plane, &raw);
+		put_plane(codes, builder->columns.count, plane, &raw);
 	}
 	compress_section(&raw, block);
 	finish(builder->header, block);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/units.h"
 
 /* Codings 0 to 8 count steps of 1/divisor; these cover the units of registers and of people. */
@@ -76,9 +77,7 @@ static unsigned to_integers(const double *values, size_t count, uint64_t *intege
 
 static int compare_signed(const void *a, const void *b)
 {
-	int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-
-	return (left > right) - (left < right);
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 static uint64_t median(const uint64_t *values, size_t count)

@@ -3,7 +3,6 @@
  * new end. A record keeps its seq, by which it is known if it comes again. */
 #include "base/text.h"
 #include "store/internal.h"
-#include "store/query.h"
 
 static int parse_all(const json_t *objects, int64_t now_seq, struct record_list *records,
 		     struct error *error)
@@ -49,15 +48,15 @@ static void drop_known(struct store *store, struct record **run, size_t count)
 
 	query.minutes = !query.samples;
 
-	CLEANUP(source_free) struct source *stored = query_source(store, &query);
+	CLEANUP(cursor_free) struct cursor *stored = query_cursor(store, &query);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct record *known;
 		int64_t seq = run[i]->seq;
 
-		while ((known = source_peek(stored)) &&
+		while ((known = cursor_peek(stored)) &&
 		       (known->seq < seq || known->type != run[i]->type))
-			record_free(source_take(stored));
+			record_free(cursor_take(stored));
 		if (seq == last_seq || (known && known->seq == seq))
 			record_free(TAKE(run[i]));
 		last_seq = seq;
@@ -93,7 +92,7 @@ static int compare_for_runs(const void *a, const void *b)
 {
 	const struct record *left = *(struct record *const *)a, *right = *(struct record *const *)b;
 
-	return compare_runs(left, right) ?: (left->seq > right->seq) - (left->seq < right->seq);
+	return compare_runs(left, right) ?: COMPARE(left->seq, right->seq);
 }
 
 static int add_all(struct store *store, struct record_list *records)
@@ -107,8 +106,7 @@ static int add_all(struct store *store, struct record_list *records)
 		else
 			added += r = ledger_add_event(store->db, records->items[i]);
 
-	if (telemetry.count)
-		qsort(telemetry.items, telemetry.count, sizeof(struct record *), compare_for_runs);
+	ARRAY_SORT(telemetry, compare_for_runs);
 	for (size_t start = 0, end; r >= 0 && start < telemetry.count; start = end) {
 		for (end = start + 1; end < telemetry.count &&
 				      !compare_runs(telemetry.items[start], telemetry.items[end]);)

@@ -2,12 +2,12 @@
 /* Private to the store. */
 #pragma once
 
+#include "base/map.h"
 #include "store/ledger.h"
+#include "store/query.h"
 #include "store/ring.h"
-#include "store/store.h"
 
 struct ring_slot {
-	char port_id[PORT_ID_SIZE];
 	struct ring *ring; /* NULL if it cannot be opened */
 	bool retry;
 	struct error trouble; /* empty if there is none */
@@ -20,10 +20,9 @@ struct store {
 	int lock_fd;
 	sqlite3 *db;
 	int ledger_error;
-	struct error trouble;	 /* with the ledger; empty if there is none */
-	struct error damage;	 /* a ledger was set aside during this run */
-	struct ring_slot *slots; /* sorted by id */
-	size_t slot_count;
+	struct error trouble; /* with the ledger; empty if there is none */
+	struct error damage;  /* a ledger was set aside during this run */
+	struct map slots;     /* by port id */
 
 	/* What the ledger has not taken yet. */
 	struct record_list backlog;
@@ -35,6 +34,9 @@ struct store {
 
 /* NULL if the port has none. */
 struct ring *store_ring(const struct store *store, const char *port_id);
+
+/* The events of a query that the ledger has not taken yet. */
+struct cursor *backlog_cursor(const struct store *store, const struct query *query);
 
 /* Copy the blocks in the windows of incidents from the rings to the ledger. */
 int freeze_windows(struct store *store, int64_t now_seq);

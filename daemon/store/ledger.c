@@ -2,12 +2,9 @@
 #include "store/ledger.h"
 
 #include "base/text.h"
-#include "base/timestamp.h"
 
 /* "ZFLG", so that some other program's database is not taken for ours. */
 #define APPLICATION_ID 0x5a464c47
-#define TEXT_OF(macro) TEXT_OF_EXPANDED(macro)
-#define TEXT_OF_EXPANDED(value) #value
 
 static const char schema[] =
 	"BEGIN;"
@@ -28,10 +25,7 @@ static const char schema[] =
 	" since_seq INTEGER NOT NULL, until_seq INTEGER NOT NULL, copied_seq INTEGER NOT NULL)"
 	" WITHOUT ROWID;"
 	"CREATE INDEX windows_open ON windows (port_id) WHERE copied_seq < until_seq;"
-	"PRAGMA application_id = " TEXT_OF(APPLICATION_ID) ";"
-							   "PRAGMA user_version = " TEXT_OF(
-								   LEDGER_VERSION) ";"
-										   "COMMIT;";
+	"PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;";
 
 /* A commit is in the kernel's hands when it returns, and on the disk at the next checkpoint. */
 static const char settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -60,6 +54,7 @@ static int open_file(const char *path, sqlite3 **db)
 int ledger_open(const char *path, sqlite3 **ret, struct error *error)
 {
 	CLEANUP(sql_close) sqlite3 *db = NULL;
+	CLEANUP(free) char *create = must_format(schema, APPLICATION_ID, LEDGER_VERSION);
 	int64_t version = -1;
 
 	if (open_file(path, &db) == SQLITE_OK) {
@@ -81,7 +76,7 @@ int ledger_open(const char *path, sqlite3 **ret, struct error *error)
 
 	sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 	if ((sqlite3_exec(db, settings, NULL, NULL, NULL) != SQLITE_OK && !version) ||
-	    (!version && sqlite3_exec(db, schema, NULL, NULL, NULL) != SQLITE_OK))
+	    (!version && sqlite3_exec(db, create, NULL, NULL, NULL) != SQLITE_OK))
 		return error_set(error, sql_errno(db), "%s: %s", path, sqlite3_errmsg(db));
 	*ret = TAKE(db);
 	return 0;
@@ -101,25 +96,23 @@ int ledger_note_port(sqlite3 *db, const struct record *record)
 static int widen_window(sqlite3 *db, const struct record *incident)
 {
 	int64_t offset = incident->seq - incident->at.wall;
-	int64_t since =
-		json_get_time(incident->body, "since", incident->at.wall) + offset - WINDOW_BEFORE;
+	int64_t since = record_since(incident) + offset - WINDOW_BEFORE;
 	int64_t until =
-		json_get_time(incident->body, "until", incident->at.wall) + offset + WINDOW_AFTER;
+		VALUE_OR(incident->incident.until, incident->at.wall) + offset + WINDOW_AFTER;
 
 	return sql_run(db,
 		       "INSERT INTO windows VALUES (?1, ?2, ?3, ?4, ?3) ON CONFLICT DO UPDATE SET "
 		       "until_seq = max(until_seq, excluded.until_seq)",
-		       "ssii", json_get_text(incident->body, "id") ?: "",
-		       origin_key(&incident->origin), since, until);
+		       "ssii", incident->incident.id ?: "", origin_key(&incident->origin), since,
+		       until);
 }
 
-static int64_t flaps_of(const struct record *record)
+/* Only release 0.1.0 reads this column, if a host goes back to it. */
+static int64_t flaps_column(const struct record *record)
 {
 	if (record->type == RECORD_RECONFIGURE)
 		return -record_count(record);
-	return record->type == RECORD_LINK_DOWN && !json_get_flag(record->body, "planned")
-		       ? record_count(record)
-		       : 0;
+	return record->type == RECORD_LINK_DOWN && !record->link.planned ? record_count(record) : 0;
 }
 
 int ledger_add_event(sqlite3 *db, const struct record *record)
@@ -133,8 +126,8 @@ int ledger_add_event(sqlite3 *db, const struct record *record)
 	added = sql_run(db, "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
 			"iiisssis", record->seq, (int64_t)checksum(sorted, strlen(sorted)),
 			record->at.wall, origin_key(&record->origin), record_type_name(record),
-			record->type == RECORD_INCIDENT ? json_get_text(record->body, "id") : NULL,
-			flaps_of(record), text);
+			record->type == RECORD_INCIDENT ? record->incident.id : NULL,
+			flaps_column(record), text);
 	if (added > 0 && record->origin.port[0] && record->type != RECORD_GAP)
 		r = ledger_note_port(db, record);
 	if (added > 0 && r >= 0 && record->type == RECORD_INCIDENT)

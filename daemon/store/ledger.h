@@ -3,7 +3,7 @@
  * Readers take a NULL database as an empty one. */
 #pragma once
 
-#include "store/source.h"
+#include "store/cursor.h"
 #include "store/sql.h"
 
 #define LEDGER_VERSION 1
@@ -24,13 +24,13 @@ int ledger_put_state(sqlite3 *db, json_t *state);
 json_t *ledger_get_state(sqlite3 *db);
 
 /* `port_id` is NULL for all ports. */
-struct source *ledger_events(sqlite3 *db, const char *port_id, struct span span);
-struct source *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
+struct cursor *ledger_events(sqlite3 *db, const char *port_id, struct span span);
+struct cursor *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
 				     struct span span);
-struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
+struct cursor *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
 			     struct span span, bool imported_only);
 /* The events in the first column of a query, which also gives their seq, time and port's id. */
-struct source *ledger_select(sqlite3_stmt *stolen);
+struct cursor *ledger_select(sqlite3_stmt *stolen);
 #define EVENT_COLUMNS "record, seq, wall, port_id"
 /* An SQL condition on the events that hold until a later one of their port and kind, and the kind.
  */

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The ledger's rows as sources of records. */
+/* The ledger's rows as cursors of records. */
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "store/ledger.h"
 
-struct row_source {
-	struct source source;
+struct row_cursor {
+	struct cursor cursor;
 	sqlite3_stmt *rows;
 	bool has_row, failed;
 	int64_t last_seq, last_wall;
 };
 
-static void next_row(struct row_source *reader)
+static void next_row(struct row_cursor *reader)
 {
 	if (reader->has_row) {
 		reader->last_seq = CLAMP(sqlite3_column_int64(reader->rows, 1), 0, SEQ_LIMIT);
@@ -26,41 +26,37 @@ static void next_row(struct row_source *reader)
 }
 
 /* A page that cannot be read must not pass for the end of the history. */
-static bool end_rows(const struct row_source *reader, struct record_list *ready)
+static bool end_rows(const struct row_cursor *reader, struct record_list *ready)
 {
-	const struct span *span = &reader->source.span;
+	const struct span *span = &reader->cursor.span;
 	int64_t wall = MAX(reader->last_wall, span->since);
 
-	if (reader->failed) {
-		struct record *gap =
-			gap_of_damage(&(struct origin){ .port = "*" },
-				      MAX(reader->last_seq, span->after) + 1, wall, wall);
-
-		json_put_text(gap->body, "lost", "later records");
-		record_list_add(ready, gap);
-	}
+	if (reader->failed)
+		record_list_add(ready, gap_of_damage(&(struct origin){ .port = "*" },
+						     MAX(reader->last_seq, span->after) + 1, wall,
+						     wall, LOST_LATER_RECORDS));
 	return false;
 }
 
-static void rows_release(struct source *source)
+static void rows_release(struct cursor *cursor)
 {
-	sqlite3_finalize(((struct row_source *)source)->rows);
+	sqlite3_finalize(((struct row_cursor *)cursor)->rows);
 }
 
-static struct source *row_source(sqlite3_stmt *rows,
-				 bool (*fill)(struct source *, struct record_list *),
+static struct cursor *row_cursor(sqlite3_stmt *rows,
+				 bool (*fill)(struct cursor *, struct record_list *),
 				 struct span span)
 {
-	struct row_source *reader = must_calloc(1, sizeof(*reader));
+	struct row_cursor *reader = must_calloc(1, sizeof(*reader));
 
-	reader->source = (struct source){ .fill = fill, .release = rows_release, .span = span };
+	reader->cursor = (struct cursor){ .fill = fill, .release = rows_release, .span = span };
 	reader->rows = rows;
 	next_row(reader);
-	return &reader->source;
+	return &reader->cursor;
 }
 
 /* Both kinds of row give a seq, a time and a port's id after their data. */
-static struct record *gap_of_row(sqlite3_stmt *row, int64_t since)
+static struct record *gap_of_row(sqlite3_stmt *row, int64_t since, enum lost lost)
 {
 	struct origin origin = {};
 
@@ -68,12 +64,12 @@ static struct record *gap_of_row(sqlite3_stmt *row, int64_t since)
 	TEXT_COPY(origin.port, origin.port_id);
 	return gap_of_damage(&origin, sqlite3_column_int64(row, 1),
 			     CLAMP(since, 0, TIMESTAMP_MAX - 1),
-			     CLAMP(sqlite3_column_int64(row, 2), 0, TIMESTAMP_MAX - 1));
+			     CLAMP(sqlite3_column_int64(row, 2), 0, TIMESTAMP_MAX - 1), lost);
 }
 
-static bool events_fill(struct source *source, struct record_list *ready)
+static bool events_fill(struct cursor *cursor, struct record_list *ready)
 {
-	struct row_source *reader = (struct row_source *)source;
+	struct row_cursor *reader = (struct row_cursor *)cursor;
 	struct record *record = NULL;
 	struct error ignored;
 
@@ -82,40 +78,39 @@ static bool events_fill(struct source *source, struct record_list *ready)
 
 	const char *text = sql_text(reader->rows, 0);
 
-	if (record_parse(text, strlen(text), &record, &ignored) < 0) {
-		record = gap_of_row(reader->rows, sqlite3_column_int64(reader->rows, 2));
-		json_put_text(record->body, "lost", "events");
-	}
+	if (record_parse(text, strlen(text), &record, &ignored) < 0)
+		record = gap_of_row(reader->rows, sqlite3_column_int64(reader->rows, 2),
+				    LOST_EVENTS);
 	record->seq = sqlite3_column_int64(reader->rows, 1);
 	record_list_add(ready, record);
 	next_row(reader);
 	return true;
 }
 
-struct source *ledger_select(sqlite3_stmt *stolen)
+struct cursor *ledger_select(sqlite3_stmt *stolen)
 {
-	return row_source(stolen, events_fill, SPAN_ALL);
+	return row_cursor(stolen, events_fill, SPAN_ALL);
 }
 
 #define IN_SPAN                                                                                    \
 	" seq > ?1 AND seq < ?2 AND wall >= ?3 AND (wall <= ?4 OR type = 'gap') ORDER BY seq, "    \
 	"rowid"
 
-struct source *ledger_events(sqlite3 *db, const char *port_id, struct span span)
+struct cursor *ledger_events(sqlite3 *db, const char *port_id, struct span span)
 {
 	const char *sql =
 		port_id ? "SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ?5 AND" IN_SPAN
 			: "SELECT " EVENT_COLUMNS " FROM events WHERE ?5 IS NULL AND" IN_SPAN;
 
-	return row_source(sql_prepare(db, sql, "iiiis", span.after, span.before, span.since,
+	return row_cursor(sql_prepare(db, sql, "iiiis", span.after, span.before, span.since,
 				      span.until, port_id),
 			  events_fill, span);
 }
 
-struct source *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
+struct cursor *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
 				     struct span span)
 {
-	return row_source(
+	return row_cursor(
 		sql_prepare(
 			db,
 			"SELECT " EVENT_COLUMNS
@@ -125,17 +120,18 @@ struct source *ledger_events_of_type(sqlite3 *db, const char *port_id, const cha
 }
 
 /* An import can fill holes within a stored block, so blocks that overlap are sorted together. */
-static bool blocks_fill(struct source *source, struct record_list *ready)
+static bool blocks_fill(struct cursor *cursor, struct record_list *ready)
 {
-	struct row_source *reader = (struct row_source *)source;
+	struct row_cursor *reader = (struct row_cursor *)cursor;
 	sqlite3_stmt *row = reader->rows;
 	int64_t reached = 0;
 
 	while (reader->has_row && (!ready->count || sqlite3_column_int64(row, 5) <= reached)) {
 		const uint8_t *data = sqlite3_column_blob(row, 0);
 
-		if (block_decode(data, sqlite3_column_bytes(row, 0), source->metrics, ready) < 0)
-			record_list_add(ready, gap_of_row(row, sqlite3_column_int64(row, 4)));
+		if (block_decode(data, sqlite3_column_bytes(row, 0), cursor->metrics, ready) < 0)
+			record_list_add(
+				ready, gap_of_row(row, sqlite3_column_int64(row, 4), LOST_SAMPLES));
 		reached = MAX(reached, sqlite3_column_int64(row, 1));
 		next_row(reader);
 	}
@@ -143,7 +139,7 @@ static bool blocks_fill(struct source *source, struct record_list *ready)
 	return reader->has_row || end_rows(reader, ready);
 }
 
-struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
+struct cursor *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
 			     struct span span, bool imported_only)
 {
 	/* Paging resumes in the middle, which the index on first_seq alone cannot find. */
@@ -153,7 +149,7 @@ struct source *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type 
 		"minutes = ? AND last_seq > ? ORDER BY last_seq LIMIT 256)",
 		"sii", port_id, (int64_t)(type == RECORD_MINUTE), span.after);
 
-	return row_source(
+	return row_cursor(
 		sql_prepare(db,
 			    "SELECT data, last_seq, max_wall, port_id, min_wall, first_seq FROM "
 			    "blocks WHERE port_id = ? AND minutes = ? AND first_seq >= ?"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Keeping the ledger within its age and its size. */
+#include "base/map.h"
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "store/ledger.h"
 
 static int64_t bytes_in_use(sqlite3 *db)
@@ -25,13 +25,13 @@ static int64_t bytes_in_use(sqlite3 *db)
  * there are. */
 static int drop_events(sqlite3 *db, const char *port_id, int64_t cut, bool expired)
 {
-	CLEANUP(source_free)
-	struct source *rows = ledger_select(
+	CLEANUP(cursor_free)
+	struct cursor *rows = ledger_select(
 		sql_prepare(db, "SELECT " EVENT_COLUMNS DROPPED " ORDER BY wall DESC LIMIT 1",
 			    "sii", port_id, cut, (int64_t)expired));
-	CLEANUP(record_free) struct record *last = source_take(rows);
+	CLEANUP(record_free) struct record *last = cursor_take(rows);
 
-	source_free(TAKE(rows));
+	cursor_free(TAKE(rows));
 	/* It would only be replaced by its like, every hour. */
 	if (!last || (expired && last->type == RECORD_GAP))
 		return 0;
@@ -39,13 +39,15 @@ static int drop_events(sqlite3 *db, const char *port_id, int64_t cut, bool expir
 	int64_t since =
 		sql_integer(db, 0, "SELECT min(wall) FROM events WHERE port_id = ?", "s", port_id);
 	CLEANUP(record_free)
-	struct record *gap = gap_of_damage(&last->origin, cut + 1, CLAMP(since, 0, last->at.wall),
-					   last->at.wall);
+	struct record *gap =
+		RECORD_NEW(RECORD_GAP, &last->origin, { .wall = last->at.wall }, .seq = cut + 1,
+			   .gap = { .since = KNOWN(CLAMP(since, 0, last->at.wall)),
+				    .why = expired ? "it is older than the retention"
+						   : "the ledger reached ledger_size",
+				    .why_code = GAP_TRIMMED,
+				    .lost = LOST_EVENTS });
 
-	json_put_text(gap->body, "lost", "events");
-	json_put_text(gap->body, "why",
-		      expired ? "it is older than the retention"
-			      : "the ledger reached ledger_size");
+	gap->origin.boot_id[0] = '\0';
 
 	/* The gap comes first, so that no crash leaves the hole unmarked. */
 	int added = ledger_add_event(db, gap);
@@ -97,7 +99,7 @@ static int drop_some(sqlite3 *db)
 /* Port records stay: they are few, and they tell which optic was where. */
 static int expire(sqlite3 *db, int64_t oldest_seq)
 {
-	CLEANUP(json_decref) json_t *port_ids = must(json_array());
+	struct map port_ids = {};
 	STATEMENT ports = sql_prepare(
 		db, "SELECT DISTINCT port_id FROM events WHERE seq < ? AND type != 'port'", "i",
 		oldest_seq);
@@ -105,10 +107,10 @@ static int expire(sqlite3 *db, int64_t oldest_seq)
 			oldest_seq - WINDOW_BEFORE);
 
 	while (sql_next(ports))
-		json_add_text(port_ids, "%s", sql_text(ports, 0));
-	for (size_t i = 0; r >= 0 && i < json_array_size(port_ids); i++)
-		r = drop_events(db, json_string_value(json_array_get(port_ids, i)), oldest_seq - 1,
-				true);
+		(void)map_obtain(&port_ids, sql_text(ports, 0));
+	MAP_EACH(port, port_ids)
+		r = r < 0 ? r : drop_events(db, port->key, oldest_seq - 1, true);
+	map_clear(&port_ids, NULL);
 	return r < 0 ? r : sql_run(db, "DELETE FROM windows WHERE until_seq < ?", "i", oldest_seq);
 }
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "store/minute.h"
 
-#include <math.h>
+#include "timeline/loss.h"
 
 struct minutes {
-	struct source source;
-	struct source *samples;
+	struct cursor cursor;
+	struct cursor *samples;
 	bool with_unfinished;
 };
 
@@ -46,6 +46,25 @@ static void add_reading(struct record *minute, enum part part, const struct read
 		}
 }
 
+/* A counter of lost frames also keeps its extremes if it moves, or a reset could hide a loss. */
+static void add_loss_extremes(struct record *minute, const struct reading *reading)
+{
+	for (size_t i = 0; i < LOSS_COUNTERS; i++) {
+		enum metric metric = loss_metrics[i];
+		double before = reading_get(minute->parts[PART_LOCAL], metric, 0);
+		double value = reading_get(reading, metric, 0);
+
+		if (!islessgreater(before, value))
+			continue;
+		reading_set(
+			minute->parts[PART_MIN], metric, 0,
+			fmin(reading_get(minute->parts[PART_MIN], metric, 0), fmin(before, value)));
+		reading_set(
+			minute->parts[PART_MAX], metric, 0,
+			fmax(reading_get(minute->parts[PART_MAX], metric, 0), fmax(before, value)));
+	}
+}
+
 /* To the step of the register, since finer digits would be noise that takes room. */
 static void finish_means(struct reading *mean, const struct sums *sums, const struct reading *min,
 			 const struct reading *max)
@@ -83,18 +102,18 @@ static bool belongs(const struct record *sample, const struct record *minute)
 	       origin_equal(&sample->origin, &minute->origin);
 }
 
-static bool minutes_fill(struct source *source, struct record_list *ready)
+static bool minutes_fill(struct cursor *cursor, struct record_list *ready)
 {
-	struct minutes *minutes = (struct minutes *)source;
+	struct minutes *minutes = (struct minutes *)cursor;
 
-	minutes->samples->metrics = source->metrics;
+	minutes->samples->metrics = cursor->metrics;
 
-	const struct record *first = source_peek(minutes->samples);
+	const struct record *first = cursor_peek(minutes->samples);
 
 	if (!first)
 		return false;
 	if (first->type != RECORD_SAMPLE) {
-		record_list_add(ready, source_take(minutes->samples));
+		record_list_add(ready, cursor_take(minutes->samples));
 		return true;
 	}
 
@@ -106,9 +125,10 @@ static bool minutes_fill(struct source *source, struct record_list *ready)
 
 	(void)record_part(minute, PART_MIN);
 	(void)record_part(minute, PART_MAX);
-	while (belongs(source_peek(minutes->samples), minute)) {
-		CLEANUP(record_free) struct record *sample = source_take(minutes->samples);
+	while (belongs(cursor_peek(minutes->samples), minute)) {
+		CLEANUP(record_free) struct record *sample = cursor_take(minutes->samples);
 
+		add_loss_extremes(minute, sample->parts[PART_LOCAL]);
 		for (int part = PART_LOCAL; part <= PART_FAR; part++)
 			if (sample->parts[part])
 				add_reading(minute, part, sample->parts[part], &sums[part]);
@@ -116,7 +136,7 @@ static bool minutes_fill(struct source *source, struct record_list *ready)
 			add_far_stamp(&minute->far, &sample->far);
 		minute->seq = sample->seq;
 	}
-	if (!minutes->with_unfinished && !source_peek(minutes->samples))
+	if (!minutes->with_unfinished && !cursor_peek(minutes->samples))
 		return false;
 
 	finish_means(record_part(minute, PART_LOCAL), &sums[PART_LOCAL], minute->parts[PART_MIN],
@@ -127,12 +147,12 @@ static bool minutes_fill(struct source *source, struct record_list *ready)
 	return true;
 }
 
-static void minutes_release(struct source *source)
+static void minutes_release(struct cursor *cursor)
 {
-	source_free(((struct minutes *)source)->samples);
+	cursor_free(((struct minutes *)cursor)->samples);
 }
 
-struct source *minutes_of(struct source *samples, struct span span, bool with_unfinished)
+struct cursor *minutes_of(struct cursor *samples, struct span span, bool with_unfinished)
 {
 	struct minutes *minutes = must_calloc(1, sizeof(*minutes));
 
@@ -141,5 +161,5 @@ struct source *minutes_of(struct source *samples, struct span span, bool with_un
 		samples,
 		with_unfinished
 	};
-	return &minutes->source;
+	return &minutes->cursor;
 }

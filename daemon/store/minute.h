@@ -2,8 +2,8 @@
 /* Each minute's minimum, mean and maximum, so that a burst outlives the samples that show it. */
 #pragma once
 
-#include "store/source.h"
+#include "store/cursor.h"
 
 /* Takes over `samples`. A minute is stamped with its start, and has the seq of its last sample.
  * The last one may be still growing: `with_unfinished` says whether to give it. */
-struct source *minutes_of(struct source *samples, struct span span, bool with_unfinished);
+struct cursor *minutes_of(struct cursor *samples, struct span span, bool with_unfinished);

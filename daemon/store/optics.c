@@ -1,202 +1,150 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The life of each optic, worked out from the events of the ports that it sat in. Nothing extra is
- * stored, so an import brings an optic's past along. */
-#include <math.h>
-
+/* The life of each optic, from the timelines of the links that it sat in. Nothing extra is stored,
+ * so an import brings an optic's past along. */
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "store/internal.h"
-#include "store/maintenance.h"
-#include "store/query.h"
+#include "store/link_history.h"
 
-struct walk {
-	struct store *store;
-	const char *serial;
-	json_t *optics; /* by vendor, part and serial */
-	char port_id[PORT_ID_SIZE];
-	json_t *optic, *stay; /* borrowed; NULL while the cage is empty */
-	json_t *maintenance;
-	bool up;
-	int64_t accounted; /* the time up to which the stay is counted */
+struct optic_search {
+	const char *serial; /* NULL for all */
+	struct map optics;  /* their JSON, by vendor, part and serial */
+
+	/* Of the link at hand. */
+	struct link_history *history;
+	struct map incidents; /* when each began, by id; NULL if it was planned */
+	struct origin origin; /* of its last description */
 };
 
-static void add_to(json_t *object, const char *key, double amount)
+/* The optic's JSON, or NULL if it is not wanted. */
+static json_t *optic_of(struct optic_search *search, const struct installation *installation)
 {
-	json_put_number(object, key, fmax(json_get_number(object, key), 0) + amount);
-}
+	const char *serial = installation->serial;
 
-static void count(const struct walk *walk, const char *key, double amount)
-{
-	if (!walk->optic)
-		return;
-	add_to(walk->optic, key, amount);
-	add_to(walk->stay, key, amount);
-}
-
-static void advance(struct walk *walk, int64_t wall)
-{
-	if (wall <= walk->accounted)
-		return;
-	if (walk->up)
-		count(walk, "hours_up", (double)(wall - walk->accounted) / HOUR);
-	walk->accounted = wall;
-	if (!walk->optic)
-		return;
-	json_put_time(walk->stay, "until", wall);
-	if (wall > json_get_time(walk->optic, "last_seen", 0))
-		json_put_time(walk->optic, "last_seen", wall);
-}
-
-static json_t *new_counts(void)
-{
-	return json_pack("{si si si}", "hours_up", 0, "flaps", 0, "incidents", 0);
-}
-
-static json_t *optic_of(struct walk *walk, const struct record *record)
-{
-	const json_t *module = json_object_get(record->body, "module");
-	const char *serial = json_get_text(module, "serial");
-
-	if (!serial || (walk->serial && strcasecmp(serial, walk->serial) != 0))
+	if (!serial || (search->serial && strcasecmp(serial, search->serial) != 0))
 		return NULL;
 
 	CLEANUP(free)
-	char *key = must_format("%s\n%s\n%s", json_get_text(module, "vendor") ?: "",
-				json_get_text(module, "part") ?: "", serial);
-	json_t *optic = json_object_get(walk->optics, key);
+	char *key = must_format("%s\n%s\n%s", installation->vendor ?: "", installation->part ?: "",
+				serial);
+	struct map_entry *entry = map_obtain(&search->optics, key);
 
-	if (!optic) {
-		optic = json_pack("{s[] s[] s[]}", "stays", "firmware_history", "verifications");
-		json_put_text(optic, "vendor", json_get_text(module, "vendor"));
-		json_put_text(optic, "part", json_get_text(module, "part"));
-		json_put_text(optic, "serial", serial);
-		json_object_update_new(optic, new_counts());
-		json_put(walk->optics, key, optic);
-	}
-	if (record->at.wall < json_get_time(optic, "first_seen", NEVER)) {
-		json_put_time(optic, "first_seen", record->at.wall);
-		json_put(optic, "first_metrics",
-			 json_incref(json_object_get(record->body, "metrics")));
-	}
-	return optic;
+	if (!entry->value)
+		entry->value = json_pack("{s[] s[] s[] ss* ss* ss}", "stays", "firmware_history",
+					 "verifications", "vendor", installation->vendor, "part",
+					 installation->part, "serial", serial);
+	return entry->value;
 }
 
-/* Ports are walked one after the other, so entries do not come in the order of time. */
-static void insert_by_time(json_t *list, json_t *entry)
+/* Links are read one after the other, so entries do not come in the order of time. */
+static void insert_by_time(json_t *optic, const char *key, int64_t since, json_t *entry)
 {
+	json_t *list = json_object_get(optic, key);
 	size_t at = json_array_size(list);
 
-	while (at && json_get_time(json_array_get(list, at - 1), "since", 0) >
-			     json_get_time(entry, "since", 0))
+	json_put_time(entry, "since", since);
+	while (at && json_get_time(json_array_get(list, at - 1), "since", 0) > since)
 		at--;
 	json_array_insert_new(list, at, entry);
 }
 
-static void on_port(struct walk *walk, const struct record *record)
+static void on_incident(struct optic_search *search, const struct record *record)
 {
-	const char *firmware = json_get_text(json_object_get(record->body, "module"), "firmware");
-	json_t *optic = optic_of(walk, record);
+	struct map_entry *entry = map_obtain(&search->incidents, record->incident.id ?: "");
 
-	walk->up = text_equal(json_get_text(record->body, "link"), "up");
-	/* A port is found before its optic is read, and a busy optic is still there. */
-	if (!json_object_size(json_object_get(record->body, "module")) && walk->up)
+	free(TAKE(entry->value));
+	if (record->incident.planned ||
+	    timeline_excuse_incident(&search->history->timeline, record))
 		return;
-
-	if (optic && optic != walk->optic) {
-		walk->stay = new_counts();
-		json_put_text(walk->stay, "port_id", walk->port_id);
-		json_put_text(walk->stay, "host", record->origin.host);
-		json_put_time(walk->stay, "since", record->at.wall);
-		json_put_time(walk->stay, "until", record->at.wall);
-		insert_by_time(json_object_get(optic, "stays"), walk->stay);
-	}
-	walk->optic = optic;
-	if (!optic)
-		return;
-	json_put_text(walk->stay, "port", record->origin.port);
-	if (record->at.wall > json_get_time(optic, "last_seen", 0))
-		json_put_time(optic, "last_seen", record->at.wall);
-	if (firmware)
-		insert_by_time(json_object_get(optic, "firmware_history"),
-			       json_pack("{ss ss}", "version", firmware, "since",
-					 timestamp_format(record->at.wall).text));
+	entry->value = must_calloc(1, sizeof(int64_t));
+	*(int64_t *)entry->value = record_since(record);
 }
 
 /* It counts for the optic that it began with, and only if that is still in the cage. */
-static void on_verification(struct walk *walk, const struct record *record)
+static void on_verification(json_t *optic, const struct record *record)
 {
-	json_t *entry = must(json_object());
+	const struct verification_record *verification = &record->verification;
 
-	json_put_time(entry, "since", json_get_time(record->body, "since", record->at.wall));
-	json_put_time(entry, "until", record->at.wall);
-	json_put_text(entry, "port", record->origin.port);
-	json_put_text(entry, "result", json_get_text(record->body, "result"));
-	json_put(entry, "reasons", json_incref(json_object_get(record->body, "reasons")));
-	if (text_equal(json_get_text(json_object_get(record->body, "module"), "serial"),
-		       json_get_text(walk->optic, "serial")))
-		insert_by_time(json_object_get(walk->optic, "verifications"), entry);
-	else
-		json_decref(entry);
-}
-
-/* How long the port was watched before `seq`, by the telemetry that came with an import. */
-static void advance_to_last_telemetry(struct walk *walk, int64_t seq)
-{
-	advance(walk,
-		sql_integer(walk->store->db, 0,
-			    "SELECT max(max_wall) FROM blocks WHERE port_id = ? AND last_seq < ?",
-			    "si", walk->port_id, seq));
-}
-
-static void on_row(struct walk *walk, sqlite3_stmt *row)
-{
-	const char *type = sql_text(row, 1), *text = sql_text(row, 5);
-	int64_t wall = CLAMP(sqlite3_column_int64(row, 0), 0, TIMESTAMP_MAX - 1);
-	CLEANUP(record_free) struct record *record = NULL;
-	struct error ignored;
-
-	if (*text)
-		(void)record_parse(text, strlen(text), &record, &ignored);
-
-	/* Time that nobody watched does not count. */
-	if (record && record->type == RECORD_GAP &&
-	    text_equal(json_get_text(record->body, "why"), "daemon stopped")) {
-		advance(walk, json_get_time(record->body, "since", wall));
-		walk->accounted = wall;
-	} else if (record && text_equal(json_get_text(record->body, "change"), "found")) {
-		advance_to_last_telemetry(walk, sqlite3_column_int64(row, 2));
-		walk->accounted = wall;
-	}
-	advance(walk, wall);
-
-	if (record && record->type == RECORD_PORT)
-		on_port(walk, record);
-	else if (record && record->type == RECORD_VERIFICATION)
-		on_verification(walk, record);
-	else if (text_equal(type, "link-up") || text_equal(type, "link-down"))
-		walk->up = text_equal(type, "link-up");
-	if (maintenance_reason(walk->maintenance, wall))
+	if (!verification->module ||
+	    !text_equal(verification->module->serial, json_get_text(optic, "serial")))
 		return;
-	count(walk, "flaps", sqlite3_column_double(row, 3));
-	if (sqlite3_column_int(row, 4))
-		count(walk, "incidents", 1);
+	insert_by_time(optic, "verifications", record_since(record),
+		       json_pack("{ss ss ss* sO*}", "until", timestamp_format(record->at.wall).text,
+				 "port", record->origin.port, "result",
+				 code_name(&verify_result_codes, verification->result), "reasons",
+				 verification->reasons));
 }
 
-static void walk_port(struct walk *walk)
+static void on_event(void *context, const struct record *record)
 {
-	STATEMENT rows =
-		sql_prepare(walk->store->db,
-			    "SELECT wall, type, seq, flaps, id IS NOT NULL AND rowid = (SELECT "
-			    "min(rowid) FROM events AS same WHERE same.id = events.id), CASE WHEN "
-			    "type IN ('port', 'gap', 'verification') THEN record END FROM events "
-			    "WHERE port_id = ? AND type IN ('port', 'gap', 'link-up', 'link-down', "
-			    "'reconfigure', 'incident', 'verification') ORDER BY seq",
-			    "s", walk->port_id);
+	struct optic_search *search = context;
 
-	while (sql_next(rows))
-		on_row(walk, rows);
-	advance_to_last_telemetry(walk, NEVER);
-	advance(walk, store_last_heard(walk->store, walk->port_id));
+	if (record->type == RECORD_INCIDENT)
+		on_incident(search, record);
+	if (record->type != RECORD_PORT && record->type != RECORD_VERIFICATION)
+		return;
+
+	const struct timeline *timeline = &search->history->timeline;
+	const struct installation *installation =
+		&timeline->installations.items[timeline->installations.count - 1];
+	json_t *optic = installation->removed_at ? NULL : optic_of(search, installation);
+
+	search->origin = record->origin;
+	if (optic && record->type == RECORD_VERIFICATION) {
+		on_verification(optic, record);
+	} else if (optic && record->at.wall < json_get_time(optic, "first_seen", NEVER)) {
+		json_put_time(optic, "first_seen", record->at.wall);
+		json_put(optic, "first_metrics", json_incref(record->port.metrics));
+	}
+}
+
+static void add_to(json_t *optic, json_t *stay, const char *key, double amount)
+{
+	json_put_number(optic, key, fmax(json_get_number(optic, key), 0) + amount);
+	json_put_number(stay, key, fmax(json_get_number(stay, key), 0) + amount);
+}
+
+static void add_counts(const struct optic_search *search, size_t index, json_t *optic, json_t *stay)
+{
+	const struct timeline *timeline = &search->history->timeline;
+	double flaps = 0, incidents = 0;
+
+	ARRAY_EACH(down, timeline->downs)
+		if (down->installation == index && down_counts(down))
+			flaps += (double)down->count;
+	MAP_EACH(entry, search->incidents)
+		incidents += entry->value &&
+			     timeline_installation(timeline, *(int64_t *)entry->value) == index;
+	add_to(optic, stay, "hours_up",
+	       timeline_hours_up(timeline, timeline->installations.items[index].period));
+	add_to(optic, stay, "flaps", flaps);
+	add_to(optic, stay, "incidents", incidents);
+}
+
+/* A stay lasts through changes of firmware. */
+static void add_stays(struct optic_search *search)
+{
+	const struct timeline *timeline = &search->history->timeline;
+	json_t *stay = NULL;
+
+	ARRAY_EACH(installation, timeline->installations) {
+		json_t *optic = optic_of(search, installation);
+		int64_t until = installation->removed_at ?: installation->period.until;
+
+		if (!optic)
+			continue;
+		if (!stay || installation->swapped_in) {
+			stay = json_pack("{ss}", "port_id", search->history->link_id);
+			json_put_text(stay, "host", search->origin.host);
+			insert_by_time(optic, "stays", installation->read_at, stay);
+		}
+		json_put_text(stay, "port", installation->port);
+		json_put_time(stay, "until", until);
+		json_put_time(optic, "last_seen", MAX(until, json_get_time(optic, "last_seen", 0)));
+		if (installation->firmware)
+			insert_by_time(optic, "firmware_history", installation->read_at,
+				       json_pack("{ss}", "version", installation->firmware));
+		add_counts(search, installation - timeline->installations.items, optic, stay);
+	}
 }
 
 static void drop_repeated_firmware(json_t *list)
@@ -210,24 +158,28 @@ static void drop_repeated_firmware(json_t *list)
 json_t *query_optics(struct store *store, const char *serial)
 {
 	STATEMENT ports = sql_prepare(store->db, "SELECT port_id FROM ports ORDER BY name", "");
-	CLEANUP(json_decref) json_t *optics = must(json_object());
-	json_t *list = must(json_array()), *optic;
-	const char *key;
+	struct optic_search search = { .serial = serial };
+	json_t *list = must(json_array());
+	struct map links = {};
 
-	while (sql_next(ports)) {
-		CLEANUP(json_decref)
-		json_t *maintenance = maintenance_load(store, sql_text(ports, 0));
-		struct walk walk = { .store = store,
-				     .serial = serial,
-				     .optics = optics,
-				     .maintenance = maintenance };
+	for (char link_id[PORT_ID_SIZE]; sql_next(ports); (void)map_obtain(&links, link_id))
+		(void)link_id_of(sql_text(ports, 0), link_id);
+	MAP_EACH(link, links) {
+		CLEANUP(link_history)
+		struct link_history history = { .other_types = "incident verification",
+						.visit = on_event,
+						.context = &search };
 
-		TEXT_COPY(walk.port_id, sql_text(ports, 0));
-		walk_port(&walk);
+		search.history = &history;
+		link_history_load(&history, store, link->key, (struct period){ 0, NEVER }, 0);
+		add_stays(&search);
+		map_clear(&search.incidents, free);
 	}
-	json_object_foreach(optics, key, optic) {
-		drop_repeated_firmware(json_object_get(optic, "firmware_history"));
-		json_array_append(list, optic);
+	MAP_EACH(optic, search.optics) {
+		drop_repeated_firmware(json_object_get(optic->value, "firmware_history"));
+		json_array_append_new(list, optic->value);
 	}
+	map_clear(&search.optics, NULL);
+	map_clear(&links, NULL);
 	return json_pack("{so}", "optics", list);
 }

@@ -21,7 +21,7 @@ bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE
 }
 
 static void add_telemetry(struct store *store, const struct query *query, const char *port_id,
-			  struct source *merge)
+			  struct cursor *merge)
 {
 	const struct ring *ring = store_ring(store, port_id);
 	struct span minutes = query->span;
@@ -46,7 +46,7 @@ static void add_telemetry(struct store *store, const struct query *query, const 
 					    query->span, true));
 }
 
-static struct source *backlog_source(const struct store *store, const struct query *query)
+struct cursor *backlog_cursor(const struct store *store, const struct query *query)
 {
 	struct record_list copies = {};
 
@@ -58,22 +58,22 @@ static struct source *backlog_source(const struct store *store, const struct que
 		    (!query->port_id || text_equal(origin_key(&record->origin), query->port_id)))
 			record_list_add(&copies, record_copy(record));
 	}
-	return source_of_list(&copies, query->span);
+	return cursor_of_list(&copies, query->span);
 }
 
-struct source *query_source(struct store *store, const struct query *query)
+struct cursor *query_cursor(struct store *store, const struct query *query)
 {
-	struct source *merge = merge_new();
+	struct cursor *merge = merge_new();
 
 	if (query->type) {
 		merge_add(merge, ledger_events_of_type(store->db, query->port_id, query->type,
 						       query->span));
-		merge_add(merge, backlog_source(store, query));
+		merge_add(merge, backlog_cursor(store, query));
 		return merge;
 	}
 	if (query->events) {
 		merge_add(merge, ledger_events(store->db, query->port_id, query->span));
-		merge_add(merge, backlog_source(store, query));
+		merge_add(merge, backlog_cursor(store, query));
 	}
 	if (!query->samples && !query->minutes)
 		return merge;
@@ -87,9 +87,9 @@ struct source *query_source(struct store *store, const struct query *query)
 	while (sql_next(ports))
 		if (!store_ring(store, sql_text(ports, 0)))
 			add_telemetry(store, query, sql_text(ports, 0), merge);
-	for (size_t i = 0; i < store->slot_count; i++)
-		if (store->slots[i].ring)
-			add_telemetry(store, query, store->slots[i].port_id, merge);
+	MAP_EACH(slot, store->slots)
+		if (store_ring(store, slot->key))
+			add_telemetry(store, query, slot->key, merge);
 	return merge;
 }
 
@@ -107,33 +107,33 @@ json_t *query_records(struct store *store, const struct query *asked)
 			"iiissi", span->after, span->since, span->until, query.port_id, query.type,
 			query.last);
 
-	CLEANUP(source_free) struct source *source = query_source(store, &query);
+	CLEANUP(cursor_free) struct cursor *cursor = query_cursor(store, &query);
 	json_t *records = must(json_array());
-	int64_t cursor = span->after;
+	int64_t last_seq = span->after;
 	const struct record *next;
 
 	/* A page never ends between two records that share a seq. */
-	while ((next = source_peek(source)) &&
-	       (json_array_size(records) < QUERY_PAGE || next->seq == cursor)) {
-		cursor = next->seq;
+	while ((next = cursor_peek(cursor)) &&
+	       (json_array_size(records) < QUERY_PAGE || next->seq == last_seq)) {
+		last_seq = next->seq;
 		json_array_append_new(records, record_to_json(next));
-		record_free(source_take(source));
+		record_free(cursor_take(cursor));
 	}
-	return json_pack("{so sI sb}", "records", records, "cursor", (json_int_t)cursor, "more",
+	return json_pack("{so sI sb}", "records", records, "cursor", (json_int_t)last_seq, "more",
 			 next != NULL);
 }
 
 struct record *query_latest(struct store *store, const char *port_id, const char *type,
 			    const char *other_type, int64_t wall)
 {
-	CLEANUP(source_free)
-	struct source *source = ledger_select(sql_prepare(
+	CLEANUP(cursor_free)
+	struct cursor *cursor = ledger_select(sql_prepare(
 		store->db,
 		"SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ? AND type IN (?, ?) AND "
 		"wall <= ? ORDER BY seq DESC LIMIT 1",
 		"sssi", port_id, type, other_type, wall));
 
-	return source_take(source);
+	return cursor_take(cursor);
 }
 
 /* With its age as of that time. */
@@ -147,16 +147,17 @@ static json_t *far_of(const struct record *record, int64_t wall)
 	return far;
 }
 
-void query_readings_at(struct store *store, const char *port_id, int64_t wall, json_t *port)
+/* Add "metrics", "flags", "far" and "sampled" to `port`, as they were then. */
+static void add_readings(struct store *store, const char *port_id, int64_t wall, json_t *port)
 {
 	struct query query = { .port_id = port_id,
 			       .samples = true,
 			       .minutes = true,
 			       .span = { 0, NEVER, wall - READING_LIFE, wall } };
-	CLEANUP(source_free) struct source *source = query_source(store, &query);
+	CLEANUP(cursor_free) struct cursor *cursor = query_cursor(store, &query);
 	CLEANUP(free) struct reading *latest = must_calloc(1, sizeof(*latest));
 
-	for (struct record *record; (record = source_take(source)); record_free(record)) {
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record)) {
 		if (!record_is_telemetry(record))
 			continue;
 		reading_overlay(latest, record->parts[PART_LOCAL]);
@@ -184,34 +185,37 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	if (!description || description->type != RECORD_PORT)
 		return NULL;
 
-	json_t *port = must(json_copy(description->body));
+	json_t *port = codec_to_json(&port_schema, &description->port);
 
 	json_object_del(port, "change");
+	json_put(port, "neighbour", codec_to_json(&neighbour_schema, description->neighbour));
 	json_put_text(port, "port", description->origin.port);
 	json_put_text(port, "port_id", port_id);
 	json_put_time(port, "at", wall);
 	if (link && link->seq > description->seq)
 		json_put_text(port, "link", link->type == RECORD_LINK_UP ? "up" : "down");
-	json_put_text(port, "state", health ? json_get_text(health->body, "state") : "unknown");
-	json_put(port, "reasons",
-		 health ? json_incref(json_object_get(health->body, "reasons")) : json_array());
-	query_readings_at(store, port_id, wall, port);
+	/* A row that is damaged reads as a gap. */
+	if (health && health->type != RECORD_HEALTH)
+		record_free(TAKE(health));
+	json_put_text(port, "state",
+		      code_name(&health_codes, health ? health->health.state : HEALTH_UNKNOWN));
+	json_put(port, "reasons", health ? json_incref(health->health.reasons) : json_array());
+	add_readings(store, port_id, wall, port);
 
 	/* Silence is not health: what was true before a gap need not have been true within it. */
-	CLEANUP(source_free)
-	struct source *gaps = ledger_select(sql_prepare(
+	CLEANUP(cursor_free)
+	struct cursor *gaps = ledger_select(sql_prepare(
 		store->db,
 		"SELECT " EVENT_COLUMNS
 		" FROM events WHERE port_id = ? AND type = 'gap' AND wall > ? ORDER BY seq LIMIT 1",
 		"si", port_id, wall));
 
-	gap = source_take(gaps);
-	if (gap && json_get_time(gap->body, "since", NEVER) < wall) {
+	gap = cursor_take(gaps);
+	if (gap && record_since(gap) < wall) {
 		json_put_text(port, "state", "unknown");
 		json_put(port, "reasons",
-			 json_pack("[o]",
-				   json_from_format("nothing was recorded then: %s",
-						    json_get_text(gap->body, "why") ?: "a gap")));
+			 json_pack("[o]", json_from_format("nothing was recorded then: %s",
+							   gap->gap.why ?: "a gap")));
 	}
 	return port;
 }

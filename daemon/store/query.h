@@ -2,7 +2,7 @@
 /* Questions to the store. Each does a bounded amount of work, since commits wait behind it. */
 #pragma once
 
-#include "store/source.h"
+#include "store/cursor.h"
 #include "store/store.h"
 
 #define QUERY_PAGE 500
@@ -20,7 +20,7 @@ struct query {
 bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE]);
 
 /* Must be freed before the store changes. */
-struct source *query_source(struct store *store, const struct query *query);
+struct cursor *query_cursor(struct store *store, const struct query *query);
 
 /* These return the reply of the Varlink method of the same name. */
 json_t *query_records(struct store *store, const struct query *asked);
@@ -37,8 +37,6 @@ int query_import(struct store *store, const json_t *objects, bool check_only, in
 
 /* What Show gives for a past time; NULL if the port was not known yet. */
 json_t *query_port_at(struct store *store, const char *port_id, int64_t wall);
-/* Add "metrics", "flags", "far" and "sampled" to `port`, as they were then. */
-void query_readings_at(struct store *store, const char *port_id, int64_t wall, json_t *port);
 /* The latest event up to that time of either type, or NULL. */
 struct record *query_latest(struct store *store, const char *port_id, const char *type,
 			    const char *other_type, int64_t wall);

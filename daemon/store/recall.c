@@ -15,9 +15,9 @@ int64_t store_last_seq(struct store *store)
 {
 	int64_t seq = sql_integer(store->db, 0, "SELECT max(seq) FROM events", "");
 
-	for (size_t i = 0; i < store->slot_count; i++)
-		if (store->slots[i].ring)
-			seq = MAX(seq, ring_latest(store->slots[i].ring).last_seq);
+	MAP_EACH(slot, store->slots)
+		if (store_ring(store, slot->key))
+			seq = MAX(seq, ring_latest(store_ring(store, slot->key)).last_seq);
 	return CLAMP(seq, 0, SEQ_LIMIT - 1);
 }
 
@@ -41,7 +41,7 @@ void store_recall(struct store *store, int64_t window_us,
 			   sql_integer(store->db, 0,
 				       "SELECT seq FROM events ORDER BY seq DESC LIMIT 1 OFFSET ?",
 				       "i", (int64_t)RECALL_MAX));
-	CLEANUP(source_free) struct source *records = merge_new();
+	CLEANUP(cursor_free) struct cursor *records = merge_new();
 
 	merge_add(records,
 		  ledger_select(sql_prepare(
@@ -51,16 +51,14 @@ void store_recall(struct store *store, int64_t window_us,
 			  ") GROUP BY port_id, " STANDING_KINDS " ORDER BY 2",
 			  "i", from)));
 	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
-	for (size_t i = 0; i < store->slot_count; i++) {
-		const struct ring *ring = store->slots[i].ring;
+	MAP_EACH(slot, store->slots) {
+		const struct ring *ring = store_ring(store, slot->key);
+		int64_t after = ring ? MAX(ring_latest(ring).last_seq - RECALLED_SAMPLES, 0) : 0;
 
 		if (ring)
 			merge_add(records,
-				  ring_samples(ring, (struct span){ MAX(ring_latest(ring).last_seq -
-										RECALLED_SAMPLES,
-									0),
-								    NEVER, 0, NEVER }));
+				  ring_samples(ring, (struct span){ after, NEVER, 0, NEVER }));
 	}
-	for (struct record *record; (record = source_take(records)); record_free(record))
+	for (struct record *record; (record = cursor_take(records)); record_free(record))
 		recall(context, record);
 }

@@ -1,255 +1,233 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Was it the network? What the links did in a span of time, and how much of it nobody saw. */
-#include <math.h>
+/* The reply of Review: for each port, what lib/timeline makes of its events and its telemetry. */
+#include "timeline/review.h"
 
 #include "base/text.h"
-#include "base/timestamp.h"
-#include "store/internal.h"
-#include "store/maintenance.h"
-#include "store/query.h"
+#include "store/link_history.h"
 
-#define MAX_GAPS 20
 /* The last sample of a port that is no longer watched speaks for this long. */
 #define SAMPLE_LIFE MINUTE
+/* A port without a reading within this of each end of the period has "losses_unknown". */
+#define READING_NEAR (5 * MINUTE)
 
-struct review {
+struct port_review {
 	struct store *store;
 	const char *port_id;
-	struct span span;
-	json_t *maintenance, *gaps, *port;
-
-	int64_t flaps, planned, down_us, first_down;
-	int64_t down_since; /* NEVER unless a fault has the link down */
+	struct review review;
+	struct loss_meter meter;
+	bool metrics[METRIC_COUNT];
+	bool read_at_start, read_at_end;
+	bool is_child, is_absent; /* by its last description */
+	struct record *worst;	  /* health; may be NULL */
 };
 
-static void add_gap(struct review *review, int64_t since, int64_t until, const char *why)
+static void on_event(void *context, const struct record *record)
 {
-	if (since >= review->span.until || until <= review->span.since || since > until ||
-	    json_array_size(review->gaps) == MAX_GAPS)
+	struct port_review *port = context;
+	struct period period = port->review.period;
+
+	if (!text_equal(origin_key(&record->origin), port->port_id))
 		return;
-
-	json_t *gap = must(json_object());
-
-	json_put_time(gap, "since", MAX(since, review->span.since));
-	json_put_time(gap, "until", MIN(until, review->span.until));
-	json_put_text(gap, "why", why);
-	json_array_append_new(review->gaps, gap);
-}
-
-static void end_outage(struct review *review, int64_t wall)
-{
-	int64_t since = MAX(review->down_since, review->span.since);
-
-	if (MIN(wall, review->span.until) > since) {
-		review->down_us += MIN(wall, review->span.until) - since;
-		review->first_down = MIN(review->first_down, review->down_since);
+	if (record->type == RECORD_PORT) {
+		port->is_child = record->port.parent;
+		port->is_absent = record->port.link == LINK_ABSENT;
 	}
-	review->down_since = NEVER;
-}
-
-static void on_down(struct review *review, const struct record *record)
-{
-	const char *excuse = maintenance_reason(review->maintenance, record->at.wall);
-	int64_t wall = record->at.wall, earliest = json_get_time(record->body, "since", wall);
-	bool planned = excuse || json_get_flag(record->body, "planned");
-	bool within = earliest >= review->span.since && wall <= review->span.until;
-
-	if (!planned)
-		review->down_since = MIN(review->down_since, wall);
-	if (within && planned) {
-		review->planned += record_count(record);
-		json_put_text(review->port, "maintenance_reason", excuse);
-	} else if (within) {
-		review->flaps += record_count(record);
-		review->first_down = MIN(review->first_down, wall);
-	} else if (!planned) {
-		add_gap(review, earliest, wall, "the link went down at a time that is not known");
-	}
-}
-
-static void on_reconfigure(struct review *review, const struct record *record)
-{
-	int64_t count = MIN(record_count(record), review->flaps);
-
-	review->flaps -= count;
-	review->planned += count;
-	review->down_since = NEVER;
-	if (count && !review->flaps && review->first_down >= review->span.since) {
-		review->down_us = 0;
-		review->first_down = NEVER;
-	}
-}
-
-static int rank_of(const char *state)
-{
-	return text_equal(state, "critical") ? 2 : text_equal(state, "warning");
-}
-
-static void on_health(struct review *review, const struct record *record)
-{
-	const char *state = json_get_text(record->body, "state");
-
-	if (json_get_flag(record->body, "unused")) {
-		end_outage(review, record->at.wall);
-	} else if (rank_of(state) > rank_of(json_get_text(review->port, "worst_state"))) {
-		json_put_text(review->port, "worst_state", state);
-		json_put(review->port, "reasons",
-			 json_incref(json_object_get(record->body, "reasons")));
-	}
-}
-
-/* A port that is found with no gap before it has a past from an import, and nothing in between. */
-static void on_found(struct review *review, const struct record *record)
-{
-	sqlite3 *db = review->store->db;
-	int64_t wall = record->at.wall;
-	CLEANUP(record_free)
-	struct record *before =
-		query_latest(review->store, review->port_id, "port", NULL, wall - 1);
-
-	if (!before || text_equal(json_get_text(before->body, "link"), "absent") ||
-	    sql_integer(db, 0,
-			"SELECT count(*) FROM events WHERE port_id = ? AND type = 'gap' AND wall "
-			"BETWEEN ? AND ?",
-			"sii", review->port_id, wall - SECOND, wall + SECOND))
+	if (record->type != RECORD_HEALTH || record->at.wall > period.until)
 		return;
-	add_gap(review,
-		sql_integer(db, 0,
-			    "SELECT max(wall) FROM (SELECT wall FROM events WHERE port_id = ?1 AND "
-			    "seq < ?2 UNION ALL SELECT max_wall FROM blocks WHERE port_id = ?1 AND "
-			    "last_seq < ?2)",
-			    "si", review->port_id, record->seq),
-		wall, "the port was not watched");
-}
-
-static void on_record(struct review *review, const struct record *record)
-{
-	const char *lost = json_get_text(record->body, "lost");
-	const char *link = json_get_text(record->body, "link");
-
-	if (record->type == RECORD_LINK_DOWN)
-		on_down(review, record);
-	else if (record->type == RECORD_LINK_UP || text_equal(link, "up"))
-		end_outage(review, record->at.wall);
-	else if (record->type == RECORD_RECONFIGURE)
-		on_reconfigure(review, record);
-	else if (record->type == RECORD_HEALTH)
-		on_health(review, record);
-	/* Downs and counters are still known when only readings or exact times were lost. */
-	else if (record->type == RECORD_GAP && !text_equal(lost, "samples") &&
-		 !text_equal(lost, "exact link times"))
-		add_gap(review, json_get_time(record->body, "since", record->at.wall),
-			record->at.wall, json_get_text(record->body, "why"));
-
-	if (record->type == RECORD_PORT && record->at.wall >= review->span.since &&
-	    text_equal(json_get_text(record->body, "change"), "found"))
-		on_found(review, record);
-}
-
-/* The events of the span, the last of each kind before it, and later ones that reach back. */
-static void walk_events(struct review *review)
-{
-	CLEANUP(source_free)
-	struct source *events = ledger_select(sql_prepare(
-		review->store->db,
-		"SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ?1 AND type IN ('link-down', "
-		"'link-up', 'reconfigure', 'health', 'port', 'gap') AND (wall BETWEEN ?2 AND ?3"
-		" OR seq IN (SELECT max(seq) FROM events WHERE port_id = ?1 AND wall < ?2 GROUP BY "
-		"type) OR wall > ?3 AND (type IN ('gap', 'port') OR type = 'link-down' AND "
-		"instr(record, '\"since\"'))) ORDER BY seq",
-		"sii", review->port_id, review->span.since, review->span.until));
-
-	for (struct record *record; (record = source_take(events)); record_free(record))
-		on_record(review, record);
-	end_outage(review, review->span.until);
-}
-
-/* Counters are cumulative, so the readings at the two ends tell for all the time between. */
-static void add_losses(struct review *review)
-{
-	static const enum metric losses[] = { METRIC_FEC_LOST, METRIC_CRC_ERRORS,
-					      METRIC_RDMA_GAVE_UP };
-	CLEANUP(json_decref) json_t *first = must(json_object());
-	CLEANUP(json_decref) json_t *last = must(json_object());
-	json_t *grown = must(json_object());
-
-	query_readings_at(review->store, review->port_id, review->span.since, first);
-	query_readings_at(review->store, review->port_id, review->span.until, last);
-	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
-		const char *name = metric_table[losses[i]].name;
-		double growth = json_get_number(json_object_get(last, "metrics"), name) -
-				json_get_number(json_object_get(first, "metrics"), name);
-
-		if (growth > 0)
-			json_put_number(grown, name, growth);
+	/* Of those from before the period, only the last holds in it. */
+	if (record->at.wall < period.since)
+		record_free(TAKE(port->worst));
+	if (!record->health.unused &&
+	    record->health.state > (port->worst ? port->worst->health.state : HEALTH_OK)) {
+		record_free(port->worst);
+		port->worst = record_copy(record);
 	}
-	json_put(review->port, "losses", grown);
-	json_put_flag(review->port, "losses_unknown",
-		      !json_object_get(first, "sampled") || !json_object_get(last, "sampled"));
 }
 
-/* False if the port was not there during any of the span. */
-static bool check_watched(struct review *review, bool watched_now, int64_t now)
+/* The ring's minutes, and whatever the ledger has that the ring does not. */
+static struct cursor *select_minutes(const struct port_review *port, int64_t since)
 {
-	struct store *store = review->store;
-	CLEANUP(record_free)
-	struct record *last = query_latest(store, review->port_id, "port", NULL, NEVER);
-	const json_t *description = last ? last->body : NULL;
-	int64_t first = sql_integer(
-		store->db, NEVER, "SELECT wall FROM events WHERE port_id = ? ORDER BY seq LIMIT 1",
-		"s", review->port_id);
-	int64_t heard =
-		watched_now ? now
-			    : MAX(store_last_heard(store, review->port_id),
-				  sql_integer(store->db, 0,
-					      "SELECT max(max_wall) FROM blocks WHERE port_id = ?",
-					      "s", review->port_id)) +
-				      SAMPLE_LIFE;
+	const struct ring *ring = store_ring(port->store, port->port_id);
+	struct span all = { 0, NEVER, MAX(since, 0), NEVER }, earlier = all, later = all;
+	struct cursor *merge = merge_new();
+	sqlite3 *db = port->store->db;
 
-	first = MAX(first, now - store->limits.retention_us);
-	if (first > review->span.until || heard < review->span.since)
+	if (ring) {
+		earlier.before = MIN(tier_oldest_seq(&ring->minutes), ring_oldest_sample(ring));
+		later.after = earlier.before - 1;
+		merge_add(merge, ring_minutes(ring, all));
+		merge_add(merge, ledger_blocks(db, port->port_id, RECORD_SAMPLE, later, true));
+	}
+	merge_add(merge, ledger_blocks(db, port->port_id, RECORD_SAMPLE, earlier, false));
+	merge_add(merge, ledger_blocks(db, port->port_id, RECORD_MINUTE, all, false));
+	merge->metrics = port->metrics;
+	return merge;
+}
+
+/* They begin with a reading from before the period, however long ago the last one was. */
+static struct cursor *select_readings(const struct port_review *port)
+{
+	int64_t since = port->review.period.since;
+
+	for (int64_t back = READING_NEAR;; back *= 8) {
+		CLEANUP(cursor_free) struct cursor *readings = select_minutes(port, since - back);
+		const struct record *first = cursor_peek(readings);
+
+		if ((first && first->at.wall < since - MINUTE) ||
+		    since - back < port->review.timeline->watched.since - MINUTE)
+			return TAKE(readings);
+	}
+}
+
+static void take_reading(struct port_review *port, const struct record *record)
+{
+	struct period period = port->review.period;
+	struct loss loss;
+
+	if (!record_is_telemetry(record))
+		return;
+	port->read_at_start |= llabs(record->at.wall - period.since) <= READING_NEAR;
+	port->read_at_end |= llabs(record->at.wall - period.until) <= READING_NEAR;
+	if (loss_meter_read(&port->meter, record, &loss))
+		review_add_loss(&port->review, &loss);
+}
+
+/* Samples are too many to read for a long period. They are needed only for a loss that lies near
+ * an edge, a maintenance, a reset or an end of the period. */
+static bool needs_samples(const struct port_review *port, const struct record *minute)
+{
+	struct loss_meter trial = port->meter;
+	struct period period = port->review.period;
+	struct loss loss;
+
+	if (minute->type != RECORD_MINUTE || !loss_meter_read(&trial, minute, &loss))
 		return false;
-	/* The children of a split come and go, and their parent is watched meanwhile. */
-	if (!json_get_text(description, "parent") && first > review->span.since)
-		add_gap(review, 0, first, "the records begin later");
-	if (!json_get_text(description, "parent") &&
-	    !text_equal(json_get_text(description, "link"), "absent"))
-		add_gap(review, heard, NEVER, "the records end earlier");
-	return true;
+	loss.period.since -= MINUTE;
+	return loss.period.since < period.since || loss.period.until > period.until ||
+	       loss_judge(port->review.timeline, &loss) == LOSS_DOUBTFUL;
 }
 
-static const char *conclude(struct review *review)
+/* From the last sample of the minute before. */
+static void take_samples_of(struct port_review *port, const struct record *minute)
 {
-	struct query query = { .port_id = review->port_id, .span = review->span };
-	json_t *port = review->port;
+	struct query query = { .port_id = port->port_id,
+			       .samples = true,
+			       .span = { MAX(port->meter.seq - 1, 0), minute->seq + 1,
+					 port->meter.wall ?: minute->at.wall, NEVER } };
+	CLEANUP(cursor_free) struct cursor *samples = query_cursor(port->store, &query);
 
-	/* An outage that began before the span belongs to an incident that did too. */
-	query.span.since = MIN(query.span.since, review->first_down);
+	samples->metrics = port->metrics;
+	for (struct record *record; (record = cursor_take(samples)); record_free(record))
+		take_reading(port, record);
+}
 
-	CLEANUP(json_decref) json_t *reply = query_incidents(review->store, &query, NULL);
-	json_t *incidents = json_object_get(reply, "incidents"), *own = must(json_array());
+static void add_losses(struct port_review *port)
+{
+	for (size_t i = 0; i < LOSS_COUNTERS; i++)
+		port->metrics[loss_metrics[i]] = true;
 
-	for (size_t i = 0; i < json_array_size(incidents); i++) {
-		json_t *incident = json_array_get(incidents, i);
+	CLEANUP(cursor_free) struct cursor *readings = select_readings(port);
 
+	/* Up to the first that is past the period. */
+	for (struct record *record;
+	     port->meter.wall <= port->review.period.until && (record = cursor_take(readings));
+	     record_free(record)) {
+		if (needs_samples(port, record))
+			take_samples_of(port, record);
+		take_reading(port, record);
+	}
+}
+
+static json_t *losses_to_json(const double growth[LOSS_COUNTERS])
+{
+	json_t *object = must(json_object());
+
+	for (size_t i = 0; i < LOSS_COUNTERS; i++)
+		if (growth[i] > 0)
+			json_put_number(object, metric_table[loss_metrics[i]].name, growth[i]);
+	return object;
+}
+
+static json_t *own_incidents(const struct port_review *port)
+{
+	const struct review *review = &port->review;
+	const struct down *first = review->downtime.first;
+	/* An outage that began before the period belongs to an incident that did too. */
+	int64_t since = MIN(review->period.since, first ? first->period.since : NEVER);
+	struct query query = { .port_id = port->port_id,
+			       .span = { 0, NEVER, since, review->period.until } };
+	CLEANUP(json_decref) json_t *reply = query_incidents(port->store, &query, NULL);
+	json_t *own = must(json_array()), *incident;
+	size_t i;
+
+	json_array_foreach(json_object_get(reply, "incidents"), i, incident)
 		if (text_equal(json_get_text(incident, "port_id")
 				       ?: json_get_text(incident, "port"),
-			       review->port_id))
+			       port->port_id))
 			json_array_append(own, incident);
-	}
-	json_put_integer(port, "flaps", review->flaps);
-	json_put_integer(port, "planned_downs", review->planned);
-	json_put_number(port, "down_s", (double)review->down_us / SECOND);
-	if (review->first_down != NEVER)
-		json_put_time(port, "first_down", review->first_down);
-	json_put(port, "gaps", json_incref(review->gaps));
-	json_put(port, "incidents", own);
+	return own;
+}
 
-	/* A planned down loses frames too. */
-	if (review->flaps || review->down_us ||
-	    (json_object_size(json_object_get(port, "losses")) && !review->planned))
-		return "yes";
-	return json_array_size(review->gaps) ? "unknown" : "no";
+static json_t *port_to_json(const struct port_review *port, const char *name, enum answer answer)
+{
+	const struct review *review = &port->review;
+	json_t *object = must(json_object());
+
+	json_put_text(object, "port", name);
+	json_put_text(object, "port_id", port->port_id);
+	if (port->worst) {
+		json_put_text(object, "worst_state",
+			      code_name(&health_codes, port->worst->health.state));
+		json_put(object, "reasons", json_incref(port->worst->health.reasons));
+	}
+	json_put_text(object, "maintenance_reason", review->maintenance_reason);
+	json_put(object, "losses", losses_to_json(review->growth));
+	json_put(object, "counted_losses", losses_to_json(review->counted));
+	json_put_flag(object, "losses_unknown", !port->read_at_start || !port->read_at_end);
+	json_put_integer(object, "flaps", review->downtime.flaps);
+	json_put_integer(object, "planned_downs", review->planned_downs);
+	json_put_number(object, "down_s", (double)review->downtime.down_us / SECOND);
+	if (review->downtime.first) {
+		json_put_time(object, "first_down", review->downtime.first->period.since);
+		json_put_flag(object, "overdue", !review->downtime.first->count);
+	}
+	json_put(object, "gaps", gaps_to_json(&review->gaps));
+	json_put(object, "incidents", own_incidents(port));
+	json_put_text(object, "answer", answer_name(answer));
+	return object;
+}
+
+/* Adds nothing, and says no, if the port was not there during any of the period. */
+static enum answer review_port(struct port_review *port, const char *name, bool watched_now,
+			       int64_t now, json_t *ports)
+{
+	struct period period = port->review.period;
+	struct period covered = port_watched(port->store, port->port_id);
+	CLEANUP(link_history)
+	struct link_history history = { .other_types = "health",
+					.visit = on_event,
+					.context = port };
+
+	covered.since = MAX(covered.since, now - port->store->limits.retention_us);
+	covered.until = watched_now ? now : covered.until + SAMPLE_LIFE;
+	if (covered.since > period.until || covered.until < period.since)
+		return ANSWER_NO;
+	link_history_load(&history, port->store, port->port_id, period, covered.until);
+
+	/* The children of a split come and go, and their parent is watched meanwhile. */
+	covered.since = port->is_child ? 0 : covered.since;
+	covered.until = port->is_child || port->is_absent ? NEVER : covered.until;
+	port->review.timeline = &history.timeline;
+	port->review.member = history.member;
+	review_begin(&port->review, covered);
+	add_losses(port);
+
+	enum answer answer = review_end(&port->review);
+
+	json_array_append_new(ports, port_to_json(port, name, answer));
+	review_cleanup(&port->review);
+	record_free(port->worst);
+	return answer;
 }
 
 json_t *query_review(struct store *store, const struct query *query, const json_t *watched,
@@ -261,39 +239,18 @@ json_t *query_review(struct store *store, const struct query *query, const json_
 			    "?1 OR " IS_CHILD_OF("port_id", "?1") " ORDER BY name",
 			    "s", query->port_id);
 	json_t *ports = must(json_array());
-	bool yes = false, unknown = false;
+	enum answer answer = ANSWER_NO;
 
 	while (sql_next(rows)) {
-		CLEANUP(json_decref)
-		json_t *maintenance = maintenance_load(store, sql_text(rows, 0));
-		CLEANUP(json_decref) json_t *gaps = must(json_array());
-		CLEANUP(json_decref) json_t *port = must(json_object());
-		struct review review = { .store = store,
-					 .port_id = sql_text(rows, 0),
-					 .span = query->span,
-					 .maintenance = maintenance,
-					 .gaps = gaps,
-					 .port = port,
-					 .first_down = NEVER,
-					 .down_since = NEVER };
+		struct port_review port = { store, sql_text(rows, 0),
+					    .review.period = { query->span.since,
+							       query->span.until } };
+		enum answer own = review_port(&port, sql_text(rows, 1),
+					      json_object_get(watched, port.port_id), now, ports);
 
-		if (!check_watched(&review, json_object_get(watched, review.port_id), now))
-			continue;
-		json_put_text(port, "port", sql_text(rows, 1));
-		json_put_text(port, "port_id", review.port_id);
-		walk_events(&review);
-		add_losses(&review);
-
-		const char *answer = conclude(&review);
-
-		json_put_text(port, "answer", answer);
-		yes |= text_equal(answer, "yes");
-		unknown |= text_equal(answer, "unknown");
-		json_array_append(ports, port);
+		answer = MAX(answer, own);
 	}
 	return json_pack("{ss so}", "answer",
-			 yes				      ? "yes"
-			 : unknown || !json_array_size(ports) ? "unknown"
-							      : "no",
-			 "ports", ports);
+			 answer_name(json_array_size(ports) ? answer : ANSWER_UNKNOWN), "ports",
+			 ports);
 }

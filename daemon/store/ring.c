@@ -78,28 +78,28 @@ static int stored_size(const struct ring *ring, int64_t *ret_size, struct error 
 	return 0;
 }
 
-struct tier_source {
-	struct source source;
+struct tier_cursor {
+	struct cursor cursor;
 	const struct ring *ring;
 	struct tier_walk walk;
 	bool with_open;
 };
 
-static void add_open_block(const struct tier_source *reader, struct record_list *ready)
+static void add_open_block(const struct tier_cursor *reader, struct record_list *ready)
 {
 	CLEANUP(bytes) struct bytes block = {};
 	const struct block_builder *open = &reader->ring->open;
 
 	if (!reader->with_open || !open->header.rows ||
-	    !span_overlaps(&reader->source.span, &open->header))
+	    !span_overlaps(&reader->cursor.span, &open->header))
 		return;
 	builder_encode(open, &block);
-	(void)block_decode(block.data, block.size, reader->source.metrics, ready);
+	(void)block_decode(block.data, block.size, reader->cursor.metrics, ready);
 }
 
-static bool tier_source_fill(struct source *source, struct record_list *ready)
+static bool tier_cursor_fill(struct cursor *cursor, struct record_list *ready)
 {
-	struct tier_source *reader = (struct tier_source *)source;
+	struct tier_cursor *reader = (struct tier_cursor *)cursor;
 	const struct block_header *header = &reader->walk.header,
 				  *previous = &reader->walk.previous;
 	const struct origin *origin = &reader->ring->origin;
@@ -113,39 +113,39 @@ static bool tier_source_fill(struct source *source, struct record_list *ready)
 		record_list_add(
 			ready, gap_of_damage(origin, header->first_seq - 1,
 					     previous->rows ? previous->max_wall : header->min_wall,
-					     header->min_wall));
-	if (span_overlaps(&source->span, header) &&
+					     header->min_wall, LOST_SAMPLES));
+	if (span_overlaps(&cursor->span, header) &&
 	    (tier_walk_read(&reader->walk, &block) < 0 ||
-	     block_decode(block.data, block.size, source->metrics, ready) < 0))
+	     block_decode(block.data, block.size, cursor->metrics, ready) < 0))
 		record_list_add(ready, gap_of_damage(origin, header->last_seq, header->min_wall,
-						     header->max_wall));
-	return header->first_seq < source->span.before;
+						     header->max_wall, LOST_SAMPLES));
+	return header->first_seq < cursor->span.before;
 }
 
-static struct source *tier_source(const struct ring *ring, const struct tier *tier,
+static struct cursor *tier_cursor(const struct ring *ring, const struct tier *tier,
 				  struct span span)
 {
-	struct tier_source *reader = must_calloc(1, sizeof(*reader));
+	struct tier_cursor *reader = must_calloc(1, sizeof(*reader));
 
-	*reader = (struct tier_source){ { .fill = tier_source_fill, .span = span },
+	*reader = (struct tier_cursor){ { .fill = tier_cursor_fill, .span = span },
 					ring,
 					tier_walk_from(tier, ring->fd, span.after),
 					tier == &ring->samples };
-	return &reader->source;
+	return &reader->cursor;
 }
 
-struct source *ring_samples(const struct ring *ring, struct span span)
+struct cursor *ring_samples(const struct ring *ring, struct span span)
 {
-	return tier_source(ring, &ring->samples, span);
+	return tier_cursor(ring, &ring->samples, span);
 }
 
-struct source *ring_minutes(const struct ring *ring, struct span span)
+struct cursor *ring_minutes(const struct ring *ring, struct span span)
 {
 	struct span unfolded = { MAX(ring->folded_seq, span.after), NEVER, span.since,
 				 MIN(span.until, NEVER - MINUTE) + MINUTE };
-	struct source *merge = merge_new();
+	struct cursor *merge = merge_new();
 
-	merge_add(merge, tier_source(ring, &ring->minutes, span));
+	merge_add(merge, tier_cursor(ring, &ring->minutes, span));
 	if (span.before - 1 > unfolded.after && span.before > ring_oldest_sample(ring))
 		merge_add(merge, minutes_of(ring_samples(ring, unfolded), span, true));
 	return merge;
@@ -175,16 +175,16 @@ static int append_built(struct ring *ring, struct tier *tier, const struct block
 static int fold_block(struct ring *ring)
 {
 	struct span unfolded = { ring->folded_seq, NEVER, 0, NEVER };
-	CLEANUP(source_free)
-	struct source *minutes = minutes_of(ring_samples(ring, unfolded), SPAN_ALL, false);
+	CLEANUP(cursor_free)
+	struct cursor *minutes = minutes_of(ring_samples(ring, unfolded), SPAN_ALL, false);
 	CLEANUP(builder) struct block_builder builder = {};
 	const struct record *next;
 
-	while ((next = source_peek(minutes)) &&
+	while ((next = cursor_peek(minutes)) &&
 	       (next->type != RECORD_MINUTE || builder_accepts(&builder, next))) {
 		if (next->type == RECORD_MINUTE)
 			builder_add(&builder, next);
-		record_free(source_take(minutes));
+		record_free(cursor_take(minutes));
 	}
 	if (!builder.header.rows)
 		return 0;
@@ -279,9 +279,9 @@ static void recover_journal(struct ring *ring)
 	int64_t sealed = ring->samples.last.last_seq;
 	/* From the last sealed sample, which tells the port's name. */
 	struct span unsealed = { MAX(sealed - 1, 0), NEVER, 0, NEVER };
-	CLEANUP(source_free) struct source *journal = tier_source(ring, &ring->journal, unsealed);
+	CLEANUP(cursor_free) struct cursor *journal = tier_cursor(ring, &ring->journal, unsealed);
 
-	for (struct record *record; (record = source_take(journal)); record_free(record))
+	for (struct record *record; (record = cursor_take(journal)); record_free(record))
 		if (record->type == RECORD_SAMPLE && record->seq > ring_latest(ring).last_seq)
 			(void)add_to_open_block(ring, record);
 		else if (record->type == RECORD_SAMPLE)

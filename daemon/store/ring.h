@@ -3,7 +3,7 @@
  * that holds the samples of the block still being filled. */
 #pragma once
 
-#include "store/source.h"
+#include "store/cursor.h"
 #include "store/tier.h"
 
 #define RING_VERSION 1
@@ -37,6 +37,6 @@ struct block_header ring_latest(const struct ring *ring);
 /* NEVER if there is no sample. */
 int64_t ring_oldest_sample(const struct ring *ring);
 
-/* Sources must be freed before the ring changes. Damage shows in them as gap records. */
-struct source *ring_samples(const struct ring *ring, struct span span);
-struct source *ring_minutes(const struct ring *ring, struct span span);
+/* Cursors must be freed before the ring changes. Damage shows in them as gap records. */
+struct cursor *ring_samples(const struct ring *ring, struct span span);
+struct cursor *ring_minutes(const struct ring *ring, struct span span);

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Telemetry reduced to the steps of a plot, so that a month need not cross the socket. */
-#include <math.h>
+#include "store/link_history.h"
 
-#include "store/internal.h"
-#include "store/maintenance.h"
-#include "store/query.h"
-
-struct step {
+struct series_step {
 	double min, max, total;
 	unsigned count;
 };
@@ -15,7 +11,7 @@ struct series {
 	struct span span;
 	unsigned step_count;
 	const bool *wanted;
-	struct step *steps[METRIC_COUNT][MAX_LANES];
+	struct series_step *steps[METRIC_COUNT][MAX_LANES];
 	int64_t *downs, *planned, *gaps;
 };
 
@@ -40,9 +36,9 @@ static void add_values(struct series *series, const struct record *record)
 				continue;
 			if (!series->steps[metric][i])
 				series->steps[metric][i] =
-					must_calloc(series->step_count, sizeof(struct step));
+					must_calloc(series->step_count, sizeof(struct series_step));
 
-			struct step *step = &series->steps[metric][i][at];
+			struct series_step *step = &series->steps[metric][i][at];
 
 			step->min =
 				fmin(step->count ? step->min : value,
@@ -55,17 +51,16 @@ static void add_values(struct series *series, const struct record *record)
 		}
 }
 
-static void add_source(struct series *series, struct source *stolen)
+static void add_cursor(struct series *series, struct cursor *stolen)
 {
-	CLEANUP(source_free) struct source *source = stolen;
+	CLEANUP(cursor_free) struct cursor *cursor = stolen;
 
-	source->metrics = series->wanted;
-	for (struct record *record; (record = source_take(source)); record_free(record))
+	cursor->metrics = series->wanted;
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record))
 		if (record_is_telemetry(record))
 			add_values(series, record);
 		else if (record->type == RECORD_GAP)
-			for (unsigned at = step_of(
-				     series, json_get_time(record->body, "since", record->at.wall));
+			for (unsigned at = step_of(series, record_since(record));
 			     at <= step_of(series, record->at.wall); at++)
 				series->gaps[at] = 1;
 }
@@ -80,52 +75,29 @@ static void add_coarse(struct series *series, struct store *store, const char *p
 		folded.before = ring->folded_seq + 1;
 		unfolded.after = ring->folded_seq;
 		earlier.before = MIN(tier_oldest_seq(&ring->minutes), ring_oldest_sample(ring));
-		add_source(series, ring_minutes(ring, folded));
-		add_source(series, ring_samples(ring, unfolded));
+		add_cursor(series, ring_minutes(ring, folded));
+		add_cursor(series, ring_samples(ring, unfolded));
 	}
-	add_source(series, ledger_blocks(store->db, port_id, RECORD_MINUTE, earlier, false));
-	add_source(series, ledger_blocks(store->db, port_id, RECORD_SAMPLE, earlier, false));
+	add_cursor(series, ledger_blocks(store->db, port_id, RECORD_MINUTE, earlier, false));
+	add_cursor(series, ledger_blocks(store->db, port_id, RECORD_SAMPLE, earlier, false));
 }
 
 static void add_events(struct series *series, struct store *store, const char *port_id)
 {
-	const struct span *span = &series->span;
-	STATEMENT downs =
-		sql_prepare(store->db,
-			    "SELECT wall, flaps FROM events WHERE port_id = ? AND wall "
-			    "BETWEEN ? AND ? AND type IN ('link-down', 'reconfigure') ORDER BY seq",
-			    "sii", port_id, span->since, span->until);
-	struct source *gaps = ledger_select(
-		sql_prepare(store->db,
-			    "SELECT " EVENT_COLUMNS
-			    " FROM events WHERE port_id = ? AND wall >= ? AND type = 'gap'",
-			    "si", port_id, span->since));
+	struct period period = { series->span.since, series->span.until };
+	CLEANUP(link_history) struct link_history history = {};
 
-	CLEANUP(json_decref) json_t *maintenances = maintenance_load(store, port_id);
-	unsigned at = 0;
+	link_history_load(&history, store, port_id, period, 0);
+	ARRAY_EACH(down, history.timeline.downs) {
+		int64_t *counts = down->planned ? series->planned : series->downs;
 
-	while (sql_next(downs)) {
-		int64_t wall = sqlite3_column_int64(downs, 0);
-		int64_t flaps =
-			CLAMP(sqlite3_column_int64(downs, 1), -INT64_C(1) * UINT32_MAX, UINT32_MAX);
-
-		/* A reconfiguration takes back the downs just before it. */
-		if (flaps < 0) {
-			flaps = MIN(-flaps, series->downs[at]);
-			series->downs[at] -= flaps;
-			series->planned[at] += flaps;
-			continue;
-		}
-		at = step_of(series, wall);
-		(flaps && !maintenance_reason(maintenances, wall) ? series->downs
-								  : series->planned)[at] +=
-			MAX(flaps, 1);
+		if (down->member == history.member && period_has(period, down->period.since))
+			counts[step_of(series, down->period.since)] += down->count;
 	}
-	gaps->span = *span;
-	add_source(series, gaps);
+	add_cursor(series, ledger_events_of_type(store->db, port_id, "gap", series->span));
 }
 
-static json_t *element_to_json(const struct step *steps, unsigned count)
+static json_t *element_to_json(const struct series_step *steps, unsigned count)
 {
 	json_t *min = json_array(), *mean = json_array(), *max = json_array();
 
@@ -187,7 +159,7 @@ json_t *query_series(struct store *store, const char *port_id, const bool metric
 	if ((span.until - span.since) / steps >= MINUTE || span.until - span.since > 6 * HOUR)
 		add_coarse(&series, store, port_id);
 	else
-		add_source(&series, query_source(store, &(struct query){ .port_id = port_id,
+		add_cursor(&series, query_cursor(store, &(struct query){ .port_id = port_id,
 									 .samples = true,
 									 .minutes = true,
 									 .span = span }));
@@ -197,9 +169,7 @@ json_t *query_series(struct store *store, const char *port_id, const bool metric
 	json_put(reply, "downs", counts_to_json(series.downs, steps));
 	json_put(reply, "planned", counts_to_json(series.planned, steps));
 	json_put(reply, "gaps", counts_to_json(series.gaps, steps));
-	if (description)
-		json_put(reply, "thresholds",
-			 json_incref(json_object_get(json_object_get(description->body, "module"),
-						     "thresholds")));
+	if (description && description->type == RECORD_PORT && description->port.module)
+		json_put(reply, "thresholds", json_incref(description->port.module->thresholds));
 	return reply;
 }

@@ -50,32 +50,20 @@ static bool port_id_of_file(const char *name, char port_id[PORT_ID_SIZE])
 	return used && name == end;
 }
 
-/* A slot starts with its port's id, so an id serves as the key. */
-static struct ring_slot *slot_find(const struct store *store, const char *port_id)
-{
-	return store->slots ? bsearch(port_id, store->slots, store->slot_count,
-				      sizeof(*store->slots), text_compare)
-			    : NULL;
-}
-
 struct ring *store_ring(const struct store *store, const char *port_id)
 {
-	const struct ring_slot *slot = slot_find(store, port_id);
+	const struct ring_slot *slot = map_get(&store->slots, port_id);
 
 	return slot ? slot->ring : NULL;
 }
 
 static struct ring_slot *slot_open(struct store *store, const char *port_id)
 {
-	struct ring_slot *slot = slot_find(store, port_id);
+	struct ring_slot *slot = map_get(&store->slots, port_id);
 
 	if (!slot) {
-		store->slots = must_resize(store->slots, store->slot_count + 1, sizeof(*slot));
-		slot = &store->slots[store->slot_count++];
-		for (; slot > store->slots && strcmp(slot[-1].port_id, port_id) > 0; slot--)
-			slot[0] = slot[-1];
-		*slot = (struct ring_slot){ .retry = true };
-		TEXT_COPY(slot->port_id, port_id);
+		slot = map_obtain(&store->slots, port_id)->value = must_calloc(1, sizeof(*slot));
+		slot->retry = true;
 	}
 	if (!slot->ring && slot->retry && store->lock_fd >= 0) {
 		CLEANUP(free) char *path = ring_path(store, port_id);
@@ -217,16 +205,16 @@ static int write_ledger(struct store *store, const struct record_list *records)
 }
 
 static void extend_gap(struct record **gap, const struct origin *origin,
-		       const struct block_header *lost, const char *what)
+		       const struct block_header *extent, enum lost lost)
 {
-	if (!*gap) {
-		*gap = record_new(RECORD_GAP, origin, (struct moment_us){});
-		json_put_time((*gap)->body, "since", lost->min_wall);
-		json_put_text((*gap)->body, "why", "the disk could not be written");
-		json_put_text((*gap)->body, "lost", what);
-	}
-	(*gap)->seq = lost->last_seq;
-	(*gap)->at.wall = lost->max_wall;
+	if (!*gap)
+		*gap = RECORD_NEW(RECORD_GAP, origin, {},
+				  .gap = { .since = KNOWN(extent->min_wall),
+					   .why = "the disk could not be written",
+					   .why_code = GAP_DISK_FAILED,
+					   .lost = lost });
+	(*gap)->seq = extent->last_seq;
+	(*gap)->at.wall = extent->max_wall;
 }
 
 static struct block_header extent_of(const struct record *record)
@@ -252,7 +240,7 @@ static void keep_for_later(struct store *store, const struct record *record)
 		at++;
 	if (at == backlog->count)
 		record_list_add(backlog, NULL);
-	extend_gap(&backlog->items[at], &record->origin, &lost, "events");
+	extend_gap(&backlog->items[at], &record->origin, &lost, LOST_EVENTS);
 }
 
 static void note_ring_result(struct store *store, struct ring_slot *slot, int r)
@@ -260,7 +248,7 @@ static void note_ring_result(struct store *store, struct ring_slot *slot, int r)
 	struct ring *ring = slot->ring;
 
 	if (ring->lost.rows)
-		extend_gap(&slot->gap, &ring->origin, &ring->lost, "samples");
+		extend_gap(&slot->gap, &ring->origin, &ring->lost, LOST_SAMPLES);
 	ring->lost.rows = 0;
 	if (r < 0) {
 		error_describe(&slot->trouble, "%s: %s", ring->path, strerror(-r));
@@ -283,7 +271,7 @@ static void write_sample(struct store *store, const struct record *sample)
 	if (slot->ring)
 		note_ring_result(store, slot, ring_append(slot->ring, sample));
 	else
-		extend_gap(&slot->gap, &sample->origin, &lost, "samples");
+		extend_gap(&slot->gap, &sample->origin, &lost, LOST_SAMPLES);
 }
 
 /* The far end stays as a degrade left it, so its steps must be there to undo after any reboot. */
@@ -324,8 +312,8 @@ void store_commit(struct store *store, const struct record_list *records, json_t
 
 static int sync_all(struct store *store)
 {
-	for (size_t i = 0; i < store->slot_count; i++) {
-		struct ring_slot *slot = &store->slots[i];
+	MAP_EACH(entry, store->slots) {
+		struct ring_slot *slot = entry->value;
 		int r = slot->ring ? ring_sync(slot->ring) : 0;
 
 		if (r < 0)
@@ -362,8 +350,8 @@ void store_maintain(struct store *store, int64_t now_seq)
 	bool sync_due = now_seq - store->synced_seq >= SYNC_INTERVAL;
 	int r = 0;
 
-	for (size_t i = 0; i < store->slot_count; i++)
-		store->slots[i].retry = true;
+	MAP_EACH(entry, store->slots)
+		((struct ring_slot *)entry->value)->retry = true;
 	if (store->trouble.message[0]) {
 		/* A file that was opened on a read-only disk stays read-only. */
 		if (!store->db || sqlite3_db_readonly(store->db, "main") ||
@@ -397,10 +385,23 @@ const char *store_trouble(const struct store *store)
 {
 	if (store->trouble.message[0])
 		return store->trouble.message;
-	for (size_t i = 0; i < store->slot_count; i++)
-		if (store->slots[i].trouble.message[0])
-			return store->slots[i].trouble.message;
+	MAP_EACH(entry, store->slots) {
+		const struct ring_slot *slot = entry->value;
+
+		if (slot->trouble.message[0])
+			return slot->trouble.message;
+	}
 	return store->damage.message[0] ? store->damage.message : NULL;
+}
+
+static void slot_free(void *value)
+{
+	CLEANUP(free) struct ring_slot *slot = value;
+
+	if (slot->ring)
+		(void)ring_sync(slot->ring);
+	ring_free(slot->ring);
+	record_free(slot->gap);
 }
 
 void store_free(struct store *store)
@@ -409,17 +410,11 @@ void store_free(struct store *store)
 		return;
 	if (store->db && (store->backlog.count || json_object_size(store->unsaved_state)))
 		(void)write_ledger(store, &(struct record_list){});
-	for (size_t i = 0; i < store->slot_count; i++) {
-		if (store->slots[i].ring)
-			(void)ring_sync(store->slots[i].ring);
-		ring_free(store->slots[i].ring);
-		record_free(store->slots[i].gap);
-	}
+	map_clear(&store->slots, slot_free);
 	sql_close(store->db);
 	close_cleanup(&store->lock_fd);
 	record_list_clear(&store->backlog);
 	json_decref(store->unsaved_state);
-	free(store->slots);
 	free(store->directory);
 	free(store);
 }

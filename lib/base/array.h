@@ -42,4 +42,19 @@
 	((array).count > 1 ? qsort((array).items, (array).count, sizeof(*(array).items), compare)  \
 			   : (void)0)
 
+/* How many items come first for which a condition on `item` holds. It must hold for no later one.
+ */
+#define ARRAY_COUNT_WHILE(item, array, condition)                                                  \
+	({                                                                                         \
+		size_t low_ = 0, high_ = (array).count;                                            \
+		while (low_ < high_) {                                                             \
+			typeof(*(array).items) *(item) = &(array).items[(low_ + high_) / 2];       \
+			if (condition)                                                             \
+				low_ = (low_ + high_) / 2 + 1;                                     \
+			else                                                                       \
+				high_ = (low_ + high_) / 2;                                        \
+		}                                                                                  \
+		low_;                                                                              \
+	})
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

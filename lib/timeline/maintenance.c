@@ -12,6 +12,7 @@ const struct maintenance *maintenance_book(maintenance_list *list, int64_t since
 	struct maintenance *booked =
 		ARRAY_ADD(*list, (struct maintenance){ .since = since, .until = until });
 
+	booked->in_retrospect = until <= now;
 	TEXT_COPY(booked->reason, reason ?: "no reason given");
 	return booked;
 }

@@ -13,6 +13,7 @@
 
 struct maintenance {
 	int64_t since, until; /* the second is no longer part of it */
+	bool in_retrospect;   /* it was over when it was asked for */
 	char reason[MAINTENANCE_MAX_REASON + 1];
 };
 

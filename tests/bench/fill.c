@@ -7,15 +7,15 @@
 #include "config/config.h"
 #include "store/internal.h"
 
-static int64_t count_values(struct source *source)
+static int64_t count_values(struct cursor *cursor)
 {
 	int64_t values = 0;
 
-	for (struct record *record; (record = source_take(source)); record_free(record))
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record))
 		for (int part = 0; part < PART_COUNT; part++)
 			for (int metric = 0; record->parts[part] && metric < METRIC_COUNT; metric++)
 				values += record->parts[part]->length[metric];
-	source_free(source);
+	cursor_free(cursor);
 	return values;
 }
 
@@ -62,7 +62,7 @@ static int fill(struct store *store, struct error *error)
 		else
 			store_commit(store, &(struct record_list){ &record, 1 }, state);
 	}
-	return store->slot_count == 1 && !store_trouble(store)
+	return store->slots.count == 1 && !store_trouble(store)
 		       ? 0
 		       : error_set(error, -EIO, "%s", store_trouble(store) ?: "no samples");
 }
@@ -83,7 +83,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 
-	const struct ring *ring = store->slots[0].ring;
+	const struct ring *ring = store_ring(store, store->slots.first->key);
 
 	report("samples", ring, &ring->samples,
 	       count_values(ring_samples(

@@ -14,6 +14,10 @@ def stamp(time):
     return datetime.fromtimestamp(START + time, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
+def seconds(text):
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() - START
+
+
 class Link:
     def __init__(self, host, number, switch=None, part="DR4", firmware="2.7"):
         self.host, self.number, self.switch = host, number, switch

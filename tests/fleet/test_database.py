@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import simulation
+import verdict_cases
 from postgres import Postgres, wait_until
 from simulation import DAY, HOUR, lines, span, stamp, watched
 
@@ -163,6 +164,22 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
     window = sql(f"SELECT samples FROM zeroflap.windows WHERE incident = '1{20 * DAY}gpu0001'")
     assert [json.loads(line)["time"] for line in window.splitlines()] == [
         stamp(20 * DAY + second) for second in range(-600, 131, 10)]
+
+
+def test_no_wrong_no_even_from_the_facts_of_the_first_release(server, sql, push, start_host, ask):
+    push(start_host("gpu1", verdict_cases.links()))
+
+    def answers():
+        return verdict_cases.fleet_answers(ask("why", *span(*verdict_cases.QUESTION), "--db",
+                                               server.address("fleet", "reader")))
+    assert answers() == verdict_cases.EXPECTED
+
+    # It had fewer kinds and flags, and knew of a loss only by its minute.
+    sql("""DELETE FROM zeroflap.facts WHERE kind > 11;
+           UPDATE zeroflap.facts SET flags = flags & 2047""")
+    assert answers() == verdict_cases.EXPECTED | {
+        "loss-in-minute-of-bounce": "unknown", "loss-with-bounce": "unknown",
+        "reset-and-regrown": "no", "loss-around-the-span": "no"}
 
 
 def test_a_host_can_only_append(server, sql, zffleet):

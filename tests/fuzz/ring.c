@@ -50,11 +50,11 @@ static void write_file(struct scanner *in)
 	}
 }
 
-static void drain(struct source *source)
+static void drain(struct cursor *cursor)
 {
-	for (struct record *record; (record = source_take(source)); record_free(record))
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record))
 		json_decref(record_to_json(record));
-	source_free(source);
+	cursor_free(cursor);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

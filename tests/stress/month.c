@@ -21,7 +21,7 @@ static void add_to_batch(void *context, struct record *record)
 	struct host *host = context;
 
 	record->seq = host->seq = MAX(host->seq + 1, record->at.wall);
-	host->incidents += record->type == RECORD_INCIDENT && json_get_flag(record->body, "closed");
+	host->incidents += record->type == RECORD_INCIDENT && record->incident.closed;
 	record_list_add(&host->batch, record);
 }
 

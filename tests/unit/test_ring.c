@@ -69,11 +69,9 @@ static void random_block(uint64_t *seed, struct record_list *samples, struct byt
 						: NAN);
 		reading_raise(reading, random_below(seed, FLAG_COUNT), random_below(seed, 65536));
 		if (sample->parts[PART_FAR] && row % 4)
-			json_put(sample->body, "far",
-				 json_pack("{ss sf}", "source",
-					   (const char *[]){ "in-band", "command",
-							     "pasted" }[row % 3],
-					   "age_s", row + 0.001 * (shift + 1)));
+			sample->far =
+				(struct far_stamp){ .source = FAR_IN_BAND + row % 3,
+						    .age_s = KNOWN(row + 0.001 * (shift + 1)) };
 		assert_true(builder_accepts(&builder, sample));
 		builder_add(&builder, sample);
 		record_list_add(samples, sample);
@@ -158,16 +156,15 @@ static void append(struct ring *ring, int64_t from, int64_t to)
 /* Every sample is right, and none is missing except within a gap. Returns how many there are. */
 static int64_t check_samples(const struct ring *ring, int64_t end, unsigned *ret_gaps)
 {
-	CLEANUP(source_free) struct source *source = ring_samples(ring, SPAN_ALL);
+	CLEANUP(cursor_free) struct cursor *cursor = ring_samples(ring, SPAN_ALL);
 	int64_t next = -1, count = 0;
 
 	*ret_gaps = 0;
-	for (struct record *record; (record = source_take(source)); record_free(record)) {
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record)) {
 		int64_t second = (record->at.wall - START) / SECOND;
 
 		if (record->type == RECORD_GAP) {
-			assert_true(next < 0 || json_get_time(record->body, "since", NEVER) <=
-							START + next * SECOND);
+			assert_true(next < 0 || record_since(record) <= START + next * SECOND);
 			++*ret_gaps;
 			next = -1;
 			continue;
@@ -205,9 +202,9 @@ static void it_wraps_at_a_fixed_size_and_a_burst_outlives_its_samples(void **sta
 	}
 
 	CLEANUP(ring_free) struct ring *ring = open_in(*state, SMALL);
-	CLEANUP(source_free) struct source *minutes = ring_minutes(ring, SPAN_ALL);
+	CLEANUP(cursor_free) struct cursor *minutes = ring_minutes(ring, SPAN_ALL);
 
-	for (struct record *record; (record = source_take(minutes));
+	for (struct record *record; (record = cursor_take(minutes));
 	     record_free(record), minute++) {
 		assert_int_equal(record->at.wall, START + minute * MINUTE);
 		assert_true(reading_get(record->parts[PART_MIN], METRIC_TEMPERATURE, 0) == 50);
@@ -266,6 +263,75 @@ static void a_lost_header_or_a_new_size_loses_nothing(void **state)
 	ring_free(ring);
 }
 
+static struct record *wide_sample(int64_t second, unsigned lanes)
+{
+	struct record *sample = new_sample(second);
+
+	for (unsigned lane = 0; lane < lanes; lane++)
+		reading_set(sample->parts[PART_LOCAL], METRIC_RX_POWER, lane,
+			    (double)(1000 + 10 * lane + 2 * (second % 2)) / 10000);
+	reading_raise(sample->parts[PART_LOCAL], FLAG_RX_LOS, lane_bit(lanes - 1));
+	reading_raise(sample->parts[PART_LOCAL], FLAG_RX_LOL, lane_bit((second % 60) * 7 % lanes));
+	reading_raise(sample->parts[PART_LOCAL], FLAG_TX_FAULT, lanes_first(lanes));
+	return sample;
+}
+
+/* Through the journal, sealed blocks and stored minutes. */
+static void check_lanes(const char *folder, int64_t first, unsigned lanes)
+{
+	struct span span = { 0, NEVER, START + first * SECOND, NEVER };
+	struct ring *ring = open_in(folder, 3 * SMALL);
+	int64_t second = first, minutes = 0;
+	lane_set unlocked = 0;
+
+	for (; second < first + 3990; second++) {
+		CLEANUP(record_free) struct record *sample = wide_sample(second, lanes);
+
+		unlocked |= sample->parts[PART_LOCAL]->flags[FLAG_RX_LOL];
+		assert_int_equal(ring_append(ring, sample), 0);
+	}
+	ring_free(ring);
+	ring = open_in(folder, 3 * SMALL);
+	assert_true(ring->folded_seq > span.since);
+
+	struct cursor *cursor = ring_samples(ring, span);
+
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record), first++) {
+		CLEANUP(record_free) struct record *sample = wide_sample(first, lanes);
+
+		assert_memory_equal(record->parts[PART_LOCAL], sample->parts[PART_LOCAL],
+				    sizeof(struct reading));
+	}
+	assert_int_equal(first, second);
+	cursor_free(cursor);
+
+	cursor = ring_minutes(ring, span);
+	for (struct record *record; minutes < 66 && (record = cursor_take(cursor));
+	     record_free(record), minutes++) {
+		const struct reading *mean = record->parts[PART_LOCAL];
+
+		assert_int_equal(mean->length[METRIC_RX_POWER], lanes);
+		for (unsigned lane = 0; lane < lanes; lane++)
+			for (int i = 0; i < 3; i++)
+				assert_true(reading_get(record->parts[(int[]){ PART_MIN, PART_LOCAL,
+									       PART_MAX }[i]],
+							METRIC_RX_POWER, lane) ==
+					    (double)(1000 + 10 * lane + i) / 10000);
+		assert_int_equal(mean->flags[FLAG_RX_LOS], lane_bit(lanes - 1));
+		assert_int_equal(mean->flags[FLAG_RX_LOL], unlocked);
+		assert_int_equal(mean->flags[FLAG_TX_FAULT], lanes_first(lanes));
+	}
+	assert_int_equal(minutes, 66);
+	cursor_free(cursor);
+	ring_free(ring);
+}
+
+static void all_of_32_and_of_64_lanes_come_back_exactly(void **state)
+{
+	check_lanes(*state, 0, 32);
+	check_lanes(*state, 6000, 64);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, folder_setup, folder_teardown)
 
 int main(void)
@@ -274,6 +340,7 @@ int main(void)
 		cmocka_unit_test(any_values_come_back_exactly),
 		cmocka_unit_test(any_changed_bit_is_noticed_and_a_forged_block_does_no_harm),
 		TEST(it_wraps_at_a_fixed_size_and_a_burst_outlives_its_samples),
+		TEST(all_of_32_and_of_64_lanes_come_back_exactly),
 		TEST(damage_anywhere_costs_one_block_and_shows_as_a_gap),
 		TEST(a_lost_header_or_a_new_size_loses_nothing),
 	};

@@ -52,10 +52,10 @@ static int count(struct store *store, const char *port, enum record_type type, i
 			       .events = true,
 			       .samples = true,
 			       .span = { 0, NEVER, START + since, START + until - 1 } };
-	CLEANUP(source_free) struct source *source = query_source(store, &query);
+	CLEANUP(cursor_free) struct cursor *cursor = query_cursor(store, &query);
 	int found = 0;
 
-	for (struct record *record; (record = source_take(source)); record_free(record))
+	for (struct record *record; (record = cursor_take(cursor)); record_free(record))
 		found += record->type == type;
 	return found;
 }
@@ -209,6 +209,42 @@ static void a_plot_shows_excused_downs_as_planned(void **state)
 	assert_contains(text, "\"downs\":[0,0,1],\"planned\":[1,1,0]");
 }
 
+static void count_errors(struct store *store, int64_t second, double value)
+{
+	CLEANUP(json_decref) json_t *nothing = json_object();
+	CLEANUP(record_free)
+	struct record *record = record_new(RECORD_SAMPLE, &(struct origin){ .port = "storm" },
+					   (struct moment_us){ .wall = START + second * SECOND });
+
+	record->seq = record->at.wall;
+	reading_set(record_part(record, PART_LOCAL), METRIC_FEC_LOST, 0, value);
+	store_commit(store, &(struct record_list){ &record, 1 }, nothing);
+}
+
+static void a_review_reads_minutes_and_the_samples_of_those_in_doubt(void **state)
+{
+	CLEANUP(store_free) struct store *store = open_in(*state);
+
+	commit(store, 0, "port", "storm", "'link':'up','admin':'up'");
+	for (int64_t second = 1; second < 4500; second++) {
+		if (second == 610 || second == 1210) {
+			commit(store, second * SECOND - 2, "link-down", "storm", "'planned':true");
+			commit(store, second * SECOND - 1, "link-up", "storm", "'planned':true");
+		}
+		/* With a bounce, 30 s after one, and back to the same value after a reset. */
+		count_errors(store, second,
+			     second >= 1810 && second < 1820
+				     ? 0
+				     : 100 * (second > 610) + (second > 1240));
+	}
+	assert_true(store_ring(store, "storm")->folded_seq > START + 2000 * SECOND);
+	assert_answer(store, SECOND, 1240 * SECOND, "no");
+	assert_answer(store, SECOND, 1500 * SECOND, "yes");
+	assert_answer(store, 1241 * SECOND, 1819 * SECOND, "no");
+	assert_answer(store, 1500 * SECOND, 4000 * SECOND, "yes");
+	assert_answer(store, 1820 * SECOND, 4000 * SECOND, "no");
+}
+
 static uint32_t patch_and_sum(const char *folder, const char *name, off_t offset, const char *bytes)
 {
 	CLEANUP(free) char *path = must_format("%s/%s", folder, name);
@@ -268,6 +304,7 @@ int main(void)
 		TEST(failed_writes_are_reported_kept_or_marked_and_then_resumed),
 		TEST(what_expires_is_a_gap_and_a_hold_outlives_it),
 		TEST(a_plot_shows_excused_downs_as_planned),
+		TEST(a_review_reads_minutes_and_the_samples_of_those_in_doubt),
 		TEST(files_of_a_newer_release_are_refused_and_left_alone),
 		TEST(a_ruined_ledger_is_set_aside_and_the_rings_stay),
 	};

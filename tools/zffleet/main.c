@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "command.h"
+#include "zffleet/commands/command.h"
 
 static const struct listed_command commands[] = {
 	{ &why_command, "Ask" },  { &worst_command, NULL },

@@ -25,11 +25,20 @@ static struct safe_text what_happened(const json_t *port)
 			    seconds_at(port, "down_s").text);
 	if (json_get_text(port, "first_down"))
 		TEXT_APPEND(words.text, "; first at %s", time_at(port, "first_down", "%F %T").text);
-	json_object_foreach(losses, name, count)
-		if (metric_by_name(name) >= 0)
-			TEXT_APPEND(words.text, "; %s +%.0f",
-				    metric_table[metric_by_name(name)].label,
-				    json_number_value(count));
+	if (json_get_flag(port, "overdue"))
+		TEXT_APPEND(words.text, ", when it should have been back from a planned down");
+	json_object_foreach(losses, name, count) {
+		double counted = json_get_number(json_object_get(port, "counted_losses"), name);
+
+		if (metric_by_name(name) < 0)
+			continue;
+		TEXT_APPEND(words.text, "; %s +%.0f", metric_table[metric_by_name(name)].label,
+			    json_number_value(count));
+		if (counted < json_number_value(count))
+			TEXT_APPEND(words.text, ", of which %.0f with the link steady", counted);
+		else if (isnan(counted) && json_object_get(port, "counted_losses"))
+			TEXT_APPEND(words.text, ", around a down or a maintenance");
+	}
 	if (planned)
 		TEXT_APPEND(words.text, "; %" PRId64 " planned down%s", planned,
 			    text_plural((double)planned));

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "store/link_history.h"
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "timeline/walk.h"
+
+/* What settles a down, or explains a loss, lies within this of it. */
+#define MARGIN (2 * MINUTE)
+
+#define MEMBERS_OF_LINK                                                                            \
+	"SELECT port_id FROM ports WHERE port_id = ?1 OR " IS_CHILD_OF("port_id", "?1")
+
+void link_history_cleanup(struct link_history *history)
+{
+	timeline_clear(&history->timeline);
+	map_clear(&history->texts, NULL);
+}
+
+struct period port_watched(struct store *store, const char *port_id)
+{
+	int64_t first = sql_integer(
+		store->db, NEVER, "SELECT wall FROM events WHERE port_id = ? ORDER BY seq LIMIT 1",
+		"s", port_id);
+	int64_t imported = sql_integer(
+		store->db, 0, "SELECT max(max_wall) FROM blocks WHERE port_id = ?", "s", port_id);
+
+	return (struct period){ CLAMP(first, 0, TIMESTAMP_MAX),
+				CLAMP(imported, store_last_heard(store, port_id), TIMESTAMP_MAX) };
+}
+
+/* Returns false if the record is of another link. */
+static bool read_fact(const struct link_history *history, const struct record *record,
+		      struct fact *ret)
+{
+	char link_id[PORT_ID_SIZE];
+
+	*ret = fact_of(record);
+	if (record->type == RECORD_GAP && record->gap.lost == LOST_LATER_RECORDS &&
+	    !record->origin.port_id[0]) {
+		/* A page of the ledger cannot be read, so anything after it may be missing. */
+		ret->member = history->member;
+		ret->time = MAX(ret->time, history->timeline.watched.until);
+		return true;
+	}
+	(void)link_id_of(origin_key(&record->origin), link_id);
+	return text_equal(link_id, history->link_id);
+}
+
+void link_history_book(struct link_history *history, struct store *store, const char *port_id)
+{
+	CLEANUP(cursor_free) struct cursor *commands = merge_new();
+	struct fact fact;
+
+	history->member = link_id_of(port_id, history->link_id);
+	merge_add(commands,
+		  ledger_select(sql_prepare(store->db,
+					    "SELECT " EVENT_COLUMNS
+					    " FROM events WHERE type = 'command' AND port_id "
+					    "IN (" MEMBERS_OF_LINK ") ORDER BY seq, rowid",
+					    "s", history->link_id)));
+	merge_add(commands, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
+	for (struct record *record; (record = cursor_take(commands)); record_free(record))
+		if (read_fact(history, record, &fact))
+			timeline_book(&history->timeline, &fact);
+}
+
+/* Nothing from before a link-up bears on the downs after it, except what is rare: descriptions,
+ * commands and actions. After the period, what matters is what reaches back into it. A snapshot,
+ * which is long, matters only as the end of the time in which a down can be explained. */
+static struct cursor *select_events(struct store *store, const char *port_id, struct period period,
+				    const char *other_types)
+{
+	int64_t up_seq =
+		sql_integer(store->db, 0,
+			    "SELECT seq FROM events WHERE port_id = ? AND type = 'link-up' "
+			    "AND wall < ? ORDER BY seq DESC LIMIT 1",
+			    "si", port_id, period.since - MARGIN);
+
+	return ledger_select(sql_prepare(
+		store->db,
+		"SELECT " EVENT_COLUMNS " FROM events AS this WHERE port_id = ?1 AND ("
+		" type IN ('command', 'action') OR"
+		" seq IN (SELECT max(seq) FROM events WHERE port_id = ?1 AND seq <= ?2 AND"
+		"  type IN ('port', 'health') GROUP BY type) OR"
+		" (seq >= ?2 OR wall >= ?3) AND (type IN ('port', 'gap') OR"
+		"  type = 'link-down' AND (wall <= ?4 OR instr(record, '\"since\"')) OR"
+		"  wall <= ?4 AND (type IN ('link-up', 'reconfigure') OR instr(?5, type) OR"
+		"   type = 'snapshot' AND EXISTS (SELECT 1 FROM events WHERE port_id = ?1 AND"
+		"    seq BETWEEN this.seq AND this.seq + ?6 AND type = 'reconfigure'))))"
+		" ORDER BY seq, rowid",
+		"siiisi", port_id, up_seq, period.since, MIN(period.until, NEVER - MARGIN) + MARGIN,
+		other_types, SETTLE_TIMEOUT));
+}
+
+/* Of the records that are not selected, the timeline needs the last before a port is found again.
+ */
+static void note_silence(struct timeline *timeline, struct store *store, const struct record *found)
+{
+	int64_t heard = sql_integer(
+		store->db, 0,
+		"SELECT max(wall) FROM (SELECT * FROM (SELECT wall FROM events WHERE port_id = ?1 "
+		"AND"
+		" seq < ?2 ORDER BY seq DESC LIMIT 1) UNION ALL SELECT max_wall FROM blocks WHERE"
+		" port_id = ?1 AND last_seq < ?2)",
+		"si", origin_key(&found->origin), found->seq);
+
+	ARRAY_ADD(timeline->heard, (struct period){ heard, heard });
+}
+
+void link_history_load(struct link_history *history, struct store *store, const char *port_id,
+		       struct period period, int64_t watched_until)
+{
+	CLEANUP(cursor_free) struct cursor *events = merge_new();
+	struct timeline *timeline = &history->timeline;
+	struct timeline_walk walk;
+	struct fact fact;
+
+	link_history_book(history, store, port_id);
+	timeline->watched = (struct period){ TIMESTAMP_MAX, watched_until };
+
+	STATEMENT members = sql_prepare(store->db, MEMBERS_OF_LINK, "s", history->link_id);
+
+	while (sql_next(members)) {
+		struct period watched = port_watched(store, sql_text(members, 0));
+
+		timeline->watched.since = MIN(timeline->watched.since, watched.since);
+		timeline->watched.until = MAX(timeline->watched.until, watched.until);
+		merge_add(events,
+			  select_events(store, sql_text(members, 0), period, history->other_types));
+	}
+	merge_add(events, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
+
+	walk_begin(&walk, timeline);
+	for (struct record *record; (record = cursor_take(events)); record_free(record)) {
+		if (!read_fact(history, record, &fact))
+			continue;
+		if (fact.kind == FACT_PORT && fact.flags & IS_FOUND && fact.time >= period.since)
+			note_silence(timeline, store, record);
+		fact_intern(&fact, NULL, &history->texts);
+		walk_step(&walk, &fact);
+		if (history->visit)
+			history->visit(history->context, record);
+	}
+	walk_end(&walk);
+}

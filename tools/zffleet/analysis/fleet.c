@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "zffleet/analysis/fleet.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+void fleet_cleanup(struct fleet *fleet)
+{
+	ARRAY_EACH(link, fleet->links) {
+		free(link->facts.items);
+		free(link->losses.items);
+		free(link->causes);
+		timeline_clear(&link->timeline);
+		record_list_clear(&link->incidents);
+	}
+	free(fleet->links.items);
+	free(fleet->events.items);
+	map_clear(&fleet->texts, NULL);
+}
+
+struct fact fleet_fact_of(const struct record *record, char **ret_owned)
+{
+	CLEANUP(json_decref) json_t *object = record_to_json(record);
+	CLEANUP(free) char *text = must(json_dumps(object, JSON_LINE | JSON_SORT_KEYS));
+	struct fact fact = fact_of(record);
+
+	fact.digest = (int64_t)hash_bytes(0, text, strlen(text));
+	if (fact.kind == FACT_INCIDENT)
+		fact.texts[FACT_DETAIL] = *ret_owned = TAKE(text);
+	/* The database's table of records has this type of its own. */
+	if (text_equal(record_type_name(record), "loss"))
+		fact.kind = FACT_LOSSY_MINUTE;
+	return fact;
+}
+
+size_t fleet_add_link(struct fleet *fleet, const char *host, const char *id)
+{
+	ARRAY_ADD(fleet->links, (struct fleet_link){ .host = map_obtain(&fleet->texts, host)->key,
+						     .id = map_obtain(&fleet->texts, id)->key });
+	return fleet->links.count - 1;
+}
+
+void fleet_add_fact(struct fleet *fleet, size_t index, struct fact fact)
+{
+	struct fleet_link *link = &fleet->links.items[index];
+
+	fact_intern(&fact, ARRAY_LAST(link->facts), &fleet->texts);
+	if (fact.kind != FACT_LOSS && fact.kind != FACT_LOSSY_MINUTE)
+		ARRAY_ADD(link->facts, fact);
+	else if (fact.kind == FACT_LOSS || !(fact.flags & IS_SUPERSEDED))
+		ARRAY_ADD(link->losses, fact);
+}
+
+static int compare_links(const void *a, const void *b)
+{
+	const struct fleet_link *left = a, *right = b;
+
+	return left->host == right->host ? strverscmp(left->id, right->id)
+					 : strverscmp(left->host, right->host);
+}
+
+void fleet_settle(struct fleet *fleet)
+{
+	ARRAY_SORT(fleet->links, compare_links);
+	fleet->watched = (struct period){ NEVER, 0 };
+	ARRAY_EACH(link, fleet->links) {
+		link_settle(link);
+		fleet->watched.since = MIN(fleet->watched.since, link->timeline.watched.since);
+		fleet->watched.until = MAX(fleet->watched.until, link->timeline.watched.until);
+	}
+	fleet_correlate(fleet);
+}
+
+/* Somebody pulled a working optic, without declaring maintenance. */
+static bool down_is_pull(const struct fleet_link *link, const struct down *down)
+{
+	const struct record *record = cause_of(link, down)->incident;
+
+	if (down->period.until - down->period.since >= PERMANENT)
+		return false;
+	return record ? text_equal(record->incident.cause, "removal") : down->swapped;
+}
+
+static bool down_is_permanent(const struct fleet_link *link, const struct down *down)
+{
+	return down->period.until - down->period.since >= PERMANENT ||
+	       (down->swapped && !down_is_pull(link, down));
+}
+
+bool down_is_own_episode(const struct fleet_link *link, const struct down *down)
+{
+	return down->begins_episode && cause_of(link, down)->correlation == ALONE &&
+	       !down_is_pull(link, down);
+}
+
+void stats_add_installation(struct link_stats *stats, const struct fleet_link *link,
+			    const struct installation *installation, struct period period)
+{
+	struct link_stats own = {
+		.hours = timeline_hours_up(&link->timeline,
+					   period_clip(period, installation->period)),
+	};
+
+	ARRAY_EACH(down, link->timeline.downs) {
+		if (down->echo || installation_of(link, down) != installation ||
+		    !period_has(period, down->period.since))
+			continue;
+		if (down->planned) {
+			own.planned += down->count;
+			continue;
+		}
+
+		/* Of several inferred downs, only the last can have lasted. */
+		int64_t flaps = MAX(down->count - down_is_permanent(link, down), 0);
+
+		own.flaps += flaps;
+		own.switch_flaps += cause_of(link, down)->correlation == WITH_SWITCH ? flaps : 0;
+		own.failures += down_is_permanent(link, down);
+		own.episodes += down->begins_episode;
+		own.own_episodes += down_is_own_episode(link, down);
+	}
+	own.lane_hours = own.hours * installation->lanes;
+	own.lane_flaps = installation->lanes ? own.flaps : 0;
+	own.lane_episodes = installation->lanes ? own.episodes : 0;
+	stats_add(stats, &own);
+}
+
+void stats_add(struct link_stats *sum, const struct link_stats *stats)
+{
+	sum->hours += stats->hours;
+	sum->lane_hours += stats->lane_hours;
+	sum->flaps += stats->flaps;
+	sum->lane_flaps += stats->lane_flaps;
+	sum->lane_episodes += stats->lane_episodes;
+	sum->episodes += stats->episodes;
+	sum->own_episodes += stats->own_episodes;
+	sum->failures += stats->failures;
+	sum->planned += stats->planned;
+	sum->switch_flaps += stats->switch_flaps;
+}
+
+json_t *link_to_json(const struct fleet_link *link)
+{
+	json_t *object = must(json_object());
+
+	json_put_text(object, "host", link->host);
+	json_put_text(object, "port", link->name ?: link->id);
+	json_put_text(object, "port_id", link->id);
+	if (link->switch_name)
+		json_put(object, "neighbour",
+			 codec_to_json(&neighbour_schema,
+				       &(struct neighbour){ .system = link->switch_name,
+							    .port = link->switch_port }));
+	return object;
+}
+
+json_t *installation_module(const struct installation *installation)
+{
+	json_t *module = must(json_object());
+
+	json_put_text(module, "vendor", installation->vendor);
+	json_put_text(module, "part", installation->part);
+	json_put_text(module, "serial", installation->serial);
+	json_put_text(module, "firmware", installation->firmware);
+	return module;
+}
+
+json_t *event_to_json(const struct switch_event *event)
+{
+	json_t *object = must(json_object());
+
+	json_put_text(object, "kind", "switch");
+	json_put_text(object, "switch", event->name);
+	json_put_time(object, "first_down", event->time);
+	json_put_integer(object, "hosts", (int64_t)event->hosts);
+	json_put_integer(object, "links", (int64_t)event->links);
+	json_put(object, "summary",
+		 event->name
+			 ? json_from_format("%zu hosts lost %s together", event->hosts, event->name)
+			 : json_from_format("%zu hosts lost a link together; without LLDP, the "
+					    "switch is not known",
+					    event->hosts));
+	return object;
+}

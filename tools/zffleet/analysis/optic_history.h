@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* An optic's life across links, and whether its faults went with it. */
+#pragma once
+
+#include "zffleet/analysis/fleet.h"
+
+struct placing {
+	const struct fleet_link *link;
+	const struct installation *installation;
+};
+
+/* Every installation of an optic with a serial number, by optic and then by time. */
+struct optic_index {
+	ARRAY_OF(struct placing) placings;
+};
+
+void optic_index_build(struct optic_index *index, const struct fleet *fleet);
+void optic_index_cleanup(struct optic_index *index);
+
+/* The placings of one optic. */
+struct optic_history {
+	const struct placing *items;
+	size_t count;
+};
+
+/* Empty for an installation with no serial number. */
+struct optic_history optic_history_of(const struct optic_index *index,
+				      const struct installation *installation);
+
+struct blame {
+	int64_t episodes;
+	int troubled_links;  /* in which it had episodes */
+	int shared_links;    /* those of them in which another optic had some too */
+	bool cured_a_link;   /* one was fine for long after it had left */
+	bool fine_elsewhere; /* it ran for long without an episode in another */
+};
+
+struct blame optic_blame(struct optic_history history);
+
+enum optic_fault {
+	BLAME_NONE,
+	BLAME_OPTIC,
+	BLAME_PORT,
+	BLAME_BOTH,
+	BLAME_UNKNOWN,
+};
+
+enum optic_fault blame_fault(struct blame blame);

@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "zffleet/analysis/reliability.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "zffleet/analysis/cohort.h"
+#include "zffleet/analysis/statistics.h"
+
+#define FIT_HOURS 1e9
+#define REPEAT_WITHIN (30 * DAY)
+#define RELAPSE_WITHIN (7 * DAY)
+#define MOST_STEPS 120
+
+static double rounded(double value)
+{
+	return isfinite(value) ? round_significant(value, 6) : NAN;
+}
+
+static json_t *fit_of(int64_t count, double hours)
+{
+	struct interval interval = poisson_interval((double)count);
+
+	if (hours <= 0)
+		return NULL;
+
+	json_t *fit = must(json_object());
+
+	json_put_number(fit, "value", rounded((double)count * FIT_HOURS / hours));
+	json_put_number(fit, "low", rounded(interval.low * FIT_HOURS / hours));
+	json_put_number(fit, "high", rounded(interval.high * FIT_HOURS / hours));
+	return fit;
+}
+
+static json_t *put_rates(json_t *object, int64_t links, const struct link_stats *stats)
+{
+	json_put_integer(object, "links", links);
+	json_put_number(object, "link_hours", round(stats->hours * 1000) / 1000);
+	json_put_number(object, "lane_hours", round(stats->lane_hours * 1000) / 1000);
+	json_put_integer(object, "flaps", stats->flaps);
+	json_put_integer(object, "switch_flaps", stats->switch_flaps);
+	json_put_integer(object, "episodes", stats->episodes);
+	json_put_integer(object, "failures", stats->failures);
+	json_put_integer(object, "planned_downs", stats->planned);
+	json_put(object, "flap_fit", fit_of(stats->flaps, stats->hours));
+	json_put(object, "lane_flap_fit", fit_of(stats->lane_flaps, stats->lane_hours));
+	json_put(object, "episode_fit", fit_of(stats->episodes, stats->hours));
+	json_put(object, "failure_fit", fit_of(stats->failures, stats->hours));
+	return object;
+}
+
+static json_t *cohort_to_json(const struct cohort *cohort)
+{
+	CLEANUP(free) char *name = cohort_name(cohort);
+	json_t *object = must(json_object());
+
+	json_put_text(object, "name", name);
+	json_put_flag(object, "worse", cohort->worse);
+	return put_rates(object, cohort->links, &cohort->stats);
+}
+
+static double rate_of(const struct cohort *cohort)
+{
+	return cohort->stats.hours > 0 ? (double)cohort->stats.flaps / cohort->stats.hours : 0;
+}
+
+static int compare_cohorts(const void *a, const void *b)
+{
+	const struct cohort *left = *(const struct cohort *const *)a,
+			    *right = *(const struct cohort *const *)b;
+
+	return COMPARE(right->worse, left->worse) ?: COMPARE(rate_of(right), rate_of(left))
+		       ?: COMPARE(left, right);
+}
+
+static json_t *cohorts_of(const struct census *census)
+{
+	ARRAY_OF(const struct cohort *) order = {};
+	json_t *groups = must(json_object());
+
+	for (int grouping = 0; grouping < GROUPING_COUNT; grouping++)
+		json_put(groups, grouping_names[grouping], json_array());
+	ARRAY_EACH(cohort, census->cohorts)
+		ARRAY_ADD(order, cohort);
+	ARRAY_SORT(order, compare_cohorts);
+	ARRAY_EACH(cohort, order)
+		json_array_append_new(json_object_get(groups, grouping_names[(*cohort)->grouping]),
+				      cohort_to_json(*cohort));
+	free(order.items);
+	return groups;
+}
+
+static struct short_text put_excess(json_t *finding, struct rate_excess excess)
+{
+	struct short_text words = { "" };
+
+	json_put_number(finding, "ratio", rounded(excess.ratio));
+	json_put_number(finding, "p_value", excess.p_value < 1e-15 ? 0 : rounded(excess.p_value));
+	if (isfinite(excess.ratio))
+		TEXT_APPEND(words.text, "%.*f times the rate of the rest", excess.ratio < 10,
+			    excess.ratio);
+	else
+		TEXT_APPEND(words.text, "while none of the rest did");
+	return words;
+}
+
+static json_t *cohort_finding(const struct cohort *cohort)
+{
+	CLEANUP(free) char *name = cohort_name(cohort);
+	json_t *finding =
+		json_pack("{ss ss}", "kind", "cohort", "by", grouping_names[cohort->grouping]);
+
+	json_put_text(finding, "name", name);
+	json_put(finding, "summary",
+		 json_from_format("%s: %" PRId64 " of %" PRId64 " links flapped, %s", name,
+				  cohort->troubled_links, cohort->links,
+				  put_excess(finding, cohort->excess).text));
+	return finding;
+}
+
+static json_t *link_finding(const struct census_unit *unit)
+{
+	json_t *finding = link_to_json(unit->link);
+
+	json_put_text(finding, "kind", "link");
+	json_put(finding, "module", installation_module(unit->installation));
+	json_put_integer(finding, "episodes", unit->stats.own_episodes);
+	json_put(finding, "summary",
+		 json_from_format("%s %s flapped in %" PRId64 " episodes, %s", unit->link->host,
+				  json_get_text(finding, "port") ?: "?", unit->stats.own_episodes,
+				  put_excess(finding, unit->excess).text));
+	return finding;
+}
+
+static int compare_units(const void *a, const void *b)
+{
+	const struct census_unit *left = *(const struct census_unit *const *)a,
+				 *right = *(const struct census_unit *const *)b;
+
+	return COMPARE(right->stats.own_episodes, left->stats.own_episodes) ?: COMPARE(left, right);
+}
+
+static json_t *findings_of(const struct fleet *fleet, const struct census *census,
+			   struct period period)
+{
+	ARRAY_OF(const struct census_unit *) outliers = {};
+	json_t *findings = must(json_array());
+
+	ARRAY_EACH(cohort, census->cohorts)
+		if (cohort->worse)
+			json_array_append_new(findings, cohort_finding(cohort));
+	ARRAY_EACH(event, fleet->events)
+		if (period_has(period, event->time))
+			json_array_append_new(findings, event_to_json(event));
+	ARRAY_EACH(unit, census->units)
+		if (unit->outlier)
+			ARRAY_ADD(outliers, unit);
+	ARRAY_SORT(outliers, compare_units);
+	ARRAY_EACH(unit, outliers)
+		json_array_append_new(findings, link_finding(*unit));
+	free(outliers.items);
+	return findings;
+}
+
+static void add_count(json_t *object, const char *key, int64_t amount)
+{
+	json_put_integer(object, key, json_get_integer(object, key, 0) + amount);
+}
+
+static void count_cause(struct map *causes, const struct down *down, const struct down_cause *known)
+{
+	struct incident_record verdict =
+		known->incident ? known->incident->incident : (struct incident_record){};
+
+	if (known->correlation == WITH_SWITCH)
+		verdict = (struct incident_record){ .side = SIDE_FAR_END, .cause = "switch-event" };
+
+	const char *side = code_name(&side_codes, verdict.side ?: SIDE_UNKNOWN);
+	const char *cause = verdict.cause ?: "unknown";
+	CLEANUP(free) char *key = must_format("%s %s", side, cause);
+	struct map_entry *entry = map_obtain(causes, key);
+
+	entry->value = entry->value ?: json_pack("{ss ss}", "side", side, "cause", cause);
+	add_count(entry->value, "episodes", down->begins_episode);
+	add_count(entry->value, "downs", MAX(down->count, 1));
+}
+
+/* Empties the map. */
+static json_t *commonest_first(struct map *causes)
+{
+	json_t *list = must(json_array());
+
+	MAP_EACH(cause, *causes) {
+		size_t at = json_array_size(list);
+
+		while (at && json_get_integer(json_array_get(list, at - 1), "episodes", 0) <
+				     json_get_integer(cause->value, "episodes", 0))
+			at--;
+		json_array_insert_new(list, at, cause->value);
+	}
+	map_clear(causes, NULL);
+	return list;
+}
+
+static int compare_lengths(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static json_t *outages_of(int64_t *lengths, size_t count)
+{
+	static const int64_t limits[] = { 100 * MILLISECOND, SECOND, 10 * SECOND, MINUTE,
+					  10 * MINUTE,	     HOUR,   NEVER };
+	json_t *outages = must(json_object()), *histogram = must(json_array());
+	size_t done = 0;
+
+	json_put_integer(outages, "count", (int64_t)count);
+	if (count) {
+		size_t middle = (count - 1) / 2, high = (count * 95 + 99) / 100 - 1;
+
+		qsort(lengths, count, sizeof(*lengths), compare_lengths);
+		json_put_number(outages, "median_s", (double)lengths[middle] / SECOND);
+		json_put_number(outages, "p95_s", (double)lengths[high] / SECOND);
+		json_put_number(outages, "longest_s", (double)lengths[count - 1] / SECOND);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		json_t *bin = must(json_object());
+		size_t start = done;
+
+		while (done < count && lengths[done] < limits[i])
+			done++;
+		json_put_number(bin, "below_s",
+				limits[i] == NEVER ? NAN : (double)limits[i] / SECOND);
+		json_put_integer(bin, "count", (int64_t)(done - start));
+		json_array_append_new(histogram, bin);
+	}
+	json_put(outages, "histogram", histogram);
+	return outages;
+}
+
+/* Causes, lengths and the course over time. */
+static void put_downs(json_t *report, const struct fleet *fleet, struct period period)
+{
+	struct map causes = {};
+	int64_t length = period.until - period.since, unit = length > 3 * DAY ? DAY : HOUR;
+	int64_t step = unit * (length / unit / (MOST_STEPS - 1) + 1),
+		start = period.since / unit * unit;
+	int64_t counts[MOST_STEPS + 1] = {}, blamed = 0, whole = 0;
+	json_t *trend = must(json_object()), *episodes = must(json_array());
+	ARRAY_OF(int64_t) lengths = {};
+
+	ARRAY_EACH(link, fleet->links)
+		ARRAY_EACH(down, link->timeline.downs) {
+			const struct down_cause *cause = cause_of(link, down);
+
+			if (!down_counts(down) || !period_has(period, down->period.since))
+				continue;
+			count_cause(&causes, down, cause);
+			counts[(down->period.since - start) / step] += down->begins_episode;
+			if (!down->open && down->earliest == down->period.since)
+				ARRAY_ADD(lengths, down->period.until - down->period.since);
+			if (!down->begins_episode || !cause->incident)
+				continue;
+			blamed++;
+			whole += lanes_count(cause->incident->incident.lanes.value) != 1;
+		}
+	for (int64_t i = 0; i <= (period.until - start) / step; i++)
+		json_array_append_new(episodes, json_integer(counts[i]));
+	json_put_time(trend, "since", start);
+	json_put_number(trend, "step_s", (double)step / SECOND);
+	json_put(trend, "episodes", episodes);
+	json_put(report, "trend", trend);
+	json_put(report, "causes", commonest_first(&causes));
+	json_put_number(report, "whole_module_share", rounded((double)whole / (double)blamed));
+	json_put(report, "outages", outages_of(lengths.items, lengths.count));
+	free(lengths.items);
+}
+
+/* A repair, as far as a host can see one, is a change of optic. */
+static json_t *repairs_of(const struct fleet *fleet, struct period period)
+{
+	json_t *repairs = json_pack("{si si si s[]}", "swaps", 0, "repeats", 0, "flapped_again", 0,
+				    "repeated_at");
+
+	ARRAY_EACH(link, fleet->links) {
+		int64_t last = -REPEAT_WITHIN, swaps = 0, repeats = 0;
+
+		ARRAY_EACH(installation, link->timeline.installations) {
+			struct period after = { installation->period.since,
+						MIN(installation->period.since + RELAPSE_WITHIN,
+						    period.until) };
+			struct link_stats stats = {};
+
+			if (installation->swapped_in && period_has(period, after.since)) {
+				stats_add_installation(&stats, link, installation, after);
+				add_count(repairs, "flapped_again", stats.own_episodes > 0);
+				repeats += after.since - last < REPEAT_WITHIN;
+				swaps++;
+			}
+			last = installation->swapped_in ? after.since : last;
+		}
+		if (swaps)
+			add_count(repairs, "swaps", swaps);
+		if (!repeats)
+			continue;
+
+		json_t *place = link_to_json(link);
+
+		add_count(repairs, "repeats", repeats);
+		json_put_integer(place, "swaps", swaps);
+		json_array_append_new(json_object_get(repairs, "repeated_at"), place);
+	}
+	return repairs;
+}
+
+/* The share of links that were hit in the period, and the correlation of that between two links of
+ * one host: the P and R of a beta-binomial, by their moments. */
+static json_t *correlation_of(const struct census *census, bool only_failures)
+{
+	double links = 0, hit = 0, pairs = 0, hit_pairs = 0, host_links = 0, host_hit = 0;
+	const struct fleet_link *last = NULL, *last_hit = NULL;
+	json_t *object = must(json_object());
+
+	ARRAY_EACH(unit, census->units) {
+		if (last && last->host != unit->link->host)
+			host_links = host_hit = 0;
+		if (last != unit->link) {
+			pairs += host_links++;
+			links++;
+		}
+		last = unit->link;
+		if (last_hit != last &&
+		    unit->stats.failures + (only_failures ? 0 : unit->stats.flaps)) {
+			last_hit = last;
+			hit_pairs += host_hit++;
+			hit++;
+		}
+	}
+
+	double p = hit / links;
+
+	json_put_number(object, "probability", rounded(p));
+	if (p > 0 && p < 1)
+		json_put_number(object, "correlation",
+				rounded((hit_pairs / pairs - p * p) / (p * (1 - p))));
+	return object;
+}
+
+json_t *reliability_of(const struct fleet *fleet, struct period period)
+{
+	CLEANUP(census) struct census census = {};
+	json_t *report = must(json_object());
+	const struct fleet_link *last = NULL;
+	int64_t hosts = 0, links = 0;
+
+	census_take(&census, fleet, period);
+	ARRAY_EACH(unit, census.units) {
+		hosts += !last || last->host != unit->link->host;
+		links += last != unit->link;
+		last = unit->link;
+	}
+	json_put_time(report, "since", period.since);
+	json_put_time(report, "until", period.until);
+	json_put_integer(report, "hosts", hosts);
+	(void)put_rates(report, links, &census.total);
+	json_put(report, "lane_episode_fit",
+		 fit_of(census.total.lane_episodes, census.total.lane_hours));
+	json_put(report, "findings", findings_of(fleet, &census, period));
+	json_put(report, "cohorts", cohorts_of(&census));
+	put_downs(report, fleet, period);
+	json_put(report, "repairs", repairs_of(fleet, period));
+	json_put(report, "within_host",
+		 json_pack("{so so}", "downs", correlation_of(&census, false), "failures",
+			   correlation_of(&census, true)));
+	return report;
+}

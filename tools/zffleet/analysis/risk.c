@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* A link's rate of episodes is a gamma-Poisson estimate: its cohort's rate, moved by its own recent
+ * episodes. The constants are judgement, and have not been fitted to a real fleet. */
+#include "zffleet/analysis/risk.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "base/timestamp.h"
+#include "zffleet/analysis/cohort.h"
+#include "zffleet/analysis/optic_history.h"
+
+#define WEEK_HOURS 168.0
+/* An episode counts less by a factor of e after this long. */
+#define MEMORY_HOURS (2 * WEEK_HOURS)
+/* The shape of the prior. It is small, since a few links have most of the flaps. */
+#define PRIOR_EPISODES 0.1
+#define WARNING_EPISODES 1
+#define CRITICAL_EPISODES 3
+/* One side in four, where no verdict says more. */
+#define UNKNOWN_SHARE 0.25
+/* A link that has been silent for longer is no longer in the fleet. */
+#define LONGEST_SILENCE (7 * DAY)
+
+struct risk {
+	const struct fleet_link *link;
+	const struct installation *installation;
+	const struct cohort *cohort; /* if it is in one that is worse */
+	const struct down *last, *failed;
+	enum optic_fault fault;
+	int64_t episodes, flaps, episodes_elsewhere;
+	double weekly; /* episodes to expect */
+	double optic_share;
+};
+
+struct ranking {
+	ARRAY_OF(struct risk) risks;
+	struct census census;
+	struct optic_index index;
+	int64_t now;
+};
+
+static double weight_at(const struct ranking *ranking, int64_t time)
+{
+	return exp((double)(time - ranking->now) / HOUR / MEMORY_HOURS);
+}
+
+/* Adds the episodes and hours of an installation, weighted by age. Returns the plain number of
+ * episodes. */
+static int64_t weigh(const struct ranking *ranking, const struct placing *placing,
+		     struct risk *risk, double *episodes, double *hours)
+{
+	const struct fleet_link *link = placing->link;
+	struct period period = placing->installation->period;
+	int64_t count = 0;
+
+	/* A repair that has passed verification wipes the slate. */
+	period.since = MAX(period.since, link == risk->link ? link->verified_at : 0);
+	ARRAY_EACH(use, link->timeline.in_use)
+		if (period_overlap(*use, period))
+			*hours +=
+				MEMORY_HOURS * (weight_at(ranking, MIN(use->until, period.until)) -
+						weight_at(ranking, MAX(use->since, period.since)));
+	ARRAY_EACH(down, link->timeline.downs) {
+		if (installation_of(link, down) != placing->installation || !down_counts(down) ||
+		    down->period.since < period.since || cause_of(link, down)->correlation != ALONE)
+			continue;
+		risk->flaps += link == risk->link ? MAX(down->count, 1) : 0;
+		if (!down_is_own_episode(link, down))
+			continue;
+		*episodes += weight_at(ranking, down->period.since);
+		risk->last = link == risk->link ? down : risk->last;
+		count++;
+	}
+	return count;
+}
+
+/* The latest incident since this optic was put in, unless it was a pull or a common cause. */
+static const struct incident_record *verdict_of(const struct risk *risk)
+{
+	static const struct incident_record none;
+	const struct down *down = risk->failed ?: risk->last;
+	const struct record *latest = down ? cause_of(risk->link, down)->incident : NULL;
+
+	ARRAY_EACH(record, risk->link->incidents)
+		if (!(*record)->incident.flaps.value &&
+		    record_since(*record) >=
+			    (latest ? record_since(latest) : risk->installation->period.since))
+			latest = *record;
+	return latest ? &latest->incident : &none;
+}
+
+static double optic_share_of(const struct risk *risk)
+{
+	const json_t *sides = verdict_of(risk)->candidates;
+	double share = json_array_size(sides) ? 0 : UNKNOWN_SHARE;
+
+	if (!risk->installation->serial || risk->installation->removed_at ||
+	    risk->fault == BLAME_PORT)
+		return 0;
+	if (risk->fault == BLAME_OPTIC || risk->fault == BLAME_BOTH)
+		return 1;
+	for (size_t i = 0; i < json_array_size(sides); i++)
+		if (code_by_name(&side_codes, json_string_value(json_array_get(sides, i))) ==
+		    SIDE_OPTIC)
+			share = 1 / (double)json_array_size(sides);
+	if (share && risk->cohort)
+		share = risk->cohort->grouping == BY_SWITCH
+				? share / risk->cohort->excess.ratio
+				: fmax(share, 1 - 1 / risk->cohort->excess.ratio);
+	return share;
+}
+
+/* `unit` is the link's last that was in use: a new optic may not have brought it up. */
+static void assess(struct ranking *ranking, const struct census_unit *unit)
+{
+	const struct fleet_link *link = unit->link;
+	const struct installation *installation =
+		&link->timeline.installations.items[link->timeline.installations.count - 1];
+	const struct cohort *cohort =
+		unit->installation == installation ? unit->worse_cohort : NULL;
+	const struct link_stats *peers = cohort ? &cohort->stats : &ranking->census.total;
+	struct risk risk = { .link = link, .installation = installation, .cohort = cohort };
+	struct optic_history history = optic_history_of(&ranking->index, installation);
+	struct placing here = { link, installation };
+	double episodes = 0, hours = 0;
+
+	risk.fault = blame_fault(optic_blame(history));
+	history = history.count ? history : (struct optic_history){ &here, 1 };
+	for (size_t i = 0; i < history.count; i++)
+		if (history.items[i].link == link)
+			risk.episodes +=
+				weigh(ranking, &history.items[i], &risk, &episodes, &hours);
+		else if (risk.fault != BLAME_PORT)
+			risk.episodes_elsewhere +=
+				weigh(ranking, &history.items[i], &risk, &episodes, &hours);
+	ARRAY_EACH(down, link->timeline.downs)
+		if (down->open && !down->planned)
+			risk.failed = down;
+	if (!risk.episodes && !risk.episodes_elsewhere && !risk.failed && !link->timeline.health &&
+	    !risk.cohort)
+		return;
+
+	episodes += link->timeline.health == HEALTH_CRITICAL ? CRITICAL_EPISODES
+		    : link->timeline.health		     ? WARNING_EPISODES
+							     : 0;
+	hours += PRIOR_EPISODES * fmax(peers->hours, 1) / fmax((double)peers->own_episodes, 1);
+	risk.weekly = WEEK_HOURS * (PRIOR_EPISODES + episodes) / hours;
+	risk.optic_share = optic_share_of(&risk);
+	ARRAY_ADD(ranking->risks, risk);
+}
+
+static void add_history(const struct risk *risk, json_t *reasons)
+{
+	if (risk->failed)
+		json_add_text(reasons, "down since %s",
+			      timestamp_local(risk->failed->period.since, "%F %R").text);
+	if (risk->last)
+		json_add_text(reasons,
+			      "%" PRId64 " episode%s with %" PRId64 " down%s, the last on %s",
+			      risk->episodes, text_plural((double)risk->episodes), risk->flaps,
+			      text_plural((double)risk->flaps),
+			      timestamp_local(risk->last->period.since, "%F").text);
+	if (risk->episodes_elsewhere)
+		json_add_text(reasons, "its optic had %" PRId64 " episode%s in other ports",
+			      risk->episodes_elsewhere,
+			      text_plural((double)risk->episodes_elsewhere));
+	if (risk->fault == BLAME_PORT)
+		json_add_text(reasons, "another optic flapped here too");
+}
+
+static json_t *risk_to_json(const struct risk *risk)
+{
+	json_t *object = link_to_json(risk->link), *reasons = must(json_array());
+	const struct incident_record *verdict = verdict_of(risk);
+	const char *summary = verdict->summary ?: code_name(&side_codes, verdict->side);
+	enum health health = risk->link->timeline.health;
+
+	add_history(risk, reasons);
+	if (summary)
+		json_add_text(reasons, "%s", summary);
+	if (health)
+		json_add_text(reasons, "%s: %s", code_name(&health_codes, health),
+			      risk->link->timeline.health_reason ?: "no reason is given");
+	if (risk->cohort) {
+		CLEANUP(free) char *name = cohort_name(risk->cohort);
+
+		json_add_text(reasons, "%s is worse than the rest", name);
+	}
+	json_put(object, "module", installation_module(risk->installation));
+	json_put_number(object, "risk",
+			risk->failed ? 1 : round_significant(-expm1(-risk->weekly), 3));
+	json_put_number(object, "episodes_per_week", round_significant(risk->weekly, 3));
+	json_put_number(object, "optic_share", round_significant(risk->optic_share, 3));
+	json_put_flag(object, "still_down", risk->failed);
+	json_put(object, "reasons", reasons);
+	json_put_text(object, "advice", verdict->advice);
+	return object;
+}
+
+static int compare_links(const void *a, const void *b)
+{
+	const struct risk *left = a, *right = b;
+
+	return COMPARE(!left->failed, !right->failed) ?: COMPARE(right->weekly, left->weekly)
+		       ?: COMPARE(left->link, right->link);
+}
+
+static int compare_optics(const void *a, const void *b)
+{
+	const struct risk *left = a, *right = b;
+
+	return COMPARE(right->failed ? right->optic_share : 0, left->failed ? left->optic_share : 0)
+		       ?: COMPARE(right->weekly * right->optic_share, left->weekly * left->optic_share)
+		       ?: COMPARE(left->link, right->link);
+}
+
+static json_t *first_of(const struct ranking *ranking, size_t count, bool only_optics)
+{
+	json_t *list = must(json_array());
+
+	ARRAY_EACH(risk, ranking->risks)
+		if (json_array_size(list) < count && (!only_optics || risk->optic_share > 0))
+			json_array_append_new(list, risk_to_json(risk));
+	return list;
+}
+
+json_t *risk_rank(const struct fleet *fleet, size_t top, size_t spares)
+{
+	struct ranking ranking = { .now = fleet->watched.until };
+	json_t *answer = must(json_object());
+
+	census_take(&ranking.census, fleet, fleet->watched);
+	optic_index_build(&ranking.index, fleet);
+	ARRAY_EACH(unit, ranking.census.units)
+		if ((unit == ARRAY_LAST(ranking.census.units) || unit[1].link != unit->link) &&
+		    ranking.now - unit->link->timeline.watched.until < LONGEST_SILENCE)
+			assess(&ranking, unit);
+
+	json_put_time(answer, "at", ranking.now);
+	json_put_integer(answer, "at_risk", (int64_t)ranking.risks.count);
+	ARRAY_SORT(ranking.risks, compare_links);
+	json_put(answer, "links", first_of(&ranking, top, false));
+	ARRAY_SORT(ranking.risks, compare_optics);
+	json_put(answer, "optics", first_of(&ranking, top, true));
+	json_put(answer, "spares", spares ? first_of(&ranking, spares, true) : NULL);
+	free(ranking.risks.items);
+	census_cleanup(&ranking.census);
+	optic_index_cleanup(&ranking.index);
+	return answer;
+}

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Which links will flap next, and where a new optic would help. */
+#pragma once
+
+#include "zffleet/analysis/fleet.h"
+
+/* The answer of "worst --json": the `top` links and optics, and with `spares`, where they go. */
+json_t *risk_rank(const struct fleet *fleet, size_t top, size_t spares);

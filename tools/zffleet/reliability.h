@@ -1,9 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How reliable the fleet was. */
-#pragma once
-
-#include "fleet.h"
-
-/* The answer of "report --json", from which its other forms are made, and "plan" takes its rates.
- */
-json_t *reliability_of(const struct fleet *fleet, struct span span);
