@@ -13,7 +13,7 @@
 
 struct engine {
 	struct engine_context context;
-	const struct pipeline *pipeline;
+	const struct engine_pipeline *pipeline;
 	struct map ports; /* by host and port, in the order of their first records */
 	struct diagnoses diagnoses;
 	policy_list policies;

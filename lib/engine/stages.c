@@ -158,5 +158,5 @@ static void recall_update(const struct engine_context *context, struct port_stag
 	port->policy.has_new_optic = false;
 }
 
-const struct pipeline live_pipeline = { live_take, live_update };
-const struct pipeline recall_pipeline = { recall_take, recall_update };
+const struct engine_pipeline live_pipeline = { live_take, live_update };
+const struct engine_pipeline recall_pipeline = { recall_take, recall_update };

@@ -12,7 +12,7 @@ struct port_stages {
 	int64_t deadline;
 };
 
-struct pipeline {
+struct engine_pipeline {
 	/* `parent` is the port that a port record names so, or NULL. `at` can be in the past. */
 	void (*take)(const struct engine_context *context, struct port_stages *port,
 		     struct port_stages *parent, const struct record *record, int64_t at);
@@ -22,7 +22,7 @@ struct pipeline {
 
 /* The first follows the port and decides. The second is for records from before a restart: it only
  * follows, and takes the decisions from the records that the first one made. */
-extern const struct pipeline live_pipeline, recall_pipeline;
+extern const struct engine_pipeline live_pipeline, recall_pipeline;
 
 struct port_stages *stages_new(const struct engine_context *context, struct diagnoses *diagnoses,
 			       policy_list *policies);

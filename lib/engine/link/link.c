@@ -179,6 +179,11 @@ void link_excuse(const struct engine_context *context, struct link *link, int64_
 	track_excuse(&link->track, from, until);
 }
 
+void link_end_episode(struct link *link)
+{
+	link->episode_over = true;
+}
+
 void link_blame_lanes(struct link *link, int64_t since, lane_set lanes)
 {
 	struct tally_entry *entry;

@@ -26,7 +26,8 @@ void tally_add_minute(tally *list, int64_t at, bool in_grace);
 struct tally_entry *tally_back(const tally *list, size_t age);
 void tally_remove(tally *list, int64_t from, int64_t until);
 
-/* What the policy has done to the port, which the stages before it must not take for a fault. */
+/* What the policy has done to the port, which the stages before it must not take for a fault. The
+ * policy keeps it up to date, and changes the rest of a link only through the functions below. */
 struct intervention {
 	bool held, degraded;
 	bool reshaping;		/* a degrade or its restore is under way */
@@ -81,6 +82,8 @@ const struct maintenance *link_maintenance(const struct link *link, int64_t at);
 /* Take back the flaps of a time that turns out to have been planned. */
 void link_excuse(const struct engine_context *context, struct link *link, int64_t from,
 		 int64_t until);
+/* The next flap begins an episode, however soon it comes. */
+void link_end_episode(struct link *link);
 /* The flaps since then were the fault of these lanes. */
 void link_blame_lanes(struct link *link, int64_t since, lane_set lanes);
 /* Another port went down together with this one's latest flap. */

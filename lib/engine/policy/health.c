@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A port's health, from the findings of its signals, its rules and its mode. */
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "engine/policy/policy.h"
-
-#define NOTED_LOSSES 8
 
 /* The subjects of FINDING_STATE. */
 enum port_condition {
@@ -206,51 +203,11 @@ static json_t *describe_drains(const struct engine_context *context, const struc
 	return drains;
 }
 
-/* And so are the latest minutes with uncorrectable blocks, for an hour. */
-static json_t *describe_losses(const struct engine_context *context, const struct port_policy *port)
-{
-	const struct tally_entry *minute;
-	json_t *times = NULL;
-
-	for (size_t age = 0;
-	     age < NOTED_LOSSES && (minute = tally_back(&port->signals->lossy_minutes, age)) &&
-	     context->now - minute->at < HOUR && port->signals->errors.lost_at != LONG_AGO;
-	     age++) {
-		times = times ?: must(json_array());
-		json_array_insert_new(
-			times, 0,
-			json_string(timestamp_format(wall_time_of(context, minute->at)).text));
-	}
-	return times ? json_pack("{so so}", "blocks",
-				 json_from_number(port->signals->errors.lost_blocks), "minutes",
-				 times)
-		     : NULL;
-}
-
-static void recall_losses(const struct engine_context *context, struct port_policy *port,
-			  const json_t *losses)
-{
-	const json_t *times = json_object_get(losses, "minutes");
-	int64_t wall;
-
-	for (size_t i = 0; i < MIN(json_array_size(times), NOTED_LOSSES); i++) {
-		if (timestamp_parse(json_string_value(json_array_get(times, i)) ?: "", &wall) < 0)
-			continue;
-
-		int64_t at = MIN(engine_time_of(context, wall), context->now);
-
-		tally_add_minute(&port->signals->lossy_minutes, at,
-				 link_in_grace(context, port->link, at));
-		port->signals->errors.lost_at = MAX(port->signals->errors.lost_at, at);
-		port->signals->errors.lost_blocks = fmax(json_get_number(losses, "blocks"), 1);
-	}
-}
-
 json_t *health_describe(const struct engine_context *context, const struct port_policy *port)
 {
 	CLEANUP(json_decref) json_t *reasons = must(json_array());
 	CLEANUP(json_decref) json_t *drains = describe_drains(context, port);
-	CLEANUP(json_decref) json_t *losses = describe_losses(context, port);
+	CLEANUP(json_decref) json_t *losses = losses_describe(context, port->signals);
 	struct findings findings = { .reasons = reasons };
 	int64_t capacity = capacity_of(context, port);
 
@@ -309,7 +266,7 @@ void health_recall(const struct engine_context *context, struct port_policy *por
 	json_decref(port->last_published);
 	port->last_published = json_deep_copy(keys);
 	port->health = record->state;
-	recall_losses(context, port, record->uncorrectable);
+	losses_recall(context, port->signals, record->uncorrectable);
 
 	for (size_t i = 0; i < context->policy.rule_count; i++) {
 		const json_t *drain =

@@ -205,8 +205,7 @@ void rules_start_afresh(const struct engine_context *context, struct port_policy
 			.fault_at = LONG_AGO,
 		};
 	}
-	/* So that the next flap is an episode, however soon it comes. */
-	port->link->episode_over = true;
+	link_end_episode(port->link);
 }
 
 static struct finding_text describe(const struct engine_context *context,

@@ -73,6 +73,12 @@ void signals_take_baseline(struct signals *signals, const struct baseline_record
 void signals_pin(const struct engine_context *context, struct signals *signals,
 		 const struct reading *local, const struct reading *far);
 
+/* losses.c: to and from a health record's "uncorrectable". The first gives NULL if there are none.
+ */
+json_t *losses_describe(const struct engine_context *context, const struct signals *signals);
+void losses_recall(const struct engine_context *context, struct signals *signals,
+		   const json_t *losses);
+
 /* lanes.c */
 /* Light that should have arrived and did not. */
 struct light_loss {
