@@ -3,27 +3,42 @@
 # Holds the tree to the layers of Documentation/architecture.rst. Usage: check-layers.sh [ROOT]
 set -euo pipefail
 
-# A file belongs to the longest folder that holds it. It may include that folder, and those listed.
+# A file belongs to the longest folder that holds it. It may include that folder with those below it,
+# and those listed. A name that begins with + is a sibling, and brings all that the sibling may use.
 # A "pure" folder may call only PURE_CALLS, and only an "emulator" may speak of the emulator.
 LAYERS='
-folder        | folders               | libraries                    | traits
-include/uapi  |                       |                              |
-kernel        | include/uapi          |                              |
-lib/model     |                       | jansson                      |
-lib/optics    | lib/model             | jansson                      |
-lib/engine    | lib/model             | jansson                      | pure
-lib/config    | lib/model lib/engine  | jansson inih                 |
-lib/varlink   | lib/model             | jansson                      |
-lib/cli       | lib/model lib/varlink | jansson smartcols            |
-daemon        | lib include/uapi      | jansson mnl nl systemd       |
-daemon/store  | lib/model             | jansson sqlite zstd zlib     |
-tools/zfctl   | lib                   | jansson smartcols microhttpd |
-tools/zffleet | lib                   | jansson smartcols pq         |
-tools/zfsim   | lib/model             | jansson                      | emulator
-contrib       | include/uapi          | mnl                          |
+folder                 | folders                  | libraries                    | traits
+include/uapi           |                          |                              |
+kernel                 | include/uapi             |                              |
+lib/base               |                          | jansson                      |
+lib/model              | +base                    | jansson yajl                 |
+lib/timeline           | +model                   | jansson                      | pure
+lib/optics             | +model                   | jansson                      |
+lib/engine             | +timeline                | jansson                      | pure
+lib/engine/common      | lib/base lib/model       | jansson                      |
+lib/engine/link        | +common lib/timeline     | jansson                      |
+lib/engine/signals     | +link                    | jansson                      |
+lib/engine/diagnosis   | +signals                 | jansson                      |
+lib/engine/policy      | +diagnosis               | jansson                      |
+lib/config             | +engine                  | jansson inih                 |
+lib/varlink            | +timeline                | jansson                      |
+lib/cli                | +varlink                 | jansson smartcols            |
+daemon                 | lib include/uapi         | jansson systemd              |
+daemon/core            | lib                      | jansson systemd              |
+daemon/kernel          | +core include/uapi       | jansson mnl nl               |
+daemon/store           | lib/base lib/model lib/timeline | jansson sqlite zstd zlib |
+daemon/ports           | +kernel +store           | jansson                      |
+daemon/sources         | +ports                   | jansson                      |
+daemon/actions         | +sources                 | jansson                      |
+daemon/api             | +actions                 | jansson systemd              |
+tools/zfctl            | lib                      | jansson smartcols microhttpd |
+tools/zffleet          | lib                      | jansson smartcols            |
+tools/zffleet/database | lib tools/zffleet        | jansson pq                   |
+tools/zfsim            | lib/base lib/model       | jansson                      | emulator
+contrib                | include/uapi             | mnl                          |
 '
 # How the names of each library's headers begin.
-LIBRARIES='jansson=jansson inih=ini.h smartcols=libsmartcols mnl=libmnl/ nl=netlink/
+LIBRARIES='jansson=jansson yajl=yajl/ inih=ini.h smartcols=libsmartcols mnl=libmnl/ nl=netlink/
 	systemd=systemd/ sqlite=sqlite3 zstd=zstd zlib=zlib microhttpd=microhttpd pq=libpq'
 # Memory, text, arithmetic, JSON in memory, and the last words of a program without memory.
 PURE_CALLS='(m|c|re)alloc|reallocarray|free|(mem|str)[a-z_]*|v?(sn|as)printf|fnmatch|qsort(_r)?'
@@ -31,7 +46,7 @@ PURE_CALLS+='|t(search|find|delete|destroy|walk|walk_r)|__ctype_.*|to(lower|uppe
 PURE_CALLS+='|gmtime_r|timegm|(exp|log)(2|10|1p|m1)?|pow|sqrt|erfc?|lgamma|hypot|f(abs|min|max|mod)'
 PURE_CALLS+='|floor|ceil|trunc|l*round|json_(array|object|string|integer|real|number)[a-z_]*'
 PURE_CALLS+='|json_(true|false|null|pack|delete|equal|copy|deep_copy|dumps|dumpb|loads|loadb)'
-PURE_CALLS+='|abort|fputs|fwrite|stderr|_GLOBAL_OFFSET_TABLE_|__popcount.*'
+PURE_CALLS+='|stpcpy|abort|fputs|fwrite|stderr|_GLOBAL_OFFSET_TABLE_|__popcount.*'
 # timestamp_parse() links with this, but refuses the times without a zone that would call it.
 PURE_CALLS+='|mktime'
 EMULATOR_WORDS='zfsim|emulat|scenario|qemu'
@@ -79,9 +94,17 @@ check_includes() {
 				return pair[1]
 	}
 	BEGIN {
-		for (i = split(layers, rows, "\n"); i > 2; i--)
+		count = split(layers, rows, "\n")
+		for (i = 3; i <= count; i++)
 			if (split(rows[i], cells, " *\\| *") > 1) {
-				folders[cells[1]] = cells[2]
+				folders[cells[1]] = ""
+				parent = cells[1]
+				sub("[^/]*$", "", parent)
+				for (j = split(cells[2], listed, " "); j; j--) {
+					if (sub("^[+]", parent, listed[j]))
+						listed[j] = listed[j] folders[listed[j]]
+					folders[cells[1]] = folders[cells[1]] " " listed[j]
+				}
 				uses[cells[1]] = " " cells[3] " "
 			}
 	}
@@ -97,24 +120,24 @@ check_includes() {
 	}' "$@"
 }
 
-# The linker follows the calls into lib/model and drops the rest of it. What is left undefined is
-# all that the folder can reach.
+# The linker follows the calls into the layers below and drops the rest of them. What is left
+# undefined is all that the folder can reach.
 check_purity() {
 	local source object own=()
 
-	for source in "$1"/*.c lib/model/*.c; do
+	for source in $(list "$1/*.c" 'lib/base/*.c' 'lib/model/*.c' 'lib/timeline/*.c'); do
 		object=$work/${source//\//-}.o
-		"${CC:-cc}" -std=gnu11 -D_GNU_SOURCE -Ilib -O0 -fno-stack-protector \
+		[ -e "$object" ] || "${CC:-cc}" -std=gnu11 -D_GNU_SOURCE -Ilib -O0 -fno-stack-protector \
 			-ffunction-sections -fdata-sections -c -o "$object" "$source"
 		[[ $source != "$1"/* ]] || own+=("$object")
 	done
+	[ ${#own[@]} -gt 0 ] || return 0
 	nm -g --defined-only -j "${own[@]}" | sed 's/^/--undefined=/' >"$work/roots"
 	ld -r --gc-sections @"$work/roots" -o "$work/linked" "$work"/*.o
 	objcopy --strip-unneeded "$work/linked"
 	nm -u -j "$work/linked" | sed 's/^__isoc[0-9]*_//' |
 		awk -v pure="^($PURE_CALLS)\$" -v folder="$1" \
 			'$0 !~ pure { print folder " must be pure, but reaches " $0 "()" }'
-	rm "$work"/*.o
 }
 
 check_silence() {

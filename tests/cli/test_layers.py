@@ -7,14 +7,18 @@ import pytest
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts/check-layers.sh"
 TREE = {
-    "lib/model/units.h": "long now(void);\n",
-    "lib/model/units.c": "#include <time.h>\nlong now(void) { return time(0); }\n",
-    "lib/engine/engine.h": '#include "model/units.h"\n',
+    "lib/base/units.h": "long now(void);\n",
+    "lib/base/units.c": "#include <time.h>\nlong now(void) { return time(0); }\n",
+    "lib/engine/engine.h": '#include "base/units.h"\n',
     "lib/engine/engine.c": '#include "engine/engine.h"\nint engine(void) { return 0; }\n',
-    "daemon/manager.h": '#include "engine/engine.h"\n#include <netlink/route/link.h>\n',
+    "lib/engine/link/link.h": '#include "base/units.h"\n',
+    "lib/engine/policy/policy.h": '#include "engine/link/link.h"\n#include "base/units.h"\n',
+    "daemon/manager.h": '#include "engine/engine.h"\n#include "ports/port.h"\n',
+    "daemon/ports/port.h": '#include "kernel/rtnl.h"\n#include "engine/engine.h"\n',
+    "daemon/kernel/rtnl.h": "#include <netlink/route/link.h>\n",
     "daemon/store/sql.h": "#include <sqlite3.h>\n",
     "tools/zfctl/metrics.c": "#include <microhttpd.h>\n",
-    "tools/zffleet/database.c": "#include <libpq-fe.h>\n",
+    "tools/zffleet/database/database.c": "#include <libpq-fe.h>\n",
     "tools/zfsim/world.h": "/* The emulator. */\n",
 }
 
@@ -37,6 +41,11 @@ def test_a_tree_in_order_passes(tmp_path):
     ("lib/model/a.h", "#include <engine/engine.h>", "may not include lib/engine/engine.h"),
     ("tools/zfctl/a.c", '#include "../../daemon/manager.h"', "may not include daemon/manager.h"),
     ("daemon/store/a.c", '#include "manager.h"', "daemon/store may not include daemon/manager.h"),
+    ("lib/engine/signals/a.h", '#include "engine/policy/policy.h"', "signals may not include"),
+    ("daemon/kernel/a.c", '#include "ports/port.h"', "daemon/kernel may not include daemon/ports"),
+    ("daemon/api/a.c", '#include "manager.h"', "daemon/api may not include daemon/manager.h"),
+    ("lib/timeline/a.h", '#include "engine/engine.h"', "lib/timeline may not include"),
+    ("lib/engine/link/a.c", "#include <time.h>\nlong a(void) { return time(0); }", "time()"),
     ("tools/zfctl/a.c", "#include <netlink/route/link.h>", "may not use the library nl"),
     ("daemon/a.c", "#include <microhttpd.h>", "may not use the library microhttpd"),
     ("tools/zfctl/a.c", "#include <postgresql/libpq-fe.h>", "may not use the library pq"),
@@ -45,7 +54,7 @@ def test_a_tree_in_order_passes(tmp_path):
     ("lib/engine/a.c", '#include <stdio.h>\nFILE *a(void) { return fopen("a", "r"); }', "fopen()"),
     ("lib/engine/a.c", "#include <sys/socket.h>\nint a(void) { return socket(1, 1, 0); }",
      "reaches socket()"),
-    ("lib/engine/a.c", '#include "model/units.h"\nlong a(void) { return now(); }', "time()"),
+    ("lib/engine/a.c", '#include "base/units.h"\nlong a(void) { return now(); }', "time()"),
     ("daemon/a.c", 'const char *driver = "zfsim";', "may not know of the emulator")])
 def test_each_kind_of_violation_is_named(tmp_path, name, text, words):
     status, complaint = check(tmp_path, TREE | {name: text + "\n"})
