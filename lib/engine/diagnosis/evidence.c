@@ -183,7 +183,7 @@ static void on_far_reading(struct diagnosis *port, const struct record *record)
 		record->type == RECORD_FAR_END ? record->far_end.module : NULL;
 
 	weigh_far_reading(port);
-	if (codec_is_empty(&transceiver_schema, far))
+	if (!far || codec_is_empty(&transceiver_schema, far))
 		return;
 	codec_free(&transceiver_schema, port->incident.far_module);
 	port->incident.far_module = codec_clone(&transceiver_schema,
