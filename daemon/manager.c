@@ -137,7 +137,8 @@ static void on_ports_found(void *context)
 		 manager->config.policy.enforce ? "enforce" : "observe");
 	manager->loop.ready = true;
 	actions_resume(manager->actions);
-	server_open(manager->server, &(struct api){ .ports = &manager->ports,
+	server_open(manager->server, &(struct api){ .dispatch = method_dispatch,
+						    .ports = &manager->ports,
 						    .schedule = &manager->schedule,
 						    .far_ends = manager->far_ends,
 						    .store_worker = manager->store_worker });
@@ -149,8 +150,14 @@ static int start_parts(struct manager *manager)
 {
 	struct loop *loop = &manager->loop;
 	struct ports *ports = &manager->ports;
-	int r = kernel_open(&manager->kernel) ?: worker_start(loop, "zeroflap-store", manager->store, &manager->store_worker) ?: worker_start(loop, "zeroflap-kernel", manager->kernel, &manager->kernel_worker) ?: publisher_start(loop, ports, &manager->publisher);
+	int r = kernel_open(&manager->kernel);
 
+	if (r >= 0)
+		r = worker_start(loop, "zeroflap-store", manager->store, &manager->store_worker);
+	if (r >= 0)
+		r = worker_start(loop, "zeroflap-kernel", manager->kernel, &manager->kernel_worker);
+	if (r >= 0)
+		r = publisher_start(loop, ports, &manager->publisher);
 	if (r < 0)
 		return r;
 	start_recorder(manager);

@@ -7,8 +7,7 @@
 
 static const char *const way_names[WAY_COUNT] = { "split", "command", "slower-link" };
 
-/* Best first: small parts lose the least to a bad lane, but one link should be as wide as can be.
- */
+/* Best first: small parts lose the least to a bad lane, but a single link should be wide. */
 static const struct breakout_choice {
 	enum way way;
 	unsigned parts;

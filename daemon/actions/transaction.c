@@ -226,8 +226,7 @@ void transaction_describe_result(const struct transaction *txn, const struct lin
 					.full_mbps = KNOWN(breakout->full_mbps) };
 
 	if (!txn->restoring) {
-		/* A site's command may have made one slower link out of the mode that it was given.
-		 */
+		/* A site's command may have made one slower link out of the mode it was given. */
 		if (layout->whole)
 			snprintf(mode.text, sizeof(mode.text), "1x%g", capacity / 1000.0);
 		result.way = breakout_way_name(breakout);

@@ -5,7 +5,7 @@
 
 #include "api/server.h"
 
-struct api_client;
+#define SERVICE "org.varlink.service"
 
 struct call {
 	struct api *api;
@@ -34,8 +34,6 @@ void call_fail_port(struct call *call, const char *name);
 /* A reply of which more will follow. */
 void call_continue(struct call *call, json_t *stolen);
 
-/* methods.c */
-void method_dispatch(struct call *call, const char *name);
 /* False, with the call ended, if the parameter is there and is no time. */
 bool call_get_time(struct call *call, const char *name, int64_t *value);
 

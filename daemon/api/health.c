@@ -136,8 +136,7 @@ static json_t *describe(const struct port *port, struct published_port *publishe
 	engine_describe(port->ports->recorder->engine, &port->origin, status);
 	json_put_integer(status, "kmod_id", port->link.kmod_id);
 
-	/* The engine's estimate moves with every second. Listeners get the steps that are recorded.
-	 */
+	/* The engine's estimate moves every second. Listeners get the steps that are recorded. */
 	if (!json_object_get(status, "outage"))
 		published_clear(published);
 	else if (published->outage)

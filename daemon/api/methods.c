@@ -2,11 +2,8 @@
 /* The table of methods, and the checks that all calls go through. */
 #include "api/call.h"
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "base/version.h"
 #include "varlink/varlink.h"
-
-#define SERVICE "org.varlink.service"
 
 static const char service_description[] =
 	"interface " SERVICE "\n\n"
@@ -44,14 +41,10 @@ struct parameter {
 	bool required;
 };
 
-#define TEXT(name)                                                                                 \
-	{                                                                                          \
-		name, JSON_STRING, true                                                            \
-	}
-#define OPTIONAL(name, type)                                                                       \
-	{                                                                                          \
-		name, JSON_##type, false                                                           \
-	}
+/* clang-format off */
+#define NEEDS(name, type) { #name, JSON_##type, true }
+#define TAKES(name, type) { #name, JSON_##type, false }
+#define HOST VARLINK_INTERFACE "."
 
 static const struct method {
 	const char *name;
@@ -60,81 +53,39 @@ static const struct method {
 	struct parameter parameters[8];
 } methods[] = {
 	{ SERVICE ".GetInfo", method_get_info, false, {} },
-	{ SERVICE ".GetInterfaceDescription",
-	  method_get_description,
-	  false,
-	  { TEXT("interface") } },
-	{ VARLINK_INTERFACE ".Status", method_status, false, {} },
-	{ VARLINK_INTERFACE ".Show", method_show, false, { TEXT("port"), OPTIONAL("at", STRING) } },
-	{ VARLINK_INTERFACE ".Dump", method_dump, false, { TEXT("port") } },
-	{ VARLINK_INTERFACE ".Records",
-	  method_records,
-	  false,
-	  { OPTIONAL("port", STRING), OPTIONAL("kinds", ARRAY), OPTIONAL("type", STRING),
-	    OPTIONAL("since", STRING), OPTIONAL("until", STRING), OPTIONAL("after", INTEGER),
-	    OPTIONAL("last", INTEGER) } },
-	{ VARLINK_INTERFACE ".Series",
-	  method_series,
-	  false,
-	  { TEXT("port"),
-	    { "metrics", JSON_ARRAY, true },
-	    TEXT("since"),
-	    TEXT("until"),
-	    { "steps", JSON_INTEGER, true } } },
-	{ VARLINK_INTERFACE ".Incident", method_incident, false, { TEXT("id") } },
-	{ VARLINK_INTERFACE ".Incidents",
-	  method_incidents,
-	  false,
-	  { OPTIONAL("port", STRING), OPTIONAL("serial", STRING), OPTIONAL("since", STRING),
-	    OPTIONAL("until", STRING), OPTIONAL("last", INTEGER) } },
-	{ VARLINK_INTERFACE ".Review",
-	  method_review,
-	  false,
-	  { OPTIONAL("port", STRING), TEXT("since"), OPTIONAL("until", STRING) } },
-	{ VARLINK_INTERFACE ".Policy", method_policy, false, {} },
-	{ VARLINK_INTERFACE ".Optics", method_optics, false, { OPTIONAL("serial", STRING) } },
-	{ VARLINK_INTERFACE ".Monitor",
-	  method_monitor,
-	  false,
-	  { OPTIONAL("port", STRING), OPTIONAL("samples", TRUE), OPTIONAL("after", INTEGER) } },
-	{ VARLINK_INTERFACE ".Restore", method_restore, true, { TEXT("port") } },
-	{ VARLINK_INTERFACE ".Degrade",
-	  method_degrade,
-	  true,
-	  { TEXT("port"), OPTIONAL("lanes", ARRAY), OPTIONAL("force", TRUE) } },
-	{ VARLINK_INTERFACE ".Maintenance",
-	  method_maintenance,
-	  true,
-	  { TEXT("port"), OPTIONAL("since", STRING), OPTIONAL("until", STRING),
-	    OPTIONAL("reason", STRING), OPTIONAL("end", TRUE) } },
-	{ VARLINK_INTERFACE ".Verify",
-	  method_verify,
-	  true,
-	  { TEXT("port"), { "for_s", JSON_INTEGER, true }, OPTIONAL("new_baseline", TRUE) } },
-	{ VARLINK_INTERFACE ".FarEnd",
-	  method_far_end,
-	  true,
-	  { TEXT("port"), { "reading", JSON_OBJECT, true } } },
-	{ VARLINK_INTERFACE ".Import",
-	  method_import,
-	  true,
-	  { { "records", JSON_ARRAY, true }, OPTIONAL("check", TRUE) } },
+	{ SERVICE ".GetInterfaceDescription", method_get_description, false,
+	  { NEEDS(interface, STRING) } },
+	{ HOST "Status", method_status, false, {} },
+	{ HOST "Show", method_show, false, { NEEDS(port, STRING), TAKES(at, STRING) } },
+	{ HOST "Dump", method_dump, false, { NEEDS(port, STRING) } },
+	{ HOST "Records", method_records, false,
+	  { TAKES(port, STRING), TAKES(kinds, ARRAY), TAKES(type, STRING), TAKES(since, STRING),
+	    TAKES(until, STRING), TAKES(after, INTEGER), TAKES(last, INTEGER) } },
+	{ HOST "Series", method_series, false,
+	  { NEEDS(port, STRING), NEEDS(metrics, ARRAY), NEEDS(since, STRING), NEEDS(until, STRING),
+	    NEEDS(steps, INTEGER) } },
+	{ HOST "Incident", method_incident, false, { NEEDS(id, STRING) } },
+	{ HOST "Incidents", method_incidents, false,
+	  { TAKES(port, STRING), TAKES(serial, STRING), TAKES(since, STRING), TAKES(until, STRING),
+	    TAKES(last, INTEGER) } },
+	{ HOST "Review", method_review, false,
+	  { TAKES(port, STRING), NEEDS(since, STRING), TAKES(until, STRING) } },
+	{ HOST "Policy", method_policy, false, {} },
+	{ HOST "Optics", method_optics, false, { TAKES(serial, STRING) } },
+	{ HOST "Monitor", method_monitor, false,
+	  { TAKES(port, STRING), TAKES(samples, TRUE), TAKES(after, INTEGER) } },
+	{ HOST "Restore", method_restore, true, { NEEDS(port, STRING) } },
+	{ HOST "Degrade", method_degrade, true,
+	  { NEEDS(port, STRING), TAKES(lanes, ARRAY), TAKES(force, TRUE) } },
+	{ HOST "Maintenance", method_maintenance, true,
+	  { NEEDS(port, STRING), TAKES(since, STRING), TAKES(until, STRING), TAKES(reason, STRING),
+	    TAKES(end, TRUE) } },
+	{ HOST "Verify", method_verify, true,
+	  { NEEDS(port, STRING), NEEDS(for_s, INTEGER), TAKES(new_baseline, TRUE) } },
+	{ HOST "FarEnd", method_far_end, true, { NEEDS(port, STRING), NEEDS(reading, OBJECT) } },
+	{ HOST "Import", method_import, true, { NEEDS(records, ARRAY), TAKES(check, TRUE) } },
 };
-
-void call_fail_parameter(struct call *call, const char *name)
-{
-	call_fail_varlink(call, SERVICE ".InvalidParameter", "parameter", name);
-}
-
-bool call_get_time(struct call *call, const char *name, int64_t *value)
-{
-	const char *text = json_get_text(call->parameters, name);
-
-	if (!text || timestamp_parse(text, value) == 0)
-		return true;
-	call_fail_parameter(call, name);
-	return false;
-}
+/* clang-format on */
 
 /* An unknown parameter is refused, since ignoring a filter would give a wrong answer. */
 static const char *bad_parameter(const struct method *method, json_t *given)

@@ -10,6 +10,7 @@
 
 #include "api/call.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "varlink/varlink.h"
 
 #define MAX_CLIENTS 2048
@@ -147,6 +148,21 @@ void call_fail(struct call *call, int code, const char *format, ...)
 	call_fail_varlink(call, error_of(code), "message", message);
 }
 
+void call_fail_parameter(struct call *call, const char *name)
+{
+	call_fail_varlink(call, SERVICE ".InvalidParameter", "parameter", name);
+}
+
+bool call_get_time(struct call *call, const char *name, int64_t *value)
+{
+	const char *text = json_get_text(call->parameters, name);
+
+	if (!text || timestamp_parse(text, value) == 0)
+		return true;
+	call_fail_parameter(call, name);
+	return false;
+}
+
 static int begin_call(struct api_client *client)
 {
 	CLEANUP(json_decref) json_t *request = NULL;
@@ -169,7 +185,7 @@ static int begin_call(struct api_client *client)
 		.oneway = json_get_flag(request, "oneway"),
 	};
 	if (r > 0) {
-		method_dispatch(call, json_get_text(request, "method"));
+		call->api->dispatch(call, json_get_text(request, "method"));
 		return 1;
 	}
 
@@ -192,8 +208,7 @@ static void client_step(struct api_client *client)
 	if (r == 0 && client->call && client->call->on_drained)
 		TAKE(client->call->on_drained)(client->call);
 
-	/* The next call waits until the last reply is out, which bounds what one client can queue.
-	 */
+	/* The next call waits until the last reply is out, which bounds a client's queue. */
 	bool idle = r == 0 && !client->call && !client->doomed && !begin_call(client);
 
 	if (client->doomed || (r < 0 && !blocked) || (idle && client->input_ended))

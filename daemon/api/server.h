@@ -4,8 +4,11 @@
 
 #include "sources/schedule.h"
 
-/* What the methods answer from. */
+struct call;
+
+/* Who answers a call, and from what. */
 struct api {
+	void (*dispatch)(struct call *call, const char *method);
 	struct ports *ports;
 	const struct schedule *schedule;
 	struct far_ends *far_ends;
@@ -14,6 +17,9 @@ struct api {
 };
 
 struct server;
+
+/* The dispatcher of io.zeroflap.Host, in methods.c. */
+void method_dispatch(struct call *call, const char *name);
 
 /* Binds the socket. Clients wait until server_open(). On failure, `ret` is still to be freed. */
 int server_start(struct loop *loop, const char *path, struct server **ret, struct error *error);

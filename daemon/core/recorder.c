@@ -22,7 +22,7 @@ struct callback {
 
 struct open_commit {
 	struct commit commit;
-	struct pipeline *pipeline;
+	struct recording *recording;
 	ARRAY_OF(struct callback) waiters;
 };
 
@@ -33,7 +33,8 @@ struct dropping {
 	enum lost lost;
 };
 
-struct pipeline {
+/* A recorder, with its private part. */
+struct recording {
 	struct recorder recorder;
 	struct loop *loop;
 	struct worker *worker;
@@ -52,9 +53,9 @@ struct pipeline {
 	struct timer deadline_timer, maintenance_timer;
 };
 
-static struct pipeline *pipeline_of(struct recorder *recorder)
+static struct recording *recording_of(struct recorder *recorder)
 {
-	return (struct pipeline *)recorder;
+	return (struct recording *)recorder;
 }
 
 static void commit_clear(struct open_commit *open)
@@ -67,8 +68,8 @@ static void commit_clear(struct open_commit *open)
 static void commit_done(void *job)
 {
 	struct open_commit *done = job;
-	struct pipeline *pipeline = done->pipeline;
-	struct recorder *recorder = &pipeline->recorder;
+	struct recording *recording = done->recording;
+	struct recorder *recorder = &recording->recorder;
 	const char *trouble = done->commit.trouble.why.message;
 
 	if (trouble[0] && !recorder->trouble.why.message[0])
@@ -78,62 +79,63 @@ static void commit_done(void *job)
 	recorder->trouble = done->commit.trouble;
 
 	ARRAY_EACH(record, done->commit.records)
-		ARRAY_EACH(subscriber, pipeline->subscribers)
+		ARRAY_EACH(subscriber, recording->subscribers)
 			subscriber->on_stored(subscriber->context, *record);
 	ARRAY_EACH(waiter, done->waiters)
 		waiter->then(waiter->context);
-	pipeline->committing = false;
+	recording->committing = false;
 	recorder_flush(recorder);
 	commit_clear(done);
 }
 
-static struct commit *next_commit(struct pipeline *pipeline)
+static struct commit *next_commit(struct recording *recording)
 {
-	if (!pipeline->open)
-		pipeline->open = NEW(struct open_commit, .commit.state = must(json_object()),
-				     .pipeline = pipeline);
-	return &pipeline->open->commit;
+	if (!recording->open)
+		recording->open = NEW(struct open_commit, .commit.state = must(json_object()),
+				      .recording = recording);
+	return &recording->open->commit;
 }
 
 static void append(void *context, struct record *record)
 {
-	struct pipeline *pipeline = context;
+	struct recording *recording = context;
 	/* What fell due while the host was down is stamped on the last boot's clock. */
-	bool this_boot = text_equal(record->origin.boot_id, pipeline->recorder.host.boot_id);
+	bool this_boot = text_equal(record->origin.boot_id, recording->recorder.host.boot_id);
 
-	pipeline->last_seq =
-		MAX(pipeline->last_seq + 1, this_boot ? record->at.boot + pipeline->seq_offset : 0);
-	record->seq = pipeline->last_seq;
-	ARRAY_EACH(annotator, pipeline->annotators)
+	recording->last_seq = MAX(recording->last_seq + 1,
+				  this_boot ? record->at.boot + recording->seq_offset : 0);
+	record->seq = recording->last_seq;
+	ARRAY_EACH(annotator, recording->annotators)
 		annotator->annotate(annotator->context, record);
 	record_sync(record); /* TRANSITION */
-	record_list_add(&next_commit(pipeline)->records, record);
+	record_list_add(&next_commit(recording)->records, record);
 }
 
 void recorder_flush(struct recorder *recorder)
 {
-	struct pipeline *pipeline = pipeline_of(recorder);
+	struct recording *recording = recording_of(recorder);
 
-	if (!pipeline || !pipeline->open || pipeline->committing)
+	if (!recording || !recording->open || recording->committing)
 		return;
-	MAP_EACH(entry, pipeline->dropping) {
+	MAP_EACH(entry, recording->dropping) {
 		const struct dropping *dropping = entry->value;
 		struct gap_record gap = { .since = KNOWN(dropping->since),
 					  .lost = dropping->lost,
 					  .why_code = GAP_DISK_SLOW,
 					  .why = "the disk could not keep up" };
 
-		append(pipeline,
+		append(recording,
 		       RECORD_NEW(RECORD_GAP, &dropping->origin, clock_now(), .gap = gap));
 	}
-	map_clear(&pipeline->dropping, free);
-	pipeline->committing = true;
-	worker_submit_urgent(pipeline->worker, pipeline->commit, commit_done, TAKE(pipeline->open));
+	map_clear(&recording->dropping, free);
+	recording->committing = true;
+	worker_submit_urgent(recording->worker, recording->commit, commit_done,
+			     TAKE(recording->open));
 }
 
-static void drop(struct pipeline *pipeline, struct record *record)
+static void drop(struct recording *recording, struct record *record)
 {
-	struct map_entry *entry = map_obtain(&pipeline->dropping, record->origin.port_id);
+	struct map_entry *entry = map_obtain(&recording->dropping, record->origin.port_id);
 
 	if (!entry->value)
 		entry->value = NEW(struct dropping, record->origin, record->at.wall, LOST_SAMPLES);
@@ -144,61 +146,61 @@ static void drop(struct pipeline *pipeline, struct record *record)
 
 void recorder_submit(struct recorder *recorder, struct record *record)
 {
-	struct pipeline *pipeline = pipeline_of(recorder);
-	bool kept = next_commit(pipeline)->records.count <
+	struct recording *recording = recording_of(recorder);
+	bool kept = next_commit(recording)->records.count <
 		    (record->type == RECORD_SAMPLE ? MAX_WAITING_SAMPLES : MAX_WAITING);
 
 	engine_reach(recorder->engine, record);
 	if (kept)
-		append(pipeline, record);
+		append(recording, record);
 	(void)engine_feed(recorder->engine, record);
 	if (!kept)
-		drop(pipeline, record);
+		drop(recording, record);
 }
 
 void recorder_save(struct recorder *recorder, const char *key, json_t *stolen)
 {
-	json_put(next_commit(pipeline_of(recorder))->state, key, stolen);
+	json_put(next_commit(recording_of(recorder))->state, key, stolen);
 }
 
 void recorder_then(struct recorder *recorder, void (*then)(void *context), void *context)
 {
-	struct pipeline *pipeline = pipeline_of(recorder);
+	struct recording *recording = recording_of(recorder);
 
-	next_commit(pipeline);
-	ARRAY_ADD(pipeline->open->waiters, { .then = then, .context = context });
+	next_commit(recording);
+	ARRAY_ADD(recording->open->waiters, { .then = then, .context = context });
 }
 
 void recorder_subscribe(struct recorder *recorder,
 			void (*on_stored)(void *context, const struct record *record),
 			void *context)
 {
-	ARRAY_ADD(pipeline_of(recorder)->subscribers,
+	ARRAY_ADD(recording_of(recorder)->subscribers,
 		  { .on_stored = on_stored, .context = context });
 }
 
 void recorder_add_annotator(struct recorder *recorder,
 			    void (*annotate)(void *context, struct record *record), void *context)
 {
-	ARRAY_ADD(pipeline_of(recorder)->annotators, { .annotate = annotate, .context = context });
+	ARRAY_ADD(recording_of(recorder)->annotators, { .annotate = annotate, .context = context });
 }
 
 int64_t recorder_next_seq(struct recorder *recorder)
 {
-	int64_t by_clock = clock_boot() + pipeline_of(recorder)->seq_offset;
+	int64_t by_clock = clock_boot() + recording_of(recorder)->seq_offset;
 
-	return MAX(pipeline_of(recorder)->last_seq + 1, by_clock);
+	return MAX(recording_of(recorder)->last_seq + 1, by_clock);
 }
 
 /* Runs after every other source of the loop. */
 static int on_idle(sd_event_source *source, void *context)
 {
-	struct pipeline *pipeline = context;
+	struct recording *recording = context;
 
 	/* Until then, the engine does not know what happened while the daemon was stopped. */
-	if (pipeline->loop->ready)
-		timer_set(&pipeline->deadline_timer, engine_deadline(pipeline->recorder.engine));
-	recorder_flush(&pipeline->recorder);
+	if (recording->loop->ready)
+		timer_set(&recording->deadline_timer, engine_deadline(recording->recorder.engine));
+	recorder_flush(&recording->recorder);
 	return 0;
 }
 
@@ -211,16 +213,16 @@ static void on_deadline(void *context)
 
 static void on_maintenance(void *context)
 {
-	struct pipeline *pipeline = context;
+	struct recording *recording = context;
 	struct moment_us now = clock_now();
 
 	/* A port without samples has nothing else to date the start of a gap by. */
-	if (now.boot >= pipeline->heartbeat_due) {
-		recorder_save(&pipeline->recorder, "alive", json_integer(now.wall));
-		pipeline->heartbeat_due = now.boot + HEARTBEAT_INTERVAL;
+	if (now.boot >= recording->heartbeat_due) {
+		recorder_save(&recording->recorder, "alive", json_integer(now.wall));
+		recording->heartbeat_due = now.boot + HEARTBEAT_INTERVAL;
 	}
-	next_commit(pipeline)->maintain_seq = recorder_next_seq(&pipeline->recorder);
-	timer_set(&pipeline->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
+	next_commit(recording)->maintain_seq = recorder_next_seq(&recording->recorder);
+	timer_set(&recording->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
 }
 
 struct recorder *recorder_new(struct loop *loop, struct worker *worker, job_run_fn commit,
@@ -228,37 +230,37 @@ struct recorder *recorder_new(struct loop *loop, struct worker *worker, job_run_
 			      int64_t last_seq)
 {
 	struct moment_us now = clock_now();
-	struct pipeline *pipeline =
-		NEW(struct pipeline, .recorder = { .host = *host, .saved = saved }, .loop = loop,
+	struct recording *recording =
+		NEW(struct recording, .recorder = { .host = *host, .saved = saved }, .loop = loop,
 		    .worker = worker, .commit = commit, .last_seq = last_seq,
 		    .seq_offset = MAX(now.wall, last_seq) - now.boot);
 
-	pipeline->recorder.engine = engine_new(policy, append, pipeline);
+	recording->recorder.engine = engine_new(policy, append, recording);
 	/* This fails only without memory. */
-	(void)sd_event_add_post(loop->event, &pipeline->flush_source, on_idle, pipeline);
-	must(pipeline->flush_source);
-	timer_init(&pipeline->deadline_timer, loop, on_deadline, &pipeline->recorder);
-	timer_init(&pipeline->maintenance_timer, loop, on_maintenance, pipeline);
-	timer_set(&pipeline->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
-	return &pipeline->recorder;
+	(void)sd_event_add_post(loop->event, &recording->flush_source, on_idle, recording);
+	must(recording->flush_source);
+	timer_init(&recording->deadline_timer, loop, on_deadline, &recording->recorder);
+	timer_init(&recording->maintenance_timer, loop, on_maintenance, recording);
+	timer_set(&recording->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
+	return &recording->recorder;
 }
 
 void recorder_free(struct recorder *recorder)
 {
-	struct pipeline *pipeline = pipeline_of(recorder);
+	struct recording *recording = recording_of(recorder);
 
-	if (!pipeline)
+	if (!recording)
 		return;
-	sd_event_source_disable_unref(pipeline->flush_source);
-	timer_clear(&pipeline->deadline_timer);
-	timer_clear(&pipeline->maintenance_timer);
-	if (pipeline->open)
-		commit_clear(pipeline->open);
-	free(pipeline->open);
-	map_clear(&pipeline->dropping, free);
-	ARRAY_CLEAR(pipeline->subscribers);
-	ARRAY_CLEAR(pipeline->annotators);
+	sd_event_source_disable_unref(recording->flush_source);
+	timer_clear(&recording->deadline_timer);
+	timer_clear(&recording->maintenance_timer);
+	if (recording->open)
+		commit_clear(recording->open);
+	free(recording->open);
+	map_clear(&recording->dropping, free);
+	ARRAY_CLEAR(recording->subscribers);
+	ARRAY_CLEAR(recording->annotators);
 	engine_free(recorder->engine);
 	json_decref(recorder->saved);
-	free(pipeline);
+	free(recording);
 }

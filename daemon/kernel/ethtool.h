@@ -22,8 +22,7 @@ int ethtool_read_state(struct kernel *kernel, uint32_t ifindex, struct down_evid
 void ethtool_read_page(struct kernel *kernel, uint32_t ifindex, struct transfer *transfer);
 
 enum fec ethtool_fec(const struct link_mode *mode);
-/* The driver's reason for a down. The words have its substate too, and are empty if it gave none.
- */
+/* The driver's reason for a down. The words add its substate, and are empty if it gave none. */
 enum down_reason ethtool_reason(const struct down_evidence *evidence);
 struct error ethtool_reason_words(const struct down_evidence *evidence);
 

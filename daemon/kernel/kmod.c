@@ -69,6 +69,7 @@ bool kmod_parse_event(const struct nlmsghdr *message, struct kmod_event *event)
 {
 	struct attributes attributes = attributes_of_generic(message);
 	const struct nlattr *const *of = attributes.of;
+	const struct nlattr *downs = of[ZEROFLAP_A_EVENT_LINK_DOWN_EVENTS];
 
 	*event = (struct kmod_event){
 		.type = attribute_number(of[ZEROFLAP_A_EVENT_TYPE], 0),
@@ -86,7 +87,7 @@ bool kmod_parse_event(const struct nlmsghdr *message, struct kmod_event *event)
 		.evidence = {
 			.state = (int)attribute_number(of[ZEROFLAP_A_EVENT_EXT_STATE], -1),
 			.substate = (int)attribute_number(of[ZEROFLAP_A_EVENT_EXT_SUBSTATE], -1),
-			.link_down_events = of[ZEROFLAP_A_EVENT_LINK_DOWN_EVENTS] ? (double)attribute_number(of[ZEROFLAP_A_EVENT_LINK_DOWN_EVENTS], 0) : NAN,
+			.link_down_events = downs ? (double)attribute_number(downs, 0) : NAN,
 		},
 	};
 	if (!event->seq || !parse_port(of[ZEROFLAP_A_EVENT_PORT], &event->link))

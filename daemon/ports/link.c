@@ -6,8 +6,7 @@
 
 /* The kernel's notice of a down can wait for a second, and then for rtnl. */
 #define NOTICE_LAG (1500 * MILLISECOND)
-/* How long firmware may take to drop the link for a new mode, and a driver to rebuild its queues.
- */
+/* How long firmware may take to drop the link for a new mode, or a driver to rebuild queues. */
 #define BOUNCE_TIME (5 * SECOND)
 
 struct link_edge {
@@ -196,8 +195,7 @@ void link_on_event(struct ports *ports, const struct kmod_event *event, bool not
 	} else if (event->type == ZEROFLAP_EVENT_TYPE_PORT_DEL) {
 		port_remove(port, event->boot_us);
 	} else if ((int32_t)(event->link.downs - port->link.downs) >= 0) {
-		/* The kernel module has passed over what the driver did to the carrier while
-		 * closed. */
+		/* The kernel module ignores what a driver does to a closed port's carrier. */
 		port->link.downs = event->link.downs;
 		port_follow(port, &event->link, event->boot_us);
 		port_save(port);

@@ -42,8 +42,7 @@ static void share(const struct port *reader, const struct reading *reading, int6
 
 		struct latched_flags *kept = port_state(*other, &latched_type);
 
-		/* Ports that fall together are read in a row, and only the first finds the flags.
-		 */
+		/* Ports that fall together are read in a row, and only the first finds flags. */
 		keep(kept, reading, boot_us, boot_us < kept->taken_us + FLAG_LEAD);
 		for (int flag = 0; flag < FLAG_COUNT; flag++)
 			kept->for_sample[flag] |= reading->flags[flag];

@@ -38,8 +38,7 @@ static json_t *parse_neighbour(const json_t *entry)
 	const char *id = value_of(port, "id"), *description = value_of(port, "descr");
 	json_t *neighbour = must(json_object());
 
-	/* A Linux host gives its address as the id, and its name for the port as the description.
-	 */
+	/* A Linux host gives its address as the id, and the port's name as the description. */
 	bool id_is_address = text_equal(json_get_text(first(port, "id"), "type"), "mac");
 
 	put_name(neighbour, "system", value_of(chassis, "name") ?: value_of(chassis, "id"));

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which port is visited when. Reading an optic holds the host's rtnl lock, so all such reads share
- * one budget of time, and suspect ports are first in line for it. Pure: it is given the boot time.
- */
+ * one budget of time, and suspect ports are first in line for it. Times are boot times. */
 #pragma once
 
 #include "sources/source.h"

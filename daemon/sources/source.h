@@ -48,8 +48,7 @@ struct visit {
 /* What one source found in one visit. Counters are as the hardware has them. */
 struct partial {
 	struct reading reading;
-	/* If set, it tells which of the source's earlier metrics no longer hold, as do its flags.
-	 */
+	/* If set, the source's earlier flags no longer hold, nor the metrics that it picks. */
 	bool (*outdates)(enum metric metric);
 };
 

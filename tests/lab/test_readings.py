@@ -283,6 +283,8 @@ def test_a_native_infiniband_port_with_pcie_errors(rig, guest):
         assert (shown["port_id"], shown["speed_mbps"], shown["state"]) == (
             "pci/0000:18:00.0/p0", 400000, "ok")
         assert shown["metrics"]["pcie_correctable_errors"] == 7
+        assert shown["sources"] == {"pcie_correctable_errors": "pcie",
+                                    "link_down_events": "infiniband"}
 
         for downed in [0, 1]:
             change("counters/link_downed", downed)
