@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "sources/far_end.h"
+#include "timeline/maintenance.h"
 #include "varlink/varlink.h"
 
 static void on_answer(struct call *call, const struct record *record)

@@ -242,7 +242,7 @@ static void describe(const struct visit *visit, const void *state, struct port_r
 	facts->module = optic->module;
 	facts->module_note = visit->settings.module_reads == READS_OFF
 				     ? "reading the module is turned off"
-				     : optic->reader.note.message;
+				     : optic->reader.note;
 	facts->warnings = json_array_size(optic->warnings) ? optic->warnings : NULL;
 }
 

@@ -10,6 +10,13 @@
 /* 15 digits give back every reading exactly, without the noise of binary fractions. */
 #define JSON_LINE (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
+/* For each element of an array, which may be NULL. An `item`'s position is in `item_index`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
+#define JSON_EACH(item, array)                                                                     \
+	for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)               \
+		for (json_t * item; (item = json_array_get(array, item##_index)); item##_index++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* NULL, NAN or false where the key is absent or of another type. */
 const char *json_get_text(const json_t *object, const char *key);
 double json_get_number(const json_t *object, const char *key);

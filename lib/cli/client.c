@@ -13,6 +13,7 @@ void client_cleanup(struct client *client)
 	if (client->connected)
 		(void)close(client->fd);
 	varlink_buffer_clear(&client->in);
+	json_decref(client->replies);
 }
 
 json_t *parameters_with(const char *key, const char *text)
@@ -146,12 +147,39 @@ int client_call(struct client *client, const char *method, json_t *stolen, json_
 	return send_call(client, method, stolen, false) ?: client_next(client, ret_reply);
 }
 
-int client_call_if_found(struct client *client, const char *method, json_t *stolen,
-			 json_t **ret_reply)
+json_t *client_ask(struct client *client, const char *method, json_t *stolen)
 {
-	int r = client_call(client, method, stolen, ret_reply);
+	CLEANUP(json_decref) json_t *parameters = stolen;
+	json_t *reply = NULL;
 
-	return r == -ENOENT || r == -ENODATA ? 0 : r;
+	client->result = client->result ?: client_call(client, method, TAKE(parameters), &reply);
+	client->replies = client->replies ?: must(json_array());
+	json_array_append_new(client->replies, reply);
+	return reply;
+}
+
+json_t *client_ask_if_found(struct client *client, const char *method, json_t *stolen)
+{
+	int before = client->result;
+	json_t *reply = client_ask(client, method, stolen);
+
+	if (client->result == -ENOENT || client->result == -ENODATA)
+		client->result = before;
+	return reply;
+}
+
+json_t *client_ask_port(struct client *client, const char *name)
+{
+	return json_object_get(client_ask(client, "Show", parameters_with("port", name)), "port");
+}
+
+int client_print(struct client *client, const json_t *answer, void (*for_people)(const json_t *))
+{
+	if (client->result == 0 && client->invocation->json)
+		json_print_line(answer ?: json_null(), stdout);
+	else if (client->result == 0)
+		for_people(answer);
+	return client->result;
 }
 
 int client_send(struct client *client, const char *method, json_t *stolen)
@@ -171,21 +199,22 @@ int client_subscribe(struct client *client, const char *method, json_t *stolen)
 
 int client_records(struct client *client, json_t *parameters, record_visitor visit, void *context)
 {
-	for (bool more = true; more;) {
-		CLEANUP(json_decref) json_t *page = NULL;
-		int r = client_call(client, "Records", json_incref(parameters), &page);
-		const json_t *records = json_object_get(page, "records");
+	int r = client->result;
 
-		for (size_t i = 0; r >= 0 && i < json_array_size(records); i++)
-			r = visit(json_array_get(records, i), context);
+	for (bool more = true; more && r >= 0;) {
+		CLEANUP(json_decref) json_t *page = NULL;
+
+		r = client_call(client, "Records", json_incref(parameters), &page);
+		JSON_EACH(record, json_object_get(page, "records"))
+			r = r < 0 ? r : visit(record, context);
+		if (r >= 0 && ferror(stdout))
+			r = error_set(&client->invocation->error, -EIO,
+				      "cannot write the output: %m");
 		if (r < 0)
-			return r;
-		if (ferror(stdout))
-			return error_set(&client->invocation->error, -EIO,
-					 "cannot write the output: %m");
+			break;
 		more = json_get_flag(page, "more");
 		json_put_integer(parameters, "after", json_get_integer(page, "cursor", 0));
 		json_object_del(parameters, "last");
 	}
-	return 0;
+	return client->result = MIN(r, 0);
 }

@@ -5,7 +5,6 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "base/version.h"
 
 #define EXIT_USAGE 2

@@ -2,9 +2,8 @@
 #include "cli/document.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 
-#include "base/text.h"
+#include "cli/terminal.h"
 
 #define MAX_TEXT 2048
 
@@ -97,11 +96,8 @@ void document_heading(const struct document *document, const char *text)
 void document_paragraph(const struct document *document, const char *format, ...)
 {
 	char text[MAX_TEXT];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(text, format);
 	put_element(document, "p", "\n", text, "\n");
 }
 
@@ -111,9 +107,8 @@ void document_list(const struct document *document, const char *caption, const j
 		return;
 	document_paragraph(document, "%s", caption);
 	puts(document->html ? "<ul>" : "");
-	for (size_t i = 0; i < json_array_size(texts); i++)
-		put_element(document, "li", "- ", json_string_value(json_array_get(texts, i)),
-			    "\n");
+	JSON_EACH(text, texts)
+		put_element(document, "li", "- ", json_string_value(text), "\n");
 	if (document->html)
 		puts("</ul>");
 }
@@ -121,9 +116,9 @@ void document_list(const struct document *document, const char *caption, const j
 static void put_row(const struct document *document, const json_t *cells, size_t headings)
 {
 	fputs(document->html ? "<tr>" : "|", stdout);
-	for (size_t i = 0; i < json_array_size(cells); i++)
-		put_element(document, i < headings ? "th" : "td", " ",
-			    json_string_value(json_array_get(cells, i)), " |");
+	JSON_EACH(cell, cells)
+		put_element(document, cell_index < headings ? "th" : "td", " ",
+			    json_string_value(cell), " |");
 	puts(document->html ? "</tr>" : "");
 }
 
@@ -148,9 +143,7 @@ void document_fields(const struct document *document, json_t *stolen)
 	CLEANUP(json_decref) json_t *rows = stolen;
 
 	puts(document->html ? "<table class=\"fields\">" : "");
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		const json_t *row = json_array_get(rows, i);
-
+	JSON_EACH(row, rows) {
 		if (document->html) {
 			put_row(document, row, 1);
 			continue;

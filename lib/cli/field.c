@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/field.h"
 
-#include <stdarg.h>
-
-#include "base/text.h"
-
 void report_field(const char *label, const char *format, ...)
 {
 	va_list arguments;
@@ -55,6 +51,6 @@ void report_text(const char *label, const char *text)
 
 void report_list(const char *label, const json_t *texts)
 {
-	for (size_t i = 0; i < json_array_size(texts); i++)
-		report_text(i ? "" : label, json_string_value(json_array_get(texts, i)));
+	JSON_EACH(text, texts)
+		report_text(text_index ? "" : label, json_string_value(text));
 }

@@ -2,9 +2,7 @@
 #include "cli/progress.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/units.h"
 #include "cli/command.h"
 
 static bool progress_shown;

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/table.h"
 
-#include <stdarg.h>
-
-#include "base/text.h"
-
 struct libscols_table *table_new(const char *const *headings)
 {
 	struct libscols_table *table = must(scols_new_table());
@@ -29,12 +25,9 @@ struct libscols_line *table_row(struct libscols_table *table)
 void table_cell(struct libscols_line *row, enum colour colour, const char *format, ...)
 {
 	char raw[600], safe[sizeof(raw)];
-	va_list arguments;
 	size_t column = 0;
 
-	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(raw, format);
 	TEXT_COPY(safe, raw);
 
 	while (column + 1 < scols_line_get_ncells(row) &&

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <sys/ioctl.h>
 
-#include "base/text.h"
 #include "base/timestamp.h"
 #include "model/summary.h"
 
@@ -31,13 +30,22 @@ const char *colour_off(void)
 	return wants_colour() ? "\033[0m" : "";
 }
 
-enum colour colour_of_state(const char *state)
+enum colour colour_of_health(enum health health)
 {
-	if (text_equal(state, "ok"))
-		return COLOUR_GREEN;
-	return text_equal(state, "warning")    ? COLOUR_AMBER
-	       : text_equal(state, "critical") ? COLOUR_RED
-					       : COLOUR_DIM;
+	static const enum colour colours[] = { [HEALTH_UNKNOWN] = COLOUR_DIM,
+					       [HEALTH_OK] = COLOUR_GREEN,
+					       [HEALTH_WARNING] = COLOUR_AMBER,
+					       [HEALTH_CRITICAL] = COLOUR_RED };
+
+	return colours[health];
+}
+
+void print_coloured(enum colour colour, const char *format, ...)
+{
+	char line[1024];
+
+	FORMAT_ARGUMENTS(line, format);
+	printf("%s%s%s\n", colour_on(colour), line, colour_off());
 }
 
 bool terminal_has_unicode(void)
@@ -53,22 +61,27 @@ unsigned terminal_width(void)
 	return size.ws_col ?: CLAMP(strtoul(getenv("COLUMNS") ?: "80", NULL, 10), 40, 500);
 }
 
-struct short_text light_of(const char *state)
+struct short_text health_light(enum health health)
 {
 	struct short_text light = { "" };
-	char word[16];
 
-	TEXT_COPY(word, state ?: "unknown");
-	TEXT_APPEND(light.text, "%s %s", terminal_has_unicode() ? "●" : "*", word);
+	TEXT_APPEND(light.text, "%s %s", terminal_has_unicode() ? "●" : "*",
+		    code_name(&health_codes, health));
 	return light;
+}
+
+struct safe_text safe_format(const char *format, ...)
+{
+	struct safe_text raw, safe;
+
+	FORMAT_ARGUMENTS(raw.text, format);
+	TEXT_COPY(safe.text, raw.text);
+	return safe;
 }
 
 struct safe_text text_at(const json_t *object, const char *key, const char *fallback)
 {
-	struct safe_text safe;
-
-	TEXT_COPY(safe.text, json_get_text(object, key) ?: fallback);
-	return safe;
+	return safe_format("%s", json_get_text(object, key) ?: fallback ?: "");
 }
 
 struct short_text time_at(const json_t *object, const char *key, const char *format)
@@ -96,13 +109,12 @@ struct short_text seconds_at(const json_t *object, const char *key)
 
 struct safe_text join_texts(const json_t *array, const char *separator)
 {
-	struct safe_text raw = { "" }, safe;
+	struct safe_text raw = { "" };
 
-	for (size_t i = 0; i < json_array_size(array); i++)
-		TEXT_APPEND(raw.text, "%s%s", i ? separator : "",
-			    json_string_value(json_array_get(array, i)) ?: "");
-	TEXT_COPY(safe.text, raw.text);
-	return safe;
+	JSON_EACH(text, array)
+		TEXT_APPEND(raw.text, "%s%s", text_index ? separator : "",
+			    json_string_value(text) ?: "");
+	return safe_format("%s", raw.text);
 }
 
 void add_part(struct safe_text *line, const char *prefix, const json_t *object, const char *key)
@@ -115,19 +127,32 @@ void add_part(struct safe_text *line, const char *prefix, const json_t *object, 
 static enum colour colour_of_record(const struct record *record)
 {
 	if (record->type == RECORD_HEALTH)
-		return colour_of_state(json_get_text(record->body, "state"));
-	if (json_get_flag(record->body, "planned"))
+		return colour_of_health(record->health.state);
+	if (record->type == RECORD_INCIDENT && record->incident.planned)
 		return COLOUR_DIM;
-	if (record->type == RECORD_LINK_DOWN || record->type == RECORD_LINK_UP)
-		return record->type == RECORD_LINK_UP ? COLOUR_GREEN : COLOUR_RED;
+	if (record->type == RECORD_LINK_DOWN)
+		return record->link.planned ? COLOUR_DIM : COLOUR_RED;
+	if (record->type == RECORD_LINK_UP)
+		return record->link.planned ? COLOUR_DIM : COLOUR_GREEN;
 	return record->type == RECORD_ACTION || record->type == RECORD_GAP ? COLOUR_AMBER
 									   : COLOUR_NONE;
 }
 
-bool record_is_bookkeeping(const char *type)
+bool record_is_bookkeeping(enum record_type type)
 {
-	return text_equal(type, "outcome") || text_equal(type, "guard") ||
-	       text_equal(type, "baseline");
+	return type == RECORD_OUTCOME || type == RECORD_GUARD || type == RECORD_BASELINE;
+}
+
+enum record_type record_type_of(const json_t *object)
+{
+	return record_type_by_name(json_get_text(object, "type"));
+}
+
+void write_record(const struct record *record, FILE *out)
+{
+	CLEANUP(json_decref) json_t *object = record_to_json(record);
+
+	json_print_line(object, out);
 }
 
 void print_record(const struct record *record)
@@ -135,7 +160,7 @@ void print_record(const struct record *record)
 	struct summary summary = summary_of(record);
 	char type[32];
 
-	if (record_is_bookkeeping(record_type_name(record)))
+	if (record_is_bookkeeping(record->type))
 		return;
 	TEXT_COPY(type, record_type_name(record));
 	printf("%s  %-8s  %s%-*s%s%s%s\n", time_with_ms(record->at.wall).text, record->origin.port,

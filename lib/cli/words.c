@@ -3,12 +3,10 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-
 struct safe_text verdict_words(const json_t *verdict)
 {
 	struct safe_text words = text_at(verdict, "summary", "");
-	lane_set lanes = json_to_lanes(json_object_get(verdict, "lanes"));
+	lane_set lanes = lanes_at(verdict, "lanes");
 
 	if (words.text[0])
 		return words;
@@ -44,14 +42,12 @@ struct safe_text incident_extent(const json_t *incident)
 struct safe_text neighbour_words(const json_t *object)
 {
 	const json_t *neighbour = json_object_get(object, "neighbour");
-	struct safe_text words = { "" };
+	const char *system =
+		json_get_text(neighbour, "system") ?: json_get_text(neighbour, "chassis");
 
-	if (json_object_size(neighbour))
-		TEXT_APPEND(words.text, "%s port %s",
-			    text_at(neighbour, "system", json_get_text(neighbour, "chassis") ?: "?")
-				    .text,
-			    text_at(neighbour, "port", "?").text);
-	return words;
+	if (!json_object_size(neighbour))
+		return (struct safe_text){ "" };
+	return safe_format("%s port %s", system ?: "?", json_get_text(neighbour, "port") ?: "?");
 }
 
 struct safe_text identity_words(const json_t *module)

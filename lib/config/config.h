@@ -38,7 +38,7 @@ struct config {
 	struct port_section {
 		char pattern[PATTERN_SIZE];
 		struct port_config values;
-		uint32_t keys_set; /* the section says nothing about the other values */
+		uint64_t keys_set; /* the section says nothing about the other values */
 	} sections[MAX_PORT_SECTIONS];
 	size_t section_count;
 };

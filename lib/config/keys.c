@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The keys of [daemon], [port:PATTERN] and [part:PATTERN]. */
+/* The keys of all sections. */
 #include "config/keys.h"
 
 #include <strings.h>
 
 #include "base/text.h"
-#include "config/values.h"
 
 #define GIB (1024 * MIB)
 
@@ -13,105 +12,93 @@
 #define DAEMON(member) SECTION_DAEMON, FIELD(struct config, member)
 #define PORT(member) SECTION_PORT, FIELD(struct port_config, member)
 #define PART(member) SECTION_PART, FIELD(struct ber_limits, member)
+#define RULE(member) SECTION_RULE, FIELD(struct rule, member)
 
-enum kind {
-	MODE,
-	READS,
-	SWITCH,
-	COMMAND,
-	DURATION,
-	DURATION_OR_OFF,
-	SIZE,
-	COUNT,
-	SHARE,
-	BER
-};
+static int parse_mode(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	int choice = parse_choice(value, (const char *const[]){ "observe", "enforce" }, 2, error);
 
-/* A key of another section can stand in [daemon] too, for all ports or parts. */
-static const struct key {
+	*(bool *)ret = choice == 1;
+	return choice;
+}
+
+static int parse_reads(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	int choice =
+		parse_choice(value, (const char *const[]){ "all", "no-flags", "off" }, 3, error);
+
+	*(enum module_reads *)ret = MAX(choice, 0);
+	return choice;
+}
+
+/* A key of a port or a part can stand in [daemon] too, for all of them. */
+static const struct config_key {
 	const char *name;
 	enum section_kind section;
 	size_t offset, size;
-	struct {
-		enum kind kind;
-		int64_t least, most;
-	} value;
+	value_parser *parse;
+	struct bounds bounds;
 } keys[] = {
-	{ "mode", DAEMON(policy.enforce), { .kind = MODE } },
-	{ "startup_grace", DAEMON(policy.grace_us), { DURATION, 0, DAY } },
-	{ "sample_interval", DAEMON(sample_interval_us), { DURATION, 100 * MILLISECOND, MINUTE } },
-	{ "read_budget", DAEMON(read_budget), { .kind = SHARE } },
-	{ "ring_size", DAEMON(ring_bytes), { SIZE, 4 * MIB, 4 * GIB } },
-	{ "ledger_size", DAEMON(ledger_bytes), { SIZE, 4 * MIB, 64 * GIB } },
-	{ "retention", DAEMON(retention_us), { DURATION, DAY, 3660 * DAY } },
-	{ "quiet_time", DAEMON(policy.quiet_us), { DURATION, SECOND, RULE_MAX_WINDOW } },
-	{ "job_timeout", DAEMON(policy.job_timeout_us), { DURATION, MILLISECOND, DAY } },
-	{ "max_isolated", DAEMON(policy.max_isolated), { COUNT, 0, 2048 } },
-	{ "trial_after", DAEMON(policy.trial_after_us), { DURATION_OR_OFF, SECOND, 7 * DAY } },
-	{ "trial_length", DAEMON(policy.trial_length_us), { DURATION, SECOND, DAY } },
-	{ "ber_warning", PART(warning), { .kind = BER } },
-	{ "ber_critical", PART(critical), { .kind = BER } },
-	{ "module_reads", PORT(module_reads), { .kind = READS } },
-	{ "module_commands", PORT(module_commands), { .kind = SWITCH } },
-	{ "far_end_hook", PORT(far_end_hook), { .kind = COMMAND } },
-	{ "address_hook", PORT(address_hook), { .kind = COMMAND } },
-	{ "degrade_command", PORT(degrade_command), { .kind = COMMAND } },
-	{ "slower_link", PORT(slower_link), { .kind = SWITCH } },
-	{ "degrade_deadline", PORT(degrade_deadline_us), { DURATION, SECOND, HOUR } },
-	{ "hook_timeout", PORT(hook_timeout_us), { DURATION, SECOND, HOUR } },
-	{ "far_end_command", PORT(far_end_command), { .kind = COMMAND } },
-	{ "far_end_interval", PORT(far_end_interval_us), { DURATION, SECOND, HOUR } },
-};
-_Static_assert(ARRAY_SIZE(keys) <= 32, "a mask has a bit for each key");
+	[KEY_WHEN] = { "when", SECTION_RULE, 0, sizeof(struct rule), parse_when, {} },
+	[KEY_WITHIN] = { "within", RULE(window_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
+	[KEY_FOR] = { "for", RULE(window_us), parse_duration, { 0, DAY } },
+	[KEY_HALF_LIFE] = { "half_life", RULE(window_us), parse_duration, { SECOND, DAY } },
+	[KEY_RELEASE] = { "release", RULE(release), parse_count, { 1, MAX_PENALTY } },
+	[KEY_ACTION] = { "action", RULE(actions), parse_actions, {} },
+	[KEY_COMMAND] = { "command", RULE(command), parse_command, {} },
+	{ "ports", RULE(ports), parse_port_pattern, {} },
+	{ "part", RULE(part), parse_pattern, {} },
+	{ "quiet_time", RULE(quiet_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
+	{ "ignore_rdma", RULE(ignore_rdma), parse_switch, {} },
 
-static void *field_of(const struct target *target, const struct key *key)
+	{ "mode", DAEMON(policy.enforce), parse_mode, {} },
+	{ "startup_grace", DAEMON(policy.grace_us), parse_duration, { 0, DAY } },
+	{ "sample_interval",
+	  DAEMON(sample_interval_us),
+	  parse_duration,
+	  { 100 * MILLISECOND, MINUTE } },
+	{ "read_budget", DAEMON(read_budget), parse_share, {} },
+	{ "ring_size", DAEMON(ring_bytes), parse_size, { 4 * MIB, 4 * GIB } },
+	{ "ledger_size", DAEMON(ledger_bytes), parse_size, { 4 * MIB, 64 * GIB } },
+	{ "retention", DAEMON(retention_us), parse_duration, { DAY, 3660 * DAY } },
+	{ "quiet_time", DAEMON(policy.quiet_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
+	{ "job_timeout", DAEMON(policy.job_timeout_us), parse_duration, { MILLISECOND, DAY } },
+	{ "max_isolated", DAEMON(policy.max_isolated), parse_count, { 0, 2048 } },
+	{ "trial_after",
+	  DAEMON(policy.trial_after_us),
+	  parse_duration_or_off,
+	  { SECOND, 7 * DAY } },
+	{ "trial_length", DAEMON(policy.trial_length_us), parse_duration, { SECOND, DAY } },
+	{ "ber_warning", PART(warning), parse_ber, {} },
+	{ "ber_critical", PART(critical), parse_ber, {} },
+	{ "module_reads", PORT(module_reads), parse_reads, {} },
+	{ "module_commands", PORT(module_commands), parse_switch, {} },
+	{ "far_end_hook", PORT(far_end_hook), parse_command, {} },
+	{ "address_hook", PORT(address_hook), parse_command, {} },
+	{ "degrade_command", PORT(degrade_command), parse_command, {} },
+	{ "slower_link", PORT(slower_link), parse_switch, {} },
+	{ "degrade_deadline", PORT(degrade_deadline_us), parse_duration, { SECOND, HOUR } },
+	{ "hook_timeout", PORT(hook_timeout_us), parse_duration, { SECOND, HOUR } },
+	{ "far_end_command", PORT(far_end_command), parse_command, {} },
+	{ "far_end_interval", PORT(far_end_interval_us), parse_duration, { SECOND, HOUR } },
+};
+_Static_assert(ARRAY_SIZE(keys) <= 64, "a mask has a bit for each key");
+
+static void *field_of(const struct target *target, const struct config_key *key)
 {
 	if (key->section == SECTION_DAEMON)
 		return (char *)target->config + key->offset;
+	if (key->section == SECTION_RULE)
+		return (char *)target->rule + key->offset;
 	if (key->section == SECTION_PART)
 		return (char *)target->ber + key->offset;
 	return (char *)(target->port ? &target->port->values : &target->config->ports) +
 	       key->offset;
 }
 
-static int parse_value(const struct key *key, const char *value, void *field, struct error *error)
+const char *key_name(unsigned number)
 {
-	static const char *const modes[] = { "observe", "enforce" };
-	static const char *const reads[] = { "all", "no-flags", "off" };
-	int64_t least = key->value.least, most = key->value.most;
-	int choice;
-
-	switch (key->value.kind) {
-	case MODE:
-		choice = parse_choice(value, modes, ARRAY_SIZE(modes), error);
-		*(bool *)field = choice == 1;
-		return choice;
-	case READS:
-		choice = parse_choice(value, reads, ARRAY_SIZE(reads), error);
-		*(enum module_reads *)field = MAX(choice, 0);
-		return choice;
-	case SWITCH:
-		return parse_switch(value, field, error);
-	case COMMAND:
-		return parse_command(value, field, error);
-	case DURATION:
-		return parse_duration(value, least, most, field, error);
-	case DURATION_OR_OFF:
-		*(int64_t *)field = 0;
-		if (!strcasecmp(value, "off") ||
-		    parse_duration(value, least, most, field, error) == 0)
-			return 0;
-		return error_set(error, -EINVAL, "%s, or off", error->message);
-	case SIZE:
-		return parse_size(value, least, most, field, error);
-	case COUNT:
-		return parse_whole(value, (int)least, (int)most, field, error);
-	case SHARE:
-		return parse_share(value, field, error);
-	case BER:
-		return parse_number(value, 1e-15, 0.5, field, error);
-	}
-	return -EINVAL;
+	return keys[number].name;
 }
 
 int key_apply(const struct target *target, const char *key, const char *value, struct error *error)
@@ -120,21 +107,19 @@ int key_apply(const struct target *target, const char *key, const char *value, s
 
 	if (target->kind == SECTION_NONE)
 		return error_set(error, -EINVAL, "it comes before any section, such as [daemon]");
-	if (target->kind == SECTION_RULE)
-		return rule_key_apply(target->rule, key, value, error);
-
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (target->kind != SECTION_DAEMON && target->kind != keys[i].section)
+		if (target->kind == SECTION_DAEMON ? keys[i].section == SECTION_RULE
+						   : keys[i].section != target->kind)
 			continue;
 		if (strcasecmp(keys[i].name, key) != 0) {
 			TEXT_APPEND(known, "%s%s", known[0] ? ", " : "", keys[i].name);
 			continue;
 		}
 
-		int r = parse_value(&keys[i], value, field_of(target, &keys[i]), error);
+		int r = keys[i].parse(value, keys[i].bounds, field_of(target, &keys[i]), error);
 
 		if (target->port)
-			target->port->keys_set |= 1U << i;
+			target->port->keys_set |= UINT64_C(1) << i;
 		return r < 0 ? r : (int)i;
 	}
 	return error_set(error, -EINVAL, "unknown key; this section takes %s", known);

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "config/config.h"
+#include "config/values.h"
+
+#define MAX_PENALTY (INT64_C(100) * PENALTY_PER_DOWN)
 
 enum section_kind {
 	SECTION_NONE,
@@ -21,12 +24,25 @@ struct target {
 	struct ber_limits *ber;
 };
 
-/* Returns the key's number, which is below 32. The error does not repeat the key. */
+/* The keys of a rule have the first numbers. */
+enum rule_key {
+	KEY_WHEN,
+	KEY_WITHIN,
+	KEY_FOR,
+	KEY_HALF_LIFE,
+	KEY_RELEASE,
+	KEY_ACTION,
+	KEY_COMMAND
+};
+
+const char *key_name(unsigned number);
+/* Returns the key's number, which is below 64. The error does not repeat the key. */
 int key_apply(const struct target *target, const char *key, const char *value, struct error *error);
 
 /* Apply what the section sets. */
 void port_keys_overlay(struct port_config *settings, const struct port_section *section);
 
-/* rule.c. `keys` has a bit for each number that the first returned. */
-int rule_key_apply(struct rule *rule, const char *key, const char *value, struct error *error);
-int rule_complete(struct rule *rule, uint32_t keys, struct error *error);
+/* rule.c. The first is given the whole rule, and the second its actions. */
+value_parser parse_when, parse_actions;
+/* `keys` has a bit for the number of each key that was set. */
+int rule_complete(struct rule *rule, uint64_t keys, struct error *error);

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "config/keys.h"
-#include "config/values.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
@@ -19,7 +18,7 @@ struct parser {
 	int64_t bytes;
 	unsigned line, section_line;
 	struct target target;
-	uint32_t keys_seen, daemon_keys_seen, rules_seen;
+	uint64_t keys_seen, daemon_keys_seen, rules_seen;
 };
 
 #define FAIL_AT(parser, at, format, ...)                                                           \
@@ -81,7 +80,8 @@ static int begin_port(struct parser *parser, const char *pattern)
 	parser->target.kind = SECTION_PORT;
 	parser->target.port = &config->sections[config->section_count++];
 	*parser->target.port = (struct port_section){};
-	if (parse_port_pattern(pattern, parser->target.port->pattern, parser->error) < 0)
+	if (parse_port_pattern(pattern, BOUNDS(0, 0), parser->target.port->pattern, parser->error) <
+	    0)
 		return FAIL(parser, "[port:%s]: %s", pattern, parser->error->message);
 	return 0;
 }
@@ -96,7 +96,7 @@ static int begin_part(struct parser *parser, const char *pattern)
 
 	struct part_limits *part = &policy->parts[policy->part_count++];
 
-	if (parse_pattern(pattern, part->pattern, parser->error) < 0)
+	if (parse_pattern(pattern, BOUNDS(0, 0), part->pattern, parser->error) < 0)
 		return FAIL(parser, "[part:%s]: %s", pattern, parser->error->message);
 	parser->target.kind = SECTION_PART;
 	parser->target.ber = &part->ber;
@@ -237,7 +237,7 @@ static int on_key(void *user, const char *section, const char *key, const char *
 	else if (parser->keys_seen >> number & 1)
 		FAIL(parser, "%s: this key is set twice", key);
 	else
-		parser->keys_seen |= 1U << number;
+		parser->keys_seen |= UINT64_C(1) << number;
 	return parser->result == 0;
 }
 

@@ -1,31 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The keys of [rule:NAME]. */
+/* A rule's condition and actions, and whether its keys fit together. */
 #include <ctype.h>
 #include <math.h>
 #include <strings.h>
 
 #include "base/text.h"
 #include "config/keys.h"
-#include "config/values.h"
 #include "engine/diagnosis/cause.h"
 
-enum rule_key {
-	WHEN,
-	WITHIN,
-	FOR,
-	HALF_LIFE,
-	RELEASE,
-	ACTION,
-	COMMAND,
-	PORTS,
-	PART,
-	QUIET,
-	IGNORE_RDMA
-};
-
-static const char *const key_names[] = { "when",    "within",	  "for",	"half_life",
-					 "release", "action",	  "command",	"ports",
-					 "part",    "quiet_time", "ignore_rdma" };
+#define BIT(key) (UINT64_C(1) << (key))
 
 static int parse_verdicts(struct rule *rule, const char *value, struct error *error)
 {
@@ -39,10 +22,12 @@ static int parse_verdicts(struct rule *rule, const char *value, struct error *er
 		rule->threshold |= causes_by_name(word);
 		if (causes_by_name(word))
 			continue;
+		for (enum side side = SIDE_HOST; side < SIDE_UNKNOWN; side++)
+			TEXT_APPEND(known, "%s%s", known[0] ? ", " : "",
+				    code_name(&side_codes, side));
 		for (int cause = 0; cause < CAUSE_COUNT; cause++)
 			TEXT_APPEND(known, ", %s", cause_name(cause));
-		return error_set(error, -EINVAL,
-				 "\"%s\" is not one of host, optic, fiber, far-end%s", word, known);
+		return error_set(error, -EINVAL, "\"%s\" is not one of %s", word, known);
 	}
 	return rule->threshold ? 0 : error_set(error, -EINVAL, "name a side or a cause");
 }
@@ -75,7 +60,7 @@ static int parse_metric(struct rule *rule, char *name, char sign, const char *va
 				 name);
 
 	bool is_number = unit != value && isfinite(limit),
-	     is_power = text_equal(metric_table[metric].unit, "mW");
+	     is_power = metric == METRIC_RX_POWER || metric == METRIC_TX_POWER;
 	const char *own = metric_is_counter(metric) ? "/s" : metric_table[metric].unit;
 
 	unit += strspn(unit, " \t");
@@ -98,23 +83,24 @@ static int parse_level(struct rule *rule, const char *value, struct error *error
 	int more = !rule->comparison.inclusive, r;
 
 	if (rule->trigger == TRIGGER_DOWN)
-		return parse_duration(value, MILLISECOND, DAY, &rule->threshold, error);
+		return parse_duration(value, BOUNDS(MILLISECOND, DAY), &rule->threshold, error);
 	if (rule->trigger == TRIGGER_HEALTH) {
-		r = parse_choice(value, (const char *const[]){ "warning", "critical" }, 2, error);
+		r = parse_choice(value, health_codes.names + HEALTH_WARNING, 2, error);
 		rule->threshold = HEALTH_WARNING + r + more;
 		return r == 1 && more ? error_set(error, -EINVAL, "nothing is worse than critical")
 				      : r;
 	}
-	r = parse_whole(value, 1 - more,
-			rule->trigger == TRIGGER_PENALTY ? 100 * PENALTY_PER_DOWN
-							 : RULE_MAX_COUNT - more,
+	r = parse_count(value,
+			BOUNDS(1 - more, rule->trigger == TRIGGER_PENALTY ? MAX_PENALTY
+									  : RULE_MAX_COUNT - more),
 			&rule->threshold, error);
 	rule->threshold += more;
 	return r;
 }
 
-static int set_when(struct rule *rule, const char *value, struct error *error)
+int parse_when(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
+	struct rule *rule = ret;
 	size_t length = strcspn(value, " \t<>=");
 	const char *sign = value + length + strspn(value + length, " \t");
 	const char *rest = sign + (*sign && strchr("<>=", *sign));
@@ -145,28 +131,43 @@ static int set_when(struct rule *rule, const char *value, struct error *error)
 	return parse_level(rule, rest, error);
 }
 
-static const char *const action_names[] = {
-	"none", "warn", "drain", "degrade", "admin-down", "run"
-};
+static const char *action_word(enum action action)
+{
+	return code_name(&action_codes, action) ?: "none";
+}
 
-static int set_action(struct rule *rule, const char *value, struct error *error)
+static int parse_action(const char *word, struct error *error)
+{
+	const char *words[ACTION_COUNT];
+	size_t count = 0;
+
+	for (enum action action = 0; action < ACTION_COUNT; action++)
+		if (action_table[action].of_rules)
+			words[count++] = action_word(action);
+
+	int choice = parse_choice(word, words, count, error);
+
+	return choice < 0 ? choice : (int)code_by_name(&action_codes, words[choice]);
+}
+
+int parse_actions(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	CLEANUP(free) char *words = must(strdup(value));
-	enum action *actions = rule->actions;
+	enum action *actions = ret;
 	size_t count = 0;
 	char *position;
 
 	for (char *word = strtok_r(words, ", \t", &position); word;
 	     word = strtok_r(NULL, ", \t", &position)) {
-		int action = parse_choice(word, action_names, ACTION_RESTORE, error);
+		int action = parse_action(word, error);
 
 		if (action < 0)
 			return action;
-		if (count && actions[count - 1] <= ACTION_DRAIN)
+		if (count && !action_table[actions[count - 1]].carried_out)
 			return error_set(
 				error, -EINVAL,
 				"%s is always possible, so %s after it would never be tried",
-				action_names[actions[count - 1]], word);
+				action_word(actions[count - 1]), word);
 		for (size_t i = 0; i < count; i++)
 			if ((int)actions[i] == action)
 				return error_set(error, -EINVAL, "%s is listed twice", word);
@@ -175,78 +176,33 @@ static int set_action(struct rule *rule, const char *value, struct error *error)
 	return count ? 0 : error_set(error, -EINVAL, "the list of actions is empty");
 }
 
-static int set_key(struct rule *rule, enum rule_key key, const char *value, struct error *error)
+int rule_complete(struct rule *rule, uint64_t keys, struct error *error)
 {
-	switch (key) {
-	case WHEN:
-		return set_when(rule, value, error);
-	case WITHIN:
-		return parse_duration(value, SECOND, RULE_MAX_WINDOW, &rule->window_us, error);
-	case FOR:
-		return parse_duration(value, 0, DAY, &rule->window_us, error);
-	case HALF_LIFE:
-		return parse_duration(value, SECOND, DAY, &rule->window_us, error);
-	case RELEASE:
-		return parse_whole(value, 1, 100 * PENALTY_PER_DOWN, &rule->release, error);
-	case ACTION:
-		return set_action(rule, value, error);
-	case COMMAND:
-		return parse_command(value, rule->command, error);
-	case PORTS:
-		return parse_port_pattern(value, rule->ports, error);
-	case PART:
-		return parse_pattern(value, rule->part, error);
-	case QUIET:
-		return parse_duration(value, SECOND, RULE_MAX_WINDOW, &rule->quiet_us, error);
-	case IGNORE_RDMA:
-		return parse_switch(value, &rule->ignore_rdma, error);
-	}
-	return -EINVAL;
-}
+	enum rule_key time = rule->trigger == TRIGGER_PENALTY ? KEY_HALF_LIFE
+			     : rule->trigger > TRIGGER_DOWN   ? KEY_FOR
+							      : KEY_WITHIN;
+	uint64_t timing = BIT(KEY_WITHIN) | BIT(KEY_FOR) | BIT(KEY_HALF_LIFE) | BIT(KEY_RELEASE);
+	uint64_t stray =
+		keys & timing & ~(BIT(time) | (time == KEY_HALF_LIFE ? BIT(KEY_RELEASE) : 0));
+	uint64_t missing = (BIT(KEY_WHEN) | BIT(KEY_ACTION) | BIT(time)) & ~BIT(KEY_FOR) & ~keys;
+	bool runs = false;
 
-int rule_key_apply(struct rule *rule, const char *key, const char *value, struct error *error)
-{
-	char known[200] = "";
-
-	for (size_t i = 0; i < ARRAY_SIZE(key_names); i++) {
-		if (!strcasecmp(key_names[i], key)) {
-			int r = set_key(rule, i, value, error);
-
-			return r < 0 ? r : (int)i;
-		}
-		TEXT_APPEND(known, "%s%s", i ? ", " : "", key_names[i]);
-	}
-	return error_set(error, -EINVAL, "unknown key; this section takes %s", known);
-}
-
-int rule_complete(struct rule *rule, uint32_t keys, struct error *error)
-{
-	enum rule_key time = rule->trigger == TRIGGER_PENALTY ? HALF_LIFE
-			     : rule->trigger > TRIGGER_DOWN   ? FOR
-							      : WITHIN;
-	uint32_t needed = 1U << WHEN | 1U << ACTION | (time == FOR ? 0 : 1U << time);
-	uint32_t stray = keys &
-			 (1U << WITHIN | 1U << FOR | 1U << HALF_LIFE |
-			  (time == HALF_LIFE ? 0 : 1U << RELEASE)) &
-			 ~(1U << time);
-
-	if (keys >> ACTION & 1 && rule->actions[0] == ACTION_NONE)
+	if (keys & BIT(KEY_ACTION) && rule->actions[0] == ACTION_NONE)
 		return 0;
 	for (const enum action *action = rule->actions; *action; action++)
-		needed |= (uint32_t)(*action == ACTION_RUN) << COMMAND;
-	if (keys >> WHEN & 1 && stray)
+		runs |= *action == ACTION_RUN;
+	if (keys & BIT(KEY_WHEN) && stray)
 		return error_set(error, -EINVAL, "%s: \"%s\" in [rule:%s] takes %s instead",
-				 key_names[__builtin_ctz(stray)], rule->when, rule->name,
-				 key_names[time]);
-	if (needed & ~keys || (needed >> COMMAND & 1 && !rule->command[0]))
-		return error_set(
-			error, -EINVAL, "%s: this key is missing from [rule:%s]",
-			key_names[needed & ~keys ? __builtin_ctz(needed & ~keys) : COMMAND],
-			rule->name);
-	if (rule->command[0] && !(needed >> COMMAND & 1))
+				 key_name(__builtin_ctzll(stray)), rule->when, rule->name,
+				 key_name(time));
+	if (missing || (runs && !rule->command[0]))
+		return error_set(error, -EINVAL, "%s: this key is missing from [rule:%s]",
+				 key_name(missing ? __builtin_ctzll(missing) : KEY_COMMAND),
+				 rule->name);
+	if (rule->command[0] && !runs)
 		return error_set(error, -EINVAL,
 				 "command: [rule:%s] has no \"run\" among its actions", rule->name);
-	if (time != HALF_LIFE)
+	if (time != KEY_HALF_LIFE)
 		return 0;
 	if (rule->release >= rule->threshold)
 		return error_set(error, -EINVAL,

@@ -18,45 +18,58 @@ int parse_choice(const char *value, const char *const *choices, size_t count, st
 	return error_set(error, -EINVAL, "\"%s\" is not %s", value, list);
 }
 
-int parse_duration(const char *value, int64_t least, int64_t most, int64_t *ret,
-		   struct error *error)
+static bool is_within(struct bounds bounds, const int64_t *value)
+{
+	return *value >= bounds.least && *value <= bounds.most;
+}
+
+int parse_duration(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	int r = duration_parse(value, ret);
 
 	if (r == -EINVAL)
 		return error_set(error, r,
 				 "\"%s\" is not a duration with a unit, like 30s or 10min", value);
-	if (r < 0 || *ret < least || *ret > most)
+	if (r < 0 || !is_within(bounds, ret))
 		return error_set(error, -ERANGE, "\"%s\" is not a duration from %s to %s", value,
-				 duration_format(least).text, duration_format(most).text);
+				 duration_format(bounds.least).text,
+				 duration_format(bounds.most).text);
 	return 0;
 }
 
-int parse_size(const char *value, int64_t least, int64_t most, int64_t *ret, struct error *error)
+int parse_duration_or_off(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	*(int64_t *)ret = 0;
+	if (!strcasecmp(value, "off") || parse_duration(value, bounds, ret, error) == 0)
+		return 0;
+	return error_set(error, -EINVAL, "%s, or off", error->message);
+}
+
+int parse_size(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	int r = size_parse(value, ret);
 
 	if (r == -EINVAL)
 		return error_set(error, r, "\"%s\" is not a size with a unit, like 64MiB", value);
-	if (r < 0 || *ret < least || *ret > most)
+	if (r < 0 || !is_within(bounds, ret))
 		return error_set(error, -ERANGE, "\"%s\" is not a size from %d MiB to %d GiB",
-				 value, (int)(least / MIB), (int)(most / (1024 * MIB)));
+				 value, (int)(bounds.least / MIB),
+				 (int)(bounds.most / (1024 * MIB)));
 	return 0;
 }
 
-int parse_switch(const char *value, bool *ret, struct error *error)
+int parse_switch(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
-	int choice = parse_choice(
-		value, (const char *const[]){ "no", "yes", "false", "true", "off", "on", "0", "1" },
-		8, error);
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+	int choice = parse_choice(value, words, ARRAY_SIZE(words), error);
 
 	if (choice < 0)
 		return error_set(error, choice, "\"%s\" is not yes or no", value);
-	*ret = choice % 2;
+	*(bool *)ret = choice % 2;
 	return 0;
 }
 
-int parse_command(const char *value, char command[COMMAND_SIZE], struct error *error)
+int parse_command(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	CLEANUP(free) char *copy = must(strdup(value));
 	char *words[COMMAND_MAX_WORDS + 1] = {};
@@ -70,22 +83,21 @@ int parse_command(const char *value, char command[COMMAND_SIZE], struct error *e
 	if (strlen(value) >= COMMAND_SIZE)
 		return error_set(error, -E2BIG, "a command is at most %d characters",
 				 COMMAND_SIZE - 1);
-	memcpy(command, value, strlen(value) + 1);
+	memcpy(ret, value, strlen(value) + 1);
 	return 0;
 }
 
-int parse_number(const char *value, double least, double most, double *ret, struct error *error)
+int parse_ber(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	char *end;
+	double ber = *(double *)ret = strtod(value, &end);
 
-	*ret = strtod(value, &end);
-	if (end == value || *end || !(*ret >= least && *ret <= most))
-		return error_set(error, -EINVAL, "\"%s\" is not a number from %g to %g", value,
-				 least, most);
+	if (end == value || *end || !(ber >= 1e-15 && ber <= 0.5))
+		return error_set(error, -EINVAL, "\"%s\" is not a number from 1e-15 to 0.5", value);
 	return 0;
 }
 
-int parse_share(const char *value, double *ret, struct error *error)
+int parse_share(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	char *end;
 	double percent = strtod(value, &end);
@@ -94,35 +106,35 @@ int parse_share(const char *value, double *ret, struct error *error)
 	    !(percent >= 0.1 && percent <= 100))
 		return error_set(error, -EINVAL, "\"%s\" is not a share from 0.1%% to 100%%",
 				 value);
-	*ret = percent / 100;
+	*(double *)ret = percent / 100;
 	return 0;
 }
 
-int parse_whole(const char *value, int least, int most, int64_t *ret, struct error *error)
+int parse_count(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	char *end;
 
-	*ret = strtoll(value, &end, 10);
-	if (end == value || *end || *ret < least || *ret > most)
+	*(int64_t *)ret = strtoll(value, &end, 10);
+	if (end == value || *end || !is_within(bounds, ret))
 		return error_set(error, -ERANGE, "\"%s\" is not a count from %d to %d", value,
-				 least, most);
+				 (int)bounds.least, (int)bounds.most);
 	return 0;
 }
 
-int parse_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *error)
+int parse_pattern(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	if (!*value || strlen(value) >= PATTERN_SIZE)
 		return error_set(error, -EINVAL, "a pattern is 1 to %d characters",
 				 PATTERN_SIZE - 1);
-	text_copy(pattern, PATTERN_SIZE, value);
+	text_copy(ret, PATTERN_SIZE, value);
 	return 0;
 }
 
 /* A list would be a valid pattern, and match no port. */
-int parse_port_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *error)
+int parse_port_pattern(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	if (strpbrk(value, " \t,|\"'"))
 		return error_set(error, -EINVAL,
 				 "\"%s\" is not one pattern, like eth0, ens* or eth[0-3]", value);
-	return parse_pattern(value, pattern, error);
+	return parse_pattern(value, bounds, ret, error);
 }

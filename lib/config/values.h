@@ -5,15 +5,20 @@
 #include "base/error.h"
 #include "engine/common/settings.h"
 
-/* The first returns the number of the choice. */
+/* Of a duration in microseconds, a size in bytes or a count. The other kinds ignore them. */
+struct bounds {
+	int64_t least, most;
+};
+#define BOUNDS(least, most) ((struct bounds){ least, most })
+
+typedef int value_parser(const char *value, struct bounds bounds, void *ret, struct error *error);
+
+/* Into an int64_t; "off" is 0. */
+value_parser parse_duration, parse_duration_or_off, parse_size, parse_count;
+/* Into a bool, and a double. */
+value_parser parse_switch, parse_share, parse_ber;
+/* Into an array of COMMAND_SIZE, or of PATTERN_SIZE. */
+value_parser parse_command, parse_pattern, parse_port_pattern;
+
+/* Returns the number of the choice. */
 int parse_choice(const char *value, const char *const *choices, size_t count, struct error *error);
-int parse_duration(const char *value, int64_t least, int64_t most, int64_t *ret,
-		   struct error *error);
-int parse_size(const char *value, int64_t least, int64_t most, int64_t *ret, struct error *error);
-int parse_switch(const char *value, bool *ret, struct error *error);
-int parse_command(const char *value, char command[COMMAND_SIZE], struct error *error);
-int parse_number(const char *value, double least, double most, double *ret, struct error *error);
-int parse_share(const char *value, double *ret, struct error *error);
-int parse_whole(const char *value, int least, int most, int64_t *ret, struct error *error);
-int parse_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *error);
-int parse_port_pattern(const char *value, char pattern[PATTERN_SIZE], struct error *error);

@@ -2,8 +2,6 @@
 /* The monitors and flags of a CMIS module, and which bytes to read for them. */
 #include "optics/cmis.h"
 
-#include <math.h>
-
 #include "optics/vdm.h"
 
 #define SNR_SELECTOR 0x06
@@ -123,13 +121,11 @@ static void measure_bank(const struct image *image, const struct cmis_layout *la
 
 		if (!multiplier)
 			continue;
-		for (unsigned lane = 0; lane < BANK_LANES; lane++)
-			if (layout->media_mask >> (bank * BANK_LANES + lane) & 1)
-				monitor_read(
-					image,
-					BANKED(bank, 0x11, lanes->monitor.offset + 2 * lane, 2),
-					lanes->monitor.metric, bank * BANK_LANES + lane, multiplier,
-					reading);
+		LANES_EACH(lane, layout->media_mask & lanes_first(BANK_LANES) << bank * BANK_LANES)
+			monitor_read(image,
+				     BANKED(bank, 0x11,
+					    lanes->monitor.offset + 2 * (lane % BANK_LANES), 2),
+				     lanes->monitor.metric, lane, multiplier, reading);
 		for (int limit = 0; limit < LIMIT_COUNT; limit++)
 			read_lane_flag(image, layout,
 				       BANKED(bank, 0x11, lanes->flags_offset + limit, 1),
@@ -141,10 +137,10 @@ static void measure_bank(const struct image *image, const struct cmis_layout *la
 static void measure_snr(const struct image *image, lane_set lanes, uint8_t offset,
 			enum metric metric, struct reading *reading)
 {
-	for (unsigned lane = 0; lane < READ_LANES; lane++) {
+	LANES_EACH(lane, lanes) {
 		unsigned bank = lane / BANK_LANES;
 
-		if (!(lanes >> lane & 1) || !cmis_shows_snr(image, bank))
+		if (!cmis_shows_snr(image, bank))
 			continue;
 
 		const uint8_t *word =
@@ -225,7 +221,7 @@ static void cmis_plan(const struct image *image, enum plan_kind kind, struct pla
 	vdm_plan(image, &layout, kind, plan);
 }
 
-const struct standard cmis_standard = {
+const struct decoding cmis_decoding = {
 	.name = "cmis",
 	.vendor = { I2C_MAIN, 0, 0, 129, 16 },
 	.plan = cmis_plan,

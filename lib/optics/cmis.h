@@ -2,6 +2,7 @@
 /* Private to lib/optics: CMIS 3.0 to 5.4. */
 #pragma once
 
+#include "model/codes.h"
 #include "optics/standard.h"
 
 #define BANK_LANES 8
@@ -78,3 +79,5 @@ json_t *cmis_describe_paths(const struct image *image, const struct cmis_layout 
 /* From the code tables of SFF-8024; NULL for a code that is not known here. */
 const char *cmis_host_name(uint8_t code);
 const char *cmis_media_name(enum cmis_media media, uint8_t code);
+/* MEDIUM_COHERENT, MEDIUM_LPO or MEDIUM_OPTIC, by the codes of an optic's application. */
+enum medium cmis_optic_kind(enum cmis_media media, const struct cmis_application *application);

@@ -62,16 +62,26 @@ const char *cmis_host_name(uint8_t code)
 
 const char *cmis_media_name(enum cmis_media media, uint8_t code)
 {
-	switch (media) {
-	case MEDIA_MULTIMODE:
-		return multimode_names[code];
-	case MEDIA_SINGLE_MODE:
-		return single_mode_names[code];
-	case MEDIA_COPPER:
-		return copper_names[code];
-	case MEDIA_ACTIVE_CABLE:
-		return active_cable_names[code];
+	static const char *const *const names[] = { [MEDIA_MULTIMODE] = multimode_names,
+						    [MEDIA_SINGLE_MODE] = single_mode_names,
+						    [MEDIA_COPPER] = copper_names,
+						    [MEDIA_ACTIVE_CABLE] = active_cable_names };
+
+	return media < ARRAY_SIZE(names) && names[media] ? names[media][code] : NULL;
+}
+
+enum medium cmis_optic_kind(enum cmis_media media, const struct cmis_application *application)
+{
+	switch (media == MEDIA_SINGLE_MODE ? application->media_code : 0) {
+	case 0x3e ... 0x3f:
+	case 0x6c ... 0x6e:
+	case 0x7c ... 0x7e:
+		return MEDIUM_COHERENT;
+	case 0x8f ... 0x92:
+		return MEDIUM_LPO;
 	default:
-		return NULL;
+		return application->host_code >= 0x20 && application->host_code <= 0x23
+			       ? MEDIUM_LPO
+			       : MEDIUM_OPTIC;
 	}
 }

@@ -1,9 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What a CMIS module is: identity, state, applications and thresholds. */
-#include <math.h>
-
-#include "base/text.h"
-#include "model/codes.h"
 #include "optics/cmis.h"
 #include "optics/vdm.h"
 
@@ -14,26 +10,22 @@ static const char *const path_states[] = {
 	"activated", "tx-turning-on", "tx-turning-off", "initialized"
 };
 
-static const char *kind_of(const struct image *image, const struct cmis_layout *layout)
+static enum medium kind_of(const struct image *image, const struct cmis_layout *layout)
 {
-	const char *media =
-		cmis_media_name(layout->media, layout->applications[0].media_code) ?: "";
-	const char *host = cmis_host_name(layout->applications[0].host_code) ?: "";
 	int technology = image_byte(image, 0, 212, -1);
 
 	if (!layout->application_count)
-		return NULL;
+		return MEDIUM_UNSTATED;
 	if (layout->media == MEDIA_COPPER)
-		return technology == 0x0f || technology >= 0x12 ? "linear-copper"
-								: "passive-copper";
+		return technology == 0x0f || technology >= 0x12 ? MEDIUM_LINEAR_COPPER
+								: MEDIUM_PASSIVE_COPPER;
 	if (layout->media == MEDIA_ACTIVE_CABLE)
-		return layout->optical ? "aoc" : "aec";
+		return layout->optical ? MEDIUM_AOC : MEDIUM_AEC;
 	if (layout->media == MEDIA_BASE_T)
-		return "base-t";
-	if (strstr(media, "ZR") || strstr(media, "coherent") ||
-	    cmis_advertised(image, 142, 0) & 0x10)
-		return "coherent";
-	return strstr(host, "LPO") || strstr(media, "LPO") ? "lpo" : "optic";
+		return MEDIUM_BASE_T;
+	return cmis_advertised(image, 142, 0) & 0x10
+		       ? MEDIUM_COHERENT
+		       : cmis_optic_kind(layout->media, &layout->applications[0]);
 }
 
 static void describe_state(const struct image *image, const struct cmis_layout *layout,
@@ -93,11 +85,10 @@ json_t *cmis_describe_paths(const struct image *image, const struct cmis_layout 
 		const struct cmis_path *path = &layout->paths[i];
 		json_t *entry = must(json_object()), *states = must(json_array());
 
-		for (unsigned lane = 0; lane < READ_LANES; lane++)
-			if (path->host_mask >> lane & 1)
-				json_add_text(states, "%s",
-					      NAME_OF(path_states, cmis_lane_state(image, lane))
-						      ?: "unknown");
+		LANES_EACH(lane, path->host_mask)
+			json_add_text(states, "%s",
+				      NAME_OF(path_states, cmis_lane_state(image, lane))
+					      ?: "unknown");
 		json_put_integer(entry, "application", path->application);
 		json_put(entry, "state", json_incref(json_array_get(states, 0)));
 		json_put(entry, "host_lanes", json_from_lanes(path->host_mask));
@@ -192,7 +183,7 @@ void cmis_describe(const struct image *image, json_t *module, json_t *warnings)
 	if (revision)
 		json_put(module, "version",
 			 json_from_format("%d.%d", revision >> 4, revision & 0xf));
-	json_put_text(module, "kind", kind_of(image, &layout));
+	json_put_text(module, "kind", code_name(&medium_codes, kind_of(image, &layout)));
 	identity_describe(image, &identity, module, warnings);
 	describe_state(image, &layout, module);
 	if (layout.application_count) {

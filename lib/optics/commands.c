@@ -8,7 +8,6 @@
 #define STATISTICS_INTERVAL (10 * SECOND)
 #define RETRY_INTERVAL (10 * MINUTE)
 #define CDB_SUCCESS 0x01
-#define HISTOGRAM_BINS 18
 
 static const char *const operation_names[OPERATION_COUNT] = {
 	[OPERATION_VDM_FREEZE] = "the VDM freeze",
@@ -91,7 +90,7 @@ static void read_histogram(const struct run *run, struct image *reply, struct re
 	/* A module that restarted has stopped counting. */
 	run->commands->histogram_started =
 		payload || run->commands->error[OPERATION_HISTOGRAM_READ] == -EBUSY;
-	for (size_t bin = 0; payload && bin < HISTOGRAM_BINS && bin <= payload[2]; bin++) {
+	for (size_t bin = 0; payload && bin < MAX_FEC_BINS && bin <= payload[2]; bin++) {
 		const uint8_t *count = payload + 10 + 6 * bin;
 		uint64_t frames =
 			(uint64_t)be16(count) << 32 | be16(count + 2) << 16 | be16(count + 4);
@@ -146,7 +145,7 @@ void commands_run(struct commands *commands, const struct bus *bus, struct image
 {
 	struct run run = { commands, bus, now_us };
 
-	if (!bus->operate || standard_of(image) != &cmis_standard)
+	if (!bus->operate || standard_of(image) != STANDARD_CMIS)
 		return;
 
 	struct cmis_layout layout = cmis_layout_of(image);

@@ -18,7 +18,7 @@ static void unflatten(const struct flat_memory *flat, struct image *image)
 		/* In a flat file, a page that was not captured is all zero. */
 		if (half && !memcmp(data, zeros, HALF_PAGE))
 			continue;
-		if (standard_of(image) == &sff8472_standard && half >= 2) {
+		if (standard_of(image) == STANDARD_SFF8472 && half >= 2) {
 			if (half >= 4)
 				return;
 			range = A2H((half - 2) * HALF_PAGE, 1);
@@ -76,7 +76,7 @@ int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct er
 		if (size > 4 * FLAT_SIZE)
 			return error_set(error, -EFBIG,
 					 "this binary file is larger than any module's memory");
-		size = size < FLAT_SIZE ? size : FLAT_SIZE;
+		size = MIN(size, FLAT_SIZE);
 		memcpy(flat->data, bytes, size);
 		memset(flat->known, true, size);
 	}
@@ -84,39 +84,22 @@ int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct er
 	return optic_check(image, error);
 }
 
-/* `bytes` has room for one more than DUMP_MAX_BYTES. */
-static int read_all(FILE *file, uint8_t *bytes, size_t *ret_size, struct error *error)
-{
-	CLEANUP(fclose) FILE *text = text_open(file);
-
-	*ret_size = fread(bytes, 1, DUMP_MAX_BYTES + 1, text);
-	if (ferror(text))
-		return error_set(error, negative_errno(), "%m");
-	if (*ret_size > DUMP_MAX_BYTES)
-		return error_set(error, -EFBIG,
-				 "the file is over 4 MiB, which no module's dump is");
-	return 0;
-}
-
-int dump_read(FILE *file, struct image *image, struct error *error)
+static int read_file(FILE *file, bool or_reading, json_t **ret, struct error *error)
 {
 	CLEANUP(free) uint8_t *bytes = must_calloc(DUMP_MAX_BYTES + 1, 1);
-	size_t size;
-
-	return read_all(file, bytes, &size, error) ?: dump_parse(bytes, size, image, error);
-}
-
-int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error)
-{
-	CLEANUP(free) uint8_t *text = must_calloc(DUMP_MAX_BYTES + 1, 1);
-	CLEANUP(fclose) FILE *file = must(fmemopen((void *)bytes, size, "r"));
+	CLEANUP(fclose) FILE *text = text_open(file);
 	CLEANUP(image) struct image image = {};
-	int r = read_all(file, text, &size, error);
+	size_t size = fread(bytes, 1, DUMP_MAX_BYTES + 1, text);
+	int r;
 
-	if (r < 0)
-		return r;
+	if (ferror(text))
+		return error_set(error, negative_errno(), "%m");
+	if (size > DUMP_MAX_BYTES)
+		return error_set(error, -EFBIG,
+				 "the file is over 4 MiB, which no module's dump is");
 
-	CLEANUP(json_decref) json_t *object = json_loadb((const char *)text, size, 0, NULL);
+	CLEANUP(json_decref)
+	json_t *object = or_reading ? json_loadb((const char *)bytes, size, 0, NULL) : NULL;
 
 	if (json_object_get(object, "metrics") || json_object_get(object, "flags")) {
 		CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
@@ -129,16 +112,32 @@ int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *erro
 	if (object && !json_object_get(object, "pages"))
 		return error_set(error, -EINVAL,
 				 "this is JSON, but it has no \"metrics\", \"flags\" or \"pages\"");
-	r = dump_parse(text, size, &image, error);
+	r = dump_parse(bytes, size, &image, error);
 	if (r == 0)
 		*ret = optic_decode(&image);
 	return r;
 }
 
+int dump_read(FILE *file, json_t **ret, struct error *error)
+{
+	return read_file(file, false, ret, error);
+}
+
+int dump_read_any(FILE *file, json_t **ret, struct error *error)
+{
+	return read_file(file, true, ret, error);
+}
+
+int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error)
+{
+	CLEANUP(fclose) FILE *file = must(fmemopen((void *)bytes, size, "r"));
+
+	return dump_read_any(file, ret, error);
+}
+
 void dump_write(const struct image *image, FILE *out)
 {
-	for (size_t i = 0; i < image->count; i++) {
-		const struct half_page *half = &image->halves[i];
+	ARRAY_EACH(half, *image) {
 		struct range whole = half->whole;
 
 		fprintf(out, "\nI2C 0x%02x, %s page %02Xh, bank %u\n", whole.address,

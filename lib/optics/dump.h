@@ -8,11 +8,11 @@
 #define DUMP_MAX_BYTES (4 * MIB)
 
 /* Binary, the hex listings of common tools as people paste them, or JSON with "pages". */
-int dump_read(FILE *file, struct image *image, struct error *error);
 int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct error *error);
-
-/* Any of those, or a JSON object that has "metrics" or "flags", as optic_decode() gives it. The
- * text may be UTF-16. */
+/* Any of those, which may be UTF-16, as optic_decode() gives it. */
+int dump_read(FILE *file, json_t **ret, struct error *error);
+/* These two also take a reading that is decoded already: JSON with "metrics" or "flags". */
+int dump_read_any(FILE *file, json_t **ret, struct error *error);
 int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error);
 
 /* A hex listing that dump_read() reads back, with XX for a byte that is not known. */

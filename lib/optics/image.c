@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "optics/image.h"
 
-#include <ctype.h>
-#include <string.h>
-
 #include "base/json.h"
 
 void image_clear(struct image *image)
 {
-	free(image->halves);
-	*image = (struct image){};
+	ARRAY_CLEAR(*image);
 }
 
 bool range_is_valid(struct range range)
@@ -34,7 +30,7 @@ static size_t position_of(const struct image *image, struct range range)
 {
 	size_t at = 0;
 
-	while (at < image->count && order_of(image->halves[at].whole) < order_of(range))
+	while (at < image->count && order_of(image->items[at].whole) < order_of(range))
 		at++;
 	return at;
 }
@@ -43,8 +39,8 @@ const struct half_page *image_half(const struct image *image, struct range range
 {
 	size_t at = position_of(image, range);
 
-	return at < image->count && range_same_half(image->halves[at].whole, range)
-		       ? &image->halves[at]
+	return at < image->count && range_same_half(image->items[at].whole, range)
+		       ? &image->items[at]
 		       : NULL;
 }
 
@@ -57,16 +53,15 @@ void image_put(struct image *image, struct range range, const uint8_t *data)
 	if (!image_half(image, range)) {
 		if (image->count == IMAGE_MAX_HALVES)
 			return;
-		image->halves =
-			must_resize(image->halves, image->count + 1, sizeof(*image->halves));
-		memmove(&image->halves[at + 1], &image->halves[at],
-			(image->count++ - at) * sizeof(*image->halves));
-		image->halves[at] = (struct half_page){ .whole = range };
-		image->halves[at].whole.offset &= HALF_PAGE;
-		image->halves[at].whole.length = HALF_PAGE;
+		ARRAY_ADD(*image, {});
+		memmove(&image->items[at + 1], &image->items[at],
+			(image->count - 1 - at) * sizeof(*image->items));
+		image->items[at] = (struct half_page){ .whole = range };
+		image->items[at].whole.offset &= HALF_PAGE;
+		image->items[at].whole.length = HALF_PAGE;
 	}
-	memcpy(image->halves[at].data + range.offset % HALF_PAGE, data, range.length);
-	memset(image->halves[at].known + range.offset % HALF_PAGE, true, range.length);
+	memcpy(image->items[at].data + range.offset % HALF_PAGE, data, range.length);
+	memset(image->items[at].known + range.offset % HALF_PAGE, true, range.length);
 }
 
 void image_forget(struct image *image, struct range range)
@@ -74,13 +69,12 @@ void image_forget(struct image *image, struct range range)
 	if (!range_is_valid(range) || !image_half(image, range))
 		return;
 
-	size_t at = position_of(image, range);
-	struct half_page *half = &image->halves[at];
+	struct half_page *half = &image->items[position_of(image, range)];
 
 	memset(half->known + range.offset % HALF_PAGE, false, range.length);
 	memset(half->data + range.offset % HALF_PAGE, 0, range.length);
 	if (!memchr(half->known, true, HALF_PAGE))
-		memmove(half, half + 1, (--image->count - at) * sizeof(*half));
+		ARRAY_REMOVE(*image, half);
 }
 
 /* Step `run` to the next run of known bytes. It starts with a length of 0. */
@@ -100,18 +94,16 @@ static bool next_run(const struct half_page *half, struct range *run)
 
 void image_copy(struct image *image, const struct image *other)
 {
-	if (image->count != other->count)
-		image->halves = must_resize(image->halves, other->count, sizeof(*image->halves));
-	image->count = other->count;
-	if (other->count)
-		memcpy(image->halves, other->halves, other->count * sizeof(*image->halves));
+	image->count = 0;
+	ARRAY_EACH(half, *other)
+		ARRAY_ADD(*image, *half);
 }
 
 void image_merge(struct image *image, const struct image *other)
 {
-	for (size_t i = 0; i < other->count; i++)
-		for (struct range run = {}; next_run(&other->halves[i], &run);)
-			image_put(image, run, other->halves[i].data + run.offset % HALF_PAGE);
+	ARRAY_EACH(half, *other)
+		for (struct range run = {}; next_run(half, &run);)
+			image_put(image, run, half->data + run.offset % HALF_PAGE);
 }
 
 const uint8_t *image_get(const struct image *image, struct range range)
@@ -135,9 +127,9 @@ json_t *image_to_json(const struct image *image)
 {
 	json_t *pages = must(json_array());
 
-	for (size_t i = 0; i < image->count; i++)
-		for (struct range run = {}; next_run(&image->halves[i], &run);) {
-			const uint8_t *data = image->halves[i].data + run.offset % HALF_PAGE;
+	ARRAY_EACH(half, *image)
+		for (struct range run = {}; next_run(half, &run);) {
+			const uint8_t *data = half->data + run.offset % HALF_PAGE;
 			char hex[2 * HALF_PAGE + 1];
 
 			for (size_t at = 0; at < run.length; at++)
@@ -174,10 +166,10 @@ static bool put_json_run(struct image *image, const json_t *run)
 
 int image_from_json(struct image *image, const json_t *pages, struct error *error)
 {
-	for (size_t i = 0; i < json_array_size(pages); i++)
-		if (!put_json_run(image, json_array_get(pages, i)))
+	JSON_EACH(run, pages)
+		if (!put_json_run(image, run))
 			return error_set(error, -EINVAL,
 					 "element %zu of \"pages\" is not a range of one half page",
-					 i + 1);
+					 run_index + 1);
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/error.h"
 
 #define HALF_PAGE 128
@@ -29,9 +30,9 @@ struct half_page {
 	uint8_t data[HALF_PAGE];
 };
 
-/* A zeroed image is empty. The halves are sorted. */
+/* A zeroed image is empty. The halves are a sorted array of base/array.h. */
 struct image {
-	struct half_page *halves;
+	struct half_page *items;
 	size_t count;
 };
 

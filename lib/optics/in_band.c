@@ -13,7 +13,6 @@
 #define TIMEOUT_REST MINUTE
 #define REFUSAL_REST (10 * MINUTE)
 #define CDB_UNKNOWN_COMMAND 0x41
-#define STATE_READY 3
 /* Extremes that are closer than this say what the power is now. */
 #define STEADY_DB 1.0
 
@@ -165,13 +164,13 @@ void in_band_run(struct in_band *in_band, const struct bus *bus, const struct im
 {
 	const struct telemetry_format *format = &credo_telemetry;
 
-	if (!bus->ask_lane || standard_of(image) != &cmis_standard || !format->offered(image))
+	if (!bus->ask_lane || standard_of(image) != STANDARD_CMIS || !format->offered(image))
 		return;
 
 	struct cmis_layout layout = cmis_layout_of(image);
 	lane_set lanes = layout.media_mask;
 
-	if (!layout.has_cdb || !lanes || (image_byte(image, 0, 3, 0) >> 1 & 7) != STATE_READY) {
+	if (!layout.has_cdb || !lanes || (image_byte(image, 0, 3, 0) >> 1 & 7) != MODULE_READY) {
 		in_band->sweeping = false;
 		return;
 	}
@@ -190,7 +189,7 @@ void in_band_run(struct in_band *in_band, const struct bus *bus, const struct im
 	for (unsigned asked = 0; in_band->sweeping && asked < COMMANDS_PER_RUN;) {
 		unsigned lane = in_band->lane++;
 
-		if (lanes >> lane & 1 && !(dark && in_band->remote)) {
+		if (lanes_have(lanes, lane) && !(dark && in_band->remote)) {
 			ask(in_band, format, bus, lane, now_us);
 			asked++;
 		}

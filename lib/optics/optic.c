@@ -6,56 +6,39 @@
 #include "optics/cmis.h"
 #include "optics/vdm.h"
 
-/* By SFF-8024 identifier. */
-static const struct form {
-	const char *name;
-	const struct standard *standard;
-} forms[] = {
-	[0x01] = { "GBIC", &sff8472_standard },	 [0x02] = { "soldered", &sff8472_standard },
-	[0x03] = { "SFP", &sff8472_standard },	 [0x0c] = { "QSFP", &sff8636_standard },
-	[0x0d] = { "QSFP+", &sff8636_standard }, [0x11] = { "QSFP28", &sff8636_standard },
-	[0x18] = { "QSFP-DD", &cmis_standard },	 [0x19] = { "OSFP", &cmis_standard },
-	[0x1b] = { "DSFP", &cmis_standard },	 [0x1e] = { "QSFP", &cmis_standard },
-	[0x1f] = { "SFP-DD", &cmis_standard },	 [0x20] = { "SFP", &cmis_standard },
-	[0x21] = { "OSFP-XD", &cmis_standard },	 [0x22] = { "ELSFP", &cmis_standard },
-	[0x23] = { "CDFP x4", &cmis_standard },	 [0x24] = { "CDFP x8", &cmis_standard },
-	[0x25] = { "CDFP x16", &cmis_standard },
-};
-
-const struct standard *standard_of(const struct image *image)
+/* NULL for an image of unknown kind. */
+static const struct decoding *decoding_of(const struct image *image)
 {
-	unsigned identifier = image_byte(image, 0, 0, 0);
+	static const struct decoding *const decodings[] = { [STANDARD_CMIS] = &cmis_decoding,
+							    [STANDARD_SFF8636] = &sff8636_decoding,
+							    [STANDARD_SFF8472] =
+								    &sff8472_decoding };
 
-	return identifier < ARRAY_SIZE(forms) ? forms[identifier].standard : NULL;
-}
-
-void plan_add(struct plan *plan, struct range range)
-{
-	if (plan->count < PLAN_MAX_RANGES && range.length)
-		plan->ranges[plan->count++] = range;
+	return decodings[standard_of(image)];
 }
 
 /* One byte says little, so check a second thing that every real transceiver gets right. */
-static bool is_plausible(const struct image *image, const struct standard *standard)
+static bool is_plausible(const struct image *image)
 {
+	enum standard standard = standard_of(image);
+	struct range name = decoding_of(image)->vendor;
 	int identifier = image_byte(image, 0, 0, 0), revision = image_byte(image, 0, 1, 0x50);
-	const uint8_t *vendor = image_get(image, standard->vendor);
+	const uint8_t *vendor = image_get(image, name);
 	unsigned printable = 0;
 
-	if (standard == &cmis_standard && (revision < 0x10 || revision >= 0x80))
+	if (standard == STANDARD_CMIS && (revision < 0x10 || revision >= 0x80))
 		return false;
-	if (!vendor || !page_has_content(image, standard->vendor))
+	if (!vendor || !page_has_content(image, name))
 		return true;
-	for (unsigned i = 0; i < standard->vendor.length; i++)
+	for (unsigned i = 0; i < name.length; i++)
 		printable += !vendor[i] || (vendor[i] < 0x80 && isprint(vendor[i]));
 	return printable >= 12 ||
-	       (standard == &sff8472_standard ? revision == 0x04
-					      : image_byte(image, 0, 128, 0) == identifier);
+	       (standard == STANDARD_SFF8472 ? revision == 0x04
+					     : image_byte(image, 0, 128, 0) == identifier);
 }
 
 int optic_check(const struct image *image, struct error *error)
 {
-	const struct standard *standard = standard_of(image);
 	int identifier = image_byte(image, 0, 0, -1);
 
 	if (identifier < 0)
@@ -65,12 +48,12 @@ int optic_check(const struct image *image, struct error *error)
 	if (identifier == 0x00 || identifier == 0xff)
 		return error_set(error, -ENODATA,
 				 "the identifier reads %02Xh, as from an empty cage", identifier);
-	if (!standard)
+	if (!standard_of(image))
 		return error_set(
 			error, -EMEDIUMTYPE,
 			"identifier %02Xh is not that of a CMIS, SFF-8636 or SFF-8472 module",
 			identifier);
-	if (!is_plausible(image, standard))
+	if (!is_plausible(image))
 		return error_set(error, -EMEDIUMTYPE,
 				 "the first byte is a module's identifier (%02Xh), but the rest is "
 				 "not a module's memory",
@@ -80,33 +63,33 @@ int optic_check(const struct image *image, struct error *error)
 
 void optic_plan(const struct image *image, enum plan_kind kind, struct plan *plan)
 {
-	if (standard_of(image))
-		standard_of(image)->plan(image, kind, plan);
+	if (decoding_of(image))
+		decoding_of(image)->plan(image, kind, plan);
 }
 
 void optic_measure(const struct image *image, struct reading *reading)
 {
-	if (standard_of(image))
-		standard_of(image)->measure(image, reading);
+	if (decoding_of(image))
+		decoding_of(image)->measure(image, reading);
 	reading_prune(reading);
 }
 
 json_t *optic_describe(const struct image *image, json_t *warnings)
 {
-	const struct standard *standard = standard_of(image);
+	const struct decoding *decoding = decoding_of(image);
 	json_t *module = must(json_object());
 
-	if (standard) {
-		json_put_text(module, "standard", standard->name);
-		json_put_text(module, "form", forms[image_byte(image, 0, 0, 0)].name);
-		standard->describe(image, module, warnings);
+	if (decoding) {
+		json_put_text(module, "standard", decoding->name);
+		json_put_text(module, "form", form_name(image));
+		decoding->describe(image, module, warnings);
 	}
 	return module;
 }
 
 void optic_describe_live(const struct image *image, json_t *module)
 {
-	if (standard_of(image) != &cmis_standard)
+	if (standard_of(image) != STANDARD_CMIS)
 		return;
 
 	struct cmis_layout layout = cmis_layout_of(image);

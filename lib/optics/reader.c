@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "optics/reader.h"
 
-#include <string.h>
-
 #include "base/hash.h"
+#include "base/text.h"
 #include "optics/cmis.h"
 
 #define VERIFY_INTERVAL MINUTE
@@ -118,14 +117,20 @@ static int read_static(struct reader *reader, const struct bus *bus, int64_t now
 	return r;
 }
 
-static int verify_identity(struct reader *reader, const struct bus *bus)
+/* The bytes that tell this transceiver from another, or NULL if they are not known. */
+static const uint8_t *identity_of(const struct image *image, struct range *ret_range)
 {
 	struct plan plan = {};
 
-	optic_plan(&reader->image, PLAN_SERIAL, &plan);
+	optic_plan(image, PLAN_SERIAL, &plan);
+	*ret_range = plan.ranges[0];
+	return image_get(image, *ret_range);
+}
 
-	struct transfer transfer = { .range = plan.ranges[0] };
-	const uint8_t *known = image_get(&reader->image, transfer.range);
+static int verify_identity(struct reader *reader, const struct bus *bus)
+{
+	struct transfer transfer = {};
+	const uint8_t *known = identity_of(&reader->image, &transfer.range);
 
 	if (known)
 		(void)bus->read(bus->context, &transfer, 1);
@@ -136,12 +141,16 @@ static int verify_identity(struct reader *reader, const struct bus *bus)
 
 static int identify(struct reader *reader, const struct bus *bus, int64_t now_us)
 {
+	struct error why;
 	/* The first three bytes hold no latched flag in any standard. */
 	struct plan head = { { RANGE(0, 0, 3) }, 1 };
 	int r = read_plan(reader, bus, &head, now_us);
 
-	if (r >= 0)
-		r = optic_check(&reader->image, &reader->note);
+	if (r >= 0) {
+		r = optic_check(&reader->image, &why);
+		if (r < 0)
+			TEXT_COPY(reader->note, why.message);
+	}
 	if (r < 0)
 		reader_clear(reader);
 	return r;
@@ -227,7 +236,7 @@ static int sample(struct reader *reader, const struct bus *bus, int64_t now_us)
 		image_put(&reader->image, RANGE(0, 0, 1), &(uint8_t){ identifier });
 		return -EIO;
 	}
-	if (standard_of(&reader->image) != &cmis_standard)
+	if (standard_of(&reader->image) != STANDARD_CMIS)
 		return 0;
 	follow_cmis(reader, first);
 	if (reader->one_bank)
@@ -240,7 +249,7 @@ static void note_failure(struct reader *reader, int error, int64_t now_us, bool 
 	bool known = reader->image.count;
 	bool refused = !known && (error == -EOPNOTSUPP || error == -EINVAL || error == -EPERM ||
 				  error == -EACCES);
-	int64_t pause_us = SECOND << (reader->failures < 10 ? reader->failures : 10);
+	int64_t pause_us = SECOND << MIN(reader->failures, 10);
 	int64_t longest_us = LONGEST_PAUSE;
 
 	reader->failures++;
@@ -249,25 +258,25 @@ static void note_failure(struct reader *reader, int error, int64_t now_us, bool 
 		reader->state = READER_UNSUPPORTED;
 		pause_us *= 60;
 		if (refused)
-			error_describe(&reader->note,
-				       "the driver cannot read this port's module (%s)",
-				       strerror(-error));
+			snprintf(reader->note, sizeof(reader->note),
+				 "the driver cannot read this port's module (%s)",
+				 strerror(-error));
 	} else if (!link_up && error != -ETIMEDOUT && error != -EBUSY &&
 		   (!known || reader->failures >= FAILURES_TO_EMPTY)) {
 		reader->state = READER_EMPTY;
-		error_describe(&reader->note, "no module answers; the cage may be empty");
+		TEXT_COPY(reader->note, "no module answers; the cage may be empty");
 		reader_clear(reader);
 	} else {
 		if (reader->state != READER_SILENT)
-			error_describe(&reader->note, "the module does not answer reads (%s)",
-				       strerror(-error));
+			snprintf(reader->note, sizeof(reader->note),
+				 "the module does not answer reads (%s)", strerror(-error));
 		reader->state = READER_SILENT;
 		/* One that never answered is probably no module at all, as on a BASE-T port. */
 		if (known)
 			longest_us = LONGEST_PAUSE_UP;
 	}
 	/* A little early, so that a poll at a steady pace does not just miss it. */
-	reader->retry_us = now_us + (pause_us < longest_us ? pause_us : longest_us) - SECOND / 2;
+	reader->retry_us = now_us + MIN(pause_us, longest_us) - SECOND / 2;
 }
 
 int reader_poll(struct reader *reader, const struct bus *bus, int64_t now_us, bool link_up,
@@ -280,7 +289,7 @@ int reader_poll(struct reader *reader, const struct bus *bus, int64_t now_us, bo
 		return r;
 	}
 	reader->state = READER_OK;
-	reader->note.message[0] = '\0';
+	reader->note[0] = '\0';
 	reader->failures = 0;
 	optic_measure(&reader->image, reading);
 	commands_run(&reader->commands, bus, &reader->image, now_us, reading);
@@ -292,10 +301,9 @@ int reader_poll(struct reader *reader, const struct bus *bus, int64_t now_us, bo
 
 json_t *reader_describe(const struct reader *reader, json_t *warnings)
 {
-	struct plan serial = {};
+	struct range range;
 
-	optic_plan(&reader->image, PLAN_SERIAL, &serial);
-	if (!serial.count || !image_get(&reader->image, serial.ranges[0]))
+	if (!identity_of(&reader->image, &range))
 		return NULL;
 
 	json_t *module = optic_describe(&reader->image, warnings);
@@ -315,24 +323,23 @@ uint64_t reader_fingerprint(const struct reader *reader)
 {
 	const struct image *image = &reader->image;
 	const struct commands *commands = &reader->commands;
-	struct plan serial = {};
+	struct range range;
+	const uint8_t *identity = identity_of(image, &range);
 	/* The state is in a different byte in each standard; the other bits there flicker. */
 	uint8_t facts[] = {
 		reader->state,
 		image->count,
 		reader->refusal_count,
 		image_byte(image, 0, 2, 0) & 0x01,
-		standard_of(image) == &cmis_standard ? image_byte(image, 0, 3, 0) & 0x0e
-						     : image_byte(image, 0, 93, 0),
-		standard_of(image) == &cmis_standard ? image_byte(image, 0, 41, 0) : 0,
+		standard_of(image) == STANDARD_CMIS ? image_byte(image, 0, 3, 0) & 0x0e
+						    : image_byte(image, 0, 93, 0),
+		standard_of(image) == STANDARD_CMIS ? image_byte(image, 0, 41, 0) : 0,
 		image_get(image, A2H(110, 1)) && *image_get(image, A2H(110, 1)) & 0x01,
 	};
 	uint64_t hash = hash_bytes(0, facts, sizeof(facts));
 
-	optic_plan(image, PLAN_SERIAL, &serial);
-	if (serial.count && image_get(image, serial.ranges[0]))
-		hash = hash_bytes(hash, image_get(image, serial.ranges[0]),
-				  serial.ranges[0].length);
+	if (identity)
+		hash = hash_bytes(hash, identity, range.length);
 	hash = hash_bytes(hash, reader->configuration, sizeof(reader->configuration));
 	hash = hash_bytes(hash, commands->error, sizeof(commands->error));
 	return hash_bytes(hash, commands->firmware, sizeof(commands->firmware));
@@ -341,7 +348,7 @@ uint64_t reader_fingerprint(const struct reader *reader)
 void reader_plan_snapshot(const struct reader *reader, struct plan *plan)
 {
 	struct plan wanted = {};
-	bool cmis = standard_of(&reader->image) == &cmis_standard &&
+	bool cmis = standard_of(&reader->image) == STANDARD_CMIS &&
 		    !cmis_layout_of(&reader->image).flat;
 
 	optic_plan(&reader->image, reader->spare_flags ? PLAN_MONITORS : PLAN_SAMPLE, &wanted);

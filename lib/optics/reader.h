@@ -26,7 +26,7 @@ struct reader {
 	bool spare_flags;	     /* leave the latched flags to another reader */
 	int64_t in_band_interval_us; /* from one sweep of the lanes to the next */
 	enum reader_state state;
-	struct error note; /* why the state is not READER_OK */
+	char note[256]; /* why the state is not READER_OK */
 	struct image image;
 	struct commands commands;
 	struct in_band in_band;

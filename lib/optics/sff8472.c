@@ -140,7 +140,7 @@ static void sff8472_plan(const struct image *image, enum plan_kind kind, struct 
 	}
 }
 
-const struct standard sff8472_standard = {
+const struct decoding sff8472_decoding = {
 	.name = "sff-8472",
 	.vendor = { I2C_MAIN, 0, 0, 20, 16 },
 	.plan = sff8472_plan,

@@ -156,7 +156,7 @@ static void sff8636_plan(const struct image *image, enum plan_kind kind, struct 
 	}
 }
 
-const struct standard sff8636_standard = {
+const struct decoding sff8636_decoding = {
 	.name = "sff-8636",
 	.vendor = { I2C_MAIN, 0, 0, 148, 16 },
 	.plan = sff8636_plan,

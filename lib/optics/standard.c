@@ -5,6 +5,38 @@
 
 #include "base/text.h"
 
+/* By SFF-8024 identifier. */
+static const struct form {
+	const char *name;
+	enum standard standard;
+} forms[256] = {
+	[0x01] = { "GBIC", STANDARD_SFF8472 },	[0x02] = { "soldered", STANDARD_SFF8472 },
+	[0x03] = { "SFP", STANDARD_SFF8472 },	[0x0c] = { "QSFP", STANDARD_SFF8636 },
+	[0x0d] = { "QSFP+", STANDARD_SFF8636 }, [0x11] = { "QSFP28", STANDARD_SFF8636 },
+	[0x18] = { "QSFP-DD", STANDARD_CMIS },	[0x19] = { "OSFP", STANDARD_CMIS },
+	[0x1b] = { "DSFP", STANDARD_CMIS },	[0x1e] = { "QSFP", STANDARD_CMIS },
+	[0x1f] = { "SFP-DD", STANDARD_CMIS },	[0x20] = { "SFP", STANDARD_CMIS },
+	[0x21] = { "OSFP-XD", STANDARD_CMIS },	[0x22] = { "ELSFP", STANDARD_CMIS },
+	[0x23] = { "CDFP x4", STANDARD_CMIS },	[0x24] = { "CDFP x8", STANDARD_CMIS },
+	[0x25] = { "CDFP x16", STANDARD_CMIS },
+};
+
+enum standard standard_of(const struct image *image)
+{
+	return forms[image_byte(image, 0, 0, 0)].standard;
+}
+
+const char *form_name(const struct image *image)
+{
+	return forms[image_byte(image, 0, 0, 0)].name;
+}
+
+void plan_add(struct plan *plan, struct range range)
+{
+	if (plan->count < PLAN_MAX_RANGES && range.length)
+		plan->ranges[plan->count++] = range;
+}
+
 static bool is_blank(const struct half_page *half)
 {
 	bool zeros = true, ones = true;
@@ -21,7 +53,7 @@ static bool is_blank(const struct half_page *half)
 static bool is_page_zero_again(const struct image *image, const struct half_page *half)
 {
 	const struct half_page *zero = image_half(image, RANGE(0, 128, 1));
-	unsigned name_at = standard_of(image) == &cmis_standard ? 1 : 20, same = 0;
+	unsigned name_at = standard_of(image) == STANDARD_CMIS ? 1 : 20, same = 0;
 	bool named = half->known[0] && half->data[0] == image_byte(image, 0, 0, -1);
 
 	if (!half->whole.page)
@@ -126,7 +158,7 @@ void monitor_read(const struct image *image, struct range range, enum metric met
 
 	/* -128 C stands for "no sample", and a module that answers has a supply. */
 	if (!word || monitor_raw(metric, word) == INT16_MIN ||
-	    (text_equal(metric_table[metric].unit, "V") && !be16(word)))
+	    ((metric == METRIC_VOLTAGE || metric == METRIC_AUX_VOLTAGE) && !be16(word)))
 		return;
 	reading_set(reading, metric, index, monitor_value(metric, word, multiplier));
 }

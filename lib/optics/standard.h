@@ -5,7 +5,14 @@
 #include "base/json.h"
 #include "optics/optic.h"
 
-struct standard {
+enum standard {
+	STANDARD_UNKNOWN,
+	STANDARD_CMIS,
+	STANDARD_SFF8636,
+	STANDARD_SFF8472
+};
+
+struct decoding {
 	const char *name;
 	struct range vendor;
 	void (*plan)(const struct image *image, enum plan_kind kind, struct plan *plan);
@@ -13,9 +20,11 @@ struct standard {
 	void (*describe)(const struct image *image, json_t *module, json_t *warnings);
 };
 
-extern const struct standard cmis_standard, sff8636_standard, sff8472_standard;
+extern const struct decoding cmis_decoding, sff8636_decoding, sff8472_decoding;
 
-const struct standard *standard_of(const struct image *image);
+enum standard standard_of(const struct image *image);
+/* Such as "QSFP-DD". */
+const char *form_name(const struct image *image);
 void plan_add(struct plan *plan, struct range range);
 
 static inline unsigned be16(const uint8_t *bytes)

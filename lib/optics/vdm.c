@@ -200,14 +200,12 @@ static int element_of(const struct cmis_layout *layout, const struct slot *slot)
 	enum scope scope = metric_table[metric_of(slot)].scope;
 	unsigned lane =
 		slot->bank * BANK_LANES + (slot->resource == WHOLE_MODULE ? 0 : slot->resource);
+	lane_set existing = scope == SCOPE_HOST_LANE ? layout->host_mask : layout->media_mask;
 
 	if (slot->resource >= BANK_LANES && slot->resource != WHOLE_MODULE)
 		return -1;
 	if (scope != SCOPE_DATA_PATH)
-		return (scope == SCOPE_HOST_LANE ? layout->host_mask : layout->media_mask) >> lane &
-				       1
-			       ? (int)lane
-			       : -1;
+		return lanes_have(existing, lane) ? (int)lane : -1;
 	for (unsigned path = 0; path < layout->path_count; path++)
 		if (layout->paths[path].first_host_lane == lane)
 			return (int)path;

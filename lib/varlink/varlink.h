@@ -12,10 +12,8 @@
 #define VARLINK_MAX_REQUEST (2 * MIB)
 #define VARLINK_MAX_REPLY (64 * MIB)
 
-/* Limits that the interface's definition states. */
+/* The longest that Verify may watch. */
 #define VERIFY_LONGEST (7 * DAY)
-#define MAINTENANCE_AHEAD (7 * DAY)
-#define MAINTENANCE_MAX_REASON 200
 
 /* The text of io.zeroflap.Host.varlink. */
 extern const char varlink_description[];

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The programs as built with sanitizers. A daemon here gets an empty network namespace."""
+import contextlib
 import json
 import os
 import queue
@@ -16,17 +17,18 @@ ENVIRONMENT = {"TZ": "UTC", "LANG": "C.UTF-8", "PATH": os.environ["PATH"],
                "ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
 
 
-def run_program(name, *arguments, stdin=b"", status=0, **environment):
+def run_program(name, *arguments, stdin=b"", status=0, stdout=False, **environment):
     done = subprocess.run([PROGRAMS / name, *map(str, arguments)], capture_output=True,
                           input=stdin.encode() if isinstance(stdin, str) else stdin,
                           env=ENVIRONMENT | environment, timeout=120)
     assert done.returncode == status, done.stderr.decode()
-    return (done.stderr if status else done.stdout).decode()
+    return (done.stderr if status and not stdout else done.stdout).decode()
 
 
 @pytest.fixture
 def program():
-    """Gives standard output, or standard error if the expected status is not 0."""
+    """Gives standard output, or standard error if the expected status is not 0 and `stdout` is
+    not asked for."""
     return run_program
 
 
@@ -73,8 +75,13 @@ class Daemon:
                 self.noticed.put(notice)
 
     def wait_notice(self, expected):
-        while self.noticed.get(timeout=60) != expected:
-            pass
+        deadline = time.monotonic() + 60
+        while True:
+            with contextlib.suppress(queue.Empty):
+                if self.noticed.get(timeout=0.2) == expected:
+                    return
+            assert self.process.poll() is None, "the daemon has exited"
+            assert time.monotonic() < deadline, f"the daemon never said {expected}"
 
     def zfctl(self, *arguments, **keywords):
         return run_program("zfctl", "--socket", self.socket, *arguments, **keywords)

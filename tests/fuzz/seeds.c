@@ -43,10 +43,10 @@ static void write_image(const char *name, const struct image *image)
 	CLEANUP(json_decref) json_t *pages = json_pack("{so}", "pages", image_to_json(image));
 
 	for (size_t i = 0; i < image->count; i++) {
-		fwrite(&image->halves[i].whole, sizeof(struct range), 1, memory);
-		fwrite(image->halves[i].data, HALF_PAGE, 1, memory);
+		fwrite(&image->items[i].whole, sizeof(struct range), 1, memory);
+		fwrite(image->items[i].data, HALF_PAGE, 1, memory);
 		if (i < 4)
-			fwrite(image->halves[i].data, HALF_PAGE, 1, binary);
+			fwrite(image->items[i].data, HALF_PAGE, 1, binary);
 	}
 	dump_write(image, listing);
 	json_print_line(pages, json);

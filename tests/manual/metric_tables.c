@@ -71,7 +71,7 @@ static json_t *families_of(json_t *stolen_metrics)
 	CLEANUP(json_decref)
 	json_t *status = json_pack("{s[{so}]}", "ports", "metrics", stolen_metrics);
 
-	return exposition_of(status);
+	return prometheus_families(status);
 }
 
 /* Asks the exporter itself: it is the one name that a port gains by having this metric. */

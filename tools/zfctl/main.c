@@ -31,28 +31,7 @@ static const struct listed_command commands[] = {
 	{},
 };
 
-static const struct option options[OPTION_COUNT + 1] = {
-	SHARED_OPTIONS,
-	OPTION(AT, "at", required_argument),
-	OPTION(AROUND, "around", required_argument),
-	OPTION(LAST, "last", required_argument),
-	OPTION(CURSOR_FILE, "cursor-file", required_argument),
-	OPTION(MINUTES, "minutes", no_argument),
-	OPTION(SAMPLES, "samples", no_argument),
-	OPTION(CONFIG, "config", required_argument),
-	OPTION(SERIAL, "serial", required_argument),
-	OPTION(FOR, "for", required_argument),
-	OPTION(REASON, "reason", required_argument),
-	OPTION(END, "end", no_argument),
-	OPTION(LANES, "lanes", required_argument),
-	OPTION(FORCE, "force", no_argument),
-	OPTION(LISTEN, "listen", optional_argument),
-	OPTION(OUTPUT, "output", required_argument),
-	OPTION(NODE, "node", required_argument),
-	OPTION(MAX_DRAINED, "max-drained", required_argument),
-	OPTION(NEW_BASELINE, "new-baseline", no_argument),
-	OPTION(INTERVAL, "interval", required_argument),
-};
+static const struct option options[OPTION_COUNT + 1] = { SHARED_OPTIONS, OWN_OPTIONS(OPTION) };
 
 int main(int argc, char **argv)
 {

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "action.h"
-
+/* What the commands share that end in an action record. */
 #include <poll.h>
 
-#include "base/text.h"
+#include "command.h"
 #include "zfctl/render/readings.h"
 #include "zfctl/render/verdict.h"
 
@@ -11,25 +10,20 @@
 
 static void report_layout(const json_t *action)
 {
-	const json_t *children = json_object_get(action, "children"),
-		     *domains = json_object_get(action, "fault_domains");
 	struct safe_text mode = { "" }, shared = { "" };
 
 	add_part(&mode, "", action, "mode");
 	add_part(&mode, "by ", action, "way");
 	report_text("Mode", mode.text);
 	report_text("Capacity", capacity_words(action).text);
-	for (size_t i = 0; i < json_array_size(children); i++) {
-		const json_t *child = json_array_get(children, i);
-
-		report_field(i ? "" : "Ports", "%s: %s, %s", text_at(child, "port", "?").text,
-			     text_lanes(json_to_lanes(json_object_get(child, "lanes"))).text,
-			     text_equal(json_get_text(child, "admin"), "down") ? "kept down"
-									       : "up");
-	}
-	for (size_t i = 0; i < json_array_size(domains); i++)
-		TEXT_APPEND(shared.text, "%s%s", i ? "; " : "",
-			    text_lanes(json_to_lanes(json_array_get(domains, i))).text);
+	JSON_EACH(child, json_object_get(action, "children"))
+		report_field(child_index ? "" : "Ports", "%s: %s, %s",
+			     text_at(child, "port", "?").text,
+			     text_lanes(lanes_at(child, "lanes")).text,
+			     code_at(child, "admin", admin) == ADMIN_DOWN ? "kept down" : "up");
+	JSON_EACH(lanes, json_object_get(action, "fault_domains"))
+		TEXT_APPEND(shared.text, "%s%s", lanes_index ? "; " : "",
+			    text_lanes(json_to_lanes(lanes)).text);
 	report_text("Fault domains", shared.text);
 	report_text("Note", json_get_text(action, "note"));
 }
@@ -63,18 +57,17 @@ int action_run(struct invocation *invocation, const char *method, json_t *stolen
 
 	if (invocation->json)
 		json_print_line(action, stdout);
-	if (!text_equal(json_get_text(action, "result"), "done"))
+	if (code_at(action, "result", result) != RESULT_DONE)
 		return error_set(&invocation->error, -ECANCELED, "%s was not %s (%s): %s",
 				 invocation->operands[0], participle,
 				 text_at(action, "result", "?").text,
 				 json_get_text(action, "why") ?: "no reason given");
-	if (!invocation->json) {
-		/* A maintenance's "why" has its times in UTC, and a degrade's says only who asked.
-		 */
-		printf("%s: %s\n", text_at(action, "port", "?").text,
-		       text_equal(method, "Restore") ? text_at(action, "why", success).text
-						     : success);
-		report_layout(action);
-	}
+	if (invocation->json)
+		return 0;
+	/* A maintenance's "why" has its times in UTC, and a degrade's says only who asked. */
+	if (code_at(action, "action", action) == ACTION_RESTORE)
+		success = json_get_text(action, "why") ?: success;
+	puts(safe_format("%s: %s", json_get_text(action, "port") ?: "?", success).text);
+	report_layout(action);
 	return 0;
 }

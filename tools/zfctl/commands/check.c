@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "base/text.h"
 #include "command.h"
 #include "zfctl/schedulers/fitness.h"
 
@@ -10,10 +9,9 @@ static int run(struct invocation *invocation)
 {
 	static const char *const words[] = { "fit", "unfit", "unknown" };
 	struct fitness fitness = fitness_ask(invocation);
-	char whole[sizeof(fitness.why.text) + 16] = "", line[LINE_BYTES];
+	char line[LINE_BYTES];
 
-	TEXT_APPEND(whole, "%s: %s", words[fitness.fit], fitness.why.text);
-	TEXT_COPY(line, whole);
+	TEXT_COPY(line, safe_format("%s: %s", words[fitness.fit], fitness.why.text).text);
 	if (invocation->json) {
 		CLEANUP(json_decref) json_t *object = parameters_with("result", words[fitness.fit]);
 

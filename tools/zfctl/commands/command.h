@@ -1,31 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The options and commands of zfctl. Each command is one file. */
+/* The options and commands of zfctl. Each command is a file of this folder. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/client.h"
+#include "cli/terminal.h"
 
-enum {
-	OPTION_AT = OPTION_FIRST_OWN,
-	OPTION_AROUND,
-	OPTION_LAST,
-	OPTION_CURSOR_FILE,
-	OPTION_MINUTES,
-	OPTION_SAMPLES,
-	OPTION_CONFIG,
-	OPTION_SERIAL,
-	OPTION_FOR,
-	OPTION_REASON,
-	OPTION_END,
-	OPTION_LANES,
-	OPTION_FORCE,
-	OPTION_LISTEN,
-	OPTION_OUTPUT,
-	OPTION_NODE,
-	OPTION_MAX_DRAINED,
-	OPTION_INTERVAL,
-	OPTION_NEW_BASELINE,
-	OPTION_COUNT,
-};
+/* clang-format off */
+#define OWN_OPTIONS(X) \
+	X(AT, "at", required_argument), \
+	X(AROUND, "around", required_argument), \
+	X(LAST, "last", required_argument), \
+	X(CURSOR_FILE, "cursor-file", required_argument), \
+	X(MINUTES, "minutes", no_argument), \
+	X(SAMPLES, "samples", no_argument), \
+	X(CONFIG, "config", required_argument), \
+	X(SERIAL, "serial", required_argument), \
+	X(FOR, "for", required_argument), \
+	X(REASON, "reason", required_argument), \
+	X(END, "end", no_argument), \
+	X(LANES, "lanes", required_argument), \
+	X(FORCE, "force", no_argument), \
+	X(LISTEN, "listen", optional_argument), \
+	X(OUTPUT, "output", required_argument), \
+	X(NODE, "node", required_argument), \
+	X(MAX_DRAINED, "max-drained", required_argument), \
+	X(INTERVAL, "interval", required_argument), \
+	X(NEW_BASELINE, "new-baseline", no_argument)
+
+#define OPTION_CONSTANT(constant, ...) OPTION_##constant
+enum { OPTION_LAST_SHARED = OPTION_FIRST_OWN - 1, OWN_OPTIONS(OPTION_CONSTANT), OPTION_COUNT };
+/* clang-format on */
 
 extern const struct command status_command, show_command, top_command, events_command,
 	monitor_command, history_command, optic_command, restore_command, decode_command,
@@ -33,3 +37,15 @@ extern const struct command status_command, show_command, top_command, events_co
 	incidents_command, ticket_command, verify_command, doctor_command, policy_command,
 	degrade_command, maintenance_command, far_end_command, locate_command, check_command,
 	metrics_command, slurm_command;
+
+/* What one command lends to others. */
+void status_print(const json_t *status);
+/* The events that the parameters of Records select: the `last` so many, or all for 0. */
+int events_print(struct client *client, json_t *parameters, int64_t last);
+/* Like client_ask(): the incident whose id begins so, or else the latest of the port of that name,
+ * which may have had none. `ret_is_port` may be NULL. */
+json_t *incident_find(struct client *client, const char *name, bool *ret_is_port);
+/* Call the method, wait as long as the action takes, and tell how it ended. `participle` is like
+ * "restored", and `success` is what to say if it was done. */
+int action_run(struct invocation *invocation, const char *method, json_t *stolen,
+	       const char *participle, const char *success);

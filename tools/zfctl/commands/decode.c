@@ -2,23 +2,12 @@
 #include "cli/input.h"
 #include "command.h"
 #include "optics/dump.h"
-#include "optics/optic.h"
 #include "zfctl/render/readings.h"
-
-static int decode(FILE *file, json_t **ret, struct error *error)
-{
-	CLEANUP(image) struct image image = {};
-	int r = dump_read(file, &image, error);
-
-	if (r == 0)
-		*ret = optic_decode(&image);
-	return r;
-}
 
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *object = NULL;
-	int r = input_dump(invocation->operands[0], decode, &object, &invocation->error);
+	int r = input_dump(invocation->operands[0], dump_read, &object, &invocation->error);
 
 	if (r < 0)
 		return r;

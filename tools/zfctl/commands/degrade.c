@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 
-#include "action.h"
 #include "command.h"
 
 /* As in "3", "3,4" or "1-2,7". 0 if it is no such list. */

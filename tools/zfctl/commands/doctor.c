@@ -2,7 +2,7 @@
 /* What this host can offer, and which ports differ from their siblings. */
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/map.h"
 #include "command.h"
 #include "zfctl/render/readings.h"
 #include "zfctl/render/verdict.h"
@@ -37,7 +37,7 @@ static json_t *obstacles_of(const json_t *port, const json_t *guard)
 	CLEANUP(free) struct reading *reading = reading_of(port);
 	json_t *missing = json_copy(json_object_get(port, "unavailable")) ?: must(json_object());
 
-	if (!text_equal(json_get_text(port, "timing"), "edge"))
+	if (code_at(port, "timing", timing) != TIMING_EDGE)
 		json_put_text(missing, "flap_timing",
 			      "zeroflap.ko does not watch it, so short flaps are only counted");
 	if (!reading_has_optic(reading))
@@ -58,36 +58,27 @@ static json_t *obstacles_of(const json_t *port, const json_t *guard)
 	return missing;
 }
 
-static int add_port(struct client *client, const char *id, json_t *ports)
+static json_t *examine(struct client *client, const char *id)
 {
 	json_t *parameters = parameters_with("port", id);
-	CLEANUP(json_decref) json_t *guards = NULL;
-	CLEANUP(json_decref) json_t *shown = NULL;
 
 	json_put_text(parameters, "type", "guard");
 	json_put_integer(parameters, "last", 1);
 
-	int r = client_call(client, "Records", parameters, &guards)
-			?: client_call(client, "Show", parameters_with("port", id), &shown);
-	const json_t *port = json_object_get(shown, "port"),
-		     *records = json_object_get(guards, "records");
+	const json_t *guards =
+		json_object_get(client_ask(client, "Records", parameters), "records");
+	const json_t *port = client_ask_port(client, id);
 
-	if (r == 0)
-		json_array_append_new(
-			ports,
-			json_pack(
-				"{sO* sO* sO* so}", "port", json_object_get(port, "port"),
-				"port_id", json_object_get(port, "port_id"), "driver",
-				json_object_get(port, "driver"), "unavailable",
-				obstacles_of(port, json_array_get(records,
-								  json_array_size(records) - 1))));
-	return r;
+	return json_pack("{sO* sO* sO* so}", "port", json_object_get(port, "port"), "port_id",
+			 json_object_get(port, "port_id"), "driver",
+			 json_object_get(port, "driver"), "unavailable",
+			 obstacles_of(port, json_array_get(guards, json_array_size(guards) - 1)));
 }
 
 static json_t *value_of(const json_t *port, const struct setting *setting)
 {
 	if (json_get_flag(port, "unused") ||
-	    (setting->needs_link && !text_equal(json_get_text(port, "link"), "up")))
+	    (setting->needs_link && code_at(port, "link", link) != LINK_UP))
 		return NULL;
 	return json_object_get(setting->of_module ? json_object_get(port, "module") : port,
 			       setting->key);
@@ -107,39 +98,26 @@ static bool are_siblings(const json_t *a, const json_t *b, const struct setting 
 	       json_get_integer(a, "split", 0) == json_get_integer(b, "split", 0);
 }
 
-static size_t count_alike(const json_t *ports, const json_t *port, const struct setting *setting)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < json_array_size(ports); i++)
-		count += are_siblings(port, json_array_get(ports, i), setting) &&
-			 json_equal(value_of(port, setting),
-				    value_of(json_array_get(ports, i), setting));
-	return count;
-}
-
 /* A port differs if another value is at least as common as its own; so of two, both do. */
 static void add_differences(const json_t *ports, const struct setting *setting, json_t *differences)
 {
-	size_t count = json_array_size(ports);
-	CLEANUP(free) size_t *alike = must_calloc(count + 1, sizeof(*alike));
+	CLEANUP(free) size_t *alike = must_calloc(json_array_size(ports) + 1, sizeof(*alike));
 
-	for (size_t i = 0; i < count; i++)
-		alike[i] = count_alike(ports, json_array_get(ports, i), setting);
-	for (size_t i = 0; i < count; i++) {
-		const json_t *port = json_array_get(ports, i);
+	JSON_EACH(port, ports)
+		JSON_EACH(other, ports)
+			alike[port_index] +=
+				are_siblings(port, other, setting) &&
+				json_equal(value_of(port, setting), value_of(other, setting));
+	JSON_EACH(port, ports) {
 		json_t *own = value_of(port, setting), *usual = NULL;
-		size_t most = alike[i] - 1;
+		size_t most = alike[port_index] - 1;
 
-		for (size_t j = 0; own && j < count; j++) {
-			const json_t *other = json_array_get(ports, j);
-
-			if (alike[j] > most && are_siblings(port, other, setting) &&
+		JSON_EACH(other, own ? ports : NULL)
+			if (alike[other_index] > most && are_siblings(port, other, setting) &&
 			    !json_equal(own, value_of(other, setting))) {
 				usual = value_of(other, setting);
-				most = alike[j];
+				most = alike[other_index];
 			}
-		}
 		if (usual)
 			json_array_append_new(differences,
 					      json_pack("{sO* ss ss sO sO sI}", "port",
@@ -152,35 +130,42 @@ static void add_differences(const json_t *ports, const struct setting *setting, 
 
 static struct safe_text value_words(const json_t *object, const char *key)
 {
-	struct safe_text words = text_at(object, key, "");
+	return text_at(object, key, safe_format("%" PRId64, json_get_integer(object, key, 0)).text);
+}
 
-	if (!words.text[0])
-		TEXT_APPEND(words.text, "%" PRId64, json_get_integer(object, key, 0));
-	return words;
+/* Ports that have a text in common. The groups are freed with free(). */
+struct port_group {
+	size_t count;
+	struct safe_text names;
+};
+
+static void group_add(struct map *groups, const char *text, const json_t *port)
+{
+	struct map_entry *entry = map_obtain(groups, text);
+	struct port_group *group = entry->value = entry->value ?: must_calloc(1, sizeof(*group));
+
+	group->count++;
+	add_part(&group->names, "", port, "port");
 }
 
 /* Ports with the same answer share a line. */
 static void report_ability(const json_t *ports, const struct ability *ability)
 {
-	CLEANUP(json_decref) json_t *groups = must(json_object());
-	const char *label = ability->label, *why;
-	json_t *names;
+	struct map groups = {};
 
-	for (size_t i = 0; i < json_array_size(ports); i++) {
-		const json_t *port = json_array_get(ports, i);
+	JSON_EACH(port, ports)
+		group_add(&groups,
+			  json_get_text(json_object_get(port, "unavailable"), ability->key) ?: "",
+			  port);
+	MAP_EACH(why, groups) {
+		const struct port_group *group = why->value;
+		bool all = groups.count == 1;
 
-		why = json_get_text(json_object_get(port, "unavailable"), ability->key) ?: "";
-		if (!json_object_get(groups, why))
-			json_put(groups, why, json_array());
-		json_array_append(json_object_get(groups, why), json_object_get(port, "port"));
+		report_wrapped(why->previous ? "" : ability->label, "%s%s%s%s%s",
+			       *why->key ? "no" : "yes", all ? "" : " on ",
+			       all ? "" : group->names.text, *why->key ? ": " : "", why->key);
 	}
-	json_object_foreach(groups, why, names) {
-		bool all = json_object_size(groups) == 1;
-
-		report_wrapped(label, "%s%s%s%s%s", *why ? "no" : "yes", all ? "" : " on ",
-			       all ? "" : join_texts(names, ", ").text, *why ? ": " : "", why);
-		label = "";
-	}
+	map_clear(&groups, free);
 }
 
 static void report_findings(const json_t *findings)
@@ -188,9 +173,7 @@ static void report_findings(const json_t *findings)
 	const json_t *daemon = json_object_get(findings, "daemon"),
 		     *ports = json_object_get(findings, "ports"),
 		     *differences = json_object_get(findings, "differences");
-	CLEANUP(json_decref) json_t *drivers = must(json_object());
-	const char *label = "Drivers", *driver;
-	json_t *count;
+	struct map drivers = {};
 
 	report_field("Daemon", "%s, in %s mode", text_at(daemon, "version", "?").text,
 		     text_at(daemon, "mode", "?").text);
@@ -200,15 +183,15 @@ static void report_findings(const json_t *findings)
 	report_field("Module reads", "take %.2g%% of the time; the budget is %.3g%%",
 		     100 * json_get_number(daemon, "read_share"),
 		     100 * json_get_number(daemon, "read_budget"));
-	for (size_t i = 0; i < json_array_size(ports); i++) {
-		driver = json_get_text(json_array_get(ports, i), "driver") ?: "unknown";
-		json_put_integer(drivers, driver, json_get_integer(drivers, driver, 0) + 1);
+	JSON_EACH(port, ports)
+		group_add(&drivers, json_get_text(port, "driver") ?: "unknown", port);
+	MAP_EACH(driver, drivers) {
+		const struct port_group *group = driver->value;
+
+		report_wrapped(driver->previous ? "" : "Drivers", "%s, %zu port%s", driver->key,
+			       group->count, text_plural((double)group->count));
 	}
-	json_object_foreach(drivers, driver, count) {
-		report_wrapped(label, "%s, %.0f port%s", driver, json_number_value(count),
-			       text_plural(json_number_value(count)));
-		label = "";
-	}
+	map_clear(&drivers, free);
 	puts(json_array_size(ports) ? "" : "No port is in use.");
 	for (size_t i = 0; i < ARRAY_SIZE(abilities); i++)
 		report_ability(ports, &abilities[i]);
@@ -217,8 +200,7 @@ static void report_findings(const json_t *findings)
 		puts(json_array_size(differences) ? "\nPorts that differ from their siblings:"
 						  : "\nNo port differs from its siblings in speed, "
 						    "FEC, MTU or firmware.");
-	for (size_t i = 0; i < json_array_size(differences); i++) {
-		const json_t *difference = json_array_get(differences, i);
+	JSON_EACH(difference, differences) {
 		int64_t siblings = json_get_integer(difference, "siblings", 0);
 
 		report_wrapped(text_at(difference, "port", "?").text,
@@ -233,29 +215,18 @@ static void report_findings(const json_t *findings)
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *findings = json_pack("{s[] s[]}", "ports", "differences");
-	CLEANUP(json_decref) json_t *status = NULL;
 	CLIENT(client, invocation);
-	int r = client_call(&client, "Status", NULL, &status);
-	const json_t *ports = json_object_get(status, "ports");
+	const json_t *status = client_ask(&client, "Status", NULL),
+		     *ports = json_object_get(status, "ports");
 
-	for (size_t i = 0; r == 0 && i < json_array_size(ports); i++) {
-		const json_t *port = json_array_get(ports, i);
-
-		if (!json_get_flag(port, "unused") &&
-		    !text_equal(json_get_text(port, "link"), "absent"))
-			r = add_port(&client, json_get_text(port, "port_id"),
-				     json_object_get(findings, "ports"));
-	}
-	if (r < 0)
-		return r;
+	JSON_EACH(port, ports)
+		if (!json_get_flag(port, "unused") && code_at(port, "link", link) != LINK_ABSENT)
+			json_array_append_new(json_object_get(findings, "ports"),
+					      examine(&client, json_get_text(port, "port_id")));
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		add_differences(ports, &settings[i], json_object_get(findings, "differences"));
 	json_put(findings, "daemon", json_incref(json_object_get(status, "daemon")));
-	if (invocation->json)
-		json_print_line(findings, stdout);
-	else
-		report_findings(findings);
-	return 0;
+	return client_print(&client, findings, report_findings);
 }
 
 const struct command doctor_command = {

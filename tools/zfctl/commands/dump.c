@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "optics/dump.h"
 
-#include "cli/client.h"
 #include "command.h"
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *reply = NULL;
 	CLEANUP(image) struct image image = {};
 	CLIENT(client, invocation);
-
-	int r = client_call(&client, "Dump", parameters_with("port", invocation->operands[0]),
-			    &reply)
+	json_t *reply =
+		client_ask(&client, "Dump", parameters_with("port", invocation->operands[0]));
+	int r = client.result
 			?: image_from_json(&image, json_object_get(reply, "pages"),
 					   &invocation->error);
 

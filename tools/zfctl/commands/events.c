@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "events.h"
-
-#include "cli/terminal.h"
 #include "command.h"
 
-struct listing {
+struct event_listing {
 	bool json;
 	int64_t records, lines; /* so far */
 	int64_t first_line;	/* the earlier ones are only counted */
@@ -12,17 +9,18 @@ struct listing {
 
 static int on_event(json_t *record, void *context)
 {
-	struct listing *listing = context;
+	struct event_listing *listing = context;
 
 	listing->records++;
-	if (!listing->json && record_is_bookkeeping(json_get_text(record, "type")))
+	if (!listing->json && record_is_bookkeeping(record_type_of(record)))
 		return 0;
 	if (listing->lines++ >= listing->first_line)
 		print_record_json(record, listing->json);
 	return 0;
 }
 
-static int list(struct client *client, json_t *parameters, int64_t last, struct listing *listing)
+static int list(struct client *client, json_t *parameters, int64_t last,
+		struct event_listing *listing)
 {
 	CLEANUP(json_decref) json_t *own = must(json_copy(parameters));
 
@@ -33,12 +31,12 @@ static int list(struct client *client, json_t *parameters, int64_t last, struct 
 
 int events_print(struct client *client, json_t *parameters, int64_t last)
 {
-	struct listing listing = { .json = client->invocation->json };
+	struct event_listing listing = { .json = client->invocation->json };
 	int64_t asked = last;
 
 	/* The daemon also counts the records that people are not shown, so it may take more. */
 	for (; last && !listing.json; asked *= 2) {
-		struct listing trial = { .first_line = INT64_MAX };
+		struct event_listing trial = { .first_line = INT64_MAX };
 		int r = list(client, parameters, asked, &trial);
 
 		if (r < 0)
@@ -60,10 +58,8 @@ static int run(struct invocation *invocation)
 	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
 	CLIENT(client, invocation);
 	int64_t last = 0;
-	int r = option_span(invocation, parameters)
-			?: option_number(invocation, OPTION_LAST, &last);
 
-	return r ?: events_print(&client, parameters, last);
+	return option_span(invocation, parameters) ?: option_number(invocation, OPTION_LAST, &last) ?: events_print(&client, parameters, last);
 }
 
 const struct command events_command = {

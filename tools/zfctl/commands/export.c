@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
-#include <math.h>
 
-#include "cli/client.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "command.h"
@@ -38,6 +36,7 @@ static int run(struct invocation *invocation)
 	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
 	const char *cursor_path = invocation->options[OPTION_CURSOR_FILE];
 	int64_t cursor = 0, count = 0;
+	char text[32];
 	CLIENT(client, invocation);
 	int r = cursor_path ? load_cursor(cursor_path, &cursor, &invocation->error) : 0;
 
@@ -52,10 +51,8 @@ static int run(struct invocation *invocation)
 	if (r < 0 || !cursor_path || fflush(stdout) != 0)
 		return r;
 	(void)fsync(STDOUT_FILENO);
-
-	CLEANUP(free)
-	char *text = must_format("%" PRId64 "\n", json_get_integer(parameters, "after", cursor));
-
+	cursor = json_get_integer(parameters, "after", cursor);
+	snprintf(text, sizeof(text), "%" PRId64 "\n", cursor);
 	return output_replace(cursor_path, text, &invocation->error);
 }
 

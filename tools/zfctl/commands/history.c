@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
-#include <math.h>
 
-#include "base/text.h"
 #include "base/timestamp.h"
-#include "cli/client.h"
 #include "cli/csv.h"
 #include "cli/incident.h"
 #include "command.h"
+#include "zfctl/render/readings.h"
 #include "zfctl/render/terminal_plot.h"
 
 enum {
@@ -51,8 +49,7 @@ static int find_metric(const char *name, struct error *error)
 
 static int span_of_incident(struct history *history, const char *id)
 {
-	CLEANUP(json_decref) json_t *reply = NULL;
-	int r = client_call(history->client, "Incident", parameters_with("id", id), &reply);
+	const json_t *reply = client_ask(history->client, "Incident", parameters_with("id", id));
 	const json_t *incident = json_object_get(reply, "incident");
 
 	history->since = MAX(incident_since(incident) - WINDOW_BEFORE, 0);
@@ -61,7 +58,7 @@ static int span_of_incident(struct history *history, const char *id)
 		TEXT_COPY(history->port, incident_port(incident));
 		TEXT_COPY(history->title, json_get_text(incident, "port"));
 	}
-	return r;
+	return history->client->result;
 }
 
 static int choose_span(struct history *history, struct invocation *invocation)
@@ -116,13 +113,10 @@ static int print_telemetry(json_t *object, void *context)
 			if (!history->metrics[metric])
 				record->parts[part]->length[metric] = 0;
 
-	if (history->format == AS_JSON) {
-		CLEANUP(json_decref) json_t *filtered = record_to_json(record);
-
-		json_print_line(filtered, stdout);
-	} else {
+	if (history->format == AS_JSON)
+		write_record(record, stdout);
+	else
 		print_csv(record);
-	}
 	return 0;
 }
 
@@ -139,7 +133,7 @@ static int print_data(struct history *history, struct invocation *invocation)
 	return client_records(history->client, parameters, print_telemetry, history);
 }
 
-static int fetch_series(const struct history *history, json_t **ret)
+static json_t *ask_series(const struct history *history)
 {
 	json_t *parameters = parameters_of_span(history->port, history->since, history->until),
 	       *names = must(json_array());
@@ -150,24 +144,23 @@ static int fetch_series(const struct history *history, json_t **ret)
 	json_put(parameters, "metrics", names);
 	json_put_integer(parameters, "steps",
 			 CLAMP((history->until - history->since) / SECOND, 1, plot_width()));
-	return client_call(history->client, "Series", parameters, ret);
+	return client_ask(history->client, "Series", parameters);
 }
 
 /* The share of the plot that comes before anything that it could show. */
 static double empty_share(const json_t *reply)
 {
-	json_t *series = json_object_get(reply, "series"), *downs = json_object_get(reply, "downs"),
-	       *elements;
+	json_t *downs = json_object_get(reply, "downs"), *elements;
 	const char *name;
 
-	for (size_t step = 0; step < json_array_size(downs); step++) {
-		bool any = json_integer_value(json_array_get(downs, step));
+	JSON_EACH(step, downs) {
+		bool any = json_integer_value(step);
 
-		json_object_foreach(series, name, elements)
-			any |= json_is_number(json_array_get(
-				json_object_get(json_array_get(elements, 0), "mean"), step));
+		json_object_foreach(json_object_get(reply, "series"), name, elements)
+			any |= !isnan(
+				series_value(json_array_get(elements, 0), "mean", step_index));
 		if (any)
-			return (double)step / (double)json_array_size(downs);
+			return (double)step_index / (double)json_array_size(downs);
 	}
 	return 0;
 }
@@ -176,24 +169,21 @@ static int print_plots(struct history *history, struct invocation *invocation)
 {
 	static const enum metric usual[] = { METRIC_TEMPERATURE, METRIC_RX_POWER, METRIC_MEDIA_SNR,
 					     METRIC_MEDIA_BER, METRIC_FEC_BER };
-	CLEANUP(json_decref) json_t *reply = NULL;
 
 	for (size_t i = 0; !history->any_metric && i < ARRAY_SIZE(usual); i++)
 		history->metrics[usual[i]] = true;
 
-	int r = fetch_series(history, &reply);
+	const json_t *reply = ask_series(history);
 
 	/* Unless a start was asked for, a young history gets the whole width. */
 	for (int zoom = 0;
-	     zoom < 2 && r == 0 && !invocation->options[OPTION_SINCE] && empty_share(reply) > 0.1;
-	     zoom++) {
+	     zoom < 2 && !invocation->options[OPTION_SINCE] && empty_share(reply) > 0.1; zoom++) {
 		history->since +=
 			(int64_t)(empty_share(reply) * (double)(history->until - history->since));
-		json_decref(TAKE(reply));
-		r = fetch_series(history, &reply);
+		reply = ask_series(history);
 	}
-	if (r < 0)
-		return r;
+	if (history->client->result < 0)
+		return history->client->result;
 
 	printf("%s, %s to %s\n\n", history->title, timestamp_local(history->since, "%F %T").text,
 	       timestamp_local(history->until, "%F %T %Z").text);

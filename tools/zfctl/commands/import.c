@@ -2,8 +2,6 @@
 /* The whole file is checked, and copied aside, before the daemon is given any of it. */
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "cli/client.h"
 #include "cli/input.h"
 #include "command.h"
 
@@ -119,13 +117,9 @@ static int run(struct invocation *invocation)
 	json_decref(spool.newest);
 	if (r < 0)
 		return r;
-
-	CLEANUP(json_decref) json_t *answer = must(json_object());
-
-	json_put_integer(answer, "added", added);
-	json_put_integer(answer, "skipped", spool.count - added);
 	if (invocation->json)
-		json_print_line(answer, stdout);
+		printf("{\"added\":%" PRId64 ",\"skipped\":%" PRId64 "}\n", added,
+		       spool.count - added);
 	else
 		printf("Added %" PRId64 " record%s, and skipped %" PRId64 " already there.\n",
 		       added, text_plural((double)added), spool.count - added);

@@ -8,64 +8,79 @@
 static void add_incident(struct libscols_table *table, const json_t *incident)
 {
 	bool planned = json_get_flag(incident, "planned"),
-	     open = !json_get_flag(incident, "closed");
+	     closed = json_get_flag(incident, "closed");
 	struct libscols_line *row = table_row(table);
 
 	table_cell(row, COLOUR_NONE, SHORT_ID, text_at(incident, "id", "?").text);
-	table_cell(row, COLOUR_NONE, "%s", time_at(incident, "since", "%F %T").text);
-	table_cell(row, COLOUR_NONE, "%s", text_at(incident, "port", "?").text);
+	table_text(row, time_at(incident, "since", "%F %T").text);
+	table_text(row, text_at(incident, "port", "?").text);
 	table_cell(row, COLOUR_NONE, "%" PRId64, json_get_integer(incident, "flaps", 0));
-	table_cell(row,
-		   planned ? COLOUR_DIM
-		   : open  ? COLOUR_AMBER
-			   : COLOUR_NONE,
-		   "%s",
-		   planned ? "planned"
-		   : open  ? "open"
-			   : "closed");
-	table_cell(row, COLOUR_NONE, "%s", verdict_words(incident).text);
+	if (planned)
+		table_cell(row, COLOUR_DIM, "planned");
+	else
+		table_cell(row, closed ? COLOUR_NONE : COLOUR_AMBER, closed ? "closed" : "open");
+	table_text(row, verdict_words(incident).text);
 }
 
 static void print_table(const json_t *incidents, bool more)
 {
-	struct libscols_table *table = table_new(
-		(const char *const[]){ "ID", "BEGAN", "PORT", ">FLAPS", "STATE", "VERDICT", NULL });
+	struct libscols_table *table =
+		TABLE_NEW("ID", "BEGAN", "PORT", ">FLAPS", "STATE", "VERDICT");
 
-	for (size_t i = 0; i < json_array_size(incidents); i++)
-		add_incident(table, json_array_get(incidents, i));
+	JSON_EACH(incident, incidents)
+		add_incident(table, incident);
 	table_print(table);
 	if (json_array_size(incidents))
-		printf("%s%s\"zfctl why ID\" gives the evidence and the next step.%s\n",
-		       colour_on(COLOUR_DIM), more ? "There are earlier ones. " : "", colour_off());
+		print_coloured(COLOUR_DIM,
+			       "%s\"zfctl why ID\" gives the evidence and the next step.",
+			       more ? "There are earlier ones. " : "");
 	else
 		puts("No incidents.");
 }
 
+json_t *incident_find(struct client *client, const char *name, bool *ret_is_port)
+{
+	json_t *parameters = parameters_with("port", name);
+
+	json_put_integer(parameters, "last", 1);
+
+	json_t *reply = client_ask_if_found(client, "Incidents", parameters);
+
+	if (ret_is_port)
+		*ret_is_port = reply;
+	if (reply || client->result < 0)
+		return json_array_get(json_object_get(reply, "incidents"), 0);
+	reply = client_ask(client, "Incident", parameters_with("id", name));
+	if (client->result == -ENOENT)
+		error_describe(&client->invocation->error,
+			       "\"%s\" is neither a port nor an incident; see \"zfctl status\" and "
+			       "\"zfctl incidents\"",
+			       name);
+	return json_object_get(reply, "incident");
+}
+
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
-	CLEANUP(json_decref) json_t *reply = NULL;
+	json_t *parameters = parameters_with("port", invocation->operands[0]);
 	CLIENT(client, invocation);
 	int64_t last = 0;
-	int r = option_span(invocation, parameters)
-			?: option_number(invocation, OPTION_LAST, &last);
 
+	client.result = option_span(invocation, parameters)
+				?: option_number(invocation, OPTION_LAST, &last);
 	json_put_text(parameters, "serial", invocation->options[OPTION_SERIAL]);
 	json_put_integer(parameters, "last", last);
-	r = r ?: client_call(&client, "Incidents", TAKE(parameters), &reply);
-	if (r < 0)
-		return r;
 
-	const json_t *incidents = json_object_get(reply, "incidents");
+	const json_t *reply = client_ask(&client, "Incidents", parameters),
+		     *incidents = json_object_get(reply, "incidents");
 	bool more = json_get_flag(reply, "more");
 
-	for (size_t i = 0; invocation->json && i < json_array_size(incidents); i++)
-		json_print_line(json_array_get(incidents, i), stdout);
-	if (!invocation->json)
+	JSON_EACH(incident, invocation->json ? incidents : NULL)
+		json_print_line(incident, stdout);
+	if (reply && !invocation->json)
 		print_table(incidents, more);
 	else if (more && (int64_t)json_array_size(incidents) != last)
 		fputs("zfctl: there are earlier incidents; --until reaches them\n", stderr);
-	return 0;
+	return client.result;
 }
 
 const struct command incidents_command = {

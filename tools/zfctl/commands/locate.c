@@ -8,7 +8,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "base/text.h"
 #include "command.h"
 #include "zfctl/render/readings.h"
 #include "zfctl/render/verdict.h"
@@ -18,14 +17,11 @@
 static struct safe_text first_line(const char *path)
 {
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
-	struct safe_text safe = { "" };
 	char line[128];
 
-	if (file && fgets(line, sizeof(line), file)) {
-		line[strcspn(line, "\n")] = '\0';
-		TEXT_COPY(safe.text, line);
-	}
-	return safe;
+	if (!file || !fgets(line, sizeof(line), file))
+		return (struct safe_text){ "" };
+	return safe_format("%.*s", (int)strcspn(line, "\n"), line);
 }
 
 /* The firmware's name for the slot. A NIC behind a bridge is in the slot nearest to it. */
@@ -72,23 +68,20 @@ static int blink(const char *name, int64_t length, struct error *error)
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *place = must(json_object());
-	CLEANUP(json_decref) json_t *reply = NULL;
 	int64_t length = USUAL_LENGTH;
 	CLIENT(client, invocation);
-	int r = option_duration(invocation, OPTION_FOR, HOUR, &length)
-			?: client_call(&client, "Show",
-				       parameters_with("port", invocation->operands[0]), &reply);
 
-	if (r < 0)
-		return r;
+	client.result = option_duration(invocation, OPTION_FOR, HOUR, &length);
 
-	const json_t *port = json_object_get(reply, "port"),
+	const json_t *port = client_ask_port(&client, invocation->operands[0]),
 		     *module = json_object_get(port, "module");
 	const char *name = json_get_text(port, "port") ?: "";
 	/* In another namespace, the same name is another device. */
 	bool here = !json_object_get(port, "netns") &&
 		    if_nametoindex(name) == json_get_integer(port, "ifindex", -1);
 
+	if (client.result < 0)
+		return client.result;
 	json_put_text(place, "port", name);
 	json_put_text(place, "port_id", json_get_text(port, "port_id"));
 	json_put_text(place, "slot", here ? find_slot(name).text : NULL);

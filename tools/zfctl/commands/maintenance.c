@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "action.h"
-#include "base/text.h"
+#include "timeline/maintenance.h"
 #include "base/timestamp.h"
 #include "command.h"
 
@@ -12,7 +11,6 @@ static int run(struct invocation *invocation)
 	const char *const *options = invocation->options, *reason = options[OPTION_REASON];
 	struct error *error = &invocation->error;
 	int64_t since = wall_now(), length = 0;
-	char success[128] = "";
 
 	if (options[OPTION_END]) {
 		if (options[OPTION_FOR] || options[OPTION_SINCE] || reason)
@@ -40,11 +38,11 @@ static int run(struct invocation *invocation)
 	json_put_time(parameters, "since", since);
 	json_put_time(parameters, "until", since + length);
 	json_put_text(parameters, "reason", reason);
-	TEXT_APPEND(success, "downs count as planned from %s to %s",
-		    timestamp_local(since, "%F %T").text,
-		    timestamp_local(since + length, "%F %T").text);
 	return action_run(invocation, "Maintenance", TAKE(parameters), "put in maintenance",
-			  success);
+			  safe_format("downs count as planned from %s to %s",
+				      timestamp_local(since, "%F %T").text,
+				      timestamp_local(since + length, "%F %T").text)
+				  .text);
 }
 
 const struct command maintenance_command = {

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/client.h"
-#include "cli/terminal.h"
 #include "command.h"
 
 static int run(struct invocation *invocation)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/text.h"
 #include "cli/table.h"
 #include "command.h"
 #include "zfctl/render/readings.h"
@@ -12,11 +10,9 @@
 
 static void print_rules(const json_t *rules)
 {
-	struct libscols_table *table =
-		table_new((const char *const[]){ "RULE", "ACTION", "WHEN", NULL });
+	struct libscols_table *table = TABLE_NEW("RULE", "ACTION", "WHEN");
 
-	for (size_t i = 0; i < json_array_size(rules); i++) {
-		const json_t *rule = json_array_get(rules, i);
+	JSON_EACH(rule, rules) {
 		struct libscols_line *row = table_row(table);
 		struct safe_text when = text_at(rule, "when", "?");
 
@@ -29,10 +25,9 @@ static void print_rules(const json_t *rules)
 				    seconds_at(rule, "half_life_s").text);
 		add_part(&when, "on ports ", rule, "ports");
 		add_part(&when, "for part ", rule, "part");
-		table_cell(row, COLOUR_NONE, "%s", text_at(rule, "name", "?").text);
-		table_cell(row, COLOUR_NONE, "%s",
-			   join_texts(json_object_get(rule, "actions"), ", else ").text);
-		table_cell(row, COLOUR_NONE, "%s", when.text);
+		table_text(row, text_at(rule, "name", "?").text);
+		table_text(row, join_texts(json_object_get(rule, "actions"), ", else ").text);
+		table_text(row, when.text);
 	}
 	table_print(table);
 }
@@ -42,9 +37,8 @@ static void print_port(const json_t *port)
 	const json_t *rules = json_object_get(port, "rules");
 	bool near = false;
 
-	for (size_t i = 0; i < json_array_size(rules); i++)
-		near |= json_get_flag(json_array_get(rules, i), "holds") ||
-			json_get_number(json_array_get(rules, i), "progress") > 0;
+	JSON_EACH(rule, rules)
+		near |= json_get_flag(rule, "holds") || json_get_number(rule, "progress") > 0;
 	if (json_get_text(port, "held_as"))
 		report_field(text_at(port, "port", "?").text, "held: %s",
 			     text_at(port, "held_as", "").text);
@@ -52,17 +46,15 @@ static void print_port(const json_t *port)
 		report_field(text_at(port, "port", "?").text, "%s",
 			     near ? "not held" : "near no rule");
 
-	for (size_t i = 0; i < json_array_size(rules); i++) {
-		const json_t *rule = json_array_get(rules, i);
+	JSON_EACH(rule, rules) {
 		double progress = json_get_number(rule, "progress");
-		char label[64] = "";
+		struct safe_text label = safe_format("  %s", text_at(rule, "name", "?").text);
 
-		TEXT_APPEND(label, "  %s", text_at(rule, "name", "?").text);
 		if (json_get_flag(rule, "holds"))
-			report_field(label, "%sholds%s  %s", colour_on(COLOUR_RED), colour_off(),
-				     text_at(rule, "detail", "").text);
+			report_field(label.text, "%sholds%s  %s", colour_on(COLOUR_RED),
+				     colour_off(), text_at(rule, "detail", "").text);
 		else if (progress > 0)
-			report_field(label, "%4.0f%%  %s", 100 * progress,
+			report_field(label.text, "%4.0f%%  %s", 100 * progress,
 				     text_at(rule, "detail", "").text);
 	}
 	report_text("  Guard", json_get_text(port, "guard"));
@@ -70,8 +62,7 @@ static void print_port(const json_t *port)
 
 static void print_policy(const json_t *policy)
 {
-	const json_t *ports = json_object_get(policy, "ports"),
-		     *decisions = json_object_get(policy, "decisions");
+	const json_t *decisions = json_object_get(policy, "decisions");
 
 	report_field("Mode", "%s%s", text_at(policy, "mode", "?").text,
 		     text_equal(json_get_text(policy, "mode"), "observe")
@@ -83,17 +74,16 @@ static void print_policy(const json_t *policy)
 	putchar('\n');
 	print_rules(json_object_get(policy, "rules"));
 	putchar('\n');
-	for (size_t i = 0; i < json_array_size(ports); i++)
-		print_port(json_array_get(ports, i));
+	JSON_EACH(port, json_object_get(policy, "ports"))
+		print_port(port);
 	puts(json_array_size(decisions) ? "\nDecisions:" : "\nNo decisions.");
-	for (size_t i = 0; i < json_array_size(decisions); i++)
-		print_record_json(json_array_get(decisions, i), false);
+	JSON_EACH(decision, decisions)
+		print_record_json(decision, false);
 }
 
 static int add_decision(json_t *record, void *context)
 {
-	json_array_append(context, record);
-	return 0;
+	return json_array_append(context, record);
 }
 
 static void keep_port(json_t *ports, const char *name)
@@ -107,29 +97,22 @@ static void keep_port(json_t *ports, const char *name)
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
-	CLEANUP(json_decref) json_t *decisions = must(json_array());
-	CLEANUP(json_decref) json_t *reply = NULL;
 	int64_t last = invocation->options[OPTION_SINCE] ? 0 : USUAL_DECISIONS;
 	CLIENT(client, invocation);
-	int r = option_span(invocation, parameters)
-			?: option_number(invocation, OPTION_LAST, &last);
 
+	client.result = option_span(invocation, parameters)
+				?: option_number(invocation, OPTION_LAST, &last);
 	json_put_text(parameters, "type", "action");
 	json_put_integer(parameters, "last", last);
-	r = r ?: client_call(&client, "Policy", NULL, &reply) ?: client_records(&client, parameters, add_decision, decisions);
-	if (r < 0)
-		return r;
 
-	json_t *policy = json_object_get(reply, "policy") ?: reply;
+	json_t *policy = json_object_get(client_ask(&client, "Policy", NULL), "policy");
 
 	if (invocation->operands[0])
 		keep_port(json_object_get(policy, "ports"), invocation->operands[0]);
-	json_put(policy, "decisions", TAKE(decisions));
-	if (invocation->json)
-		json_print_line(policy, stdout);
-	else
-		print_policy(policy);
-	return 0;
+	json_put(policy, "decisions", json_array());
+	return client_records(&client, parameters, add_decision,
+			      json_object_get(policy, "decisions"))
+		       ?: client_print(&client, policy, print_policy);
 }
 
 const struct command policy_command = {

@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/stat.h>
 
-#include "base/text.h"
+#include "base/map.h"
 #include "cli/input.h"
-#include "cli/terminal.h"
 #include "command.h"
 #include "config/config.h"
 #include "engine/engine.h"
 
 struct replay {
 	struct engine *engine;
-	bool json;
+	bool json, enforce;
 
 	/* In enforce mode, the engine waits for the outcome of each request. */
-	json_t *answered;	     /* by id: the input has an outcome; NULL in observe mode */
+	struct map answered;	     /* the ids that have an outcome */
 	struct record_list outcomes; /* to be fed, for the requests that it has none for */
 	FILE *copy;		     /* of an input that cannot be read twice */
 };
@@ -21,31 +20,27 @@ struct replay {
 static void print(const struct replay *replay, const struct record *record)
 {
 	progress_end();
-	if (replay->json) {
-		CLEANUP(json_decref) json_t *object = record_to_json(record);
-
-		json_print_line(object, stdout);
-	} else {
+	if (replay->json)
+		write_record(record, stdout);
+	else
 		print_record(record);
-	}
 }
 
 /* What would have come of an action is not known, so it ends as a dry run. */
 static void on_derived(void *context, struct record *record)
 {
 	struct replay *replay = context;
-	const char *id = json_get_text(record->body, "id");
 
 	print(replay, record);
-	if (replay->answered && record->type == RECORD_ACTION && id &&
-	    text_equal(json_get_text(record->body, "result"), "requested") &&
-	    !json_object_get(replay->answered, id)) {
-		struct record *outcome = record_new(RECORD_OUTCOME, &record->origin, record->at);
 
-		json_put_text(outcome->body, "id", id);
-		json_put_text(outcome->body, "result", "dry-run");
-		json_put_flag(replay->answered, id, true);
-		record_list_add(&replay->outcomes, outcome);
+	const char *id = record->type == RECORD_ACTION ? record->action.id : NULL;
+
+	if (replay->enforce && id && record->action.result == RESULT_REQUESTED &&
+	    !map_get(&replay->answered, id)) {
+		map_obtain(&replay->answered, id)->value = replay;
+		record_list_add(&replay->outcomes,
+				RECORD_NEW(RECORD_OUTCOME, &record->origin, record->at,
+					   .outcome = { .id = id, .result = RESULT_DRY_RUN }));
 	}
 	record_free(record);
 }
@@ -91,13 +86,10 @@ static int note_outcome(const struct record *record, size_t line, void *context,
 {
 	struct replay *replay = context;
 
-	if (record->type == RECORD_OUTCOME)
-		json_put_flag(replay->answered, json_get_text(record->body, "id") ?: "", true);
-	if (replay->copy) {
-		CLEANUP(json_decref) json_t *object = record_to_json(record);
-
-		json_print_line(object, replay->copy);
-	}
+	if (record->type == RECORD_OUTCOME && record->outcome.id)
+		map_obtain(&replay->answered, record->outcome.id)->value = replay;
+	if (replay->copy)
+		write_record(record, replay->copy);
 	return 0;
 }
 
@@ -106,7 +98,6 @@ static int replay_enforced(struct replay *replay, const char *path, struct error
 	struct stat status;
 	bool once = text_equal(path, "-") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 	CLEANUP(fclose) FILE *copy = replay->copy = once ? tmpfile() : NULL;
-	CLEANUP(json_decref) json_t *answered = replay->answered = must(json_object());
 
 	if (once && !copy)
 		return error_set(error, negative_errno(), "cannot make a temporary file: %m");
@@ -128,13 +119,12 @@ static int run(struct invocation *invocation)
 
 	if (r < 0)
 		return r;
-
-	CLEANUP(engine_free)
-	struct engine *engine = engine_new(&config.policy, on_derived, &replay);
-
-	replay.engine = engine;
-	return config.policy.enforce ? replay_enforced(&replay, path, &invocation->error)
-				     : replay_all(&replay, path, &invocation->error);
+	replay.engine = engine_new(&config.policy, on_derived, &replay);
+	replay.enforce = config.policy.enforce;
+	r = (replay.enforce ? replay_enforced : replay_all)(&replay, path, &invocation->error);
+	engine_free(replay.engine);
+	map_clear(&replay.answered, NULL);
+	return r;
 }
 
 const struct command replay_command = {

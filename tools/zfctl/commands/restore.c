@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "action.h"
 #include "command.h"
 
 static int run(struct invocation *invocation)

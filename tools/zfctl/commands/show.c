@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/text.h"
-#include "cli/client.h"
 #include "command.h"
 #include "zfctl/render/link_ends.h"
 #include "zfctl/render/readings.h"
@@ -14,7 +11,7 @@ static void report_link(const json_t *port)
 	double speed = json_get_number(port, "speed_mbps");
 	struct safe_text line = text_at(port, "link", "unknown");
 
-	if (text_equal(json_get_text(port, "admin"), "down"))
+	if (code_at(port, "admin", admin) == ADMIN_DOWN)
 		TEXT_COPY(line.text, "administratively down");
 	if (speed > 0)
 		TEXT_APPEND(line.text, ", %gG", speed / 1000);
@@ -32,26 +29,22 @@ static void report_link(const json_t *port)
 		report_field("Flaps", "%" PRId64 " in 24 h, the last at %s",
 			     json_get_integer(port, "flaps_24h", 0),
 			     time_at(port, "last_flap", "%F %T").text);
-	if (json_get_text(port, "driver"))
-		report_field("Driver", "%s", text_at(port, "driver", "").text);
-	if (json_get_text(port, "rdma"))
-		report_field("RDMA port", "%s", text_at(port, "rdma", "").text);
+	report_text("Driver", json_get_text(port, "driver"));
+	report_text("RDMA port", json_get_text(port, "rdma"));
 	if (json_get_text(port, "parent"))
-		report_wrapped(
-			"Split from", "%s; it has %s", json_get_text(port, "parent"),
-			text_lanes(json_to_lanes(json_object_get(port, "media_lanes"))).text);
+		report_wrapped("Split from", "%s; it has %s", json_get_text(port, "parent"),
+			       text_lanes(lanes_at(port, "media_lanes")).text);
 	report_list("Virtual functions", json_object_get(port, "vfs"));
 }
 
 static void report_sampling(const json_t *port)
 {
-	double interval = json_get_number(port, "read_interval_s");
 	struct safe_text how = { "" };
 
-	if (interval > 0 && interval < 1e9)
+	if (json_get_number(port, "read_interval_s") > 0)
 		TEXT_APPEND(how.text, "; the module is read every %s",
-			    duration_format(llround(interval * SECOND)).text);
-	if (text_equal(json_get_text(port, "resolution"), "minute"))
+			    seconds_at(port, "read_interval_s").text);
+	if (record_type_by_name(json_get_text(port, "resolution")) == RECORD_MINUTE)
 		TEXT_APPEND(how.text, "; means over that minute");
 	if (json_get_text(port, "sampled"))
 		report_field("Readings of", "%s%s", time_at(port, "sampled", "%F %T").text,
@@ -100,23 +93,16 @@ static void report_port(const json_t *port)
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *parameters = parameters_with("port", invocation->operands[0]);
-	CLEANUP(json_decref) json_t *reply = NULL;
+	json_t *parameters = parameters_with("port", invocation->operands[0]);
 	CLIENT(client, invocation);
 	int64_t at = -1;
-	int r = option_past_time(invocation, OPTION_AT, &at);
 
-	if (r < 0)
-		return r;
+	client.result = option_past_time(invocation, OPTION_AT, &at);
 	if (at >= 0)
 		json_put_time(parameters, "at", at);
-
-	r = client_call(&client, "Show", TAKE(parameters), &reply);
-	if (r == 0 && invocation->json)
-		json_print_line(json_object_get(reply, "port") ?: reply, stdout);
-	else if (r == 0)
-		report_port(json_object_get(reply, "port"));
-	return r;
+	return client_print(&client,
+			    json_object_get(client_ask(&client, "Show", parameters), "port"),
+			    report_port);
 }
 
 const struct command show_command = {

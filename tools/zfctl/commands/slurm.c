@@ -2,12 +2,8 @@
 /* The Slurm service. Its only state is the mark on the node's reason, so it can restart at will. */
 #include <ctype.h>
 #include <limits.h>
-#include <math.h>
 #include <poll.h>
-#include <stdarg.h>
 
-#include "base/text.h"
-#include "cli/client.h"
 #include "command.h"
 #include "zfctl/schedulers/fitness.h"
 #include "zfctl/schedulers/slurm_nodes.h"
@@ -34,11 +30,8 @@ PRINTF_LIKE(3, 4)
 static void say(struct service *service, const char *state, const char *format, ...)
 {
 	char raw[sizeof(service->said)], text[sizeof(raw)];
-	va_list arguments;
 
-	va_start(arguments, format);
-	vsnprintf(raw, sizeof(raw), format, arguments);
-	va_end(arguments);
+	FORMAT_ARGUMENTS(raw, format);
 	TEXT_COPY(text, raw);
 	if (text_equal(text, service->said))
 		return;
@@ -56,44 +49,36 @@ static void say(struct service *service, const char *state, const char *format, 
 	(void)fflush(stdout);
 }
 
-static bool bears_mark(const json_t *node)
+static bool bears_mark(const struct slurm_node *node)
 {
-	return !strncmp(json_get_text(node, "reason") ?: "", MARK, strlen(MARK));
-}
-
-static bool is_foreign(const json_t *node)
-{
-	return !bears_mark(node) &&
-	       (json_get_text(node, "reason") || json_get_flag(node, "drained"));
+	return !strncmp(node->reason, MARK, strlen(MARK));
 }
 
 /* The other nodes that we drained before this one, or all of them if it is not drained. Hosts that
  * drain at the same moment each see room for one more; afterwards they all agree on this order, and
  * those past the limit give way. */
-static size_t count_ahead(const struct service *service, json_t *nodes)
+static size_t count_ahead(const struct service *service, const struct map *nodes)
 {
-	const json_t *own = json_object_get(nodes, service->node);
-	int64_t since = bears_mark(own) ? json_get_integer(own, "since", 0) : NEVER;
+	const struct slurm_node *own = map_get(nodes, service->node);
+	int64_t since = bears_mark(own) ? own->since : NEVER;
 	size_t ahead = 0;
-	const char *name;
-	json_t *node;
 
-	json_object_foreach(nodes, name, node) {
-		int64_t other = json_get_integer(node, "since", 0);
+	MAP_EACH(entry, *nodes) {
+		const struct slurm_node *node = entry->value;
 
 		ahead += bears_mark(node) &&
-			 (other < since || (other == since && strcmp(name, service->node) < 0));
+			 (COMPARE(node->since, since) ?: strcmp(entry->key, service->node)) < 0;
 	}
 	return ahead;
 }
 
-static int drain(struct service *service, json_t *nodes, const char *why, struct error *error)
+static int drain(struct service *service, const struct map *nodes, const char *why,
+		 struct error *error)
 {
-	const json_t *own = json_object_get(nodes, service->node);
-	size_t limit = (size_t)fmax(service->limit_is_share
-					    ? service->limit * (double)json_object_size(nodes) / 100
-					    : service->limit,
-				    1);
+	const struct slurm_node *own = map_get(nodes, service->node);
+	double allowed = service->limit_is_share ? service->limit * (double)nodes->count / 100
+						 : service->limit;
+	size_t limit = (size_t)fmax(allowed, 1);
 	char reason[200] = "";
 	int r = 0;
 
@@ -111,7 +96,7 @@ static int drain(struct service *service, json_t *nodes, const char *why, struct
 	for (char *at = reason; *at; at++)
 		if (!isascii(*at) || strchr("\"'|\\", *at))
 			*at = '?';
-	if (!text_equal(reason, json_get_text(own, "reason"))) {
+	if (!text_equal(reason, own->reason)) {
 		r = slurm_node_drain(service->node, reason, error);
 		service->recount = true;
 	}
@@ -122,9 +107,9 @@ static int drain(struct service *service, json_t *nodes, const char *why, struct
 
 static int reconcile(struct service *service, const struct fitness *fitness, struct error *error)
 {
-	CLEANUP(json_decref) json_t *nodes = NULL;
+	CLEANUP(slurm_nodes) struct map nodes = {};
 	int r = slurm_nodes_read(fitness->fit == UNFIT ? NULL : service->node, &nodes, error);
-	const json_t *own = json_object_get(nodes, service->node);
+	const struct slurm_node *own = map_get(&nodes, service->node);
 
 	service->clean = false;
 	if (r < 0)
@@ -133,11 +118,11 @@ static int reconcile(struct service *service, const struct fitness *fitness, str
 		return error_set(error, -ENOENT,
 				 "no partition has a node of this name; give it with --node");
 
-	if (is_foreign(own)) {
+	if (!bears_mark(own) && (own->reason[0] || own->drained)) {
 		say(service, "left-alone", "somebody else took it out of service: %s",
-		    json_get_text(own, "reason") ?: "no reason given");
+		    own->reason[0] ? own->reason : "no reason given");
 	} else if (fitness->fit == UNFIT) {
-		return drain(service, nodes, fitness->why.text, error);
+		return drain(service, &nodes, fitness->why.text, error);
 	} else {
 		r = bears_mark(own) ? slurm_node_undrain(service->node, error) : 0;
 		if (r == 0)
@@ -175,7 +160,7 @@ static bool wait_for_news(struct client *client, int64_t interval)
 			continue;
 		if (client_next(client, &reply) < 0)
 			return false;
-		if (text_equal(json_get_text(json_object_get(reply, "record"), "type"), "health"))
+		if (record_type_of(json_object_get(reply, "record")) == RECORD_HEALTH)
 			break;
 	}
 	return true;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Gathers a ticket as one JSON object, from which the other forms are printed. */
-#include "base/text.h"
 #include "base/version.h"
 #include "cli/incident.h"
 #include "command.h"
@@ -36,30 +35,29 @@ static void copy_key(json_t *to, const char *key, const json_t *from)
 	json_put(to, key, json_incref(json_object_get(from, key)));
 }
 
+static void put_reading(struct ticket *ticket, const char *name, json_t *time, json_t *metrics)
+{
+	json_put(ticket->readings, name, json_pack("{sO* sO*}", "time", time, "metrics", metrics));
+}
+
 /* False if nothing is known of that time, or if another optic was in the port. */
 static bool add_reading(struct ticket *ticket, const char *name, const json_t *port)
 {
 	if (!json_object_size(json_object_get(port, "metrics")) ||
 	    (serial_of(port) && !text_equal(serial_of(port), serial_of(ticket->object))))
 		return false;
-	json_put(ticket->readings, name,
-		 json_pack("{sO* sO}", "time", json_object_get(port, "sampled"), "metrics",
-			   json_object_get(port, "metrics")));
+	put_reading(ticket, name, json_object_get(port, "sampled"),
+		    json_object_get(port, "metrics"));
 	return true;
 }
 
-/* `ret` stays NULL for a time before the port's first record. */
-static int port_at(const struct ticket *ticket, int64_t at, json_t **ret)
+/* NULL for a time before the port's first record. */
+static json_t *port_at(const struct ticket *ticket, int64_t at)
 {
 	json_t *parameters = parameters_with("port", ticket->port);
-	CLEANUP(json_decref) json_t *reply = NULL;
 
 	json_put_time(parameters, "at", CLAMP(at, 0, wall_now()));
-
-	int r = client_call_if_found(ticket->client, "Show", parameters, &reply);
-
-	*ret = json_incref(json_object_get(reply, "port"));
-	return r;
+	return json_object_get(client_ask_if_found(ticket->client, "Show", parameters), "port");
 }
 
 static void take_far(struct ticket *ticket, const json_t *object)
@@ -75,22 +73,13 @@ static void take_far(struct ticket *ticket, const json_t *object)
 		json_put(far, "lanes_assumed", json_true());
 }
 
-static int add_port(struct ticket *ticket)
+static void add_port(struct ticket *ticket)
 {
-	CLEANUP(json_decref) json_t *then = NULL;
-	CLEANUP(json_decref) json_t *during = NULL;
 	/* Just before the first down, since that may be the optic's removal. */
-	int r = port_at(ticket, ticket->since - 1, &then)
-			?: port_at(ticket, ticket->until, &during);
-	const json_t *named = json_object_get(ticket->incident, "module");
-	json_t *port =
-		serial_of(then) && (!json_get_text(named, "serial") ||
-				    text_equal(serial_of(then), json_get_text(named, "serial")))
-			? then
-			: during;
+	json_t *then = port_at(ticket, ticket->since - 1), *during = port_at(ticket, ticket->until);
+	const char *named = serial_of(ticket->incident);
+	json_t *port = text_equal(serial_of(then), named ?: serial_of(then)) ? then : during;
 
-	if (r < 0)
-		return r;
 	json_put(ticket->object, "port",
 		 json_incref(port) ?: parameters_with("port", ticket->port));
 	copy_key(ticket->object, "module",
@@ -99,22 +88,16 @@ static int add_port(struct ticket *ticket)
 	(void)add_reading(ticket, ticket->incident ? "during" : "latest", during);
 
 	/* The optic may be younger than the usual look back. */
-	for (int64_t back = WINDOW_BEFORE; r == 0 && ticket->incident && back >= SECOND;
-	     back /= 2) {
-		CLEANUP(json_decref) json_t *before = NULL;
-
-		r = port_at(ticket, ticket->since - back, &before);
-		if (add_reading(ticket, "before", before))
+	for (int64_t back = WINDOW_BEFORE; ticket->incident && back >= SECOND; back /= 2)
+		if (add_reading(ticket, "before", port_at(ticket, ticket->since - back)))
 			break;
-	}
-	return r;
 }
 
 static int add_event(json_t *record, void *context)
 {
 	struct ticket *ticket = context;
 	json_t *timeline = json_object_get(ticket->object, "timeline");
-	const char *type = json_get_text(record, "type");
+	enum record_type type = record_type_of(record);
 
 	if (json_object_get(record, "pages") && !json_object_get(ticket->object, "raw") &&
 	    json_get_time(record, "time", 0) >= ticket->since)
@@ -123,17 +106,15 @@ static int add_event(json_t *record, void *context)
 				   json_object_get(record, "pages")));
 	json_object_del(record, "pages");
 	take_far(ticket, record);
-	if (text_equal(type, "far-end") && serial_of(record))
+	if (type == RECORD_FAR_END && serial_of(record))
 		json_put(ticket->object, "far_module",
 			 json_incref(json_object_get(record, "module")));
-	if (record_is_bookkeeping(type) || text_equal(type, "incident") ||
-	    text_equal(type, "outage"))
+	if (record_is_bookkeeping(type) || type == RECORD_INCIDENT || type == RECORD_OUTAGE)
 		return 0;
 
 	/* Earlier downs are those of other incidents. */
 	if (json_get_time(record, "time", 0) < ticket->since &&
-	    (text_equal(type, "link-down") || text_equal(type, "link-up") ||
-	     text_equal(type, "snapshot")))
+	    (type == RECORD_LINK_DOWN || type == RECORD_LINK_UP || type == RECORD_SNAPSHOT))
 		return 0;
 
 	if (json_array_size(timeline) == MAX_EVENTS) {
@@ -145,7 +126,7 @@ static int add_event(json_t *record, void *context)
 	return 0;
 }
 
-static int add_timeline(struct ticket *ticket)
+static void add_timeline(struct ticket *ticket)
 {
 	/* A pasted far end revises the incident, perhaps long after its last down. */
 	CLEANUP(json_decref)
@@ -155,7 +136,7 @@ static int add_timeline(struct ticket *ticket)
 
 	json_put(parameters, "kinds", json_pack("[s]", "events"));
 	json_put(ticket->object, "timeline", json_array());
-	return client_records(ticket->client, parameters, add_event, ticket);
+	(void)client_records(ticket->client, parameters, add_event, ticket);
 }
 
 static int take_baseline(json_t *record, void *context)
@@ -163,129 +144,113 @@ static int take_baseline(json_t *record, void *context)
 	struct ticket *ticket = context;
 
 	if (text_equal(serial_of(record), serial_of(ticket->object)))
-		json_put(ticket->readings, "baseline",
-			 json_pack("{sO* sO*}", "time", json_object_get(record, "time"), "metrics",
-				   json_object_get(record, "metrics")));
+		put_reading(ticket, "baseline", json_object_get(record, "time"),
+			    json_object_get(record, "metrics"));
 	return 0;
 }
 
 /* A slow fault is already there ten minutes before. */
-static int add_baseline(struct ticket *ticket)
+static void add_baseline(struct ticket *ticket)
 {
 	CLEANUP(json_decref)
 	json_t *parameters = parameters_of_span(ticket->port, 0, ticket->since);
 
 	json_put_text(parameters, "type", "baseline");
 	json_put_integer(parameters, "last", 1);
-	return client_records(ticket->client, parameters, take_baseline, ticket);
+	(void)client_records(ticket->client, parameters, take_baseline, ticket);
 }
 
-static int add_plot(struct ticket *ticket, const char *name, int64_t since, int64_t until,
-		    json_t *stolen_metrics)
+static void add_plot(struct ticket *ticket, const char *name, int64_t since, int64_t until,
+		     json_t *stolen_metrics)
 {
 	CLEANUP(json_decref) json_t *parameters = parameters_of_span(ticket->port, since, until);
-	json_t *plot = NULL;
 
 	json_put(parameters, "metrics", stolen_metrics);
 	json_put_integer(parameters, "steps", CLAMP((until - since) / SECOND, 1, PLOT_STEPS));
 
-	int r = since < until
-			? client_call(ticket->client, "Series", json_incref(parameters), &plot)
-			: 0;
+	json_t *plot = since < until ? client_ask(ticket->client, "Series", json_incref(parameters))
+				     : NULL;
 
 	if (!plot)
-		return r;
+		return;
 	json_put_text(plot, "name", name);
 	copy_key(plot, "since", parameters);
 	copy_key(plot, "until", parameters);
 	copy_key(plot, "metrics", parameters);
-	json_array_append_new(json_object_get(ticket->object, "plots"), plot);
-	return 0;
+	json_array_append(json_object_get(ticket->object, "plots"), plot);
 }
 
-static int add_plots(struct ticket *ticket)
+static void add_plots(struct ticket *ticket)
 {
 	int64_t first = json_get_time(json_object_get(ticket->object, "optic"), "first_seen", 0);
 	int64_t until = MIN(ticket->until + WINDOW_AFTER, wall_now());
-	int r = 0;
 
 	json_put(ticket->object, "plots", json_array());
 	if (ticket->incident)
-		r = add_plot(
+		add_plot(
 			ticket, "incident",
 			MAX(ticket->since - WINDOW_BEFORE, MIN(first, ticket->since - 10 * SECOND)),
 			until,
 			json_pack("[sssssssss]", "rx_power_mw", "media_snr_db", "media_ber",
 				  "fec_ber", "tx_power_mw", "tx_bias_ma", "host_snr_db",
 				  "temperature_c", "voltage_v"));
-	if (r == 0 && first && (!ticket->incident || first < ticket->since - 3 * WINDOW_BEFORE))
-		r = add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW), until,
-			     json_pack("[ssss]", "rx_power_mw", "tx_power_mw", "tx_bias_ma",
-				       "temperature_c"));
-	return r;
+	if (first && (!ticket->incident || first < ticket->since - 3 * WINDOW_BEFORE))
+		add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW), until,
+			 json_pack("[ssss]", "rx_power_mw", "tx_power_mw", "tx_bias_ma",
+				   "temperature_c"));
 }
 
 /* Of those with this serial number, the one of the module's vendor, or else the last. */
-static int add_optic(struct ticket *ticket, const char *serial)
+static void add_optic(struct ticket *ticket, const char *serial)
 {
 	const char *vendor = json_get_text(json_object_get(ticket->object, "module"), "vendor");
 	json_t *parameters = parameters_with("serial", serial), *optic = NULL;
-	CLEANUP(json_decref) json_t *reply = NULL;
-	CLEANUP(json_decref) json_t *past = NULL;
 
 	json_put_integer(parameters, "last", MAX_INCIDENTS);
 
-	int r = client_call(ticket->client, "Incidents", parameters, &past)
-			?: client_call(ticket->client, "Optics", parameters_with("serial", serial),
-				       &reply);
-	const json_t *optics = json_object_get(reply, "optics");
+	const json_t *past = client_ask(ticket->client, "Incidents", parameters);
+	const json_t *reply =
+		client_ask(ticket->client, "Optics", parameters_with("serial", serial));
 
-	for (size_t i = 0;
-	     i < json_array_size(optics) && !text_equal(json_get_text(optic, "vendor"), vendor);
-	     i++)
-		optic = json_array_get(optics, i);
+	JSON_EACH(candidate, json_object_get(reply, "optics"))
+		if (!text_equal(json_get_text(optic, "vendor"), vendor))
+			optic = candidate;
 	json_put(ticket->object, "optic", json_incref(optic));
 	copy_key(ticket->object, "incidents", past);
 	if (json_object_get(optic, "first_metrics"))
-		json_put(ticket->readings, "first_seen",
-			 json_pack("{sO* sO}", "time", json_object_get(optic, "first_seen"),
-				   "metrics", json_object_get(optic, "first_metrics")));
-	return r;
+		put_reading(ticket, "first_seen", json_object_get(optic, "first_seen"),
+			    json_object_get(optic, "first_metrics"));
 }
 
 /* What only the present can tell, if the same optic is still there. */
-static int add_present(struct ticket *ticket)
+static void add_present(struct ticket *ticket)
 {
-	CLEANUP(json_decref) json_t *shown = NULL;
-	json_t *dump = NULL;
-	int r = client_call_if_found(ticket->client, "Show", parameters_with("port", ticket->port),
-				     &shown);
-	const json_t *port = json_object_get(shown, "port");
+	CLEANUP(json_decref) json_t *parameters = parameters_with("port", ticket->port);
+	const json_t *reply = client_ask_if_found(ticket->client, "Show", json_incref(parameters));
+	const json_t *port = json_object_get(reply, "port");
 
 	if (!json_object_get(ticket->object, "neighbour"))
 		copy_key(ticket->object, "neighbour", port);
 	if (!text_equal(serial_of(port), serial_of(ticket->object)))
-		return r;
+		return;
 	(void)add_reading(ticket, "latest", port);
 	if (!json_object_get(ticket->object, "far_module"))
 		json_put(ticket->object, "far_module",
 			 json_incref(json_object_get(json_object_get(port, "far"), "module")));
-	r = client_call_if_found(ticket->client, "Dump", parameters_with("port", ticket->port),
-				 &dump);
-	json_put(ticket->object, "pages_now", json_incref(json_object_get(dump, "pages")));
-	json_decref(dump);
-	return r;
+	reply = client_ask_if_found(ticket->client, "Dump", json_incref(parameters));
+	json_put(ticket->object, "pages_now", json_incref(json_object_get(reply, "pages")));
 }
 
 static int begin_with_serial(struct ticket *ticket, const char *serial)
 {
-	int r = add_optic(ticket, serial);
+	add_optic(ticket, serial);
+
 	const json_t *optic = json_object_get(ticket->object, "optic"),
 		     *stays = json_object_get(optic, "stays");
 	const json_t *stay = json_array_get(stays, json_array_size(stays) - 1);
 	const json_t *incidents = json_object_get(ticket->object, "incidents");
 
-	if (r == 0 && !stay)
+	if (ticket->client->result == 0 && !stay)
 		return error_set(&ticket->client->invocation->error, -ENOENT,
 				 "no optic with serial \"%s\" has been seen; \"zfctl optic\" lists "
 				 "those that have",
@@ -296,21 +261,19 @@ static int begin_with_serial(struct ticket *ticket, const char *serial)
 		 json_incref(json_array_get(incidents, json_array_size(incidents) - 1)));
 	ticket->port = json_get_text(stay, "port_id");
 	ticket->since = ticket->until = json_get_time(stay, "until", 1) - 1;
-	return r;
+	return ticket->client->result;
 }
 
 static int begin_with_name(struct ticket *ticket, const char *name)
 {
-	json_t *incident = NULL;
-	bool is_port;
-	int r = incident_find(ticket->client, name, &incident, &is_port);
+	json_t *incident = incident_find(ticket->client, name, NULL);
 
-	if (r == 0 && !incident)
+	if (ticket->client->result == 0 && !incident)
 		return error_set(&ticket->client->invocation->error, -ENOENT,
 				 "%s has had no incident; --serial gives a ticket for its optic",
 				 name);
-	json_put(ticket->object, "incident", incident);
-	return r;
+	json_put(ticket->object, "incident", json_incref(incident));
+	return ticket->client->result;
 }
 
 static int gather(struct ticket *ticket, const char *name, const char *serial)
@@ -325,13 +288,17 @@ static int gather(struct ticket *ticket, const char *name, const char *serial)
 		ticket->since = incident_since(incident);
 		ticket->until = incident_until(incident);
 	}
-	r = add_port(ticket) ?: add_timeline(ticket) ?: add_baseline(ticket);
+	add_port(ticket);
+	add_timeline(ticket);
+	add_baseline(ticket);
 	copy_key(ticket->object, "host", incident);
 	copy_key(ticket->object, "neighbour", incident);
 	copy_key(ticket->object, "far_module", incident);
-	if (r == 0 && !serial && serial_of(ticket->object))
-		r = add_optic(ticket, serial_of(ticket->object));
-	return r ?: add_present(ticket) ?: add_plots(ticket);
+	if (!serial && serial_of(ticket->object))
+		add_optic(ticket, serial_of(ticket->object));
+	add_present(ticket);
+	add_plots(ticket);
+	return ticket->client->result;
 }
 
 static int run(struct invocation *invocation)

@@ -3,12 +3,7 @@
 #include <signal.h>
 #include <termios.h>
 
-#include "base/text.h"
-#include "cli/client.h"
-#include "cli/terminal.h"
 #include "command.h"
-#include "events.h"
-#include "status.h"
 
 #define RECENT_EVENTS 8
 
@@ -24,21 +19,14 @@ static void on_signal(int number)
 static int draw(struct invocation *invocation, bool on_terminal)
 {
 	CLEANUP(json_decref) json_t *everything = must(json_object());
-	CLEANUP(json_decref) json_t *status = NULL;
 	CLIENT(client, invocation);
-	int r = client_call(&client, "Status", NULL, &status);
+	const json_t *status = client_ask(&client, "Status", NULL),
+		     *daemon = json_object_get(status, "daemon");
 
 	if (on_terminal)
 		fputs("\033[H\033[J", stdout);
-	if (r < 0)
-		return r;
-	if (invocation->json) {
-		json_print_line(status, stdout);
-		return 0;
-	}
-
-	const json_t *daemon = json_object_get(status, "daemon");
-
+	if (!status || invocation->json)
+		return client_print(&client, status, NULL);
 	printf("%s  %s%s\n\n", text_at(daemon, "host", "").text,
 	       time_at(daemon, "time", "%F %T").text, on_terminal ? "  (q quits)" : "");
 	status_print(status);

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
-#include <math.h>
 #include <poll.h>
 
-#include "base/text.h"
+#include "base/map.h"
 #include "base/timestamp.h"
 #include "cli/table.h"
 #include "command.h"
@@ -18,11 +17,11 @@ static const enum metric compared[] = { METRIC_RX_POWER, METRIC_TX_POWER, METRIC
 
 static enum colour colour_of_result(const json_t *object)
 {
-	const char *result = json_get_text(object, "result");
+	enum verify_result result = code_at(object, "result", verify_result);
 
-	return text_equal(result, "pass")   ? COLOUR_GREEN
-	       : text_equal(result, "fail") ? COLOUR_RED
-					    : COLOUR_AMBER;
+	return result == VERIFY_PASS   ? COLOUR_GREEN
+	       : result == VERIFY_FAIL ? COLOUR_RED
+				       : COLOUR_AMBER;
 }
 
 static double value_of(const json_t *lane, const char *when, enum metric metric)
@@ -30,10 +29,15 @@ static double value_of(const json_t *lane, const char *when, enum metric metric)
 	return json_get_number(json_object_get(lane, when), metric_table[metric].name);
 }
 
+static struct short_text shown(const json_t *lane, const char *when, enum metric metric)
+{
+	return metric_format(metric, value_of(lane, when, metric));
+}
+
 static bool is_measured(const json_t *lanes, enum metric metric)
 {
-	for (size_t i = 0; i < json_array_size(lanes); i++)
-		if (!isnan(value_of(json_array_get(lanes, i), "after", metric)))
+	JSON_EACH(lane, lanes)
+		if (!isnan(value_of(lane, "after", metric)))
 			return true;
 	return false;
 }
@@ -51,8 +55,7 @@ static void print_lanes(const json_t *lanes)
 
 	struct libscols_table *table = table_new(headings);
 
-	for (size_t at = 0; at < json_array_size(lanes); at++) {
-		const json_t *lane = json_array_get(lanes, at);
+	JSON_EACH(lane, lanes) {
 		struct libscols_line *row = table_row(table);
 
 		table_cell(row, COLOUR_NONE, "%" PRId64, json_get_integer(lane, "lane", 0));
@@ -60,16 +63,12 @@ static void print_lanes(const json_t *lanes)
 		for (size_t i = 0; i < ARRAY_SIZE(compared); i++)
 			if (is_measured(lanes, compared[i]))
 				table_cell(row, COLOUR_NONE, "%s>%s",
-					   metric_format(compared[i],
-							 value_of(lane, "before", compared[i]))
-						   .text,
-					   metric_format(compared[i],
-							 value_of(lane, "after", compared[i]))
-						   .text);
+					   shown(lane, "before", compared[i]).text,
+					   shown(lane, "after", compared[i]).text);
 	}
 	table_print(table);
-	printf("%sBefore>after. Before is the latest incident, or else the baseline.%s\n",
-	       colour_on(COLOUR_DIM), colour_off());
+	print_coloured(COLOUR_DIM,
+		       "Before>after. Before is the latest incident, or else the baseline.");
 }
 
 static void report_verification(const json_t *verification)
@@ -81,13 +80,9 @@ static void report_verification(const json_t *verification)
 		     text_at(verification, "result", "?").text, colour_off());
 	report_list("", json_object_get(verification, "reasons"));
 	report_text("Optic", identity_words(json_object_get(verification, "module")).text);
-	for (size_t i = 0; i < json_array_size(lanes); i++) {
-		char label[32] = "";
-
-		TEXT_APPEND(label, "Lane %" PRId64,
-			    json_get_integer(json_array_get(lanes, i), "lane", 0));
-		report_list(label, json_object_get(json_array_get(lanes, i), "reasons"));
-	}
+	JSON_EACH(lane, lanes)
+		report_list(safe_format("Lane %" PRId64, json_get_integer(lane, "lane", 0)).text,
+			    json_object_get(lane, "reasons"));
 	if (json_array_size(lanes))
 		print_lanes(lanes);
 }
@@ -95,21 +90,19 @@ static void report_verification(const json_t *verification)
 /* A mistyped name is found now, and not after the other ports have had their time. */
 static int check_ports(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *seen = must(json_object());
+	struct map seen = {};
 	CLIENT(client, invocation);
 
-	for (char **name = invocation->operands; *name; name++) {
-		CLEANUP(json_decref) json_t *reply = NULL;
-		int r = client_call(&client, "Show", parameters_with("port", *name), &reply);
-		const char *id = json_get_text(json_object_get(reply, "port"), "port_id") ?: "";
+	for (char **name = invocation->operands; *name && client.result == 0; name++) {
+		const char *id = json_get_text(client_ask_port(&client, *name), "port_id");
 
-		if (r < 0)
-			return r;
-		if (json_object_get(seen, id))
-			return error_set(&invocation->error, -EUSAGE, "%s is given twice", *name);
-		json_put_flag(seen, id, true);
+		if (map_get(&seen, id))
+			client.result =
+				error_set(&invocation->error, -EUSAGE, "%s is given twice", *name);
+		map_obtain(&seen, id ?: "")->value = *name;
 	}
-	return 0;
+	map_clear(&seen, NULL);
+	return client.result;
 }
 
 static int await(struct client *client, const char *name, bool first)
@@ -118,7 +111,7 @@ static int await(struct client *client, const char *name, bool first)
 	CLEANUP(json_decref) json_t *reply = NULL;
 	int r = client_next(client, &reply);
 	const json_t *verification = json_object_get(reply, "verification");
-	enum colour colour = colour_of_result(verification);
+	enum verify_result result = code_at(verification, "result", verify_result);
 
 	if (r < 0)
 		return r;
@@ -128,15 +121,11 @@ static int await(struct client *client, const char *name, bool first)
 					 ?: "no reason given");
 	if (!first && !invocation->json)
 		putchar('\n');
-	if (invocation->json)
-		json_print_line(verification, stdout);
-	else
-		report_verification(verification);
-	if (colour == COLOUR_RED)
+	if (result == VERIFY_FAIL)
 		invocation->status = EXIT_FAILURE;
-	else if (colour != COLOUR_GREEN && !invocation->status)
+	else if (result != VERIFY_PASS && !invocation->status)
 		invocation->status = EXIT_CANNOT_TELL;
-	return 0;
+	return client_print(client, verification, report_verification);
 }
 
 static int run(struct invocation *invocation)

@@ -152,17 +152,15 @@ static void explain(const json_t *port, const json_t *incident)
 
 static int explain_named(struct client *client, const char *name)
 {
-	CLEANUP(json_decref) json_t *incident = NULL;
-	CLEANUP(json_decref) json_t *answer = NULL;
 	bool is_port;
-	int r = incident_find(client, name, &incident, &is_port);
-
+	json_t *incident = incident_find(client, name, &is_port);
 	/* A port that came with an import has no present. */
-	if (r == 0 && is_port)
-		r = client_call_if_found(client, "Show", parameters_with("port", name), &answer);
-	if (r < 0)
-		return r;
-	answer = answer ?: must(json_object());
+	json_t *shown =
+		is_port ? client_ask_if_found(client, "Show", parameters_with("port", name)) : NULL;
+	CLEANUP(json_decref) json_t *answer = json_incref(shown) ?: must(json_object());
+
+	if (client->result < 0)
+		return client->result;
 	json_put(answer, "incident", json_incref(incident));
 	if (client->invocation->json)
 		json_print_line(answer, stdout);

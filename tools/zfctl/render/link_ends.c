@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "link_ends.h"
 
-#include <math.h>
-
-#include "base/text.h"
 #include "cli/table.h"
 #include "model/summary.h"
-#include "zfctl/render/readings.h"
-#include "zfctl/render/verdict.h"
+#include "readings.h"
+#include "verdict.h"
 
 double lane_loss_db(const struct reading *sender, const struct reading *receiver, unsigned lane)
 {
@@ -17,20 +14,23 @@ double lane_loss_db(const struct reading *sender, const struct reading *receiver
 			: NAN;
 }
 
+static void add_value(struct libscols_line *row, const struct reading *reading, enum metric metric,
+		      unsigned lane)
+{
+	table_text(row, metric_format(metric, reading_get(reading, metric, lane)).text);
+}
+
 static void add_direction(struct libscols_line *row, const struct reading *sender,
 			  const struct reading *receiver, unsigned lane)
 {
 	double loss = lane_loss_db(sender, receiver, lane);
 
-	table_cell(row, COLOUR_NONE, "%s",
-		   metric_format(METRIC_TX_POWER, reading_get(sender, METRIC_TX_POWER, lane)).text);
-	table_cell(
-		row, COLOUR_NONE, "%s",
-		metric_format(METRIC_RX_POWER, reading_get(receiver, METRIC_RX_POWER, lane)).text);
+	add_value(row, sender, METRIC_TX_POWER, lane);
+	add_value(row, receiver, METRIC_RX_POWER, lane);
 	if (isfinite(loss))
 		table_cell(row, COLOUR_NONE, "%.2f", loss);
 	else
-		table_cell(row, COLOUR_NONE, "%s", isnan(loss) ? "-" : "all");
+		table_text(row, isnan(loss) ? "-" : "all");
 }
 
 static void print_lanes(const struct reading *here, const struct reading *far)
@@ -40,9 +40,9 @@ static void print_lanes(const struct reading *here, const struct reading *far)
 	if (!lanes)
 		return;
 
-	struct libscols_table *table = table_new(
-		(const char *const[]){ ">LANE", ">FAR TX", ">OUR RX", ">LOSS IN", ">OUR TX",
-				       ">FAR RX", ">LOSS OUT", ">OUR SNR", ">FAR SNR", NULL });
+	struct libscols_table *table =
+		TABLE_NEW(">LANE", ">FAR TX", ">OUR RX", ">LOSS IN", ">OUR TX", ">FAR RX",
+			  ">LOSS OUT", ">OUR SNR", ">FAR SNR");
 
 	for (unsigned lane = 0; lane < lanes; lane++) {
 		struct libscols_line *row = table_row(table);
@@ -50,18 +50,12 @@ static void print_lanes(const struct reading *here, const struct reading *far)
 		table_cell(row, COLOUR_NONE, "%u", lane + 1);
 		add_direction(row, far, here, lane);
 		add_direction(row, here, far, lane);
-		table_cell(
-			row, COLOUR_NONE, "%s",
-			metric_format(METRIC_MEDIA_SNR, reading_get(here, METRIC_MEDIA_SNR, lane))
-				.text);
-		table_cell(row, COLOUR_NONE, "%s",
-			   metric_format(METRIC_MEDIA_SNR, reading_get(far, METRIC_MEDIA_SNR, lane))
-				   .text);
+		add_value(row, here, METRIC_MEDIA_SNR, lane);
+		add_value(row, far, METRIC_MEDIA_SNR, lane);
 	}
 	putchar('\n');
 	table_print(table);
-	printf("%sPower is in dBm; loss and SNR are in dB.%s\n", colour_on(COLOUR_DIM),
-	       colour_off());
+	print_coloured(COLOUR_DIM, "Power is in dBm; loss and SNR are in dB.");
 }
 
 /* An array is written like 9/4/1, less the zeros at its end. */
@@ -90,24 +84,24 @@ static void report_raw(const char *label, const json_t *lanes)
 {
 	CLEANUP(json_decref) json_t *fields = must(json_object());
 	const char *name;
-	json_t *ignored;
+	json_t *last;
 
-	for (size_t lane = 0; lane < json_array_size(lanes); lane++)
-		json_object_update(fields, json_array_get(lanes, lane));
+	JSON_EACH(lane, lanes)
+		json_object_update(fields, lane);
 	json_object_del(fields, "lane");
-	json_object_foreach(fields, name, ignored) {
-		const json_t *first = json_object_get(json_array_get(lanes, 0), name);
-		struct safe_text line = { "" };
+	json_object_foreach(fields, name, last) {
+		CLEANUP(free) char *line = must_format("%s", "");
 		bool alike = true;
 
-		for (size_t lane = 0; lane < json_array_size(lanes); lane++) {
-			const json_t *value = json_object_get(json_array_get(lanes, lane), name);
+		JSON_EACH(lane, lanes) {
+			CLEANUP(free) char *so_far = line;
 
-			alike &= json_equal(value, first);
-			TEXT_APPEND(line.text, " %s", raw_words(value).text);
+			alike &= json_equal(json_object_get(lane, name), last);
+			line = must_format("%s %s", so_far,
+					   raw_words(json_object_get(lane, name)).text);
 		}
 		report_wrapped(label, "%s:%s%s", name, alike ? " all " : "",
-			       alike ? raw_words(first).text : line.text);
+			       alike ? raw_words(last).text : line);
 		label = "";
 	}
 }

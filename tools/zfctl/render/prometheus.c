@@ -1,30 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "prometheus.h"
 
-#include <math.h>
+#include "link_ends.h"
+#include "readings.h"
 
-#include "base/text.h"
-#include "zfctl/render/link_ends.h"
-#include "zfctl/render/readings.h"
-
-/* Takes over `labels`. What is unknown is left out, and a name that ends in _total is a counter. */
-static void add(json_t *families, const char *name, const char *help, json_t *labels, double value)
-{
-	CLEANUP(free) char *full = must_format("zeroflap_%s", name);
-
-	if (!isfinite(value)) {
-		json_decref(labels);
-		return;
-	}
-	if (!json_object_get(families, full))
-		json_put(families, full,
-			 json_pack("{ss ss s[]}", "type",
-				   text_equal(strrchr(full, '_'), "_total") ? "counter" : "gauge",
-				   "help", help, "samples"));
-	json_array_append_new(json_object_get(json_object_get(families, full), "samples"),
-			      json_pack("{so so}", "labels", labels ?: json_object(), "value",
-					json_from_number(value)));
-}
+/* Where samples go, and the port that they are of, which is NULL for the daemon's own. */
+struct scrape {
+	json_t *families;
+	const json_t *port;
+};
 
 static json_t *copy_labels(json_t *labels, const json_t *from, const char *const *keys)
 {
@@ -36,21 +20,25 @@ static json_t *copy_labels(json_t *labels, const json_t *from, const char *const
 #define COPY_LABELS(labels, from, ...)                                                             \
 	copy_labels(labels, from, (const char *const[]){ __VA_ARGS__, NULL })
 
-/* Two namespaces can each have an eth0, so the name alone would not do. */
-static json_t *labels_of(const json_t *port)
+/* Returns the sample's labels, for more to be added. An unknown value is left out, and gives NULL.
+ * A name that ends in _total is a counter. */
+static json_t *add(struct scrape scrape, const char *name, const char *help, double value)
 {
-	return COPY_LABELS(must(json_object()), port, "port", "port_id");
-}
+	if (!isfinite(value))
+		return NULL;
 
-static json_t *with_label(json_t *labels, const char *key, const char *value)
-{
-	json_put_text(labels, key, value);
-	return labels;
-}
+	CLEANUP(free) char *full = must_format("zeroflap_%s", name);
+	/* Two namespaces can each have an eth0, so the name alone would not do. */
+	json_t *labels = COPY_LABELS(must(json_object()), scrape.port, "port", "port_id");
 
-static json_t *with_number(json_t *labels, const char *key, unsigned value)
-{
-	json_put(labels, key, json_from_format("%u", value));
+	if (!json_object_get(scrape.families, full))
+		json_put(scrape.families, full,
+			 json_pack("{ss ss s[]}", "type",
+				   text_equal(strrchr(full, '_'), "_total") ? "counter" : "gauge",
+				   "help", help, "samples"));
+	json_array_append_new(
+		json_object_get(json_object_get(scrape.families, full), "samples"),
+		json_pack("{so so}", "labels", labels, "value", json_from_number(value)));
 	return labels;
 }
 
@@ -94,120 +82,123 @@ static struct exported export_of(enum metric metric, const char *prefix, const c
 static bool owns_element(const json_t *port, enum metric metric, unsigned index)
 {
 	enum scope scope = metric_table[metric].scope;
-	const json_t *lanes =
-		json_object_get(port, scope == SCOPE_HOST_LANE ? "host_lanes" : "media_lanes");
+	lane_set own = scope == SCOPE_HOST_LANE	   ? lanes_at(port, "host_lanes")
+		       : scope == SCOPE_MEDIA_LANE ? lanes_at(port, "media_lanes")
+						   : 0;
 
-	return (scope != SCOPE_MEDIA_LANE && scope != SCOPE_HOST_LANE) || !json_array_size(lanes) ||
-	       json_to_lanes(lanes) >> index & 1;
+	return !own || lanes_have(own, index);
 }
 
-static void add_reading(json_t *families, const json_t *port, const struct reading *reading,
-			const char *prefix)
+static void add_reading(struct scrape scrape, const struct reading *reading, const char *prefix)
 {
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
 		struct exported exported = export_of(metric, prefix, "");
 
 		for (unsigned i = 0; i < reading->length[metric]; i++) {
-			if (!owns_element(port, metric, i))
-				continue;
-
-			json_t *labels = labels_of(port);
+			double value = owns_element(scrape.port, metric, i)
+					       ? reading_get(reading, metric, i)
+					       : NAN;
+			json_t *labels =
+				add(scrape, exported.name, exported.help, value * exported.scale);
 
 			if (metric_is_array(metric))
-				with_number(labels, metric_element_name(metric),
-					    metric_element_number(metric, i));
-			add(families, exported.name, exported.help, labels,
-			    reading_get(reading, metric, i) * exported.scale);
+				json_put(labels, metric_element_name(metric),
+					 json_from_format("%u", metric_element_number(metric, i)));
 		}
 	}
 }
 
-static void add_limits(json_t *families, const json_t *port)
+static void add_limits(struct scrape scrape, const json_t *thresholds)
 {
-	const json_t *thresholds = json_object_get(json_object_get(port, "module"), "thresholds");
-
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		const json_t *limits = json_object_get(thresholds, metric_table[metric].name);
 		struct exported exported = export_of(metric, "", "_limit");
 
-		for (int limit = 0; limits && limit < LIMIT_COUNT; limit++)
-			add(families, exported.name, exported.help,
-			    with_label(labels_of(port), "limit", limit_names[limit]),
-			    json_get_number(limits, limit_names[limit]) * exported.scale);
+		for (int limit = 0; limit < LIMIT_COUNT; limit++)
+			json_put_text(add(scrape, exported.name, exported.help,
+					  limit_of(thresholds, metric, limit) * exported.scale),
+				      "limit", limit_names[limit]);
 	}
 }
 
-static void add_readings(json_t *families, const json_t *port)
+static void add_loss(struct scrape scrape, unsigned lane, const char *direction, double loss_db)
 {
-	static const char loss_help[] =
-		"Light lost between the two ends, whose lanes are assumed to match.";
-	const json_t *far = json_object_get(port, "far");
+	json_t *labels =
+		add(scrape, "fiber_loss_decibels",
+		    "Light lost between the two ends, whose lanes are assumed to match.", loss_db);
+
+	json_put(labels, "lane", json_from_format("%u", lane + 1));
+	json_put_text(labels, "direction", direction);
+}
+
+static void add_readings(struct scrape scrape)
+{
+	const json_t *port = scrape.port, *far = json_object_get(port, "far");
 	CLEANUP(free) struct reading *ours = reading_of(port);
 	CLEANUP(free) struct reading *theirs = reading_of(far);
 	int64_t sampled = json_get_time(port, "sampled", -1);
 
-	add(families, "sample_timestamp_seconds", "When the readings were taken.", labels_of(port),
+	add(scrape, "sample_timestamp_seconds", "When the readings were taken.",
 	    sampled < 0 ? NAN : (double)sampled / SECOND);
-	add_reading(families, port, ours, "");
-	add_limits(families, port);
-	add(families, "far_age_seconds", "The age of the far end's readings.",
-	    COPY_LABELS(labels_of(port), far, "source"), json_get_number(far, "age_s"));
-	add_reading(families, port, theirs, "far_");
-	for (unsigned lane = 0; far && lane < ours->length[METRIC_RX_POWER]; lane++)
-		for (int out = 0; out < 2 && owns_element(port, METRIC_RX_POWER, lane); out++)
-			add(families, "fiber_loss_decibels", loss_help,
-			    with_label(with_number(labels_of(port), "lane", lane + 1), "direction",
-				       out ? "out" : "in"),
-			    out ? lane_loss_db(ours, theirs, lane)
-				: lane_loss_db(theirs, ours, lane));
+	add_reading(scrape, ours, "");
+	add_limits(scrape, thresholds_of(port));
+	COPY_LABELS(add(scrape, "far_age_seconds", "The age of the far end's readings.",
+			json_get_number(far, "age_s")),
+		    far, "source");
+	add_reading(scrape, theirs, "far_");
+	for (unsigned lane = 0; lane < ours->length[METRIC_RX_POWER]; lane++)
+		if (owns_element(port, METRIC_RX_POWER, lane)) {
+			add_loss(scrape, lane, "in", lane_loss_db(theirs, ours, lane));
+			add_loss(scrape, lane, "out", lane_loss_db(ours, theirs, lane));
+		}
 }
 
-static void add_identities(json_t *families, const json_t *port)
+static void add_identities(struct scrape scrape)
 {
-	const json_t *module = json_object_get(port, "module"),
-		     *neighbour = json_object_get(port, "neighbour");
+	const json_t *module = json_object_get(scrape.port, "module"),
+		     *neighbour = json_object_get(scrape.port, "neighbour");
 
-	add(families, "port_info", "What the port is.",
-	    COPY_LABELS(labels_of(port), port, "driver", "nic_firmware", "fec", "parent"), 1);
+	COPY_LABELS(add(scrape, "port_info", "What the port is.", 1), scrape.port, "driver",
+		    "nic_firmware", "fec", "parent");
 	if (json_get_text(module, "standard"))
-		add(families, "optic_info", "The optic in the port.",
-		    COPY_LABELS(labels_of(port), module, "vendor", "part", "serial", "firmware",
-				"standard"),
-		    1);
-	if (neighbour)
-		add(families, "neighbour_info", "The far end, by LLDP.",
-		    with_label(with_label(labels_of(port), "neighbour",
-					  json_get_text(neighbour, "system")),
-			       "neighbour_port", json_get_text(neighbour, "port")),
-		    1);
+		COPY_LABELS(add(scrape, "optic_info", "The optic in the port.", 1), module,
+			    "vendor", "part", "serial", "firmware", "standard");
+
+	json_t *labels =
+		add(scrape, "neighbour_info", "The far end, by LLDP.", neighbour ? 1 : NAN);
+
+	json_put_text(labels, "neighbour", json_get_text(neighbour, "system"));
+	json_put_text(labels, "neighbour_port", json_get_text(neighbour, "port"));
 }
 
-static void add_health(json_t *families, const json_t *port)
+static void add_health(struct scrape scrape)
 {
-	static const char *const states[] = { "ok", "warning", "critical", "unknown" };
-	const json_t *verdict = json_object_get(port, "verdict"),
+	static const enum health states[] = { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL,
+					      HEALTH_UNKNOWN };
+	const json_t *port = scrape.port, *verdict = json_object_get(port, "verdict"),
 		     *outage = json_object_get(port, "outage");
 
 	/* A port that is not in use has no health, so no alert needs to leave it out. */
 	for (size_t i = 0; !json_get_flag(port, "unused") && i < ARRAY_SIZE(states); i++)
-		add(families, "port_health", "1 for the state of a port that is in use.",
-		    with_label(labels_of(port), "state", states[i]),
-		    text_equal(json_get_text(port, "state"), states[i]));
-	add(families, "port_held", "Whether zeroflapd has degraded the port or taken it down.",
-	    labels_of(port), json_get_flag(port, "held"));
-	add(families, "port_maintenance", "Whether the port's downs count as planned.",
-	    labels_of(port), json_object_get(port, "maintenance") != NULL);
-	if (verdict)
-		add(families, "verdict_info", "The latest verdict on a port that is not ok.",
-		    with_label(COPY_LABELS(labels_of(port), verdict, "side", "cause", "confidence"),
-			       "verdict", json_get_text(verdict, "summary")),
-		    1);
-	add(families, "outage_median_seconds", "The likely length of the present outage.",
-	    labels_of(port), json_get_number(outage, "median_s"));
-	add(families, "outage_p95_seconds", "The 95th percentile of the present outage's length.",
-	    labels_of(port), json_get_number(outage, "p95_s"));
-	add(families, "outage_survival_ratio",
-	    "The chance that the outage ends within the job's timeout.", labels_of(port),
+		json_put_text(add(scrape, "port_health",
+				  "1 for the state of a port that is in use.",
+				  code_at(port, "state", health) == states[i]),
+			      "state", code_name(&health_codes, states[i]));
+	add(scrape, "port_held", "Whether zeroflapd has degraded the port or taken it down.",
+	    json_get_flag(port, "held"));
+	add(scrape, "port_maintenance", "Whether the port's downs count as planned.",
+	    json_object_get(port, "maintenance") != NULL);
+
+	json_t *labels = add(scrape, "verdict_info", "The latest verdict on a port that is not ok.",
+			     verdict ? 1 : NAN);
+
+	COPY_LABELS(labels, verdict, "side", "cause", "confidence");
+	json_put_text(labels, "verdict", json_get_text(verdict, "summary"));
+	add(scrape, "outage_median_seconds", "The likely length of the present outage.",
+	    json_get_number(outage, "median_s"));
+	add(scrape, "outage_p95_seconds", "The 95th percentile of the present outage's length.",
+	    json_get_number(outage, "p95_s"));
+	add(scrape, "outage_survival_ratio",
+	    "The chance that the outage ends within the job's timeout.",
 	    json_get_number(outage, "chance_within_timeout"));
 }
 
@@ -216,53 +207,53 @@ static bool is_counted_in_parent(const json_t *port, const json_t *ports)
 {
 	const char *parent = json_get_text(port, "parent");
 
-	for (size_t i = 0; parent && i < json_array_size(ports); i++)
-		if (text_equal(json_get_text(json_array_get(ports, i), "port_id"), parent))
-			return !json_get_flag(json_array_get(ports, i), "unused");
+	JSON_EACH(other, parent ? ports : NULL)
+		if (text_equal(json_get_text(other, "port_id"), parent))
+			return !json_get_flag(other, "unused");
 	return false;
 }
 
-static void add_link(json_t *families, const json_t *port, const json_t *ports)
+static void add_link(struct scrape scrape, const json_t *ports)
 {
 	const double bytes_per_megabit = 1e6 / 8;
+	const json_t *port = scrape.port;
+	enum link_state link = code_at(port, "link", link);
 
-	if (!text_equal(json_get_text(port, "link"), "absent"))
-		add(families, "link_up", "Whether the link is up.", labels_of(port),
-		    text_equal(json_get_text(port, "link"), "up"));
-	add(families, "flaps_total", "Unplanned downs since the daemon started.", labels_of(port),
+	if (link != LINK_ABSENT)
+		add(scrape, "link_up", "Whether the link is up.", link == LINK_UP);
+	add(scrape, "flaps_total", "Unplanned downs since the daemon started.",
 	    json_get_number(port, "flaps_total"));
 	if (json_get_flag(port, "unused") || is_counted_in_parent(port, ports))
 		return;
-	add(families, "capacity_bytes_per_second", "What the port can carry now.", labels_of(port),
+	add(scrape, "capacity_bytes_per_second", "What the port can carry now.",
 	    json_get_number(port, "capacity_mbps") * bytes_per_megabit);
-	add(families, "full_capacity_bytes_per_second", "What the port can carry when it is whole.",
-	    labels_of(port), json_get_number(port, "full_mbps") * bytes_per_megabit);
+	add(scrape, "full_capacity_bytes_per_second", "What the port can carry when it is whole.",
+	    json_get_number(port, "full_mbps") * bytes_per_megabit);
 }
 
-json_t *exposition_of(const json_t *status)
+json_t *prometheus_families(const json_t *status)
 {
 	const json_t *daemon = json_object_get(status, "daemon"),
 		     *ports = json_object_get(status, "ports");
-	json_t *families = must(json_object());
+	struct scrape scrape = { .families = must(json_object()) };
 
-	add(families, "up", "Whether zeroflapd answered.", NULL, status != NULL);
+	add(scrape, "up", "Whether zeroflapd answered.", status != NULL);
 	if (!status)
-		return families;
-	add(families, "daemon_info", "The daemon's version and mode.",
-	    COPY_LABELS(must(json_object()), daemon, "version", "mode"), 1);
-	add(families, "kernel_module_in_use", "Whether zeroflap.ko times the flaps.", NULL,
+		return scrape.families;
+	COPY_LABELS(add(scrape, "daemon_info", "The daemon's version and mode.", 1), daemon,
+		    "version", "mode");
+	add(scrape, "kernel_module_in_use", "Whether zeroflap.ko times the flaps.",
 	    json_get_flag(daemon, "kernel_module"));
-	add(families, "recording_complete", "Whether all records are being stored.", NULL,
+	add(scrape, "recording_complete", "Whether all records are being stored.",
 	    !json_get_text(daemon, "store_error"));
-	for (size_t i = 0; i < json_array_size(ports); i++) {
-		const json_t *port = json_array_get(ports, i);
-
-		add_identities(families, port);
-		add_link(families, port, ports);
-		add_health(families, port);
-		add_readings(families, port);
+	JSON_EACH(port, ports) {
+		scrape.port = port;
+		add_identities(scrape);
+		add_link(scrape, ports);
+		add_health(scrape);
+		add_readings(scrape);
 	}
-	return families;
+	return scrape.families;
 }
 
 static void print_labels(json_t *labels, FILE *out)
@@ -283,21 +274,18 @@ static void print_labels(json_t *labels, FILE *out)
 		fputc('}', out);
 }
 
-void exposition_print(json_t *families, FILE *out)
+void prometheus_print(json_t *families, FILE *out)
 {
 	const char *name;
 	json_t *family;
 
 	json_object_foreach(families, name, family) {
-		const json_t *samples = json_object_get(family, "samples");
-
 		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, json_get_text(family, "help"),
 			name, json_get_text(family, "type"));
-		for (size_t i = 0; i < json_array_size(samples); i++) {
+		JSON_EACH(sample, json_object_get(family, "samples")) {
 			fputs(name, out);
-			print_labels(json_object_get(json_array_get(samples, i), "labels"), out);
-			fprintf(out, " %.15g\n",
-				json_get_number(json_array_get(samples, i), "value"));
+			print_labels(json_object_get(sample, "labels"), out);
+			fprintf(out, " %.15g\n", json_get_number(sample, "value"));
 		}
 	}
 }

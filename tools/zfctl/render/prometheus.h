@@ -6,6 +6,6 @@
 
 /* By name: objects with "type", "help" and "samples", each of which has "labels" and "value".
  * `status` is NULL if the daemon did not answer. */
-json_t *exposition_of(const json_t *status);
+json_t *prometheus_families(const json_t *status);
 /* In the text format 0.0.4. */
-void exposition_print(json_t *families, FILE *out);
+void prometheus_print(json_t *families, FILE *out);

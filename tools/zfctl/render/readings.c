@@ -2,10 +2,10 @@
 #include "readings.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/text.h"
 #include "model/summary.h"
+
+#define LANES_IN_A_ROW 8
 
 struct reading *reading_of(const json_t *object)
 {
@@ -16,7 +16,44 @@ struct reading *reading_of(const json_t *object)
 	return reading;
 }
 
-static double limit_of(const json_t *thresholds, enum metric metric, enum limit limit)
+double series_value(const json_t *element, const char *statistic, size_t step)
+{
+	const json_t *value = json_array_get(json_object_get(element, statistic), step);
+
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+int64_t series_count(const json_t *reply, const char *events, size_t step)
+{
+	return json_integer_value(json_array_get(json_object_get(reply, events), step));
+}
+
+double least_span(enum metric metric)
+{
+	return metric == METRIC_VOLTAGE || metric == METRIC_AUX_VOLTAGE ? 0.1 : 2;
+}
+
+unsigned row_length(unsigned lanes)
+{
+	return lanes > ASSUMED_LANES ? LANES_IN_A_ROW : ASSUMED_LANES;
+}
+
+struct short_text row_name(enum metric metric, unsigned first, unsigned lanes)
+{
+	struct short_text name = { "" };
+
+	if (lanes > row_length(lanes))
+		TEXT_APPEND(name.text, ", %ss %u-%u", metric_element_name(metric), first + 1,
+			    MIN(first + LANES_IN_A_ROW, lanes));
+	return name;
+}
+
+const json_t *thresholds_of(const json_t *object)
+{
+	return json_object_get(json_object_get(object, "module"), "thresholds");
+}
+
+double limit_of(const json_t *thresholds, enum metric metric, enum limit limit)
 {
 	return json_get_number(json_object_get(thresholds, metric_table[metric].name),
 			       limit_names[limit]);
@@ -54,42 +91,30 @@ struct safe_text describe_thresholds(const json_t *thresholds, enum metric metri
 	return out;
 }
 
-static struct short_text interface_name(const json_t *application, const char *side,
-					const char *code_key)
+static struct safe_text interface_name(const json_t *application, const char *side)
 {
-	struct short_text name = { "" };
+	int64_t code = json_get_integer(application, safe_format("%s_code", side).text, 0);
 
-	if (json_get_text(application, side))
-		TEXT_COPY(name.text, json_get_text(application, side));
-	else
-		TEXT_APPEND(name.text, "%s code %02" PRIX64 "h", side,
-			    json_get_integer(application, code_key, 0));
-	return name;
+	return text_at(application, side, safe_format("%s code %02" PRIX64 "h", side, code).text);
 }
 
 static void report_applications(const json_t *module)
 {
-	const json_t *applications = json_object_get(module, "applications"),
-		     *paths = json_object_get(module, "data_paths");
-
-	for (size_t i = 0; i < json_array_size(applications); i++) {
-		const json_t *application = json_array_get(applications, i);
-
-		report_field(i ? "" : "Applications", "%zu: %s to %s%s", i + 1,
-			     interface_name(application, "host", "host_code").text,
-			     interface_name(application, "media", "media_code").text,
+	JSON_EACH(application, json_object_get(module, "applications")) {
+		report_field(application_index ? "" : "Applications", "%zu: %s to %s%s",
+			     application_index + 1, interface_name(application, "host").text,
+			     interface_name(application, "media").text,
 			     json_get_flag(application, "active") ? " (active)" : "");
 	}
-	for (size_t i = 0; i < json_array_size(paths); i++) {
-		const json_t *path = json_array_get(paths, i);
-		lane_set lanes = json_to_lanes(json_object_get(path, "host_lanes"));
+	JSON_EACH(path, json_object_get(module, "data_paths")) {
+		lane_set lanes = lanes_at(path, "host_lanes");
 
 		if (lanes)
-			report_field(i ? "" : "Data paths",
-				     "%zu: %s, application %" PRId64 " on host lanes %d-%d", i + 1,
-				     text_at(path, "state", "unknown").text,
+			report_field(path_index ? "" : "Data paths",
+				     "%zu: %s, application %" PRId64 " on host lanes %d-%d",
+				     path_index + 1, text_at(path, "state", "unknown").text,
 				     json_get_integer(path, "application", 0),
-				     __builtin_ctzll(lanes) + 1,
+				     (int)lanes_next(lanes, 0) + 1,
 				     MAX_LANES - __builtin_clzll(lanes));
 	}
 }
@@ -127,29 +152,50 @@ void report_module(const json_t *module)
 	report_applications(module);
 }
 
-static void report_scalars(const struct reading *reading, const json_t *thresholds, bool from_optic)
+static bool is_by_lane(enum metric metric)
 {
-	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		struct safe_text values = { "" }, limits = describe_thresholds(thresholds, metric);
-		enum scope scope = metric_table[metric].scope;
-		enum colour worst = COLOUR_NONE;
+	return metric_table[metric].scope == SCOPE_MEDIA_LANE ||
+	       metric_table[metric].scope == SCOPE_HOST_LANE;
+}
 
-		if (!reading->length[metric] || metric_is_from_optic(metric) != from_optic ||
-		    scope == SCOPE_MEDIA_LANE || scope == SCOPE_HOST_LANE || scope == SCOPE_FEC_BIN)
-			continue;
-		for (unsigned i = 0; i < reading->length[metric]; i++) {
-			enum colour colour = colour_of_value(thresholds, metric,
-							     reading_get(reading, metric, i));
+static void report_row(const struct reading *reading, const json_t *thresholds, enum metric metric,
+		       unsigned first)
+{
+	struct safe_text values = { "" }, limits = describe_thresholds(thresholds, metric);
+	unsigned length = reading->length[metric];
+	struct short_text name = row_name(metric, first, length);
+	enum colour worst = COLOUR_NONE;
 
-			TEXT_APPEND(values.text, "%s%s%s", i ? "  " : "",
-				    metric_format_with_unit(metric, reading_get(reading, metric, i))
-					    .text,
-				    colour ? "!" : "");
-			worst = MAX(worst, colour);
-		}
+	if (name.text[0] && !first)
+		report_field(metric_table[metric].label, "%s", limits.text);
+	for (unsigned i = first; i < MIN(length, first + row_length(length)); i++) {
+		double value = reading_get(reading, metric, i);
+		enum colour colour = colour_of_value(thresholds, metric, value);
+
+		TEXT_APPEND(values.text, "%s%s%s", i > first ? "  " : "",
+			    metric_format_with_unit(metric, value).text, colour ? "!" : "");
+		worst = MAX(worst, colour);
+	}
+	if (name.text[0])
+		report_field(safe_format(" %s", name.text + 1).text, "%s%s%s", colour_on(worst),
+			     values.text, colour_off());
+	else
 		report_field(metric_table[metric].label, "%s%-*s%s%s%s%s", colour_on(worst),
 			     limits.text[0] ? 10 : 0, values.text, colour_off(),
 			     colour_on(COLOUR_DIM), limits.text, colour_off());
+}
+
+/* The metrics that are not in the table of lanes. */
+static void report_others(const struct reading *reading, const json_t *thresholds, bool from_optic)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		unsigned length = reading->length[metric];
+
+		if (metric_is_from_optic(metric) != from_optic || is_by_lane(metric) ||
+		    metric == METRIC_FEC_BINS)
+			continue;
+		for (unsigned first = 0; first < length; first += row_length(length))
+			report_row(reading, thresholds, metric, first);
 	}
 }
 
@@ -159,35 +205,31 @@ static void report_lanes(const struct reading *reading, const json_t *thresholds
 	unsigned lanes = 0;
 
 	for (int metric = 0; metric < METRIC_COUNT; metric++)
-		if (metric_table[metric].scope == SCOPE_MEDIA_LANE ||
-		    metric_table[metric].scope == SCOPE_HOST_LANE)
-			lanes = MAX(lanes, reading->length[metric]);
+		lanes = MAX(lanes, is_by_lane(metric) ? reading->length[metric] : 0U);
 
-	for (unsigned first = 0; first < lanes; first += 8) {
+	for (unsigned first = 0; first < lanes; first += LANES_IN_A_ROW) {
+		unsigned end = MIN(lanes, first + LANES_IN_A_ROW);
+
 		printf("\n%-*s", LABEL_WIDTH - 2, "Lane");
-		for (unsigned lane = first; lane < MIN(lanes, first + 8); lane++)
+		for (unsigned lane = first; lane < end; lane++)
 			printf("%*u", lane == first ? 6 : 7, lane + 1);
 		putchar('\n');
 
 		for (int metric = 0; metric < METRIC_COUNT; metric++) {
-			char label[64] = "";
-
-			if (reading->length[metric] <= first ||
-			    (metric_table[metric].scope != SCOPE_MEDIA_LANE &&
-			     metric_table[metric].scope != SCOPE_HOST_LANE))
+			if (reading->length[metric] <= first || !is_by_lane(metric))
 				continue;
-			TEXT_APPEND(label, "%s (%s)", metric_table[metric].label,
-				    metric_shown_unit(metric));
-			printf("%-*s", LABEL_WIDTH - 2, label);
-			for (unsigned lane = first; lane < MIN(reading->length[metric], first + 8);
+			printf("%-*s", LABEL_WIDTH - 2,
+			       safe_format("%s (%s)", metric_table[metric].label,
+					   metric_shown_unit(metric))
+				       .text);
+			for (unsigned lane = first; lane < MIN(reading->length[metric], end);
 			     lane++) {
-				enum colour colour = colour_of_value(
-					thresholds, metric, reading_get(reading, metric, lane));
+				double value = reading_get(reading, metric, lane);
+				enum colour colour = colour_of_value(thresholds, metric, value);
 
 				printf("%s%6s%s%s", colour_on(colour),
-				       metric_format(metric, reading_get(reading, metric, lane))
-					       .text,
-				       colour ? "!" : " ", colour_off());
+				       metric_format(metric, value).text, colour ? "!" : " ",
+				       colour_off());
 			}
 			putchar('\n');
 		}
@@ -195,13 +237,11 @@ static void report_lanes(const struct reading *reading, const json_t *thresholds
 	if (lanes)
 		putchar('\n');
 	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		struct safe_text limits = describe_thresholds(thresholds, metric), label = { "" };
+		struct safe_text limits = describe_thresholds(thresholds, metric);
 
-		TEXT_APPEND(label.text, "%s limits", metric_table[metric].label);
-		if (limits.text[0] && reading->length[metric] &&
-		    (metric_table[metric].scope == SCOPE_MEDIA_LANE ||
-		     metric_table[metric].scope == SCOPE_HOST_LANE))
-			report_field(label.text, "%s", limits.text);
+		if (limits.text[0] && reading->length[metric] && is_by_lane(metric))
+			report_field(safe_format("%s limits", metric_table[metric].label).text,
+				     "%s", limits.text);
 	}
 }
 
@@ -232,8 +272,7 @@ static void report_other_vdm(const json_t *slots)
 	for (int64_t type = 1; type < 256; type++) {
 		struct safe_text line = { "" };
 
-		for (size_t i = 0; i < json_array_size(slots); i++) {
-			const json_t *slot = json_array_get(slots, i);
+		JSON_EACH(slot, slots) {
 			const char *name = json_get_text(slot, "name");
 			double value = json_get_number(slot, name ? "value" : "raw");
 			struct summary flags = summary_of_texts(json_object_get(slot, "flags"));
@@ -274,17 +313,16 @@ static void report_flags(const struct reading *reading)
 
 void report_readings(const json_t *object)
 {
-	const json_t *module = json_object_get(object, "module"),
-		     *thresholds = json_object_get(module, "thresholds");
+	const json_t *thresholds = thresholds_of(object);
 	CLEANUP(free) struct reading *reading = reading_of(object);
 
 	report_flags(reading);
 	report_lanes(reading, thresholds);
-	report_scalars(reading, thresholds, true);
-	report_other_vdm(json_object_get(module, "vdm"));
+	report_others(reading, thresholds, true);
+	report_other_vdm(json_object_get(json_object_get(object, "module"), "vdm"));
 	if (reading_has_optic(reading) &&
 	    (reading->length[METRIC_FEC_BITS] || reading->length[METRIC_CRC_ERRORS]))
 		putchar('\n');
-	report_scalars(reading, thresholds, false);
+	report_others(reading, thresholds, false);
 	report_histogram(reading);
 }

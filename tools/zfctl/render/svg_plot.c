@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "svg_plot.h"
 
-#include <math.h>
-
-#include "base/text.h"
 #include "base/timestamp.h"
 #include "cli/drawing.h"
-#include "model/metric.h"
+#include "readings.h"
 
 #define WIDTH 460
 #define HEIGHT 210
@@ -41,12 +38,9 @@ static double on_axis(const struct chart *chart, double value)
 	return is_logarithmic(chart) ? log10(value) : metric_shown_value(chart->metric, value);
 }
 
-static double value_at(const struct chart *chart, size_t element, const char *part, size_t step)
+static double value_at(const struct chart *chart, size_t element, size_t step)
 {
-	const json_t *value = json_array_get(
-		json_object_get(json_array_get(chart->elements, element), part), step);
-
-	return json_is_number(value) ? on_axis(chart, json_number_value(value)) : NAN;
+	return on_axis(chart, series_value(json_array_get(chart->elements, element), "mean", step));
 }
 
 static double x_of(const struct chart *chart, double step)
@@ -63,13 +57,12 @@ static double y_of(const struct chart *chart, double value)
 /* Ends on round figures, and never so narrow that noise looks like an event. */
 static void choose_range(struct chart *chart)
 {
-	double narrowest = text_equal(metric_table[chart->metric].unit, "V") ? 0.1 : 2;
 	double low = INFINITY, high = -INFINITY;
 	bool bottomless = false;
 
 	for (size_t i = 0; i < json_array_size(chart->elements); i++)
 		for (size_t step = 0; step < chart->steps; step++) {
-			double value = value_at(chart, i, "mean", step);
+			double value = value_at(chart, i, step);
 
 			bottomless |= isinf(value);
 			if (fabs(value) < 1e12) {
@@ -80,7 +73,7 @@ static void choose_range(struct chart *chart)
 	if (low > high)
 		low = high = is_logarithmic(chart) ? -12 : -30;
 
-	double margin = fmax(narrowest - (high - low), (high - low) / 20) / 2;
+	double margin = fmax(least_span(chart->metric) - (high - low), (high - low) / 20) / 2;
 
 	high += margin;
 	low -= margin + (bottomless ? (high - low) / 4 : 0);
@@ -119,11 +112,10 @@ static void print_axes(const struct chart *chart)
 
 static void print_thresholds(const struct chart *chart)
 {
-	const json_t *limits = json_object_get(json_object_get(chart->plot, "thresholds"),
-					       metric_table[chart->metric].name);
+	const json_t *thresholds = json_object_get(chart->plot, "thresholds");
 
 	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
-		double value = on_axis(chart, json_get_number(limits, limit_names[limit]));
+		double value = on_axis(chart, limit_of(thresholds, chart->metric, limit));
 		bool alarm = limit < LIMIT_HIGH_WARNING;
 
 		if (!(value >= chart->low && value <= chart->high))
@@ -135,11 +127,6 @@ static void print_thresholds(const struct chart *chart)
 	}
 }
 
-static bool is_marked(const struct chart *chart, const char *key, size_t step)
-{
-	return json_integer_value(json_array_get(json_object_get(chart->plot, key), step)) > 0;
-}
-
 static void print_events(const struct chart *chart, const json_t *incident)
 {
 	int64_t began = json_get_time(incident, "since", -1);
@@ -147,11 +134,11 @@ static void print_events(const struct chart *chart, const json_t *incident)
 	for (size_t step = 0; step < chart->steps; step++) {
 		double x = x_of(chart, (double)step);
 
-		if (is_marked(chart, "gaps", step))
+		if (series_count(chart->plot, "gaps", step))
 			printf("<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" "
 			       "fill=\"#ddd\"/>\n",
 			       x, TOP, x_of(chart, 1) - LEFT, BOTTOM - TOP);
-		if (is_marked(chart, "downs", step))
+		if (series_count(chart->plot, "downs", step))
 			printf("<path d=\"M%.1f %dl-3 -7h6z\" fill=\"" RED "\"/>\n",
 			       x_of(chart, (double)step + 0.5), TOP);
 	}
@@ -163,18 +150,17 @@ static void print_events(const struct chart *chart, const json_t *incident)
 	}
 }
 
-static void print_element(const struct chart *chart, size_t element, bool stressed)
+static void print_curve(const struct chart *chart, size_t element, const char *colour,
+			bool stressed)
 {
-	const char *colour = palette[element % ARRAY_SIZE(palette)];
-	size_t count = json_array_size(chart->elements), last = SIZE_MAX;
+	size_t last = SIZE_MAX;
 	size_t longest = 3 + LONGEST_HOLE * chart->steps / (chart->until - chart->since);
-	char label[24] = "";
 
 	printf("<path fill=\"none\" stroke=\"%s\" stroke-width=\"%s\" stroke-linecap=\"round\" "
 	       "stroke-linejoin=\"round\" d=\"",
 	       colour, stressed ? "2.6" : "1.1");
 	for (size_t step = 0; step < chart->steps; step++) {
-		double value = value_at(chart, element, "mean", step);
+		double value = value_at(chart, element, step);
 
 		if (isnan(value))
 			continue;
@@ -183,22 +169,52 @@ static void print_element(const struct chart *chart, size_t element, bool stress
 		last = step;
 	}
 	puts("\"/>");
-	if (count < 2)
-		return;
-	TEXT_APPEND(label, "%s %zu", count > 8 && element ? "" : metric_element_name(chart->metric),
-		    element + 1);
-	draw_label(LEFT + 16 + (double)element * fmin(52, (RIGHT - LEFT - 8.0) / (double)count),
-		   HEIGHT - 8, count > 8 ? "end" : "middle", colour, label);
+}
+
+/* Each lane has its colour, and its name below the plot. */
+static void print_few_lanes(const struct chart *chart, unsigned count, lane_set blamed)
+{
+	const char *element = metric_element_name(chart->metric);
+
+	for (unsigned lane = 0; lane < count; lane++) {
+		const char *colour = palette[lane % ARRAY_SIZE(palette)];
+
+		print_curve(chart, lane, colour, lanes_have(blamed, lane));
+		if (count > 1)
+			draw_label(LEFT + 16 + lane * fmin(52, (RIGHT - LEFT - 8.0) / count),
+				   HEIGHT - 8, count > 8 ? "end" : "middle", colour,
+				   safe_format("%s %u", count > 8 && lane ? "" : element, lane + 1)
+					   .text);
+	}
+}
+
+/* So many colours could not be told apart, so only the blamed lanes stand out, drawn on top. */
+static void print_many_lanes(const struct chart *chart, unsigned count, lane_set blamed)
+{
+	lane_set others = lanes_first(count) & ~blamed;
+
+	LANES_EACH(lane, others)
+		print_curve(chart, lane, palette[0], false);
+	LANES_EACH(lane, blamed)
+		print_curve(chart, lane, palette[5], true);
+	draw_label(LEFT, HEIGHT - 8, "start", palette[5],
+		   safe_format("%.48s", text_lanes(blamed).text).text);
+	if (others)
+		draw_label(RIGHT, HEIGHT - 8, "end", palette[0],
+			   safe_format("%u %s%ss", lanes_count(others), blamed ? "other " : "",
+				       metric_element_name(chart->metric))
+				   .text);
 }
 
 static void print_chart(struct chart *chart, const json_t *incident)
 {
 	const struct metric_info *info = &metric_table[chart->metric];
-	bool host = text_equal(json_get_text(incident, "lane_kind"), "host");
+	bool host = code_at(incident, "lane_kind", lane_kind) == LANES_HOST;
 	lane_set blamed = info->scope == (host ? SCOPE_HOST_LANE : SCOPE_MEDIA_LANE)
-				  ? json_to_lanes(json_object_get(incident, "lanes"))
+				  ? lanes_at(incident, "lanes")
 				  : 0;
 	const char *unit = metric_shown_unit(chart->metric);
+	unsigned count = MIN(json_array_size(chart->elements), MAX_LANES);
 
 	choose_range(chart);
 	printf("<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n", WIDTH, HEIGHT,
@@ -208,21 +224,18 @@ static void print_chart(struct chart *chart, const json_t *incident)
 	print_events(chart, incident);
 	print_axes(chart);
 	print_thresholds(chart);
-	for (size_t i = 0; i < MIN(json_array_size(chart->elements), MAX_LANES); i++)
-		print_element(chart, i, blamed >> i & 1);
+	(count > ASSUMED_LANES ? print_many_lanes : print_few_lanes)(chart, count, blamed);
 	puts("</svg>");
 }
 
 void svg_print_plots(const json_t *plot, const json_t *incident)
 {
-	json_t *series = json_object_get(plot, "series");
-
 	puts("<div>");
-	for (size_t i = 0; i < json_array_size(json_object_get(plot, "metrics")); i++) {
-		const char *name =
-			json_string_value(json_array_get(json_object_get(plot, "metrics"), i));
+	JSON_EACH(metric, json_object_get(plot, "metrics")) {
+		const char *name = json_string_value(metric);
 		struct chart chart = { .plot = plot,
-				       .elements = json_object_get(series, name),
+				       .elements = json_object_get(json_object_get(plot, "series"),
+								   name),
 				       .metric = metric_by_name(name),
 				       .since = json_get_time(plot, "since", 0),
 				       .until = json_get_time(plot, "until", 0),

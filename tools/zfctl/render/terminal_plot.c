@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "terminal_plot.h"
 
-#include <math.h>
-
-#include "base/text.h"
 #include "base/timestamp.h"
-#include "zfctl/render/readings.h"
+#include "readings.h"
 
 #define LEFT_MARGIN 17
 #define RIGHT_MARGIN 18
@@ -38,13 +35,6 @@ static struct short_text figure(const struct plot *plot, double value)
 	return text;
 }
 
-static double value_at(const json_t *element, const char *key, size_t step)
-{
-	const json_t *value = json_array_get(json_object_get(element, key), step);
-
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 /* A step shows its value that is furthest from the usual, so that a short burst is not averaged
  * away. A counter shows how much it grew. */
 static void load_lane(struct plot *plot, const json_t *element, double *values)
@@ -52,12 +42,13 @@ static void load_lane(struct plot *plot, const json_t *element, double *values)
 	double total = 0, count = 0, before = NAN;
 
 	for (size_t step = 0; step < plot->steps; step++)
-		if (!isnan(value_at(element, "mean", step))) {
-			total += value_at(element, "mean", step);
+		if (!isnan(series_value(element, "mean", step))) {
+			total += series_value(element, "mean", step);
 			count++;
 		}
 	for (size_t step = 0; step < plot->steps; step++) {
-		double min = value_at(element, "min", step), max = value_at(element, "max", step);
+		double min = series_value(element, "min", step),
+		       max = series_value(element, "max", step);
 
 		if (metric_is_counter(plot->metric)) {
 			values[step] = max >= before ? max - before : max - min;
@@ -71,6 +62,11 @@ static void load_lane(struct plot *plot, const json_t *element, double *values)
 	}
 }
 
+static bool is_power(const struct plot *plot)
+{
+	return plot->metric == METRIC_RX_POWER || plot->metric == METRIC_TX_POWER;
+}
+
 /* Darkness is at -40 dBm, the least that a module can report. Ratios are on a log scale. */
 static double position_of(const struct plot *plot, double value)
 {
@@ -78,15 +74,14 @@ static double position_of(const struct plot *plot, double value)
 		return NAN;
 	if (metric_table[plot->metric].steps == RATIO)
 		return log10(fmax(value, 1e-15));
-	return text_equal(metric_shown_unit(plot->metric), "dBm") ? fmax(mw_to_dbm(value), -40)
-								  : value;
+	return is_power(plot) ? fmax(mw_to_dbm(value), -40) : value;
 }
 
 static double value_of_position(const struct plot *plot, double position)
 {
 	if (metric_table[plot->metric].steps == RATIO)
 		return pow(10, position);
-	return text_equal(metric_shown_unit(plot->metric), "dBm") ? dbm_to_mw(position) : position;
+	return is_power(plot) ? dbm_to_mw(position) : position;
 }
 
 static bool is_dark(const struct plot *plot, double value)
@@ -98,10 +93,6 @@ static bool is_dark(const struct plot *plot, double value)
  * since it would flatten everything else. */
 static void choose_scale(struct plot *plot)
 {
-	double least_span = text_equal(metric_table[plot->metric].unit, "V") ? 0.1
-			    : metric_is_counter(plot->metric)		     ? 1
-									     : 2;
-
 	plot->low = metric_is_counter(plot->metric) ? 0 : NAN;
 	plot->high = NAN;
 	for (size_t lane = 0; lane < plot->lanes; lane++)
@@ -115,7 +106,8 @@ static void choose_scale(struct plot *plot)
 	if (isnan(plot->high))
 		plot->low = plot->high = position_of(plot, 0);
 
-	double lacking = fmax(least_span - (plot->high - plot->low), 0);
+	double least = metric_is_counter(plot->metric) ? 1 : least_span(plot->metric);
+	double lacking = fmax(least - (plot->high - plot->low), 0);
 
 	plot->low -= metric_is_counter(plot->metric) ? 0 : lacking / 2;
 	plot->high += metric_is_counter(plot->metric) ? lacking : lacking / 2;
@@ -132,10 +124,7 @@ static int level_of(const struct plot *plot, double value)
 static bool row_has_threshold(const struct plot *plot, int row)
 {
 	for (int limit = 0; limit < LIMIT_COUNT; limit++) {
-		int level = level_of(
-			plot, json_get_number(json_object_get(plot->thresholds,
-							      metric_table[plot->metric].name),
-					      limit_names[limit]));
+		int level = level_of(plot, limit_of(plot->thresholds, plot->metric, limit));
 
 		if (level && (level - 1) / 8 == row)
 			return true;
@@ -209,7 +198,7 @@ static void print_metric(struct plot *plot, const json_t *elements)
 		       figure(plot, value_of_position(plot, plot->high)).text);
 	putchar('\n');
 	if (limits.text[0])
-		printf("%s! marks %s%s\n", colour_on(COLOUR_DIM), limits.text, colour_off());
+		print_coloured(COLOUR_DIM, "! marks %s", limits.text);
 	for (size_t lane = 0; lane < plot->lanes; lane++)
 		print_lane(plot, lane);
 }
@@ -220,12 +209,9 @@ static void print_link_events(const json_t *reply, size_t steps)
 
 	printf("%-*s|", LEFT_MARGIN - 1, "Link");
 	for (size_t step = 0; step < steps; step++) {
-		json_int_t down =
-			json_integer_value(json_array_get(json_object_get(reply, "downs"), step));
-		json_int_t gap =
-			json_integer_value(json_array_get(json_object_get(reply, "gaps"), step));
-		json_int_t closed =
-			json_integer_value(json_array_get(json_object_get(reply, "planned"), step));
+		json_int_t down = series_count(reply, "downs", step),
+			   gap = series_count(reply, "gaps", step),
+			   closed = series_count(reply, "planned", step);
 
 		if (down)
 			printf("%sv%s", colour_on(COLOUR_RED), colour_off());

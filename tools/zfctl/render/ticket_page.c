@@ -2,23 +2,20 @@
 #include "ticket_page.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/text.h"
 #include "model/summary.h"
 #include "optics/dump.h"
-#include "zfctl/render/readings.h"
-#include "zfctl/render/svg_plot.h"
-#include "zfctl/render/verdict.h"
+#include "readings.h"
+#include "svg_plot.h"
+#include "verdict.h"
 
 static void print_verdict(const struct document *document, const json_t *incident)
 {
 	const json_t *causes = json_object_get(incident, "causes");
 	json_t *rows = must(json_array());
-	struct safe_text when = { "" };
+	struct safe_text when = safe_format("%s, %s", time_at(incident, "since", "%F %T %Z").text,
+					    incident_extent(incident).text);
 
-	TEXT_APPEND(when.text, "%s, %s", time_at(incident, "since", "%F %T %Z").text,
-		    incident_extent(incident).text);
 	fields_add(rows, "Verdict", verdict_words(incident).text);
 	fields_add(rows, "Confidence", json_get_text(incident, "confidence"));
 	if (json_array_size(causes) > 1)
@@ -67,49 +64,56 @@ static void print_identities(const struct document *document, const json_t *tick
 	document_fields(document, rows);
 }
 
-static struct safe_text values_of(const json_t *object, enum metric metric,
-				  const json_t *thresholds)
-{
-	CLEANUP(free) struct reading *reading = reading_of(object);
-	struct safe_text values = { "" };
+/* In the order of the table. The last is not of our optic, whose limits do not apply to it. */
+static const struct ticket_moment {
+	const char *key, *words;
+} moments[] = {
+	{ "first_seen", "when new here" },
+	{ "baseline", "healthy baseline" },
+	{ "before", "before" },
+	{ "during", "at the incident" },
+	{ "latest", "latest" },
+	{ "far", "far end" },
+};
+#define MOMENTS ARRAY_SIZE(moments)
 
-	for (unsigned i = 0; i < reading->length[metric]; i++)
-		TEXT_APPEND(values.text, "%s%s%s", i ? ", " : "",
-			    metric_format(metric, reading_get(reading, metric, i)).text,
-			    colour_of_value(thresholds, metric, reading_get(reading, metric, i))
-				    ? "!"
-				    : "");
-	return values;
-}
-
-/* For each metric, a row for each moment, so that a lane's figures stand above each other. */
-static void add_metric_rows(json_t *rows, const json_t *ticket, enum metric metric)
+/* A row for each moment, so that a lane's figures stand above each other. */
+static void add_metric_rows(json_t *rows, struct reading *const *readings, const json_t *thresholds,
+			    enum metric metric)
 {
-	static const char *const moments[][2] = { { "first_seen", "when new here" },
-						  { "baseline", "healthy baseline" },
-						  { "before", "before" },
-						  { "during", "at the incident" },
-						  { "latest", "latest" },
-						  { "far", "far end" } };
-	const json_t *thresholds = json_object_get(json_object_get(ticket, "module"), "thresholds");
+	struct safe_text limits = describe_thresholds(thresholds, metric);
 	const char *unit = metric_shown_unit(metric);
-	char label[64] = "";
+	unsigned lanes = 0;
 
-	TEXT_APPEND(label, "%s%s%s", metric_table[metric].label, *unit ? ", " : "", unit);
-	for (size_t i = 0; i < ARRAY_SIZE(moments); i++) {
-		struct safe_text values = values_of(
-			json_object_get(json_object_get(ticket, "readings"), moments[i][0]), metric,
-			text_equal(moments[i][0], "far") ? NULL : thresholds);
+	for (size_t when = 0; when < MOMENTS; when++)
+		lanes = MAX(lanes, readings[when]->length[metric]);
+	for (unsigned first = 0; first < lanes; first += row_length(lanes)) {
+		struct safe_text label =
+			safe_format("%s%s%s%s", metric_table[metric].label, *unit ? ", " : "", unit,
+				    row_name(metric, first, lanes).text);
 
-		if (!values.text[0])
-			continue;
-		json_array_append_new(rows, json_pack("[sss]", label, moments[i][1], values.text));
-		label[0] = '\0';
+		for (size_t when = 0; when < MOMENTS; when++) {
+			unsigned end =
+				MIN(readings[when]->length[metric], first + row_length(lanes));
+			struct safe_text values = { "" };
+
+			for (unsigned i = first; i < end; i++) {
+				double value = reading_get(readings[when], metric, i);
+				bool past = when + 1 < MOMENTS &&
+					    colour_of_value(thresholds, metric, value);
+
+				TEXT_APPEND(values.text, "%s%s%s", i > first ? ", " : "",
+					    metric_format(metric, value).text, past ? "!" : "");
+			}
+			if (!values.text[0])
+				continue;
+			json_array_append_new(rows, json_pack("[sss]", label.text,
+							      moments[when].words, values.text));
+			label.text[0] = '\0';
+		}
 	}
-	if (!label[0] && *describe_thresholds(thresholds, metric).text)
-		json_array_append_new(rows,
-				      json_pack("[sss]", "", "limits",
-						describe_thresholds(thresholds, metric).text));
+	if (lanes && limits.text[0])
+		json_array_append_new(rows, json_pack("[sss]", "", "limits", limits.text));
 }
 
 static void print_readings(const struct document *document, const json_t *ticket)
@@ -122,9 +126,14 @@ static void print_readings(const struct document *document, const json_t *ticket
 		     *far = json_object_get(readings, "far");
 	CLEANUP(json_decref) json_t *rows = json_pack("[[sss]]", "Reading", "When", "Lane by lane");
 	struct safe_text times = { "" };
+	struct reading *decoded[MOMENTS];
 
+	for (size_t when = 0; when < MOMENTS; when++)
+		decoded[when] = reading_of(json_object_get(readings, moments[when].key));
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++)
-		add_metric_rows(rows, ticket, shown[i]);
+		add_metric_rows(rows, decoded, thresholds_of(ticket), shown[i]);
+	for (size_t when = 0; when < MOMENTS; when++)
+		free(decoded[when]);
 	document_heading(document, "Readings");
 	if (json_array_size(rows) == 1) {
 		document_paragraph(document, "None is recorded.");
@@ -145,11 +154,7 @@ static void print_readings(const struct document *document, const json_t *ticket
 
 static void print_plots(const struct document *document, const json_t *ticket)
 {
-	const json_t *plots = json_object_get(ticket, "plots");
-
-	for (size_t i = 0; document->html && i < json_array_size(plots); i++) {
-		const json_t *plot = json_array_get(plots, i);
-
+	JSON_EACH(plot, json_object_get(ticket, "plots")) {
 		if (!json_object_size(json_object_get(plot, "series")))
 			continue;
 		document_heading(document, text_equal(json_get_text(plot, "name"), "incident")
@@ -175,11 +180,11 @@ static void print_timeline(const struct document *document, const json_t *ticket
 
 	json_t *rows = json_pack("[[sss]]", "Time", "Event", "Details");
 
-	for (size_t i = 0; i < json_array_size(events); i++) {
+	JSON_EACH(event, events) {
 		CLEANUP(record_free) struct record *record = NULL;
 		struct error ignored;
 
-		if (record_from_json(json_array_get(events, i), &record, &ignored) < 0)
+		if (record_from_json(event, &record, &ignored) < 0)
 			continue;
 		json_array_append_new(
 			rows, json_pack("[ooo]",
@@ -196,10 +201,7 @@ static void print_timeline(const struct document *document, const json_t *ticket
 
 static void print_life(const struct document *document, const json_t *ticket)
 {
-	const json_t *optic = json_object_get(ticket, "optic"),
-		     *incidents = json_object_get(ticket, "incidents");
-	const json_t *firmware = json_object_get(optic, "firmware_history"),
-		     *checks = json_object_get(optic, "verifications");
+	const json_t *optic = json_object_get(ticket, "optic");
 	CLEANUP(json_decref) json_t *past = must(json_array());
 
 	if (!optic)
@@ -210,24 +212,18 @@ static void print_life(const struct document *document, const json_t *ticket)
 		"First seen %s. Hours up: %.1f. Flaps: %" PRId64 ". Incidents: %" PRId64 ".",
 		time_at(optic, "first_seen", "%F %R").text, json_get_number(optic, "hours_up"),
 		json_get_integer(optic, "flaps", 0), json_get_integer(optic, "incidents", 0));
-	for (size_t i = 0; i < json_array_size(firmware); i++)
-		json_add_text(past, "%s: firmware %s",
-			      time_at(json_array_get(firmware, i), "since", "%F %R").text,
-			      text_at(json_array_get(firmware, i), "version", "?").text);
-	for (size_t i = 0; i < json_array_size(checks); i++)
-		json_add_text(past, "%s: verified in %s: %s",
-			      time_at(json_array_get(checks, i), "until", "%F %R").text,
-			      text_at(json_array_get(checks, i), "port", "?").text,
-			      text_at(json_array_get(checks, i), "result", "?").text);
+	JSON_EACH(firmware, json_object_get(optic, "firmware_history"))
+		json_add_text(past, "%s: firmware %s", time_at(firmware, "since", "%F %R").text,
+			      text_at(firmware, "version", "?").text);
+	JSON_EACH(check, json_object_get(optic, "verifications"))
+		json_add_text(past, "%s: verified in %s: %s", time_at(check, "until", "%F %R").text,
+			      text_at(check, "port", "?").text, text_at(check, "result", "?").text);
 	document_list(document, "Firmware and verifications:", past);
 	json_array_clear(past);
-	for (size_t i = 0; i < json_array_size(incidents); i++) {
-		const json_t *incident = json_array_get(incidents, i);
-
+	JSON_EACH(incident, json_object_get(ticket, "incidents"))
 		json_add_text(past, "%s, %s: %s (%s)", time_at(incident, "since", "%F %R").text,
 			      text_at(incident, "port", "?").text, verdict_words(incident).text,
 			      incident_extent(incident).text);
-	}
 	document_list(document, "Latest incidents:", past);
 }
 
@@ -277,7 +273,8 @@ void ticket_print(const struct document *document, const json_t *ticket)
 	if (incident)
 		print_verdict(document, incident);
 	print_identities(document, ticket);
-	print_plots(document, ticket);
+	if (document->html)
+		print_plots(document, ticket);
 	print_readings(document, ticket);
 	print_timeline(document, ticket);
 	print_life(document, ticket);

@@ -2,24 +2,18 @@
 #include "verdict.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/text.h"
-#include "model/summary.h"
-#include "zfctl/render/readings.h"
+#include "readings.h"
 
 struct safe_text trouble_words(const json_t *port)
 {
 	const json_t *verdict = json_object_get(port, "verdict");
-	size_t sides = json_array_size(json_object_get(verdict, "candidates"));
-	struct safe_text words;
+	const json_t *reason = json_array_get(json_object_get(port, "reasons"), 0);
 
 	/* One that rules hardly anything out says less than the reason does. */
-	if (verdict && sides <= 2)
+	if (verdict && json_array_size(json_object_get(verdict, "candidates")) <= 2)
 		return verdict_words(verdict);
-	TEXT_COPY(words.text,
-		  json_string_value(json_array_get(json_object_get(port, "reasons"), 0)));
-	return words;
+	return safe_format("%s", json_string_value(reason) ?: "");
 }
 
 struct safe_text outage_words(const json_t *outage)
@@ -46,11 +40,9 @@ struct safe_text capacity_words(const json_t *object)
 {
 	double left = json_get_number(object, "capacity_mbps"),
 	       full = json_get_number(object, "full_mbps");
-	struct safe_text words = { "" };
 
-	if (left < full)
-		TEXT_APPEND(words.text, "%g of %gG", left / 1000, full / 1000);
-	return words;
+	return left < full ? safe_format("%g of %gG", left / 1000, full / 1000)
+			   : (struct safe_text){ "" };
 }
 
 void report_incident(const json_t *incident)
@@ -79,10 +71,11 @@ void report_incident(const json_t *incident)
 void report_health(const json_t *port)
 {
 	const json_t *maintenance = json_object_get(port, "maintenance");
-	const char *state = json_get_text(port, "state");
+	enum health state = code_at(port, "state", health);
 
-	report_field("Health", "%s%s%s%s", colour_on(colour_of_state(state)), light_of(state).text,
-		     colour_off(), json_get_flag(port, "unused") ? " (not in use)" : "");
+	report_field("Health", "%s%s%s%s", colour_on(colour_of_health(state)),
+		     health_light(state).text, colour_off(),
+		     json_get_flag(port, "unused") ? " (not in use)" : "");
 	report_list("", json_object_get(port, "reasons"));
 	report_text("Capacity", capacity_words(port).text);
 	report_text("Outage", outage_words(json_object_get(port, "outage")).text);
@@ -94,28 +87,4 @@ void report_health(const json_t *port)
 		report_field("Maintenance", "until %s: %s",
 			     time_at(maintenance, "until", "%F %T").text,
 			     text_at(maintenance, "reason", "").text);
-}
-
-int incident_find(struct client *client, const char *name, json_t **ret, bool *ret_is_port)
-{
-	struct error *error = &client->invocation->error;
-	CLEANUP(json_decref) json_t *reply = NULL;
-	json_t *parameters = parameters_with("port", name);
-
-	json_put_integer(parameters, "last", 1);
-
-	int r = client_call(client, "Incidents", parameters, &reply);
-
-	*ret_is_port = r == 0;
-	if (r == -ENOENT)
-		r = client_call(client, "Incident", parameters_with("id", name), &reply);
-	if (r == -ENOENT)
-		return error_set(
-			error, r,
-			"\"%s\" is neither a port nor an incident; see \"zfctl status\" and "
-			"\"zfctl incidents\"",
-			name);
-	*ret = json_incref(json_object_get(reply, "incident")
-				   ?: json_array_get(json_object_get(reply, "incidents"), 0));
-	return r;
 }

@@ -2,7 +2,6 @@
 /* Incidents, verdicts and their consequences, in the words that all commands share. */
 #pragma once
 
-#include "cli/client.h"
 #include "cli/words.h"
 
 /* What is wrong with a port of Status: its verdict if there is one, or else its first reason. */
@@ -15,7 +14,3 @@ struct safe_text capacity_words(const json_t *object);
 void report_incident(const json_t *incident);
 /* Of a port in Status or Show: health and its reasons, capacity, outage, hold and maintenance. */
 void report_health(const json_t *port);
-
-/* The incident whose id begins so, or else the latest of the port of that name. NULL, with 0
- * returned, for a port that has had none. */
-int incident_find(struct client *client, const char *name, json_t **ret, bool *ret_is_port);

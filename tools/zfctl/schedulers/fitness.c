@@ -1,23 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "fitness.h"
 
-#include "base/text.h"
 #include "zfctl/render/verdict.h"
 
 #define TIMEOUT_MS 700
 #define NAMES_SHOWN 2
 
 /* The ports in use that are in this state, and what is wrong with the first. */
-static size_t describe(const json_t *ports, const char *state, struct safe_text *why)
+static size_t describe(const json_t *ports, enum health state, struct safe_text *why)
 {
 	const json_t *first = NULL;
 	size_t count = 0;
 
-	for (size_t i = 0; i < json_array_size(ports); i++) {
-		const json_t *port = json_array_get(ports, i);
-
-		if (json_get_flag(port, "unused") ||
-		    !text_equal(json_get_text(port, "state") ?: "unknown", state))
+	JSON_EACH(port, ports) {
+		if (json_get_flag(port, "unused") || code_at(port, "state", health) != state)
 			continue;
 		first = first ?: port;
 		if (count++ < NAMES_SHOWN)
@@ -27,7 +23,8 @@ static size_t describe(const json_t *ports, const char *state, struct safe_text 
 	if (count > NAMES_SHOWN)
 		TEXT_APPEND(why->text, " +%zu", count - NAMES_SHOWN);
 	if (count)
-		TEXT_APPEND(why->text, " %s: %s", state, trouble_words(first).text);
+		TEXT_APPEND(why->text, " %s: %s", code_name(&health_codes, state),
+			    trouble_words(first).text);
 	return count;
 }
 
@@ -36,14 +33,14 @@ static struct fitness judge(const json_t *ports)
 	struct fitness fitness = { .fit = FIT };
 	struct safe_text ignored = { "" };
 
-	if (describe(ports, "critical", &fitness.why))
+	if (describe(ports, HEALTH_CRITICAL, &fitness.why))
 		fitness.fit = UNFIT;
-	else if (describe(ports, "unknown", &fitness.why))
+	else if (describe(ports, HEALTH_UNKNOWN, &fitness.why))
 		fitness.fit = FIT_UNKNOWN;
-	if (fitness.fit != FIT || describe(ports, "warning", &fitness.why))
+	if (fitness.fit != FIT || describe(ports, HEALTH_WARNING, &fitness.why))
 		return fitness;
 
-	size_t good = describe(ports, "ok", &ignored);
+	size_t good = describe(ports, HEALTH_OK, &ignored);
 
 	if (!good)
 		return (struct fitness){ FIT_UNKNOWN, { "no port is in use" } };
@@ -54,12 +51,10 @@ static struct fitness judge(const json_t *ports)
 struct fitness fitness_ask(struct invocation *invocation)
 {
 	struct fitness fitness = { .fit = FIT_UNKNOWN };
-	CLEANUP(json_decref) json_t *status = NULL;
-	CLIENT(client, invocation);
-
-	client.timeout_ms = TIMEOUT_MS;
-
-	int r = client_call(&client, "Status", NULL, &status);
+	CLEANUP(client)
+	struct client client = { .invocation = invocation, .timeout_ms = TIMEOUT_MS };
+	const json_t *status = client_ask(&client, "Status", NULL);
+	int r = client.result;
 
 	if (r == 0)
 		return judge(json_object_get(status, "ports"));

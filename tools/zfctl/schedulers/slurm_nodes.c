@@ -5,7 +5,7 @@
 #include "cli/slurm.h"
 
 /* A node has a line for each of its partitions. Other lines are warnings, or part of a reason. */
-static void parse_node(char *line, json_t *nodes)
+static void parse_node(char *line, struct map *nodes)
 {
 	const char *mark = strsep(&line, "|"), *name = strsep(&line, "|");
 	const char *state = strsep(&line, "|"), *since = strsep(&line, "|");
@@ -13,15 +13,23 @@ static void parse_node(char *line, json_t *nodes)
 	if (!line || !text_equal(mark, "node"))
 		return;
 
-	json_t *node = must(json_object());
+	struct slurm_node *node = must_calloc(1, sizeof(*node) + strlen(line) + 1);
+	struct map_entry *entry = map_obtain(nodes, name);
 
-	json_put_flag(node, "drained", strcasestr(state, "drain"));
-	json_put_integer(node, "since", strtoll(since, NULL, 10));
-	json_put_text(node, "reason", text_equal(line, "none") ? NULL : line);
-	json_put(nodes, name, node);
+	node->drained = strcasestr(state, "drain");
+	node->since = strtoll(since, NULL, 10);
+	if (!text_equal(line, "none"))
+		memcpy(node->reason, line, strlen(line) + 1);
+	free(entry->value);
+	entry->value = node;
 }
 
-int slurm_nodes_read(const char *node, json_t **ret, struct error *error)
+void slurm_nodes_cleanup(struct map *nodes)
+{
+	map_clear(nodes, free);
+}
+
+int slurm_nodes_read(const char *node, struct map *nodes, struct error *error)
 {
 	CLEANUP(free) char *output = NULL;
 	int r = slurm_run((const char *const[]){ "sinfo", "--all", "--noheader", "--Node",
@@ -29,12 +37,9 @@ int slurm_nodes_read(const char *node, json_t **ret, struct error *error)
 						 node ? "--nodes" : NULL, node, NULL },
 			  &output, error);
 
-	if (r < 0)
-		return r;
-	*ret = must(json_object());
-	for (char *rest = output; rest;)
-		parse_node(strsep(&rest, "\n"), *ret);
-	return 0;
+	for (char *rest = output; r == 0 && rest;)
+		parse_node(strsep(&rest, "\n"), nodes);
+	return r;
 }
 
 static int update(const char *node, const char *state, const char *reason, struct error *error)

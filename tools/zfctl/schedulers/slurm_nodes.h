@@ -2,12 +2,20 @@
 /* Slurm's nodes, through sinfo and scontrol: its library changes with every release. */
 #pragma once
 
-#include "base/error.h"
-#include "base/json.h"
+#include <stdbool.h>
 
-/* By name: objects with "drained" (a flag), "since" (of the reason, in seconds) and "reason" if
- * there is one. Of one node, or of all for NULL. */
-int slurm_nodes_read(const char *node, json_t **ret, struct error *error);
+#include "base/error.h"
+#include "base/map.h"
+
+struct slurm_node {
+	bool drained;
+	int64_t since; /* of the reason, in seconds since 1970 */
+	char reason[]; /* empty if there is none */
+};
+
+/* Adds one node, or all for NULL, by name. */
+int slurm_nodes_read(const char *node, struct map *nodes, struct error *error);
+void slurm_nodes_cleanup(struct map *nodes);
 
 int slurm_node_drain(const char *node, const char *reason, struct error *error);
 /* Unlike a resume, it leaves a node that is also down as it is. */
