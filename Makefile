@@ -10,7 +10,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wno-format-truncation $(if $(CI),-Werror)
-SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+# A report needs only line numbers, and -g1 compiles a quarter faster than -g.
+SANITIZERS := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
 	$(shell pkg-config --cflags libnl-route-3.0 smartcols libpq)
 LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson yajl inih libmnl \
@@ -20,11 +21,13 @@ say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 JOBS := $(shell nproc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+objects_under = $(call objects,$(1)/*.c $(1)/*/*.c $(1)/*/*/*.c)
 PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zfctl zfsim zffleet)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all lab-programs test-programs module install demo lab test test-slow test-all \
-	unit lint format clean
+	unit lint format clean sanitized-tests run-unit-tests run-command-tests quick-verdicts \
+	database-tests
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -38,8 +41,8 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/obj/lib/varlink/varlink.o: lib/varlink/io.zeroflap.Host.varlink
 
 # Archives, so that a program takes only what it uses.
-$(BUILD)/lib.a: $(call objects,lib/*/*.c lib/*/*/*.c)
-$(BUILD)/daemon.a: $(filter-out %/main.o,$(call objects,daemon/*.c daemon/*/*.c))
+$(BUILD)/lib.a: $(call objects_under,lib)
+$(BUILD)/daemon.a: $(filter-out %/main.o,$(call objects_under,daemon))
 $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -52,7 +55,7 @@ endef
 
 $(BUILD)/zeroflapd: $(call objects,daemon/main.c) $(BUILD)/daemon.a $(BUILD)/lib.a
 	$(link)
-$(BUILD)/zfctl: $(call objects,tools/zfctl/*.c tools/zfctl/*/*.c) $(BUILD)/lib.a
+$(BUILD)/zfctl: $(call objects_under,tools/zfctl) $(BUILD)/lib.a
 	$(link)
 $(BUILD)/zfsim: $(call objects,tools/zfsim/*.c) $(BUILD)/lib.a
 	$(link)
@@ -70,7 +73,7 @@ $(BUILD)/contrib/%: $(BUILD)/obj/contrib/%.o
 
 lab-programs: $(PROGRAMS) $(BUILD)/tests/lab/agent $(BUILD)/tests/lab/genl \
 	$(patsubst %.c,$(BUILD)/%,$(wildcard contrib/*/*.c))
-test-programs: $(PROGRAMS) $(UNIT_TESTS)
+test-programs: $(PROGRAMS) $(UNIT_TESTS) $(BUILD)/tests/cli/schemas
 
 module:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -87,35 +90,47 @@ demo lab:
 	@scripts/build-modules.sh $(KERNEL)
 	@/usr/bin/python3 -B tests/lab/$@.py $(KERNEL)
 
+# The parts of the tests. They are targets so that make can run them side by side.
+SANITIZED := BUILD=build/sanitized CFLAGS='$(SANITIZERS)'
+SIDE_BY_SIDE = -s -j$(JOBS) --output-sync=target
+
+%.run: %
+	@$<
+run-unit-tests: $(UNIT_TESTS:=.run)
+run-command-tests: $(PROGRAMS) $(BUILD)/tests/cli/schemas
+	@$(PYTEST) -n $(JOBS) --maxprocesses 8 tests/cli tests/fleet -m 'not database'
+sanitized-tests:
+	@$(MAKE) $(SANITIZED) run-command-tests run-unit-tests
+database-tests:
+	@$(MAKE) $(SANITIZED) all
+	@$(PYTEST) tests/fleet -m database
+quick-verdicts: $(BUILD)/tests/bench/verdicts
+	@$< --quick
+modules-for-%:
+	@scripts/build-modules.sh $*
+
 unit:
 	@scripts/packages.sh build test
-	@$(MAKE) -s -j$(JOBS) BUILD=build/sanitized CFLAGS='$(SANITIZERS)' test-programs
-	@set -e; for suite in $(UNIT_TESTS:$(BUILD)/%=build/sanitized/%); do $$suite; done
+	@$(MAKE) $(SIDE_BY_SIDE) $(SANITIZED) run-unit-tests
 
-# $(1): the kernels to build for; $(2): arguments for run-tests.sh
-define run_lab
-@scripts/packages.sh lab
-@$(MAKE) -s -j$(JOBS) lab-programs
-@set -e; for kernel in $(1); do scripts/build-modules.sh $$kernel; done
-@scripts/run-tests.sh $(2)
-endef
-
-test: unit
-	@$(PYTEST) tests/cli tests/fleet -m 'not database'
-	@$(MAKE) -s -j$(JOBS) $(BUILD)/tests/bench/verdicts
-	@$(BUILD)/tests/bench/verdicts --quick
-	$(call run_lab,6.1 6.12,'6.1:not slow' '6.12:not slow')
+# A guest's tests have deadlines, so no build runs beside them, and at most one other guest.
+test:
+	@scripts/packages.sh build test lab
+	@$(MAKE) $(SIDE_BY_SIDE) sanitized-tests quick-verdicts lab-programs modules-for-6.12
+	@scripts/run-tests.sh '6.12:not slow'
 
 test-all: test test-slow
 
 test-slow:
-	@scripts/packages.sh build test schedulers fleet foreign-kernel
-	@$(MAKE) -s -j$(JOBS) BUILD=build/sanitized CFLAGS='$(SANITIZERS)' test-programs
-	@$(PYTEST) tests/fleet -m database
-	$(call run_lab,6.12 7.3,6.12:slow '7.3:not storage')
+	@scripts/packages.sh build test lab schedulers fleet foreign-kernel
+	@$(MAKE) $(SIDE_BY_SIDE) database-tests lab-programs $(addprefix modules-for-,6.1 6.12 7.3)
+	@scripts/run-tests.sh '6.1:not slow'
+	@scripts/run-tests.sh 6.12:slow '7.3:not storage'
 
 lint:
 	@scripts/packages.sh build test lab lint
+	@$(MAKE) -s -j$(JOBS) all
+	@scripts/check-cycles.sh $(BUILD)/obj
 	@scripts/lint.sh $(INCLUDES)
 
 format:

@@ -11,7 +11,7 @@ declare -A groups=(
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
 		ethtool iproute2 iputils-ping util-linux jq"
 	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount
-		jq lldpd python3-yaml python3-jsonschema"
+		jq lldpd python3-pytest-xdist python3-yaml python3-jsonschema"
 	[lint]="clang-format clang-tidy sparse shellcheck flake8 mypy perl git python3-yaml
 		python3-jsonschema python3-docutils man-db"
 	[schedulers]="slurmctld slurmd slurm-client munge prometheus curl"

@@ -3,7 +3,7 @@
 
 .PHONY: metric-tables check-metric-tables
 
-$(BUILD)/zfctl.a: $(filter-out %/main.o,$(call objects,tools/zfctl/*.c tools/zfctl/*/*.c))
+$(BUILD)/zfctl.a: $(filter-out %/main.o,$(call objects_under,tools/zfctl))
 $(BUILD)/tests/manual/metric_tables: $(call objects,tests/manual/metric_tables.c) \
 		$(BUILD)/zfctl.a $(BUILD)/lib.a
 	$(link)
