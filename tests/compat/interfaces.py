@@ -53,7 +53,10 @@ def netlink():
 
 def varlink():
     text = re.sub(r"#.*", "", (TOP / "lib/varlink/io.zeroflap.Host.varlink").read_text())
-    members = re.findall(r"(method|error) (\w+)\((.*?)\)(?: -> \((.*?)\))?", text, re.S)
+    # A struct, or a map by name, is an object of which more is said.
+    objects = "|".join([r"\[string\][\[\]\w]+", *re.findall(r"(?m)^type (\w+)", text)])
+    text += re.sub(rf"(: [?\[\]]*?)(?:{objects})\b", r"\1object", text)
+    members = re.findall(r"(method|error) (\w+)\((.*?)\)(?:\s+-> \((.*?)\))?", text, re.S)
     return {f"varlink {kind} {name} {way} {field.strip()}".strip()
             for kind, name, takes, gives in members
             for way, fields in [("takes", takes), ("gives", gives)]
