@@ -8,6 +8,7 @@ import pytest
 from cli.conftest import wait_for
 from cli.idl import Interface
 from cli.test_api import HOST, connect, exchange, request
+from cli.test_live import RULES
 
 TOP = Path(__file__).resolve().parents[2]
 DEFINITION = Interface((TOP / "lib/varlink/io.zeroflap.Host.varlink").read_text())
@@ -111,7 +112,7 @@ def test_every_real_optic_is_as_declared(program, modules):
 def test_the_replies_about_a_live_port_are_as_declared(start_daemon):
     daemon = start_daemon(
         ports="v0", prepare="ip link add v0 up type veth peer name far0; ip link set far0 up",
-        settings="startup_grace = 0s\n[rule:down]\nwhen = down >= 1s\nwithin = 1s\naction = drain\n")
+        settings=RULES)
     checker = Checker(daemon)
 
     def reach(state):
