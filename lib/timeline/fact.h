@@ -23,7 +23,6 @@ enum fact_kind {
 	/* Release 0.1.0 did not write these. */
 	FACT_SNAPSHOT,
 	FACT_RESHAPE, /* a split or a join was asked for, or has ended */
-	FACT_LOSS,
 };
 
 /* And these, in 15 bits. */
@@ -42,11 +41,9 @@ enum fact_flag {
 	/* Release 0.1.0 did not write these, and each is of one kind of fact. */
 	IS_ADMIN_UP = 1 << 11,
 	IS_ADMIN_DOWN = 1 << 12,
-	IS_OF_EVENTS = 1 << 11,	  /* a gap after which the link's state is not stated anew */
-	IS_UNTRIED = 1 << 11,	  /* a split or a join that left the link alone */
-	IS_SUPERSEDED = 1 << 11,  /* a lossy minute that a FACT_LOSS tells better */
-	IS_BY_MINUTE = 1 << 11,	  /* as in struct loss */
-	IS_AFTER_RESET = 1 << 12, /* the same */
+	IS_OF_EVENTS = 1 << 11,	 /* a gap after which the link's state is not stated anew */
+	IS_UNTRIED = 1 << 11,	 /* a split or a join that left the link alone */
+	IS_SUPERSEDED = 1 << 11, /* a lossy minute whose losses are also known one by one */
 };
 
 enum fact_text {
@@ -68,8 +65,8 @@ struct fact {
 	int64_t seq;
 	int64_t digest, arrival; /* of those with one seq, these tell the copies and the order */
 	int64_t time;
-	int64_t other_time; /* when a gap, an inferred down, a loss or a maintenance began */
-	/* Of downs, of the optic's lanes, of a loss's steps, or of a maintenance's microseconds. A
+	int64_t other_time; /* when a gap, an inferred down or a maintenance began */
+	/* Of downs, of the optic's lanes, or of a maintenance's microseconds. A
 	 * reshape has a hash of its request's id. */
 	int64_t count;
 	int kind, flags, member;

@@ -29,6 +29,12 @@ bool loss_meter_read(struct loss_meter *meter, const struct record *record, stru
 /* For when no more is known than that a counter grew in the minute that starts then. */
 struct loss loss_in_minute(int member, int64_t minute);
 
+/* The start of the minute of the reading that shows it. */
+static inline int64_t loss_minute(const struct loss *loss)
+{
+	return (loss->period.until - loss->by_minute) / MINUTE * MINUTE;
+}
+
 enum loss_verdict {
 	LOSS_EXCUSED,  /* it came with an edge, or in a maintenance */
 	LOSS_DOUBTFUL, /* the readings cannot tell */

@@ -138,7 +138,7 @@ void review_add_loss(struct review *review, const struct loss *loss)
 		review->counted[i] += verdict == LOSS_COUNTS ? loss->growth[i] : 0;
 	}
 	if (verdict == LOSS_COUNTS && is_within)
-		count_minute(review, read_at - read_at % MINUTE);
+		count_minute(review, loss_minute(loss));
 	else if (verdict != LOSS_EXCUSED)
 		add_gap(review, &review->doubts, period,
 			loss->after_reset ? "an error counter was reset, and then was not at 0"

@@ -50,6 +50,7 @@ class History(Link):
     def describe(self, time, child, change, link=None):
         family = {} if child is None else {"parent": self.records[0]["port_id"], "lane_count": 2}
         self.add(time, "port", child, change=change, module=self.module, **family,
+                 speed_mbps=400000 if child is None else 200000,
                  admin="down" if child in self.closed else "up",
                  link=link or ("down" if child in self.down else "up"))
 

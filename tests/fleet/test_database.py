@@ -176,6 +176,7 @@ def test_no_wrong_no_even_from_the_facts_of_the_first_release(server, sql, push,
 
     # It had fewer kinds and flags, and knew of a loss only by its minute.
     sql("""DELETE FROM zeroflap.facts WHERE kind > 11;
+           DELETE FROM zeroflap.observed WHERE boot_id LIKE 'loss %';
            UPDATE zeroflap.facts SET flags = flags & 2047""")
     assert answers() == verdict_cases.EXPECTED | {
         "loss-in-minute-of-bounce": "unknown", "loss-with-bounce": "unknown",

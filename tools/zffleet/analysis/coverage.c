@@ -33,33 +33,19 @@ static struct period *heard_in_boot(struct port_coverage *port, const char *boot
 
 static void end_run(const struct coverage *coverage, struct port_coverage *port)
 {
-	if (port->run.count)
+	if (port->run.step)
 		coverage->on_loss(coverage->context, &port->origin, port->run);
-	port->run.count = 0;
+	port->run.step = 0;
 }
 
-/* A link that loses frames all the time then costs a fact a minute, and not one a sample. */
-static bool continues(const struct fact *run, const struct fact *next)
+static bool continues(const struct loss_run *run, const struct loss *next)
 {
-	int64_t step = next->time - next->other_time;
+	const struct loss *last = &run->loss;
 
-	return run->count && !run->flags && !next->flags &&
-	       run->time / MINUTE == next->time / MINUTE &&
-	       llabs(next->other_time - run->time) < MILLISECOND &&
-	       llabs((run->time - run->other_time) / run->count - step) < step / 8;
-}
-
-struct loss loss_of_fact(const struct fact *fact, int64_t step)
-{
-	int64_t length = (fact->time - fact->other_time) / MAX(fact->count, 1);
-	int64_t until = fact->time - (fact->count - 1 - step) * length;
-
-	if (fact->kind == FACT_LOSSY_MINUTE)
-		return loss_in_minute(fact->member, fact->time);
-	return (struct loss){ { until - length, until },
-			      fact->member,
-			      .by_minute = fact->flags & IS_BY_MINUTE,
-			      .after_reset = fact->flags & IS_AFTER_RESET };
+	return !last->by_minute && !last->after_reset && !next->by_minute && !next->after_reset &&
+	       last->period.until / MINUTE == next->period.until / MINUTE &&
+	       llabs(next->period.since - last->period.until) < MILLISECOND &&
+	       llabs(next->period.until - next->period.since - run->step) < run->step / 8;
 }
 
 void coverage_add(struct coverage *coverage, const struct record *record)
@@ -80,24 +66,13 @@ void coverage_add(struct coverage *coverage, const struct record *record)
 	port->has_readings |= record_is_telemetry(record);
 	if (!record_is_telemetry(record) || !loss_meter_read(&port->meter, record, &loss))
 		return;
-
-	struct fact next = { .seq = loss.period.until - (loss.by_minute ? MINUTE : 0),
-			     .time = loss.period.until,
-			     .other_time = loss.period.since,
-			     .count = 1,
-			     .kind = FACT_LOSS,
-			     .flags = (loss.by_minute ? IS_BY_MINUTE : 0) |
-				      (loss.after_reset ? IS_AFTER_RESET : 0),
-			     .member = loss.member };
-
-	if (continues(&port->run, &next)) {
-		port->run.time = next.time;
-		port->run.count++;
+	if (continues(&port->run, &loss)) {
+		port->run.loss.period.until = loss.period.until;
 		return;
 	}
 	end_run(coverage, port);
 	port->origin = *origin;
-	port->run = next;
+	port->run = (struct loss_run){ loss, MAX(loss.period.until - loss.period.since, 1) };
 }
 
 void coverage_flush(struct coverage *coverage)

@@ -5,6 +5,13 @@
 
 #include "timeline/loss.h"
 
+/* Losses in a row, within one minute, from readings that are about `step` apart. A link that loses
+ * frames all the time then costs one of these a minute, and not one a sample. */
+struct loss_run {
+	struct loss loss;
+	int64_t step;
+};
+
 struct boot_coverage {
 	char boot_id[sizeof(((struct origin *)NULL)->boot_id)];
 	struct period heard;
@@ -15,13 +22,12 @@ struct port_coverage {
 	ARRAY_OF(struct boot_coverage) boots;
 	bool has_readings;
 	struct loss_meter meter;
-	struct fact run; /* losses in a row that are not passed on yet; none if its count is 0 */
+	struct loss_run run; /* not passed on yet; there is none if its step is 0 */
 };
 
 /* It starts zeroed, apart from the callback. */
 struct coverage {
-	/* A FACT_LOSS stands for `count` readings in a row, evenly spaced and within one minute. */
-	void (*on_loss)(void *context, const struct origin *origin, struct fact loss);
+	void (*on_loss)(void *context, const struct origin *origin, struct loss_run run);
 	void *context;
 	struct map ports; /* by host and id */
 };
@@ -31,6 +37,3 @@ void coverage_add(struct coverage *coverage, const struct record *record);
 /* Pass on the last losses. */
 void coverage_flush(struct coverage *coverage);
 void coverage_clear(struct coverage *coverage);
-
-/* One of the readings that a FACT_LOSS or a FACT_LOSSY_MINUTE stands for. */
-struct loss loss_of_fact(const struct fact *fact, int64_t step);

@@ -2,9 +2,10 @@
 #include "zffleet/analysis/findings.h"
 
 #include "timeline/review.h"
-#include "zffleet/analysis/coverage.h"
 
 #define PUSH_DELAY (3 * MINUTE)
+/* A minute of the shortest sample_interval. */
+#define MOST_STEPS 600
 
 struct fleet_finding {
 	int64_t time;
@@ -96,12 +97,18 @@ static void find_downs(struct fleet_review *all, const struct fleet_link *link,
 static void find_losses(struct fleet_review *all, const struct fleet_link *link,
 			struct review *review)
 {
-	ARRAY_EACH(fact, link->losses)
-		for (int64_t step = 0; step < MAX(fact->count, 1); step++) {
-			struct loss loss = loss_of_fact(fact, step);
+	ARRAY_EACH(run, link->losses) {
+		int64_t since = run->loss.period.since, length = run->loss.period.until - since;
+		int64_t steps = CLAMP((length + run->step / 2) / run->step, 1, MOST_STEPS);
+		struct loss loss = run->loss;
 
+		for (int64_t i = 0; i < steps && period_overlap(run->loss.period, all->period);
+		     i++) {
+			loss.period = (struct period){ since + length * i / steps,
+						       since + length * (i + 1) / steps };
 			review_add_loss(review, &loss);
 		}
+	}
 	if (!review->lossy_minutes)
 		return;
 

@@ -45,10 +45,10 @@ void fleet_add_fact(struct fleet *fleet, size_t index, struct fact fact)
 	struct fleet_link *link = &fleet->links.items[index];
 
 	fact_intern(&fact, ARRAY_LAST(link->facts), &fleet->texts);
-	if (fact.kind != FACT_LOSS && fact.kind != FACT_LOSSY_MINUTE)
+	if (fact.kind != FACT_LOSSY_MINUTE)
 		ARRAY_ADD(link->facts, fact);
-	else if (fact.kind == FACT_LOSS || !(fact.flags & IS_SUPERSEDED))
-		ARRAY_ADD(link->losses, fact);
+	else if (!(fact.flags & IS_SUPERSEDED))
+		ARRAY_ADD(link->losses, { loss_in_minute(fact.member, fact.time), MINUTE });
 }
 
 static int compare_links(const void *a, const void *b)

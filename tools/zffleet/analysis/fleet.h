@@ -3,7 +3,7 @@
  * the rest. Equal texts have one address. */
 #pragma once
 
-#include "timeline/timeline.h"
+#include "zffleet/analysis/coverage.h"
 
 /* An outage this long is a permanent failure, and not a flap. */
 #define PERMANENT HOUR
@@ -23,9 +23,9 @@ struct down_cause {
 
 struct fleet_link {
 	const char *host, *id, *name, *switch_name, *switch_port;
-	ARRAY_OF(struct fact) facts;  /* until it is settled */
-	ARRAY_OF(struct fact) losses; /* by time */
-	bool lacks_readings;	      /* its input has only events */
+	ARRAY_OF(struct fact) facts; /* until it is settled */
+	ARRAY_OF(struct loss_run) losses;
+	bool lacks_readings; /* its input has only events */
 
 	struct timeline timeline;
 	struct down_cause *causes;    /* one for each down */

@@ -10,6 +10,13 @@ static int compare_facts(const void *a, const void *b)
 	return COMPARE(left->seq, right->seq) ?: COMPARE(left->arrival, right->arrival);
 }
 
+static int compare_runs(const void *a, const void *b)
+{
+	const struct loss_run *left = a, *right = b;
+
+	return COMPARE(loss_minute(&left->loss), loss_minute(&right->loss));
+}
+
 /* Exports that overlap have some records twice. */
 static bool is_repeat(const struct fleet_link *link, const struct fact *fact)
 {
@@ -77,7 +84,7 @@ void link_settle(struct fleet_link *link)
 					    MAX(watched->until, heard->until) };
 	watched->since = MIN(watched->since, watched->until);
 
-	ARRAY_SORT(link->losses, compare_facts);
+	ARRAY_SORT(link->losses, compare_runs);
 	ARRAY_SORT(link->facts, compare_facts);
 	ARRAY_EACH(fact, link->facts)
 		if (!is_repeat(link, fact))

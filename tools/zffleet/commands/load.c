@@ -33,13 +33,12 @@ static size_t link_of(struct file_reader *reader, const struct origin *origin)
 	return *(size_t *)index->value;
 }
 
-static void add_fact(void *context, const struct origin *origin, struct fact fact)
+static void on_loss(void *context, const struct origin *origin, struct loss_run run)
 {
 	struct file_reader *reader = context;
+	size_t index = link_of(reader, origin);
 
-	fact.arrival = reader->arrivals++;
-	if (fact.kind != FACT_NONE)
-		fleet_add_fact(reader->fleet, link_of(reader, origin), fact);
+	ARRAY_ADD(reader->fleet->links.items[index].losses, run);
 }
 
 static int on_record(const struct record *given, size_t line, void *context, struct error *error)
@@ -53,8 +52,14 @@ static int on_record(const struct record *given, size_t line, void *context, str
 	if (!record.origin.port[0] || !hostlist_find(reader->hosts, record.origin.host))
 		return 0;
 	coverage_add(&reader->coverage, &record);
-	if (!record_is_telemetry(&record))
-		add_fact(reader, &record.origin, fleet_fact_of(&record, &owned));
+	if (record_is_telemetry(&record))
+		return 0;
+
+	struct fact fact = fleet_fact_of(&record, &owned);
+
+	fact.arrival = reader->arrivals++;
+	if (fact.kind != FACT_NONE)
+		fleet_add_fact(reader->fleet, link_of(reader, &record.origin), fact);
 	return 0;
 }
 
@@ -70,7 +75,7 @@ static void name_file_host(struct file_reader *reader, const char *path)
 static int load_files(char *const *files, const struct hostlist *hosts, struct fleet *fleet,
 		      struct error *error)
 {
-	struct file_reader reader = { fleet, hosts, .coverage = { add_fact, .context = &reader } };
+	struct file_reader reader = { fleet, hosts, .coverage = { on_loss, .context = &reader } };
 	int r = 0;
 
 	for (; r == 0 && *files; files++) {

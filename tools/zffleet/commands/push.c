@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "cli/client.h"
 #include "cli/incident.h"
 #include "zffleet/analysis/coverage.h"
@@ -28,8 +27,8 @@ struct push {
 	int64_t heard;	     /* the telemetry has been read up to this time */
 	int64_t gap_since;   /* the earliest start of a gap that is sent now, or NEVER */
 	struct coverage coverage;
-	json_t *batch;
-	struct map ports; /* by id, the time from which their samples tell something new */
+	json_t *batch, *observed; /* rows to be sent */
+	struct map ports;	  /* by id, the time from which their samples tell something new */
 	int64_t added, windows;
 };
 
@@ -57,26 +56,31 @@ static json_t *row_of(const struct origin *origin)
 	return row;
 }
 
+static void add_observed(struct push *push, const struct origin *origin, json_t *id,
+			 struct period period)
+{
+	json_t *row = row_of(origin);
+
+	json_put(row, "boot_id", id);
+	json_put_integer(row, "since", period.since);
+	json_put_integer(row, "until", period.until);
+	json_array_append_new(push->observed, row);
+}
+
 static int flush(struct push *push)
 {
-	CLEANUP(json_decref) json_t *spans = must(json_array());
 	RESULT result = NULL;
 
 	MAP_EACH(entry, push->coverage.ports) {
 		const struct port_coverage *port = entry->value;
 
-		ARRAY_EACH(boot, port->boots) {
-			json_t *row = row_of(&port->origin);
-
-			json_put(row, "boot_id", json_from_format("%s", boot->boot_id));
-			json_put_integer(row, "since", boot->heard.since);
-			json_put_integer(row, "until", boot->heard.until);
-			json_array_append_new(spans, row);
-		}
+		ARRAY_EACH(boot, port->boots)
+			add_observed(push, &port->origin, json_from_format("%s", boot->boot_id),
+				     boot->heard);
 	}
 
 	CLEANUP(free) char *events = must(json_dumps(push->batch, JSON_LINE));
-	CLEANUP(free) char *heard = must(json_dumps(spans, JSON_LINE));
+	CLEANUP(free) char *heard = must(json_dumps(push->observed, JSON_LINE));
 	int r = database_run(push->database, "SELECT zeroflap.append($1, $2, $3, $4, $5, $6)",
 			     (const char *const[]){ push->host, digits_of(push->seq).text,
 						    digits_of(push->digest).text,
@@ -85,6 +89,7 @@ static int flush(struct push *push)
 			     &result);
 
 	json_array_clear(push->batch);
+	json_array_clear(push->observed);
 	push->added += r == 0 ? number_at(result, 0) : 0;
 	return r;
 }
@@ -109,38 +114,21 @@ static void add_to_batch(struct push *push, const struct record *record, struct 
 	json_array_append_new(push->batch, row);
 }
 
-static int64_t digest_of(const struct record *record)
+/* The record of its minute is for other programs, and for release 0.1.0. */
+static void on_loss(void *context, const struct origin *origin, struct loss_run run)
 {
-	CLEANUP(free) char *owned = NULL;
+	const struct loss *loss = &run.loss;
+	CLEANUP(json_decref) json_t *type = json_pack("{ss}", "type", "loss");
+	struct record minute = { .origin = *origin, .at.wall = loss_minute(loss), .extra = type };
+	struct fact fact = fleet_fact_of(&minute, NULL);
 
-	return fleet_fact_of(record, &owned).digest;
-}
-
-/* Each fact needs a record. The one for its minute is for other programs, and for release 0.1.0. */
-static void on_loss(void *context, const struct origin *origin, struct fact loss)
-{
-	struct record record = { .origin = *origin, .at.wall = loss.time };
-	CLEANUP(json_decref)
-	json_t *interval = json_pack("{ss ss sI}", "type", "loss-interval", "since",
-				     timestamp_format(loss.other_time).text, "readings",
-				     (json_int_t)loss.count);
-	CLEANUP(json_decref) json_t *minute = json_pack("{ss}", "type", "loss");
-
-	json_put_flag(interval, "by_minute", loss.flags & IS_BY_MINUTE);
-	json_put_flag(interval, "after_reset", loss.flags & IS_AFTER_RESET);
-	record.extra = interval;
-	loss.digest = digest_of(&record);
-	add_to_batch(context, &record, loss);
-	if (loss.flags & IS_AFTER_RESET)
-		return;
-
-	record.extra = minute;
-	record.at.wall = loss.seq - loss.seq % MINUTE;
-
-	struct fact fact = fleet_fact_of(&record, NULL);
-
+	add_observed(context, origin,
+		     json_from_format(LOSS_RUN_ID, loss->member, loss->by_minute, loss->after_reset,
+				      (long long)run.step, (long long)loss->period.since),
+		     loss->period);
 	fact.flags = IS_SUPERSEDED;
-	add_to_batch(context, &record, fact);
+	if (!loss->after_reset)
+		add_to_batch(context, &minute, fact);
 }
 
 static int parse(struct push *push, json_t *object, struct record **ret)
@@ -240,10 +228,11 @@ static int check_cursor(struct push *push)
 
 	json_array_foreach(json_object_get(page, "records"), i, object) {
 		CLEANUP(record_free) struct record *record = NULL;
+		CLEANUP(free) char *owned = NULL;
 
 		if (parse(push, object, &record) < 0 || record->seq != push->seq)
 			break;
-		if (digest_of(record) == push->digest)
+		if (fleet_fact_of(record, &owned).digest == push->digest)
 			return 0;
 	}
 	push->seq = push->digest = push->heard = 0;
@@ -374,12 +363,14 @@ static void print_result(const struct push *push, bool json)
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *batch = must(json_array());
+	CLEANUP(json_decref) json_t *observed = must(json_array());
 	CLIENT(client, invocation);
 	DATABASE(database, invocation);
 	struct push push = { .client = &client,
 			     .database = &database,
 			     .error = &invocation->error,
 			     .batch = batch,
+			     .observed = observed,
 			     .gap_since = NEVER,
 			     .coverage = { on_loss, .context = &push } };
 	int r = option_number(invocation, OPTION_AFTER, &push.seq) ?: greet(&push);

@@ -9,6 +9,11 @@
 
 #define SCHEMA_VERSION 1
 
+/* The table "observed" has periods that later pushes extend. Besides one for each boot, it has one
+ * for each run of losses, with this in place of the boot's id: member, by_minute, after_reset, step
+ * and start. To release 0.1.0, that is only another time in which the link was heard. */
+#define LOSS_RUN_ID "loss %d %d %d %lld %lld"
+
 DEFINE_CLEANUP(PGresult *, PQclear)
 #define RESULT CLEANUP(PQclear) PGresult *
 

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A fleet from the database's facts. */
+#include "base/text.h"
 #include "base/timestamp.h"
 #include "zffleet/database/database.h"
-
-/* The most readings of one port in a minute. */
-#define MAX_STEPS 1000
 
 struct database_reader {
 	struct fleet *fleet;
@@ -41,8 +39,21 @@ static void on_observed(char *const *fields, void *context)
 		ARRAY_ADD(reader->ids, id);
 		(void)fleet_add_link(reader->fleet, fields[1] ?: "", fields[2] ?: "");
 	}
-	ARRAY_ADD(reader->fleet->links.items[reader->ids.count - 1].timeline.heard,
-		  (struct period){ time_of(fields[3]), time_of(fields[4]) });
+
+	struct fleet_link *link = &reader->fleet->links.items[reader->ids.count - 1];
+	struct period period = { time_of(fields[3]), time_of(fields[4]) };
+	char *words[5], *rest = fields[5];
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = strsep(&rest, " ");
+	if (!rest || !text_equal(words[0], "loss")) {
+		ARRAY_ADD(link->timeline.heard, period);
+		return;
+	}
+	ARRAY_ADD(link->losses, { { period, .member = (int)number_of(words[1], 0, MAX_MEMBERS - 1),
+				    .by_minute = number_of(words[2], 0, 1),
+				    .after_reset = number_of(words[3], 0, 1) },
+				  number_of(words[4], 1, TIMESTAMP_MAX) });
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -66,11 +77,10 @@ static void on_fact(char *const *fields, void *context)
 	/* The database has no record twice. */
 	fact.digest = fact.arrival;
 	fact.other_time = fact.time - number_of(fields[4], -TIMESTAMP_MAX, fact.time);
-	fact.count = fact.kind == FACT_MAINTENANCE
-			     ? number_of(fields[5], -TIMESTAMP_MAX, TIMESTAMP_MAX)
-		     : fact.kind == FACT_PORT ? number_of(fields[5], 0, MAX_LANES)
-		     : fact.kind == FACT_LOSS ? number_of(fields[5], 1, MAX_STEPS)
-					      : number_of(fields[5], 0, UINT32_MAX);
+	fact.count =
+		fact.kind == FACT_MAINTENANCE
+			? number_of(fields[5], -TIMESTAMP_MAX, TIMESTAMP_MAX)
+			: number_of(fields[5], 0, fact.kind == FACT_PORT ? MAX_LANES : UINT32_MAX);
 	memcpy(fact.texts, fields + 9, sizeof(fact.texts));
 	if (found)
 		fleet_add_fact(reader->fleet, found - reader->ids.items, fact);
@@ -113,7 +123,7 @@ int database_load(struct database *database, const struct hostlist *hosts, struc
 	CLEANUP(free) char *where = hosts->names.count ? links_of_hosts(database, hosts) : NULL;
 	CLEANUP(free)
 	char *observed =
-		must_format("SELECT link, host, port_id, since, until FROM "
+		must_format("SELECT link, host, port_id, since, until, boot_id FROM "
 			    "zeroflap.observed JOIN zeroflap.links ON id = link%s ORDER BY 1",
 			    where ?: "");
 	CLEANUP(free)

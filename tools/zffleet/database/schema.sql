@@ -46,7 +46,8 @@ CREATE TABLE zeroflap.links (
 );
 CREATE INDEX ON zeroflap.links (split_part(host, '.', 1));
 
--- The first and last record of a link in each boot. From here on, times are microseconds since 1970.
+-- The first and last record of a link in each boot, and its runs of lost frames (see LOSS_RUN_ID).
+-- From here on, times are microseconds since 1970.
 CREATE TABLE zeroflap.observed (
 	link integer,
 	boot_id text,
