@@ -45,16 +45,16 @@ static void on_event(void *context, const struct record *record)
 }
 
 /* The ring's minutes, and whatever the ledger has that the ring does not. */
-static struct cursor *select_minutes(const struct port_review *port, int64_t since)
+static struct cursor *select_minutes(const struct port_review *port, struct span all)
 {
 	const struct ring *ring = store_ring(port->store, port->port_id);
-	struct span all = { 0, NEVER, MAX(since, 0), NEVER }, earlier = all, later = all;
+	struct span earlier = all, later = all;
 	struct cursor *merge = merge_new();
 	sqlite3 *db = port->store->db;
 
 	if (ring) {
 		earlier.before = MIN(tier_oldest_seq(&ring->minutes), ring_oldest_sample(ring));
-		later.after = earlier.before - 1;
+		later.after = MAX(all.after, earlier.before - 1);
 		merge_add(merge, ring_minutes(ring, all));
 		merge_add(merge, ledger_blocks(db, port->port_id, RECORD_SAMPLE, later, true));
 	}
@@ -70,7 +70,8 @@ static struct cursor *select_readings(const struct port_review *port)
 	int64_t since = port->review.period.since;
 
 	for (int64_t back = READING_NEAR;; back *= 8) {
-		CLEANUP(cursor_free) struct cursor *readings = select_minutes(port, since - back);
+		struct span span = { 0, NEVER, MAX(since - back, 0), NEVER };
+		CLEANUP(cursor_free) struct cursor *readings = select_minutes(port, span);
 		const struct record *first = cursor_peek(readings);
 
 		if ((first && first->at.wall < since - MINUTE) ||
@@ -121,21 +122,32 @@ static void take_samples_of(struct port_review *port, const struct record *minut
 		take_reading(port, record);
 }
 
-static void add_losses(struct port_review *port)
+/* Up to the first that is past the period. */
+static void take_readings(struct port_review *port, struct cursor *stolen)
 {
-	for (size_t i = 0; i < LOSS_COUNTERS; i++)
-		port->metrics[loss_metrics[i]] = true;
+	CLEANUP(cursor_free) struct cursor *readings = stolen;
+	bool is_past = false;
 
-	CLEANUP(cursor_free) struct cursor *readings = select_readings(port);
-
-	/* Up to the first that is past the period. */
-	for (struct record *record;
-	     port->meter.wall <= port->review.period.until && (record = cursor_take(readings));
+	for (struct record *record; !is_past && (record = cursor_take(readings));
 	     record_free(record)) {
 		if (needs_samples(port, record))
 			take_samples_of(port, record);
 		take_reading(port, record);
+		is_past =
+			record_is_telemetry(record) && record->at.wall > port->review.period.until;
 	}
+}
+
+static void add_losses(struct port_review *port)
+{
+	struct period period = port->review.period;
+
+	for (size_t i = 0; i < LOSS_COUNTERS; i++)
+		port->metrics[loss_metrics[i]] = true;
+	take_readings(port, select_readings(port));
+	/* The clock may have been set back into the period later on. */
+	take_readings(port, select_minutes(port, (struct span){ port->meter.seq, NEVER,
+								period.since, period.until }));
 }
 
 static json_t *losses_to_json(const double growth[LOSS_COUNTERS])

@@ -137,6 +137,7 @@ void review_add_loss(struct review *review, const struct loss *loss)
 		review->growth[i] += loss->growth[i];
 		review->counted[i] += verdict == LOSS_COUNTS ? loss->growth[i] : 0;
 	}
+	review->has_excused_loss |= verdict == LOSS_EXCUSED && !loss->after_reset;
 	if (verdict == LOSS_COUNTS && is_within)
 		count_minute(review, loss_minute(loss));
 	else if (verdict != LOSS_EXCUSED)

@@ -32,6 +32,7 @@ struct review {
 	const char *maintenance_reason; /* may be NULL */
 	double growth[LOSS_COUNTERS];	/* whether or not it counts */
 	double counted[LOSS_COUNTERS];
+	bool has_excused_loss;
 	int64_t lossy_minutes, first_lossy_minute, last_lossy_minute;
 	gap_list gaps;
 	gap_list doubts; /* losses that may count */

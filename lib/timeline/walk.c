@@ -73,7 +73,7 @@ static void run_deadlines(struct timeline_walk *walk, int index, int64_t now)
 		(void)track_settle(track);
 	for (int64_t at = walk->last_at; at <= now && track_expiry(track) != NEVER;) {
 		const struct maintenance *booked = timeline_maintenance(walk->timeline, index, at);
-		int64_t due = MAX(MAX(track_expiry(track), walk->reshape_until), at);
+		int64_t due = MAX(MAX(track_expiry(track), walk->reshape.until), at);
 		int64_t next = next_maintenance(walk->timeline, index, at);
 		const struct down *down = open_down(walk, index);
 
@@ -137,7 +137,7 @@ static void on_down(struct timeline_walk *walk, const struct fact *fact)
 	struct down *down = begin_down(walk, fact->member, fact->other_time, fact->time);
 
 	down->count = fact->count;
-	down->planned = fact->flags & IS_PLANNED || fact->time < walk->reshape_until ||
+	down->planned = fact->flags & IS_PLANNED || fact->time < walk->reshape.until ||
 			timeline_maintenance(walk->timeline, fact->member, fact->time);
 	down->provisional = !down->planned && fact->flags & IS_PROVISIONAL;
 	if (track_down(track, fact->time, down->planned, down->provisional))
@@ -275,9 +275,10 @@ static void on_reshape(struct timeline_walk *walk, const struct fact *fact)
 {
 	if (!(fact->flags & IS_END)) {
 		walk->reshape_id = fact->count;
-		walk->reshape_until = fact->time + RESHAPE_LONGEST;
-	} else if (fact->count == walk->reshape_id) {
-		walk->reshape_until = fact->time + (fact->flags & IS_UNTRIED ? 0 : RESHAPE_TIME);
+		walk->reshape =
+			(struct period){ fact->time - RESHAPE_TIME, fact->time + RESHAPE_LONGEST };
+	} else if (walk->reshape.until && fact->count == walk->reshape_id) {
+		walk->reshape.until = fact->time + (fact->flags & IS_UNTRIED ? 0 : RESHAPE_TIME);
 	}
 }
 
@@ -298,6 +299,9 @@ void walk_step(struct timeline_walk *walk, const struct fact *fact)
 	walk->member_count = MAX(walk->member_count, fact->member + 1);
 	for (int i = 0; i < walk->member_count; i++)
 		run_deadlines(walk, i, fact->time);
+	/* It must not come back if the host's clock is set back. */
+	if (!period_has(walk->reshape, fact->time))
+		walk->reshape = (struct period){};
 	walk->now = MAX(walk->now, fact->time);
 	member->name = fact->texts[FACT_NAME];
 

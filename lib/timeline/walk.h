@@ -20,9 +20,10 @@ struct timeline_walk {
 	struct timeline *timeline;
 	struct walked_member members[MAX_MEMBERS];
 	int member_count;
-	int64_t last_at; /* the time of the last fact */
-	int64_t now;	 /* the same, but it never goes back, whatever the host's clock did */
-	int64_t reshape_until, reshape_id;
+	int64_t last_at;       /* the time of the last fact */
+	int64_t now;	       /* the same, but it never goes back, whatever the host's clock did */
+	struct period reshape; /* a split or a join, and the training after it; zeroed if none */
+	int64_t reshape_id;
 	ARRAY_OF(struct period) idle; /* the times that do not count as use */
 	int64_t idle_since;	      /* NEVER while some member is up */
 };

@@ -177,7 +177,8 @@ def test_no_wrong_no_even_from_the_facts_of_the_first_release(server, sql, push,
     # It had fewer kinds and flags, and knew of a loss only by its minute.
     sql("""DELETE FROM zeroflap.facts WHERE kind > 11;
            DELETE FROM zeroflap.observed WHERE boot_id LIKE 'loss %';
-           UPDATE zeroflap.facts SET flags = flags & 2047""")
+           UPDATE zeroflap.facts SET flags = flags & 2047;
+           UPDATE zeroflap.facts SET flags = 512 WHERE kind = 5 AND detail IS NULL""")
     assert answers() == verdict_cases.EXPECTED | {
         "loss-in-minute-of-bounce": "unknown", "loss-with-bounce": "unknown",
         "reset-and-regrown": "no", "loss-around-the-span": "no"}

@@ -15,6 +15,8 @@ def test_zffleet_on_files(ask, zffleet, export):
     assert fleet_answers(ask("why", *span(*QUESTION), "-", stdin=export)) == EXPECTED
     assert "did not come back in time" in zffleet(
         "why", "--hosts", "planned-never-ends", *span(*QUESTION), "-", stdin=export)
+    assert "Errors on 1 link came with a planned down" in zffleet(
+        "why", "--hosts", "loss-with-bounce", *span(*QUESTION), "-", stdin=export)
 
 
 def test_zfctl(start_daemon, export):

@@ -159,6 +159,15 @@ static void a_split_that_never_ends_does_not_excuse_for_ever(void **state)
 	assert_int_equal(ask(state, 2000, 3000), ANSWER_YES);
 }
 
+static void a_split_does_not_excuse_the_downs_after_the_clock_is_set_back(void **state)
+{
+	TELL(500, "action", ",'id':'a','action':'degrade','result':'requested'");
+	TELL(501, "action", ",'id':'a','action':'degrade','result':'failed'");
+	TELL(100, "link-down", "");
+	TELL(101, "link-up", "");
+	assert_int_equal(ask(state, 1, 200), ANSWER_YES);
+}
+
 static void a_link_up_that_was_trimmed_away_leaves_neither_a_failure_nor_an_excuse(void **state)
 {
 	TELL(100, "port", ",'change':'admin','link':'down','admin':'up'");
@@ -232,6 +241,7 @@ int main(void)
 		TEST(an_outage_ends_when_an_operator_closes_the_port_but_not_a_rule),
 		TEST(a_split_excuses_its_own_downs_and_children_that_drop_together_flap_once),
 		TEST(a_split_that_never_ends_does_not_excuse_for_ever),
+		TEST(a_split_does_not_excuse_the_downs_after_the_clock_is_set_back),
 		TEST(a_link_up_that_was_trimmed_away_leaves_neither_a_failure_nor_an_excuse),
 		TEST(errors_count_once_the_link_has_been_up_for_the_lag),
 		TEST(the_extremes_of_a_minute_show_what_a_reset_hides),

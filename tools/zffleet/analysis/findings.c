@@ -19,7 +19,7 @@ struct fleet_review {
 	bool up_to_now;
 	enum answer answer;
 	int64_t heard_until; /* of the host that is furthest behind, among those excused for it */
-	int64_t links, planned, without_readings, without_state;
+	int64_t links, planned, with_excused_losses, without_readings, without_state;
 	ARRAY_OF(struct fleet_finding) findings;
 	json_t **events; /* the finding of each switch event, borrowed */
 	gap_list gaps;	 /* of the host at hand */
@@ -148,6 +148,7 @@ static void review_link(struct fleet_review *all, const struct fleet_link *link)
 	all->answer = MAX(all->answer, answer);
 	all->links++;
 	all->planned += review.planned_downs;
+	all->with_excused_losses += review.has_excused_loss && answer != ANSWER_YES;
 	all->without_readings += link->lacks_readings;
 	all->without_state += !timeline->state_known;
 	/* The ports of a host mostly have the same gaps, give or take a moment. */
@@ -190,6 +191,11 @@ static json_t *review_hosts(struct fleet_review *all, const struct hostlist *hos
 	return with_gaps;
 }
 
+static void put_if_any(json_t *object, const char *key, int64_t count)
+{
+	json_put(object, key, count ? json_integer(count) : NULL);
+}
+
 json_t *review_fleet(const struct fleet *fleet, const struct hostlist *hosts, struct period period,
 		     bool up_to_now)
 {
@@ -216,10 +222,9 @@ json_t *review_fleet(const struct fleet *fleet, const struct hostlist *hosts, st
 		json_put_time(answer, "heard_until", all.heard_until);
 	json_put_integer(answer, "hosts", (int64_t)known.count);
 	json_put_integer(answer, "links", all.links);
-	if (all.without_readings)
-		json_put_integer(answer, "links_without_readings", all.without_readings);
-	if (all.without_state)
-		json_put_integer(answer, "links_without_state", all.without_state);
+	put_if_any(answer, "links_with_excused_losses", all.with_excused_losses);
+	put_if_any(answer, "links_without_readings", all.without_readings);
+	put_if_any(answer, "links_without_state", all.without_state);
 	json_put_integer(answer, "planned_downs", all.planned);
 	json_put(answer, "findings", findings);
 	json_put(answer, "hosts_with_gaps", with_gaps);

@@ -106,14 +106,37 @@ static void print_unknowns(const json_t *review, size_t top)
 	}
 }
 
+static void print_caveats(const json_t *review, size_t count)
+{
+	int64_t planned = json_get_integer(review, "planned_downs", 0),
+		excused = json_get_integer(review, "links_with_excused_losses", 0),
+		unread = json_get_integer(review, "links_without_readings", 0),
+		unstated = json_get_integer(review, "links_without_state", 0);
+
+	if (planned)
+		printf("There %s also %" PRId64 " planned down%s.\n", planned > 1 ? "were" : "was",
+		       planned, text_plural((double)planned));
+	if (excused)
+		printf("Errors on %" PRId64
+		       " link%s came with a planned down or in a maintenance, and do not count.\n",
+		       excused, text_plural((double)excused));
+	if (!count && unread)
+		printf("Lost frames would not show on %" PRId64 " link%s without any readings.\n",
+		       unread, text_plural((double)unread));
+	if (!count && unstated)
+		printf("No record says whether %" PRId64 " link%s up: one that was down all along "
+		       "would not show. Export from earlier.\n",
+		       unstated, unstated > 1 ? "s were" : " was");
+	if (json_get_text(review, "heard_until"))
+		printf("What came after %s has not arrived from every host yet.\n",
+		       time_at(review, "heard_until", "%T").text);
+}
+
 static void print_review(const json_t *review, size_t top)
 {
 	const json_t *findings = json_object_get(review, "findings");
 	int64_t hosts = json_get_integer(review, "hosts", 0),
-		links = json_get_integer(review, "links", 0),
-		planned = json_get_integer(review, "planned_downs", 0),
-		unread = json_get_integer(review, "links_without_readings", 0),
-		unstated = json_get_integer(review, "links_without_state", 0);
+		links = json_get_integer(review, "links", 0);
 	size_t count = json_array_size(findings);
 
 	printf("Was it the network, on %" PRId64 " host%s from %s to %s?\n", hosts,
@@ -131,19 +154,7 @@ static void print_review(const json_t *review, size_t top)
 		printf("%sCan't tell%s: %s\n", colour_on(COLOUR_AMBER), colour_off(),
 		       links ? "no fault is recorded, but the records are not complete."
 			     : "nothing was recorded then.");
-	if (planned)
-		printf("There %s also %" PRId64 " planned down%s.\n", planned > 1 ? "were" : "was",
-		       planned, text_plural((double)planned));
-	if (!count && unread)
-		printf("Lost frames would not show on %" PRId64 " link%s without any readings.\n",
-		       unread, text_plural((double)unread));
-	if (!count && unstated)
-		printf("No record says whether %" PRId64 " link%s up: one that was down all along "
-		       "would not show. Export from earlier.\n",
-		       unstated, unstated > 1 ? "s were" : " was");
-	if (json_get_text(review, "heard_until"))
-		printf("What came after %s has not arrived from every host yet.\n",
-		       time_at(review, "heard_until", "%T").text);
+	print_caveats(review, count);
 
 	for (size_t i = 0; i < MIN(count, top); i++)
 		print_finding(json_array_get(findings, i));

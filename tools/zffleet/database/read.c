@@ -105,12 +105,20 @@ static char *links_of_hosts(const struct database *database, const struct hostli
 	return condition;
 }
 
-/* The facts of release 0.1.0 do not say whether a port was open, which matters if it had no link.
- * Its record does. The LIMIT makes this a look-up for those few, and not a scan of all records. */
-#define COMPLETED_FLAGS                                                                            \
-	"CASE WHEN kind = %d AND flags & %d = 0 THEN flags | coalesce((SELECT %d FROM "            \
-	"zeroflap.records r JOIN zeroflap.links l USING (host) WHERE l.id = link AND r.seq = "     \
-	"facts.seq AND r.port = name AND record->>'admin' = 'down' LIMIT 1), 0) ELSE flags END"
+/* The facts of release 0.1.0 do not say whether a port without a link was closed, and take a gap of
+ * "minutes" for harmless. Their records know better. The LIMIT makes this a look-up for those few
+ * facts, and not a scan of all records. */
+static char *corrected_flags(void)
+{
+	return must_format(
+		"CASE WHEN kind = %d AND flags & %d = 0 OR kind = %d AND flags = %d THEN coalesce(("
+		"SELECT CASE WHEN type = 'port' THEN flags | %d ELSE 0 END FROM zeroflap.records r "
+		"JOIN zeroflap.links l USING (host) WHERE l.id = link AND r.seq = facts.seq AND "
+		"r.port = name AND CASE kind WHEN %d THEN record->>'admin' = 'down' ELSE "
+		"record->>'lost' = 'minutes' END LIMIT 1), flags) ELSE flags END",
+		FACT_PORT, IS_UP | IS_ADMIN_UP | IS_ADMIN_DOWN, FACT_GAP, IS_HARMLESS,
+		IS_ADMIN_DOWN, FACT_PORT);
+}
 
 int database_load(struct database *database, const struct hostlist *hosts, struct fleet *fleet)
 {
@@ -126,12 +134,12 @@ int database_load(struct database *database, const struct hostlist *hosts, struc
 		must_format("SELECT link, host, port_id, since, until, boot_id FROM "
 			    "zeroflap.observed JOIN zeroflap.links ON id = link%s ORDER BY 1",
 			    where ?: "");
+	CLEANUP(free) char *flags = corrected_flags();
 	CLEANUP(free)
-	char *facts = must_format(
-		"SELECT link, arrival, seq, time, earlier, count, kind, " COMPLETED_FLAGS
-		", member, name, vendor, part, serial, firmware, switch, "
-		"switch_port, detail FROM zeroflap.facts%s",
-		FACT_PORT, IS_UP | IS_ADMIN_UP | IS_ADMIN_DOWN, IS_ADMIN_DOWN, where ?: "");
+	char *facts = must_format("SELECT link, arrival, seq, time, earlier, count, kind, %s, "
+				  "member, name, vendor, part, serial, firmware, switch, "
+				  "switch_port, detail FROM zeroflap.facts%s",
+				  flags, where ?: "");
 
 	/* One snapshot, while pushes go on. */
 	r = database_run(database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET jit = off",
