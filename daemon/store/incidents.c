@@ -1,28 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Incidents, each as its latest record tells it. */
 #include "base/text.h"
-#include "store/link_history.h"
+#include "store/stored_timeline.h"
 
-static void history_free(void *history)
+static void timeline_free(void *stored)
 {
-	link_history_cleanup(history);
-	free(history);
+	stored_timeline_cleanup(stored);
+	free(stored);
 }
 
-/* `histories` keeps each port's maintenances from one incident to the next. */
+/* `timelines` keeps each port's maintenances from one incident to the next. */
 static json_t *incident_to_json(struct store *store, const struct record *incident,
-				struct map *histories)
+				struct map *timelines)
 {
-	struct map_entry *entry = map_obtain(histories, origin_key(&incident->origin));
-	struct link_history *history = entry->value;
+	const char *port_id = origin_key(&incident->origin);
+	struct stored_timeline *stored = map_obtain_zeroed(timelines, port_id, sizeof(*stored));
 	json_t *object = record_to_json(incident);
 
-	if (!history) {
-		history = entry->value = must_calloc(1, sizeof(*history));
-		link_history_book(history, store, entry->key);
-	}
+	if (!stored->link_id[0])
+		stored_timeline_book(stored, store, port_id);
 
-	const struct maintenance *excuse = timeline_excuse_incident(&history->timeline, incident);
+	const struct maintenance *excuse = timeline_excuse_incident(&stored->timeline, incident);
 
 	if (excuse) {
 		json_put_flag(object, "planned", true);
@@ -42,7 +40,7 @@ int query_incident(struct store *store, const char *prefix, json_t **ret, struct
 		"WHERE id >= ?1 AND id < ?1 || char(1114111) GROUP BY id) GROUP BY id LIMIT 2",
 		"s", prefix));
 	CLEANUP(record_free) struct record *incident = cursor_take(matches);
-	struct map histories = {};
+	struct map timelines = {};
 
 	if (!incident || incident->type != RECORD_INCIDENT)
 		return error_set(error, -ENOENT,
@@ -51,8 +49,8 @@ int query_incident(struct store *store, const char *prefix, json_t **ret, struct
 		return error_set(error, -ENOTUNIQ,
 				 "more than one incident begins with %s; give more of its id",
 				 prefix);
-	*ret = json_pack("{so}", "incident", incident_to_json(store, incident, &histories));
-	map_clear(&histories, history_free);
+	*ret = json_pack("{so}", "incident", incident_to_json(store, incident, &timelines));
+	map_clear(&timelines, timeline_free);
 	return 0;
 }
 
@@ -79,7 +77,7 @@ json_t *query_incidents(struct store *store, const struct query *query, const ch
 				  "?1") ") GROUP BY id) JOIN events ON id = incident AND seq = "
 					"revised GROUP BY id ORDER BY opened DESC",
 		"s", query->port_id));
-	struct map histories = {};
+	struct map timelines = {};
 	size_t limit = MIN(query->last ?: QUERY_PAGE, QUERY_PAGE);
 	json_t *incidents = must(json_array());
 	bool more = false;
@@ -91,8 +89,8 @@ json_t *query_incidents(struct store *store, const struct query *query, const ch
 		more = json_array_size(incidents) == limit;
 		if (!more)
 			json_array_insert_new(incidents, 0,
-					      incident_to_json(store, record, &histories));
+					      incident_to_json(store, record, &timelines));
 	}
-	map_clear(&histories, history_free);
+	map_clear(&timelines, timeline_free);
 	return json_pack("{so sb}", "incidents", incidents, "more", more);
 }

@@ -23,10 +23,8 @@ int ledger_note_port(sqlite3 *db, const struct record *record);
 int ledger_put_state(sqlite3 *db, json_t *state);
 json_t *ledger_get_state(sqlite3 *db);
 
-/* `port_id` is NULL for all ports. */
-struct cursor *ledger_events(sqlite3 *db, const char *port_id, struct span span);
-struct cursor *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
-				     struct span span);
+/* `port_id` and `type` are NULL for all. */
+struct cursor *ledger_events(sqlite3 *db, const char *port_id, const char *type, struct span span);
 struct cursor *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type type,
 			     struct span span, bool imported_only);
 /* The events in the first column of a query, which also gives their seq, time and port's id. */

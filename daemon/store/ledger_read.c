@@ -93,30 +93,18 @@ struct cursor *ledger_select(sqlite3_stmt *stolen)
 }
 
 #define IN_SPAN                                                                                    \
-	" seq > ?1 AND seq < ?2 AND wall >= ?3 AND (wall <= ?4 OR type = 'gap') ORDER BY seq, "    \
-	"rowid"
+	" AND (?6 IS NULL OR type = ?6) AND seq > ?1 AND seq < ?2 AND wall >= ?3 AND"              \
+	" (wall <= ?4 OR type = 'gap') ORDER BY seq, rowid"
 
-struct cursor *ledger_events(sqlite3 *db, const char *port_id, struct span span)
+struct cursor *ledger_events(sqlite3 *db, const char *port_id, const char *type, struct span span)
 {
-	const char *sql =
-		port_id ? "SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ?5 AND" IN_SPAN
-			: "SELECT " EVENT_COLUMNS " FROM events WHERE ?5 IS NULL AND" IN_SPAN;
+	const char *sql = port_id ? "SELECT " EVENT_COLUMNS
+				    " FROM events WHERE port_id = ?5" IN_SPAN
+				  : "SELECT " EVENT_COLUMNS " FROM events WHERE ?5 IS NULL" IN_SPAN;
 
-	return row_cursor(sql_prepare(db, sql, "iiiis", span.after, span.before, span.since,
-				      span.until, port_id),
+	return row_cursor(sql_prepare(db, sql, "iiiiss", span.after, span.before, span.since,
+				      span.until, port_id, type),
 			  events_fill, span);
-}
-
-struct cursor *ledger_events_of_type(sqlite3 *db, const char *port_id, const char *type,
-				     struct span span)
-{
-	return row_cursor(
-		sql_prepare(
-			db,
-			"SELECT " EVENT_COLUMNS
-			" FROM events WHERE (?5 IS NULL OR port_id = ?5) AND type = ?6 AND" IN_SPAN,
-			"iiiiss", span.after, span.before, span.since, span.until, port_id, type),
-		events_fill, span);
 }
 
 /* An import can fill holes within a stored block, so blocks that overlap are sorted together. */

@@ -3,15 +3,15 @@
  * so an import brings an optic's past along. */
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "store/link_history.h"
+#include "store/stored_timeline.h"
 
 struct optic_search {
 	const char *serial; /* NULL for all */
 	struct map optics;  /* their JSON, by vendor, part and serial */
 
 	/* Of the link at hand. */
-	struct link_history *history;
-	struct map incidents; /* when each began, by id; NULL if it was planned */
+	struct stored_timeline *stored;
+	struct map incidents; /* when each began, by id; NEVER if it was planned */
 	struct origin origin; /* of its last description */
 };
 
@@ -49,14 +49,12 @@ static void insert_by_time(json_t *optic, const char *key, int64_t since, json_t
 
 static void on_incident(struct optic_search *search, const struct record *record)
 {
-	struct map_entry *entry = map_obtain(&search->incidents, record->incident.id ?: "");
+	int64_t *since =
+		map_obtain_zeroed(&search->incidents, record->incident.id ?: "", sizeof(*since));
+	bool planned = record->incident.planned ||
+		       timeline_excuse_incident(&search->stored->timeline, record);
 
-	free(TAKE(entry->value));
-	if (record->incident.planned ||
-	    timeline_excuse_incident(&search->history->timeline, record))
-		return;
-	entry->value = must_calloc(1, sizeof(int64_t));
-	*(int64_t *)entry->value = record_since(record);
+	*since = planned ? NEVER : record_since(record);
 }
 
 /* It counts for the optic that it began with, and only if that is still in the cage. */
@@ -83,7 +81,7 @@ static void on_event(void *context, const struct record *record)
 	if (record->type != RECORD_PORT && record->type != RECORD_VERIFICATION)
 		return;
 
-	const struct timeline *timeline = &search->history->timeline;
+	const struct timeline *timeline = &search->stored->timeline;
 	const struct installation *installation =
 		&timeline->installations.items[timeline->installations.count - 1];
 	json_t *optic = installation->removed_at ? NULL : optic_of(search, installation);
@@ -105,14 +103,14 @@ static void add_to(json_t *optic, json_t *stay, const char *key, double amount)
 
 static void add_counts(const struct optic_search *search, size_t index, json_t *optic, json_t *stay)
 {
-	const struct timeline *timeline = &search->history->timeline;
+	const struct timeline *timeline = &search->stored->timeline;
 	double flaps = 0, incidents = 0;
 
 	ARRAY_EACH(down, timeline->downs)
 		if (down->installation == index && down_counts(down))
 			flaps += (double)down->count;
 	MAP_EACH(entry, search->incidents)
-		incidents += entry->value &&
+		incidents += *(int64_t *)entry->value != NEVER &&
 			     timeline_installation(timeline, *(int64_t *)entry->value) == index;
 	add_to(optic, stay, "hours_up",
 	       timeline_hours_up(timeline, timeline->installations.items[index].period));
@@ -123,7 +121,7 @@ static void add_counts(const struct optic_search *search, size_t index, json_t *
 /* A stay lasts through changes of firmware. */
 static void add_stays(struct optic_search *search)
 {
-	const struct timeline *timeline = &search->history->timeline;
+	const struct timeline *timeline = &search->stored->timeline;
 	json_t *stay = NULL;
 
 	ARRAY_EACH(installation, timeline->installations) {
@@ -133,7 +131,7 @@ static void add_stays(struct optic_search *search)
 		if (!optic)
 			continue;
 		if (!stay || installation->swapped_in) {
-			stay = json_pack("{ss}", "port_id", search->history->link_id);
+			stay = json_pack("{ss}", "port_id", search->stored->link_id);
 			json_put_text(stay, "host", search->origin.host);
 			insert_by_time(optic, "stays", installation->read_at, stay);
 		}
@@ -165,13 +163,13 @@ json_t *query_optics(struct store *store, const char *serial)
 	for (char link_id[PORT_ID_SIZE]; sql_next(ports); (void)map_obtain(&links, link_id))
 		(void)link_id_of(sql_text(ports, 0), link_id);
 	MAP_EACH(link, links) {
-		CLEANUP(link_history)
-		struct link_history history = { .other_types = "incident verification",
-						.visit = on_event,
-						.context = &search };
+		CLEANUP(stored_timeline)
+		struct stored_timeline stored = { .other_types = "incident verification",
+						  .visit = on_event,
+						  .context = &search };
 
-		search.history = &history;
-		link_history_load(&history, store, link->key, (struct period){ 0, NEVER }, 0);
+		search.stored = &stored;
+		stored_timeline_load(&stored, store, link->key, (struct period){ 0, NEVER }, 0);
 		add_stays(&search);
 		map_clear(&search.incidents, free);
 	}

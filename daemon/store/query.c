@@ -65,17 +65,12 @@ struct cursor *query_cursor(struct store *store, const struct query *query)
 {
 	struct cursor *merge = merge_new();
 
-	if (query->type) {
-		merge_add(merge, ledger_events_of_type(store->db, query->port_id, query->type,
-						       query->span));
-		merge_add(merge, backlog_cursor(store, query));
-		return merge;
-	}
-	if (query->events) {
-		merge_add(merge, ledger_events(store->db, query->port_id, query->span));
+	if (query->events || query->type) {
+		merge_add(merge,
+			  ledger_events(store->db, query->port_id, query->type, query->span));
 		merge_add(merge, backlog_cursor(store, query));
 	}
-	if (!query->samples && !query->minutes)
+	if (query->type || (!query->samples && !query->minutes))
 		return merge;
 	if (query->port_id) {
 		add_telemetry(store, query, query->port_id, merge);
@@ -204,11 +199,8 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 
 	/* Silence is not health: what was true before a gap need not have been true within it. */
 	CLEANUP(cursor_free)
-	struct cursor *gaps = ledger_select(sql_prepare(
-		store->db,
-		"SELECT " EVENT_COLUMNS
-		" FROM events WHERE port_id = ? AND type = 'gap' AND wall > ? ORDER BY seq LIMIT 1",
-		"si", port_id, wall));
+	struct cursor *gaps = ledger_events(store->db, port_id, "gap",
+					    (struct span){ 0, NEVER, wall + 1, NEVER });
 
 	gap = cursor_take(gaps);
 	if (gap && record_since(gap) < wall) {

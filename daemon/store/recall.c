@@ -50,7 +50,8 @@ void store_recall(struct store *store, int64_t window_us,
 			  "(type IN ('link-up', 'link-down', 'incident') OR " STANDING_EVENTS
 			  ") GROUP BY port_id, " STANDING_KINDS " ORDER BY 2",
 			  "i", from)));
-	merge_add(records, ledger_events(store->db, NULL, (struct span){ from, NEVER, 0, NEVER }));
+	merge_add(records,
+		  ledger_events(store->db, NULL, NULL, (struct span){ from, NEVER, 0, NEVER }));
 	MAP_EACH(slot, store->slots) {
 		const struct ring *ring = store_ring(store, slot->key);
 		int64_t after = ring ? MAX(ring_latest(ring).last_seq - RECALLED_SAMPLES, 0) : 0;

@@ -3,7 +3,7 @@
 #include "timeline/review.h"
 
 #include "base/text.h"
-#include "store/link_history.h"
+#include "store/stored_timeline.h"
 
 /* The last sample of a port that is no longer watched speaks for this long. */
 #define SAMPLE_LIFE MINUTE
@@ -75,7 +75,7 @@ static struct cursor *select_readings(const struct port_review *port)
 		const struct record *first = cursor_peek(readings);
 
 		if ((first && first->at.wall < since - MINUTE) ||
-		    since - back < port->review.timeline->watched.since - MINUTE)
+		    since - back < MIN(port->review.timeline->watched.since, since) - MINUTE)
 			return TAKE(readings);
 	}
 }
@@ -215,22 +215,29 @@ static enum answer review_port(struct port_review *port, const char *name, bool 
 {
 	struct period period = port->review.period;
 	struct period covered = port_watched(port->store, port->port_id);
-	CLEANUP(link_history)
-	struct link_history history = { .other_types = "health",
-					.visit = on_event,
-					.context = port };
+	CLEANUP(stored_timeline)
+	struct stored_timeline stored = { .other_types = "health",
+					  .visit = on_event,
+					  .context = port };
 
 	covered.since = MAX(covered.since, now - port->store->limits.retention_us);
 	covered.until = watched_now ? now : covered.until + SAMPLE_LIFE;
-	if (covered.since > period.until || covered.until < period.since)
+	/* Part of an export may have a port's readings from before its first event. */
+	if (covered.until < period.since ||
+	    (covered.since > period.until &&
+	     !sql_integer(
+		     port->store->db, 0,
+		     "SELECT 1 FROM blocks WHERE port_id = ? AND imported AND min_wall <= ? AND "
+		     "max_wall >= ?",
+		     "sii", port->port_id, period.until, period.since)))
 		return ANSWER_NO;
-	link_history_load(&history, port->store, port->port_id, period, covered.until);
+	stored_timeline_load(&stored, port->store, port->port_id, period, covered.until);
 
 	/* The children of a split come and go, and their parent is watched meanwhile. */
 	covered.since = port->is_child ? 0 : covered.since;
 	covered.until = port->is_child || port->is_absent ? NEVER : covered.until;
-	port->review.timeline = &history.timeline;
-	port->review.member = history.member;
+	port->review.timeline = &stored.timeline;
+	port->review.member = stored.member;
 	review_begin(&port->review, covered);
 	add_losses(port);
 

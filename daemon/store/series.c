@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Telemetry reduced to the steps of a plot, so that a month need not cross the socket. */
-#include "store/link_history.h"
+#include "store/stored_timeline.h"
 
 struct series_step {
 	double min, max, total;
@@ -85,16 +85,16 @@ static void add_coarse(struct series *series, struct store *store, const char *p
 static void add_events(struct series *series, struct store *store, const char *port_id)
 {
 	struct period period = { series->span.since, series->span.until };
-	CLEANUP(link_history) struct link_history history = {};
+	CLEANUP(stored_timeline) struct stored_timeline stored = {};
 
-	link_history_load(&history, store, port_id, period, 0);
-	ARRAY_EACH(down, history.timeline.downs) {
+	stored_timeline_load(&stored, store, port_id, period, 0);
+	ARRAY_EACH(down, stored.timeline.downs) {
 		int64_t *counts = down->planned ? series->planned : series->downs;
 
-		if (down->member == history.member && period_has(period, down->period.since))
+		if (down->member == stored.member && period_has(period, down->period.since))
 			counts[step_of(series, down->period.since)] += down->count;
 	}
-	add_cursor(series, ledger_events_of_type(store->db, port_id, "gap", series->span));
+	add_cursor(series, ledger_events(store->db, port_id, "gap", series->span));
 }
 
 static json_t *element_to_json(const struct series_step *steps, unsigned count)

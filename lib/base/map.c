@@ -47,6 +47,13 @@ struct map_entry *map_obtain(struct map *map, const char *key)
 	return entry;
 }
 
+void *map_obtain_zeroed(struct map *map, const char *key, size_t size)
+{
+	struct map_entry *entry = map_obtain(map, key);
+
+	return entry->value = entry->value ?: must_calloc(1, size);
+}
+
 void *map_remove(struct map *map, const char *key)
 {
 	CLEANUP(free) struct map_entry *entry = find(map, key);

@@ -27,6 +27,8 @@ struct map {
 void *map_get(const struct map *map, const char *key);
 /* The key's entry, which is added with a NULL value if there was none. */
 struct map_entry *map_obtain(struct map *map, const char *key);
+/* The key's value, which is so many zeroed bytes if it had none. They are to be freed. */
+void *map_obtain_zeroed(struct map *map, const char *key, size_t size);
 /* Returns the value that the key had, or NULL. */
 void *map_remove(struct map *map, const char *key);
 /* `release` is called with each value, and may be NULL. */

@@ -91,3 +91,53 @@ double timeline_hours_up(const struct timeline *timeline, struct period period)
 		hours += (double)period_overlap(*use, period) / HOUR;
 	return hours;
 }
+
+int period_compare(const void *a, const void *b)
+{
+	const struct period *left = a, *right = b;
+
+	return COMPARE(left->since, right->since) ?: COMPARE(left->until, right->until);
+}
+
+static int compare_downs(const void *a, const void *b)
+{
+	const struct down *left = a, *right = b;
+
+	return period_compare(&left->period, &right->period) ?: left->member - right->member;
+}
+
+/* If an excuse ran out in a gap, and the link was up after it, nobody saw it fail. */
+static bool is_unseen(const struct timeline *timeline, const struct down *down)
+{
+	if (down->count || down->open)
+		return false;
+	ARRAY_EACH(gap, timeline->gaps)
+		if (gap->member == down->member && down->period.since >= gap->period.since &&
+		    down->period.until <= gap->period.until + RESUME_TIME)
+			return true;
+	return down->period.since == down->period.until;
+}
+
+void timeline_find_episodes(struct timeline *timeline)
+{
+	const struct down *flap = NULL;
+	uint32_t members = 0;
+
+	for (size_t i = timeline->downs.count; i--;)
+		if (is_unseen(timeline, &timeline->downs.items[i]))
+			ARRAY_REMOVE(timeline->downs, &timeline->downs.items[i]);
+	ARRAY_SORT(timeline->downs, compare_downs);
+	ARRAY_EACH(down, timeline->downs) {
+		if (down->planned)
+			continue;
+		down->echo = flap && !(members >> down->member & 1) &&
+			     !flap->count == !down->count &&
+			     down->period.since - flap->period.since <= TOGETHER;
+		members = (down->echo ? members : 0) | 1U << down->member;
+		if (down->echo)
+			continue;
+		down->begins_episode =
+			!flap || down->period.since - flap->period.until > EPISODE_GAP;
+		flap = down;
+	}
+}

@@ -10,9 +10,14 @@
 #include "timeline/maintenance.h"
 #include "timeline/track.h"
 
+/* A daemon that starts describes each port within this of its gap. */
+#define RESUME_TIME SECOND
+
 struct period {
 	int64_t since, until;
 };
+
+int period_compare(const void *a, const void *b);
 
 static inline struct period period_clip(struct period a, struct period b)
 {
@@ -111,8 +116,9 @@ const struct maintenance *timeline_excuse(const struct timeline *timeline, int m
 const struct maintenance *timeline_excuse_incident(const struct timeline *timeline,
 						   const struct record *incident);
 
-/* For the walk: take the optic of a FACT_PORT. */
+/* For the walk: take the optic of a FACT_PORT, and at the end sort and group the downs. */
 void timeline_install(struct timeline *timeline, const struct fact *port, int64_t now);
+void timeline_find_episodes(struct timeline *timeline);
 
 /* How the member's link stood at that time. Before its first record, it is taken to be up. */
 const struct track *timeline_track(const struct timeline *timeline, int member, int64_t time);

@@ -3,8 +3,6 @@
 
 /* A split or a join whose end is missing from the records excuses downs for no longer than this. */
 #define RESHAPE_LONGEST (15 * MINUTE)
-/* A daemon that starts describes each port within this of its gap. */
-#define RESUME_TIME SECOND
 
 static void add_gap(struct timeline_walk *walk, int member, struct period period, const char *why)
 {
@@ -330,56 +328,6 @@ void walk_step(struct timeline_walk *walk, const struct fact *fact)
 	walk->last_at = member->last_at = fact->time;
 }
 
-static int compare_periods(const void *a, const void *b)
-{
-	const struct period *left = a, *right = b;
-
-	return COMPARE(left->since, right->since) ?: COMPARE(left->until, right->until);
-}
-
-static int compare_downs(const void *a, const void *b)
-{
-	const struct down *left = a, *right = b;
-
-	return compare_periods(&left->period, &right->period) ?: left->member - right->member;
-}
-
-/* If an excuse ran out in a gap, and the link was up after it, nobody saw it fail. */
-static bool is_unseen(const struct timeline *timeline, const struct down *down)
-{
-	if (down->count || down->open)
-		return false;
-	ARRAY_EACH(gap, timeline->gaps)
-		if (gap->member == down->member && down->period.since >= gap->period.since &&
-		    down->period.until <= gap->period.until + RESUME_TIME)
-			return true;
-	return down->period.since == down->period.until;
-}
-
-static void find_episodes(struct timeline *timeline)
-{
-	const struct down *flap = NULL;
-	uint32_t members = 0;
-
-	for (size_t i = timeline->downs.count; i--;)
-		if (is_unseen(timeline, &timeline->downs.items[i]))
-			ARRAY_REMOVE(timeline->downs, &timeline->downs.items[i]);
-	ARRAY_SORT(timeline->downs, compare_downs);
-	ARRAY_EACH(down, timeline->downs) {
-		if (down->planned)
-			continue;
-		down->echo = flap && !(members >> down->member & 1) &&
-			     !flap->count == !down->count &&
-			     down->period.since - flap->period.since <= TOGETHER;
-		members = (down->echo ? members : 0) | 1U << down->member;
-		if (down->echo)
-			continue;
-		down->begins_episode =
-			!flap || down->period.since - flap->period.until > EPISODE_GAP;
-		flap = down;
-	}
-}
-
 static void find_use(struct timeline_walk *walk)
 {
 	struct timeline *timeline = walk->timeline;
@@ -391,7 +339,7 @@ static void find_use(struct timeline_walk *walk)
 			ARRAY_ADD(walk->idle, (struct period){ booked->since, booked->until });
 	ARRAY_ADD(walk->idle,
 		  (struct period){ MIN(walk->idle_since, timeline->watched.until), NEVER });
-	ARRAY_SORT(walk->idle, compare_periods);
+	ARRAY_SORT(walk->idle, period_compare);
 	ARRAY_EACH(idle, walk->idle) {
 		if (idle->since > from)
 			ARRAY_ADD(timeline->in_use, (struct period){ from, idle->since });
@@ -422,6 +370,6 @@ void walk_end(struct timeline_walk *walk)
 		}
 	}
 	timeline->installations.items[timeline->installations.count - 1].period.until = end;
-	find_episodes(timeline);
+	timeline_find_episodes(timeline);
 	find_use(walk);
 }

@@ -2,7 +2,7 @@
 """Both commands, on histories that invite a wrong "No". test_database.py asks the database."""
 import pytest
 import verdict_cases
-from simulation import HOUR, Link, lines, span
+from simulation import HOUR, Link, lines, span, watched
 from verdict_cases import CASES, EXPECTED, QUESTION, fleet_answers
 
 
@@ -49,3 +49,11 @@ def test_part_of_an_export_shows_a_planned_down_that_never_ends(ask):
     link.add(600, "link-down", planned=True)
     link.sample(3 * HOUR)
     assert ask("why", *span(*QUESTION), "-", stdin=lines([link]))["answer"] == "yes"
+
+
+def test_a_port_of_which_only_readings_were_imported_is_not_passed_over(start_daemon):
+    quiet, lossy, daemon = watched("a"), Link("a", 1), start_daemon()
+    for minute in range(55, 125):
+        lossy.sample(60 * minute, lost=int(minute > 90))
+    daemon.zfctl("import", "-", stdin=lines([quiet, lossy]))
+    assert daemon.records("why", *span(*QUESTION))[0]["answer"] == "yes"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Histories of one link each, with the right answer to "was it the network from 01:00 to 02:00?"."""
+"""Histories of one link each, with the right answer for the hour from 01:00 to 02:00."""
 from simulation import HOUR, Link, stamp
 
 MINUTE = 60
@@ -110,7 +110,8 @@ CASES = {
     "reset-and-regrown": ("unknown", lambda c: c.counts({70: 50})),
     "loss-across-a-restart": ("yes", lambda c: c.unsampled(70, 90, **STOPPED).port(
         90.001, "found", "up").counts({80: 700})),
-    "loss-in-lost-samples": ("yes", lambda c: c.unsampled(70, 90, lost="samples").counts({80: 700})),
+    "loss-in-lost-samples": ("yes", lambda c: c.unsampled(70, 90, lost="samples").counts(
+        {80: 700})),
     "loss-around-the-span": ("unknown", lambda c: c.unsampled(1, 124, lost="samples").counts(
         {80: 700})),
 

@@ -61,14 +61,13 @@ static void enrol(struct census *census, struct map *indexes, struct census_unit
 	CLEANUP(free)
 	char *text =
 		must_format("%s\n%s\n%s\n%s", key[0], key[1] ?: "", key[2] ?: "", key[3] ?: "");
-	struct map_entry *index = map_obtain(indexes, text);
+	size_t *number = map_obtain_zeroed(indexes, text, sizeof(*number));
 
-	if (!index->value) {
-		index->value = must_calloc(1, sizeof(size_t));
-		*(size_t *)index->value = census->cohorts.count;
+	if (!*number) {
 		ARRAY_ADD(census->cohorts, blank);
+		*number = census->cohorts.count;
 	}
-	unit->cohorts[grouping] = *(size_t *)index->value;
+	unit->cohorts[grouping] = *number - 1;
 
 	struct cohort *cohort = &census->cohorts.items[unit->cohorts[grouping]];
 

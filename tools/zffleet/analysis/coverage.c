@@ -9,13 +9,10 @@ struct port_coverage *coverage_port(struct coverage *coverage, const struct orig
 
 	(void)stpcpy(stpcpy(stpcpy(key, origin->host), "\n"), origin_key(origin));
 
-	struct map_entry *entry = map_obtain(&coverage->ports, key);
-	struct port_coverage *port = entry->value;
+	struct port_coverage *port = map_obtain_zeroed(&coverage->ports, key, sizeof(*port));
 
-	if (!port) {
-		port = entry->value = must_calloc(1, sizeof(*port));
+	if (!port->origin.port[0])
 		port->origin = *origin;
-	}
 	return port;
 }
 

@@ -145,8 +145,7 @@ static void note_port(struct push *push, const char *id, int64_t time)
 	if (!id || !*id)
 		return;
 
-	struct map_entry *entry = map_obtain(&push->ports, id);
-	int64_t *latest = entry->value = entry->value ?: must_calloc(1, sizeof(*latest));
+	int64_t *latest = map_obtain_zeroed(&push->ports, id, sizeof(*latest));
 
 	*latest = MAX(*latest, time);
 }

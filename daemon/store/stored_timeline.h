@@ -6,7 +6,7 @@
 #include "timeline/timeline.h"
 
 /* It starts zeroed, apart from the last three, which may be set. */
-struct link_history {
+struct stored_timeline {
 	struct timeline timeline;
 	struct map texts;
 	char link_id[PORT_ID_SIZE];
@@ -18,14 +18,14 @@ struct link_history {
 	void *context;
 };
 
-void link_history_cleanup(struct link_history *history);
+void stored_timeline_cleanup(struct stored_timeline *stored);
 
 /* Only the maintenances of the port's link. */
-void link_history_book(struct link_history *history, struct store *store, const char *port_id);
+void stored_timeline_book(struct stored_timeline *stored, struct store *store, const char *port_id);
 /* Those, and enough events for the timeline to be right within the period. It ends with the link's
  * last record, or at `watched_until` if that is later. */
-void link_history_load(struct link_history *history, struct store *store, const char *port_id,
-		       struct period period, int64_t watched_until);
+void stored_timeline_load(struct stored_timeline *stored, struct store *store, const char *port_id,
+			  struct period period, int64_t watched_until);
 
 /* From a port's first event to its last record of any kind. */
 struct period port_watched(struct store *store, const char *port_id);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "store/link_history.h"
+#include "store/stored_timeline.h"
 
 #include "base/text.h"
 #include "base/timestamp.h"
@@ -11,10 +11,10 @@
 #define MEMBERS_OF_LINK                                                                            \
 	"SELECT port_id FROM ports WHERE port_id = ?1 OR " IS_CHILD_OF("port_id", "?1")
 
-void link_history_cleanup(struct link_history *history)
+void stored_timeline_cleanup(struct stored_timeline *stored)
 {
-	timeline_clear(&history->timeline);
-	map_clear(&history->texts, NULL);
+	timeline_clear(&stored->timeline);
+	map_clear(&stored->texts, NULL);
 }
 
 struct period port_watched(struct store *store, const char *port_id)
@@ -30,7 +30,7 @@ struct period port_watched(struct store *store, const char *port_id)
 }
 
 /* Returns false if the record is of another link. */
-static bool read_fact(const struct link_history *history, const struct record *record,
+static bool read_fact(const struct stored_timeline *stored, const struct record *record,
 		      struct fact *ret)
 {
 	char link_id[PORT_ID_SIZE];
@@ -39,30 +39,30 @@ static bool read_fact(const struct link_history *history, const struct record *r
 	if (record->type == RECORD_GAP && record->gap.lost == LOST_LATER_RECORDS &&
 	    !record->origin.port_id[0]) {
 		/* A page of the ledger cannot be read, so anything after it may be missing. */
-		ret->member = history->member;
-		ret->time = MAX(ret->time, history->timeline.watched.until);
+		ret->member = stored->member;
+		ret->time = MAX(ret->time, stored->timeline.watched.until);
 		return true;
 	}
 	(void)link_id_of(origin_key(&record->origin), link_id);
-	return text_equal(link_id, history->link_id);
+	return text_equal(link_id, stored->link_id);
 }
 
-void link_history_book(struct link_history *history, struct store *store, const char *port_id)
+void stored_timeline_book(struct stored_timeline *stored, struct store *store, const char *port_id)
 {
 	CLEANUP(cursor_free) struct cursor *commands = merge_new();
 	struct fact fact;
 
-	history->member = link_id_of(port_id, history->link_id);
+	stored->member = link_id_of(port_id, stored->link_id);
 	merge_add(commands,
 		  ledger_select(sql_prepare(store->db,
 					    "SELECT " EVENT_COLUMNS
 					    " FROM events WHERE type = 'command' AND port_id "
 					    "IN (" MEMBERS_OF_LINK ") ORDER BY seq, rowid",
-					    "s", history->link_id)));
+					    "s", stored->link_id)));
 	merge_add(commands, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
 	for (struct record *record; (record = cursor_take(commands)); record_free(record))
-		if (read_fact(history, record, &fact))
-			timeline_book(&history->timeline, &fact);
+		if (read_fact(stored, record, &fact))
+			timeline_book(&stored->timeline, &fact);
 }
 
 /* Nothing from before a link-up bears on the downs after it, except what is rare: descriptions,
@@ -108,18 +108,18 @@ static void note_silence(struct timeline *timeline, struct store *store, const s
 	ARRAY_ADD(timeline->heard, (struct period){ heard, heard });
 }
 
-void link_history_load(struct link_history *history, struct store *store, const char *port_id,
-		       struct period period, int64_t watched_until)
+void stored_timeline_load(struct stored_timeline *stored, struct store *store, const char *port_id,
+			  struct period period, int64_t watched_until)
 {
 	CLEANUP(cursor_free) struct cursor *events = merge_new();
-	struct timeline *timeline = &history->timeline;
+	struct timeline *timeline = &stored->timeline;
 	struct timeline_walk walk;
 	struct fact fact;
 
-	link_history_book(history, store, port_id);
+	stored_timeline_book(stored, store, port_id);
 	timeline->watched = (struct period){ TIMESTAMP_MAX, watched_until };
 
-	STATEMENT members = sql_prepare(store->db, MEMBERS_OF_LINK, "s", history->link_id);
+	STATEMENT members = sql_prepare(store->db, MEMBERS_OF_LINK, "s", stored->link_id);
 
 	while (sql_next(members)) {
 		struct period watched = port_watched(store, sql_text(members, 0));
@@ -127,20 +127,20 @@ void link_history_load(struct link_history *history, struct store *store, const 
 		timeline->watched.since = MIN(timeline->watched.since, watched.since);
 		timeline->watched.until = MAX(timeline->watched.until, watched.until);
 		merge_add(events,
-			  select_events(store, sql_text(members, 0), period, history->other_types));
+			  select_events(store, sql_text(members, 0), period, stored->other_types));
 	}
 	merge_add(events, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
 
 	walk_begin(&walk, timeline);
 	for (struct record *record; (record = cursor_take(events)); record_free(record)) {
-		if (!read_fact(history, record, &fact))
+		if (!read_fact(stored, record, &fact))
 			continue;
 		if (fact.kind == FACT_PORT && fact.flags & IS_FOUND && fact.time >= period.since)
 			note_silence(timeline, store, record);
-		fact_intern(&fact, NULL, &history->texts);
+		fact_intern(&fact, NULL, &stored->texts);
 		walk_step(&walk, &fact);
-		if (history->visit)
-			history->visit(history->context, record);
+		if (stored->visit)
+			stored->visit(stored->context, record);
 	}
 	walk_end(&walk);
 }
