@@ -73,10 +73,14 @@ class Engine:
         for record in self.records:
             if record["type"] == "sample":
                 key, (value,) = record["port_id"], record["metrics"].values()
-                growth, last[key] = value - last.get(key, value), value
+                before, last[key] = last.get(key, record), record
+                growth = value - sum(before["metrics"].values())
                 if not stamp(since - SLOT) <= record["time"] <= stamp(until):
                     continue
-                if growth > 0 and record["time"] > stamp(since) and not self.in_maintenance(record):
+                # If a maintenance ends within a gap, nobody can tell on which side a loss was.
+                in_gap = seconds(record["time"]) - seconds(before["time"]) > 90
+                if growth > 0 and record["time"] > stamp(since) and not (
+                        self.in_maintenance(record) or in_gap and self.in_maintenance(before)):
                     shown[key] += growth
                 record = record | {"metrics": {FEC: shown[key]}}
             records.append(record)

@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 
+/* The readings of a run are taken to be evenly spaced, so their steps may differ only by this. */
+#define JITTER (20 * MILLISECOND)
+
 struct port_coverage *coverage_port(struct coverage *coverage, const struct origin *origin)
 {
 	char key[sizeof(*origin)];
@@ -42,7 +45,7 @@ static bool continues(const struct loss_run *run, const struct loss *next)
 	return !last->by_minute && !last->after_reset && !next->by_minute && !next->after_reset &&
 	       last->period.until / MINUTE == next->period.until / MINUTE &&
 	       llabs(next->period.since - last->period.until) < MILLISECOND &&
-	       llabs(next->period.until - next->period.since - run->step) < run->step / 8;
+	       llabs(next->period.until - next->period.since - run->step) < JITTER;
 }
 
 void coverage_add(struct coverage *coverage, const struct record *record)
