@@ -28,7 +28,7 @@ static size_t link_of(struct file_reader *reader, const struct origin *origin)
 	if (!index->value) {
 		index->value = must_calloc(1, sizeof(size_t));
 		*(size_t *)index->value = fleet_add_link(reader->fleet, origin->host, id);
-		ARRAY_LAST(reader->fleet->links)->lacks_readings = true;
+		reader->fleet->links.items[*(size_t *)index->value].lacks_readings = true;
 	}
 	return *(size_t *)index->value;
 }
