@@ -107,7 +107,6 @@ static void append(void *context, struct record *record)
 	record->seq = recording->last_seq;
 	ARRAY_EACH(annotator, recording->annotators)
 		annotator->annotate(annotator->context, record);
-	record_sync(record); /* TRANSITION */
 	record_list_add(&next_commit(recording)->records, record);
 }
 

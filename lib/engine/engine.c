@@ -167,8 +167,6 @@ void engine_advance(struct engine *engine, const char *boot_id, struct moment_us
 
 static int64_t reach_record(struct engine *engine, const struct record *record)
 {
-	if (engine->pipeline == &live_pipeline) /* TRANSITION */
-		record_sync(record);		/* TRANSITION */
 	bool resumes =
 		(record->type == RECORD_GAP && gap_cause_of(&record->gap) == GAP_DAEMON_STOPPED) ||
 		(record->type == RECORD_PORT && record->port.change == CHANGE_FOUND);

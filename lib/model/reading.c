@@ -67,15 +67,6 @@ void reading_overlay(struct reading *reading, const struct reading *newer)
 		}
 }
 
-void reading_forget_optic(struct reading *reading)
-{
-	for (int metric = 0; metric < METRIC_COUNT; metric++)
-		if (metric_is_from_optic(metric))
-			reading->length[metric] = 0;
-	memset(reading->flag_read, 0, sizeof(reading->flag_read));
-	memset(reading->flags, 0, sizeof(reading->flags));
-}
-
 json_t *reading_metrics_to_json(const struct reading *reading)
 {
 	json_t *metrics = must(json_object());

@@ -33,7 +33,6 @@ bool reading_has_optic(const struct reading *reading);
 void reading_prune(struct reading *reading);
 /* Replace whatever `newer` knows. */
 void reading_overlay(struct reading *reading, const struct reading *newer);
-void reading_forget_optic(struct reading *reading);
 
 json_t *reading_metrics_to_json(const struct reading *reading);
 /* Set "metrics" and "flags" in `object`. */

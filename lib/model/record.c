@@ -35,7 +35,6 @@ struct record *record_new(enum record_type type, const struct origin *origin, st
 	record->type = type;
 	record->origin = *origin;
 	record->at = at;
-	record->body = must(json_object()); /* TRANSITION */
 	return record;
 }
 
@@ -44,15 +43,12 @@ struct record *record_copy(const struct record *record)
 	struct record *copy = record_new(record->type, &record->origin, record->at);
 
 	copy->seq = record->seq;
-	json_object_update_new(copy->body, json_deep_copy(record->body)); /* TRANSITION */
 	codec_copy(record_schema(record->type), &copy->extra, &record->extra);
 	codec_copy(&far_stamp_schema, &copy->far, &record->far);
 	copy->neighbour = codec_clone(&neighbour_schema, record->neighbour);
 	for (int part = 0; part < PART_COUNT; part++)
 		if (record->parts[part])
 			*record_part(copy, part) = *record->parts[part];
-	if (!record->body)	   /* TRANSITION */
-		record_sync(copy); /* TRANSITION */
 	return copy;
 }
 
@@ -62,32 +58,10 @@ void record_free(struct record *record)
 		return;
 	for (int part = 0; part < PART_COUNT; part++)
 		free(record->parts[part]);
-	json_decref(record->body); /* TRANSITION */
 	codec_clear(record_schema(record->type), &record->extra);
 	codec_clear(&far_stamp_schema, &record->far);
 	codec_free(&neighbour_schema, record->neighbour);
 	free(record);
-}
-
-/* TRANSITION */
-void record_sync(const struct record *constant)
-{
-	struct record *record = (struct record *)constant;
-	const struct schema *schema = record_schema(record->type);
-
-	if (record_is_telemetry(record))
-		return;
-	CLEANUP(json_decref) json_t *all = codec_to_json(schema, &record->extra);
-
-	json_put(all, "neighbour", codec_to_json(&neighbour_schema, record->neighbour));
-	json_object_update_missing(record->body, all);
-	json_object_update(all, record->body);
-	codec_clear(schema, &record->extra);
-	codec_free(&neighbour_schema, record->neighbour);
-	record->neighbour = codec_from_json(&neighbour_schema, json_object_get(all, "neighbour"));
-	if (record->neighbour)
-		json_object_del(all, "neighbour");
-	codec_decode(schema, &record->extra, all);
 }
 
 struct reading *record_part(struct record *record, enum part part)
@@ -99,7 +73,7 @@ struct reading *record_part(struct record *record, enum part part)
 
 const char *record_type_name(const struct record *record)
 {
-	return types[record->type].name ?: json_get_text(record->extra, "type") ?: json_get_text(record->body, "type"); /* TRANSITION */
+	return types[record->type].name ?: json_get_text(record->extra, "type");
 }
 
 enum record_type record_type_by_name(const char *name)

@@ -62,8 +62,7 @@ struct record {
 	enum record_type type;
 	struct origin origin;
 	struct moment_us at;
-	int64_t seq;  /* 0 if it was never stored */
-	json_t *body; /* TRANSITION */
+	int64_t seq; /* 0 if it was never stored */
 	/* The one that `type` names. */
 	union {
 		json_t *extra; /* with which each of them begins */
@@ -97,8 +96,6 @@ struct record *record_copy(const struct record *record);
 struct record *record_new(enum record_type type, const struct origin *origin, struct moment_us at);
 void record_free(struct record *record);
 DEFINE_CLEANUP(struct record *, record_free)
-/* TRANSITION: make `body` and the typed members say the same. */
-void record_sync(const struct record *record);
 
 /* The part, created empty if the record had none. */
 struct reading *record_part(struct record *record, enum part part);

@@ -13,7 +13,6 @@ json_t *record_to_json(const struct record *record)
 	json_put_text(object, "port", record->origin.port);
 	codec_encode(record_schema(record->type), &record->extra, object);
 	json_put(object, "neighbour", codec_to_json(&neighbour_schema, record->neighbour));
-	json_object_update(object, record->body); /* TRANSITION */
 
 	if (record->parts[PART_LOCAL])
 		reading_to_json(record->parts[PART_LOCAL], object);
@@ -146,7 +145,6 @@ int record_from_json(json_t *object, struct record **ret, struct error *error)
 	if (r < 0)
 		return r;
 
-	record->body = json_copy(body); /* TRANSITION */
 	record->neighbour = codec_from_json(&neighbour_schema, json_object_get(body, "neighbour"));
 	if (record->neighbour)
 		json_object_del(body, "neighbour");

@@ -170,7 +170,6 @@ struct summary summary_of(const struct record *record)
 {
 	struct summary out = { "" };
 
-	record_sync(record); /* TRANSITION */
 	switch (record->type) {
 	case RECORD_PORT:
 		describe_port(&out, &record->port);

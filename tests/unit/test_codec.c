@@ -103,7 +103,6 @@ static void a_member_that_is_changed_wins_over_its_old_spelling(void **state)
 
 	assert_int_equal(record->incident.flaps.value, 4);
 	assert_int_equal(record->incident.side, SIDE_NONE);
-	json_object_clear(record->body); /* TRANSITION */
 	record->incident.closed = true;
 	record->incident.flaps.value++;
 	assert_same_record(record, expected);

@@ -67,10 +67,12 @@ static void score_outage(struct host *host, double seconds)
 
 static void on_observed(void *context, const struct record *record)
 {
+	CLEANUP(record_free) struct record *down = NULL;
 	struct host *host = context;
 
 	if (record->type == RECORD_LINK_DOWN) {
-		record->link.planned = host->downs_are_planned;
+		record = down = record_copy(record);
+		down->link.planned = host->downs_are_planned;
 		host->first_down = MIN(host->first_down, host->world.now);
 	}
 	if (record->type == RECORD_LINK_UP && host->estimate)
