@@ -174,7 +174,7 @@ static int start_parts(struct manager *manager)
 	manager->guards = guards_new(loop, worker, ports);
 	manager->actions = actions_new(&(struct action_context){
 		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends });
-	manager->journal.worker = manager->store_worker;
+	journal_start(&manager->journal, loop, manager->store_worker);
 
 	recorder_add_annotator(recorder, far_annotate, manager->far_ends);
 	recorder_subscribe(recorder, actions_on_stored, manager->actions);
@@ -226,6 +226,7 @@ void manager_free(struct manager *manager)
 	hooks_cancel(&manager->loop);
 	worker_stop(manager->kernel_worker);
 	recorder_flush(manager->recorder);
+	journal_stop(&manager->journal);
 	worker_stop(manager->store_worker);
 	hooks_cancel(&manager->loop);
 

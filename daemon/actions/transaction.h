@@ -55,7 +55,7 @@ bool transaction_from_json(json_t *object, struct transaction *txn);
 bool transaction_has_arrived(const struct transaction *txn, const struct link_layout *layout,
 			     struct error *error);
 
-/* `shape` is NULL before the links exist. */
+/* `layout` is NULL before the links exist. */
 json_t *transaction_describe_for_hook(const struct transaction *txn,
 				      const struct link_layout *layout);
 /* Add the mode, capacity, children and fault domains to an outcome, which owns them. */

@@ -13,10 +13,6 @@
 #define BURST_INTERVAL (30 * SECOND)
 #define MAX_FIELDS 32
 
-struct journal_job {
-	struct record *record;
-};
-
 static int priority_of(const struct record *record)
 {
 	switch (record->type) {
@@ -65,9 +61,8 @@ static void send_to_journal(const struct record *record, const char *message)
 		free(fields[i].iov_base);
 }
 
-static void write_entry(void *job, void *unused)
+static void write_entry(const struct record *record)
 {
-	CLEANUP(record_free) struct record *record = ((struct journal_job *)job)->record;
 	struct summary summary = summary_of(record);
 	CLEANUP(free)
 	char *message = must_format("%s: %s%s%s", record->origin.port, record_type_name(record),
@@ -76,6 +71,38 @@ static void write_entry(void *job, void *unused)
 	send_to_journal(record, message);
 	if (!log_goes_to_journal())
 		log_info("%s", message);
+}
+
+static void write_entries(void *job, void *unused)
+{
+	struct record_list *records = job;
+
+	ARRAY_EACH(record, *records)
+		write_entry(*record);
+	record_list_clear(records);
+}
+
+static void flush(void *context)
+{
+	struct journal *journal = context;
+
+	if (journal->waiting.count)
+		worker_submit_urgent(
+			journal->worker, write_entries, NULL,
+			NEW(struct record_list, journal->waiting.items, journal->waiting.count));
+	journal->waiting = (struct record_list){};
+}
+
+void journal_start(struct journal *journal, struct loop *loop, struct worker *worker)
+{
+	*journal = (struct journal){ loop, .worker = worker };
+	timer_init(&journal->timer, loop, flush, journal);
+}
+
+void journal_stop(struct journal *journal)
+{
+	flush(journal);
+	timer_clear(&journal->timer);
 }
 
 void journal_on_stored(void *context, const struct record *record)
@@ -91,7 +118,13 @@ void journal_on_stored(void *context, const struct record *record)
 	}
 	if (++journal->burst_count == BURST)
 		log_warning("too many events to log; \"zfctl events\" has them all");
-	if (journal->burst_count < BURST || record->type == RECORD_ACTION)
-		worker_submit_urgent(journal->worker, write_entry, NULL,
-				     NEW(struct journal_job, record_copy(record)));
+	if (journal->burst_count >= BURST && record->type != RECORD_ACTION)
+		return;
+	record_list_add(&journal->waiting, record_copy(record));
+	/* The next commit goes to the worker first, so that a slow journal delays no action in it.
+	 */
+	if (journal->loop->stopping)
+		flush(journal);
+	else
+		timer_set(&journal->timer, 0);
 }

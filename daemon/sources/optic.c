@@ -225,7 +225,7 @@ static void finish(struct visit *visit, void *state, struct partial *partial)
 
 	if (user->polled || user->reused) {
 		visit->evidence.error = optic->error;
-		partial->outdates = optic->error < 0 ? every_metric : is_in_every_poll;
+		partial->outdates = optic->error < 0 ? metric_is_from_optic : is_in_every_poll;
 		if (optic->error >= 0)
 			take_reading(visit, user, &partial->reading);
 	}

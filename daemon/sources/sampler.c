@@ -259,8 +259,11 @@ static void discovery_done(void *data)
 		struct port *port =
 			map_get(&job->known, link->name) ? NULL : port_obtain(ports, link, false);
 
-		if (port)
-			schedule_want_sample(port, false);
+		if (!port)
+			continue;
+		/* At once, since it was found in the state that the last run left it in. */
+		link_on_poll(port, link, job->boot_us);
+		schedule_want_sample(port, false);
 	}
 	map_clear(&job->known, NULL);
 	ARRAY_CLEAR(job->found);

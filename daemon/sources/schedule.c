@@ -59,6 +59,9 @@ static int64_t urgency(const struct schedule *schedule, const struct port *port,
 		return -1;
 	if (wants->snapshot)
 		return NEVER;
+	/* It takes no share of the budget, and its visit may be all that tells of a down. */
+	if (!link_can(&port->link, PORT_READS_OPTIC))
+		return NEVER - 1;
 
 	const struct optic_times *optic = states_get(&port->optic->states, &times_type);
 

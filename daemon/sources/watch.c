@@ -131,7 +131,7 @@ static void apply(struct watch *watch, const struct catch_up_job *job)
 	watch->ethtool_family = job->ethtool_family;
 
 	ARRAY_EACH(event, job->found.events)
-		schedule_charge(watch->schedule, event->held_us, event->boot_us);
+		schedule_charge(watch->schedule, family ? event->held_us : 0, event->boot_us);
 	resync_catch_up(&watch->resync, &job->found);
 	if (job->kmod_error < 0 && job->kmod_error != -EPERM)
 		timer_set(&watch->catch_up_timer, clock_boot() + 10 * RETRY_DELAY);

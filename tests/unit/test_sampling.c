@@ -148,6 +148,19 @@ static void a_snapshot_goes_first_and_does_not_replace_the_sample(void **state)
 	assert_int_equal(samples, PORT_COUNT - 1);
 }
 
+static void a_port_without_an_optic_to_read_waits_for_no_other(void **state)
+{
+	struct link_info link = { PORT_INFINIBAND, "mlx5_0/1", "pci", "0000:18:00.0",
+				  .admin_up = true };
+	const struct port *polled = port_obtain(&rig.ports, &link, false);
+
+	for (int round = 0; round < 3; round++) {
+		begin_round();
+		schedule_want_sample(polled, false);
+		assert_ptr_equal(schedule_next(&schedule, simulation.now_us).port, polled);
+	}
+}
+
 static void join_in_one_optic(struct port *first, struct port *second)
 {
 	port_use_optic(first, "twin", (struct lane_share){ 0, 2 });
@@ -407,6 +420,7 @@ int main(void)
 		ON_A_HOST(credit_is_capped_and_only_this_runs_reads_are_charged),
 		ON_A_HOST(late_rounds_are_skipped_and_the_beat_is_kept),
 		ON_A_HOST(a_snapshot_goes_first_and_does_not_replace_the_sample),
+		ON_A_HOST(a_port_without_an_optic_to_read_waits_for_no_other),
 		ON_A_HOST(ports_on_one_optic_are_visited_in_a_row_and_may_reuse_its_reading),
 		ON_A_HOST(ports_that_are_not_split_share_an_optic_with_lanes_of_their_own),
 		ON_A_HOST(the_children_of_a_split_use_their_parents_optic),
