@@ -24,7 +24,7 @@ const struct code_set
 		"module memory issue", "calibration failed", "power budget exceeded", "overheated",
 		"module issue") },
 	medium_codes = { NAMES(NULL, "optic", "lpo", "coherent", "aoc", "aec", "passive-copper",
-		"linear-copper", "base-t") },
+		"linear-copper", "base-t", "active-cable") },
 	module_state_codes = { NAMES(NULL, "low-power", "powering-up", "ready", "powering-down",
 		"fault") },
 	module_fault_codes = { NAMES(NULL, "tec-runaway", "data-memory", "program-memory",
