@@ -17,7 +17,7 @@ double between(uint64_t *seed, double least, double most)
 static void keep(json_t **slot, const struct record *record)
 {
 	json_decref(*slot);
-	*slot = record_to_json(record);
+	*slot = record ? record_to_json(record) : NULL;
 }
 
 static void show(const struct host *host, const struct record *record)
