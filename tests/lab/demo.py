@@ -41,6 +41,8 @@ def tell_story(rig):
     wait_for(lambda: rig.json("show sim0").get("held"), "the degrade", timeout=120)
     show(rig, "zfctl events sim0 | grep -e link- -e outage -e action | cut -c 12-140")
     show(rig, "zfctl why sim0")
+    # The latest sample may be from while the children were still dark.
+    rig.wait_samples("sim0s3", 2)
     show(rig, "zfctl status")
     before = fabric.received()
     fabric.wait_stream()
