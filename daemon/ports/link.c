@@ -106,8 +106,8 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 		port_save(port);
 	if ((flaps || falls) && link->admin_up && link_can(link, PORT_HAS_NETDEV) &&
 	    !link->kmod_id) {
-		/* Its notice may have come a second late, and a sample since then has the flags. */
-		snapshot_on_down(port, boot_us - SECOND);
+		/* Its notice may have come late, and a sample since then has the flags. */
+		snapshot_on_down(port, boot_us - NOTICE_LAG);
 		port->ports->want_snapshot(port->ports->context, port);
 	}
 }

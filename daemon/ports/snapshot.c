@@ -10,7 +10,8 @@
 
 struct latched_flags {
 	lane_set for_snapshot[FLAG_COUNT], for_sample[FLAG_COUNT];
-	int64_t taken_us, last_down_us;
+	int64_t taken_us[FLAG_COUNT]; /* when each was last found raised */
+	int64_t last_down_us;
 };
 
 static const struct state_type latched_type = { .size = sizeof(struct latched_flags) };
@@ -22,15 +23,20 @@ static void raise_all(struct reading *reading, const lane_set flags[FLAG_COUNT])
 			reading_raise(reading, flag, flags[flag]);
 }
 
-/* What was kept before stays if a snapshot is still to come, or if `adds` says so. */
-static void keep(struct latched_flags *kept, const struct reading *reading, int64_t boot_us,
-		 bool adds)
+/* A reading without the flag takes nothing back, since the notice of a down may still be on its
+ * way. One with other lanes adds to those kept if a snapshot is to come, or if both were read in a
+ * row. */
+static void keep(struct latched_flags *kept, const struct reading *reading, int64_t boot_us)
 {
-	adds |= boot_us < kept->last_down_us + SNAPSHOT_SPAN;
-	for (int flag = 0; flag < FLAG_COUNT; flag++)
-		kept->for_snapshot[flag] =
-			reading->flags[flag] | (adds ? kept->for_snapshot[flag] : 0);
-	kept->taken_us = MAX(kept->taken_us, boot_us);
+	for (int flag = 0; flag < FLAG_COUNT; flag++) {
+		if (!reading->flags[flag])
+			continue;
+		if (boot_us >= kept->last_down_us + SNAPSHOT_SPAN &&
+		    boot_us >= kept->taken_us[flag] + FLAG_LEAD)
+			kept->for_snapshot[flag] = 0;
+		kept->for_snapshot[flag] |= reading->flags[flag];
+		kept->taken_us[flag] = MAX(kept->taken_us[flag], boot_us);
+	}
 }
 
 /* Pass on what `reader` found to the other ports on its optic. */
@@ -43,7 +49,7 @@ static void share(const struct port *reader, const struct reading *reading, int6
 		struct latched_flags *kept = port_state(*other, &latched_type);
 
 		/* Ports that fall together are read in a row, and only the first finds flags. */
-		keep(kept, reading, boot_us, boot_us < kept->taken_us + FLAG_LEAD);
+		keep(kept, reading, boot_us);
 		for (int flag = 0; flag < FLAG_COUNT; flag++)
 			kept->for_sample[flag] |= reading->flags[flag];
 	}
@@ -53,14 +59,15 @@ void snapshot_on_down(const struct port *port, int64_t boot_us)
 {
 	struct latched_flags *kept = port_state(port, &latched_type);
 
-	if (kept->taken_us < boot_us - FLAG_LEAD)
-		memset(kept->for_snapshot, 0, sizeof(kept->for_snapshot));
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		if (kept->taken_us[flag] < boot_us - FLAG_LEAD)
+			kept->for_snapshot[flag] = 0;
 	kept->last_down_us = boot_us;
 }
 
 void snapshot_on_sample(const struct port *port, const struct reading *reading, int64_t finished_us)
 {
-	keep(port_state(port, &latched_type), reading, finished_us, false);
+	keep(port_state(port, &latched_type), reading, finished_us);
 	share(port, reading, finished_us);
 }
 

@@ -561,6 +561,26 @@ static void a_snapshot_has_the_flags_that_samples_took_around_its_down(void **st
 	assert_int_equal(loss_in_snapshot(), 0);
 }
 
+static void flags_wait_through_clean_samples_for_a_late_notice(void **state)
+{
+	struct link_info link = rig_link(3);
+	struct port *twin = port_obtain(&rig.ports, &link, false);
+
+	port_use_optic(twin, the_port()->optic->id, (struct lane_share){ 1, 2 });
+	fall();
+	sample_finds_loss(twin, lane_bit(1));
+	kernel.now_us += SECOND / 2;
+	sample_finds_loss(twin, 0);
+	kernel.now_us += SECOND / 2;
+	sample_finds_loss(the_port(), 0);
+	kernel.now_us += SECOND / 3;
+	notify();
+	link_on_snapshot(the_port(), &(struct down_evidence){ .state = -1 }, kernel.now_us);
+	rig_settle();
+	assert_int_equal(rig_last(RECORD_SNAPSHOT)->parts[PART_LOCAL]->flags[FLAG_RX_LOS],
+			 lane_bit(1));
+}
+
 static void ports_on_one_optic_get_the_flags_that_the_other_took(void **state)
 {
 	struct link_info link = rig_link(3);
@@ -644,6 +664,7 @@ int main(void)
 		ON_A_HOST(a_polled_port_outlasts_a_catch_up_and_a_reset_of_its_counter),
 		ON_A_HOST(a_snapshot_has_the_drivers_reason_as_words_and_as_a_code),
 		ON_A_HOST(a_snapshot_has_the_flags_that_samples_took_around_its_down),
+		ON_A_HOST(flags_wait_through_clean_samples_for_a_late_notice),
 		ON_A_HOST(ports_on_one_optic_get_the_flags_that_the_other_took),
 		ON_A_HOST(every_down_of_a_random_history_is_counted_once),
 	};
