@@ -30,11 +30,16 @@ SCHEMA(neighbour, KEY(system), KEY(port));
 #define TYPE struct far_stamp
 SCHEMA(far_stamp, CODE(source, far_source), KEY(age_s));
 #undef TYPE
+#define TYPE struct pcie_link
+SCHEMA(pcie, KEY(width), KEY(max_width), KEY(slot_width), KEY(speed_gts), KEY(max_speed_gts),
+      KEY(slot_speed_gts));
+#undef TYPE
 #define TYPE struct port_record
 SCHEMA(port, CODE(change, port_change), CODE(admin, admin), CODE(link, link), KEY(netns),
       KEY(speed_mbps), KEY(lane_count), CODE(fec, fec), KEY(driver), KEY(nic_firmware), KEY(split),
       KEY(rdma), CODE(layer, layer), KEY(vfs), OBJECT(module, transceiver), KEY(module_note),
-      KEY(warnings), KEY(parent), KEY(media_lanes), KEY(host_lanes), KEY(metrics));
+      KEY(warnings), KEY(parent), KEY(media_lanes), KEY(host_lanes), KEY(metrics), KEY(missing),
+      OBJECT(pcie, pcie));
 #undef TYPE
 #define TYPE struct link_event
 SCHEMA(link_event, CODE(timing, timing), KEY(count), TIME(since), KEY(down_ms), KEY(planned),

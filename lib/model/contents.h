@@ -28,6 +28,13 @@ struct far_stamp {
 	maybe_number age_s;
 };
 
+/* A NIC's PCIe link: as it runs, the most that the NIC can do, and the most that its slot can. */
+struct pcie_link {
+	json_t *extra;
+	int64_t width, max_width, slot_width;
+	maybe_number speed_gts, max_speed_gts, slot_speed_gts;
+};
+
 struct port_record {
 	json_t *extra;
 	enum port_change change;
@@ -39,6 +46,8 @@ struct port_record {
 	maybe_integer netns; /* known only in another namespace than the daemon's */
 	const char *driver, *nic_firmware, *rdma, *module_note, *parent;
 	lane_set media_lanes, host_lanes;
+	bool missing; /* absent, and not because it was moved or split */
+	const struct pcie_link *pcie;
 	const struct transceiver
 		*module; /* empty if the cage is; NULL if the record does not say */
 	json_t *vfs, *warnings, *metrics;
@@ -163,9 +172,9 @@ struct verification_record {
 
 /* `bare_schema` has no member but `extra`. */
 extern const struct schema bare_schema, transceiver_schema, neighbour_schema, far_stamp_schema,
-	port_schema, link_event_schema, snapshot_schema, reconfigure_schema, gap_schema,
-	command_schema, action_schema, guard_schema, far_end_schema, health_schema, incident_schema,
-	outage_schema, baseline_schema, verification_schema;
+	pcie_schema, port_schema, link_event_schema, snapshot_schema, reconfigure_schema,
+	gap_schema, command_schema, action_schema, guard_schema, far_end_schema, health_schema,
+	incident_schema, outage_schema, baseline_schema, verification_schema;
 
 /* The code, or in a record that has only the words, the code that they stand for. */
 enum down_reason snapshot_reason(const struct snapshot_record *snapshot);
