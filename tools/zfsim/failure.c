@@ -147,7 +147,7 @@ void failure_begin(struct world *world, struct end *end, const struct failure *f
 	case NIC_RESET:
 		end->resetting = true;
 		end->pcie_errors += (uint64_t)(40 * failure->severity);
-		end->counters = (struct zfsim_counters){ .port = end->counters.port };
+		end_reset_counters(end);
 		break;
 	case FAR_RESTART:
 		end->peer->silent = true;
@@ -158,7 +158,7 @@ void failure_begin(struct world *world, struct end *end, const struct failure *f
 	default:
 		break;
 	}
-	world->cables[end->counters.port / 2]->ailing = true;
+	end->cable->ailing = true;
 }
 
 void failure_repair(struct world *world, struct end *end)
@@ -168,7 +168,7 @@ void failure_repair(struct world *world, struct end *end)
 			struct lane *lane = &end->lanes[i];
 
 			lane->extra_loss_db = lane->reflection = (struct ramp){};
-			lane->wear_db = lane->host_loss_db = (struct ramp){};
+			lane->wear_db = lane->host_loss_db = lane->inner_loss_db = (struct ramp){};
 			lane->damage_db = lane->cuts = 0;
 		}
 		if (end->cool_c)
@@ -176,6 +176,7 @@ void failure_repair(struct world *world, struct end *end)
 		end->kind = end->pulled ?: end->kind;
 		end->pulled = OPTIC_NONE;
 		end->cool_c = 0;
+		end->vanished = end->cable->ailing = false;
 		end->sag_v = (struct ramp){};
 		end->hung = end->resetting = end->off = end->silent = false;
 	}

@@ -98,12 +98,9 @@ static void fill_lower(const struct end *end, page_t page)
 
 static void fill_identity(const struct end *end, page_t page)
 {
-	static const char *const parts[] = { "", "SIM-800G-DR8", "SIM-800G-DR4", "SIM-1600G-DR16",
-					     "SIM-800G-DR8-P" };
-
 	page[128] = end->kind == OPTIC_DR16 ? 0x21 : 0x19;
 	put_text(page + 129, 16, end->in_band ? "Credo" : "ZFSIM");
-	put_text(page + 148, 16, parts[end->kind]);
+	put_text(page + 148, 16, optic_models[end->kind].part);
 	put_text(page + 164, 2, "A");
 	put_text(page + 166, 16, end->serial);
 	put_text(page + 182, 8, "260115");

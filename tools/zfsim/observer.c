@@ -22,7 +22,8 @@ static void emit(const struct world *world, struct record *stolen)
 {
 	const struct observer *observer = world->context;
 
-	observer->emit(observer->context, stolen);
+	if (!observer->is_off)
+		observer->emit(observer->context, stolen);
 	record_free(stolen);
 }
 
@@ -58,6 +59,11 @@ static void read_flags(struct end *end, struct reading *reading)
 	registers->module_flags[0] = 0;
 }
 
+static bool has_light(const struct end *end)
+{
+	return end->kind != OPTIC_NONE && optic_models[end->kind].medium == MEDIUM_OPTIC;
+}
+
 static void read_light(const struct end *end, struct reading *reading)
 {
 	for (unsigned i = 0; i < end->lane_count; i++) {
@@ -69,32 +75,42 @@ static void read_light(const struct end *end, struct reading *reading)
 
 static void read_optic(const struct cable *cable, struct end *end, struct reading *reading)
 {
-	bool has_vdm = end->kind != OPTIC_PLAIN;
+	const struct optic_model *model = &optic_models[end->kind];
+	/* Without VDM, the SNR has to be selected by a write. */
+	bool has_snr = model->has_vdm || (!model->is_nrz && cable->personality == ZFSIM_FULL);
 
+	if (end->kind == OPTIC_NONE || model->medium == MEDIUM_PASSIVE_COPPER)
+		return;
 	set(reading, METRIC_TEMPERATURE, 0, end->measured_temperature_c);
 	set(reading, METRIC_VOLTAGE, 0, end->voltage_v);
-	read_light(end, reading);
+	if (has_light(end))
+		read_light(end, reading);
 	read_flags(end, reading);
-	/* Without VDM, the SNR has to be selected by a write. */
-	for (unsigned i = 0; i < end->lane_count && (has_vdm || cable->personality == ZFSIM_FULL);
-	     i++) {
+	for (unsigned i = 0; i < end->lane_count && has_snr; i++) {
 		set(reading, METRIC_MEDIA_SNR, i, end->lanes[i].snr_db ?: NAN);
 		set(reading, METRIC_HOST_SNR, i, end->lanes[i].measured_host_snr_db ?: NAN);
 	}
-	if (has_vdm) {
-		set(reading, METRIC_MEDIA_BER, 0, end->lol ? NAN : end->ber);
-		set(reading, METRIC_HOST_BER, 0, end->tx_lol ? NAN : end->host_ber);
+	if (model->has_vdm) {
+		uint32_t counted = cable->resilient && cable->up ? 0 : end_lanes(end);
+
+		set(reading, METRIC_MEDIA_BER, 0, end->lol & counted ? NAN : end->ber);
+		set(reading, METRIC_HOST_BER, 0, end->tx_lol & counted ? NAN : end->host_ber);
 	}
 }
 
 static void read_counters(const struct end *end, struct reading *reading)
 {
 	const struct zfsim_counters *counters = &end->counters;
+	enum fec fec = end->cable->fec;
 
-	set(reading, METRIC_FEC_BITS, 0, (double)counters->corrected_bits);
-	set(reading, METRIC_FEC_LOST, 0, (double)counters->uncorrectable_blocks);
-	for (unsigned bin = 0; bin < ZFSIM_FEC_BINS; bin++)
-		set(reading, METRIC_FEC_BINS, bin, (double)counters->bins[bin]);
+	if (fec != FEC_NONE) {
+		set(reading, METRIC_FEC_BITS, 0, (double)counters->corrected_bits);
+		set(reading, METRIC_FEC_LOST, 0, (double)counters->uncorrectable_blocks);
+		for (unsigned bin = 0; bin < (fec == FEC_RS528 ? 8 : ZFSIM_FEC_BINS); bin++)
+			set(reading, METRIC_FEC_BINS, bin, (double)counters->bins[bin]);
+	} else if (end->cable->personality != ZFSIM_ICE) {
+		set(reading, METRIC_SYMBOL_ERRORS, 0, (double)counters->symbol_errors);
+	}
 	set(reading, METRIC_CRC_ERRORS, 0, (double)counters->crc_errors);
 	set(reading, METRIC_PFC_RX, 0, (double)counters->pfc_pauses);
 	if (end->pcie_errors)
@@ -107,22 +123,30 @@ static void emit_reading(const struct world *world, struct cable *cable, enum re
 	struct end *end = &cable->ends[0];
 	struct record *record = record_of(world, end, type);
 
-	if (end->kind != OPTIC_NONE)
-		read_optic(cable, end, record_part(record, PART_LOCAL));
+	read_optic(cable, end, record_part(record, PART_LOCAL));
 	read_counters(end, record_part(record, PART_LOCAL));
 	if (type == RECORD_SAMPLE && observer->script->with_far && !end->peer->silent &&
-	    end->peer->kind != OPTIC_NONE)
+	    has_light(end->peer))
 		read_light(end->peer, record_part(record, PART_FAR));
 	emit(world, record);
 }
 
 static struct transceiver *describe_module(const struct end *end)
 {
+	const struct optic_model *model = &optic_models[end->kind];
 	CLEANUP(json_decref) json_t *thresholds = must(json_object());
-	CLEANUP(free) char *part = must_format("SIM-800G-DR%u", end->lane_count);
+	CLEANUP(json_decref) json_t *extra = NULL;
 	CLEANUP(free) char *firmware = must_format("%u.%u", end->firmware[0], end->firmware[1]);
+	/* The first two are of the temperature and the supply. */
+	size_t monitors = has_light(end)		? ARRAY_SIZE(optic_limits)
+			  : model->medium == MEDIUM_AEC ? 2
+							: 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(optic_limits); i++) {
+	if (model->medium == MEDIUM_AEC)
+		extra = json_pack("{s[{si ss ss si sb}]}", "applications", "number", 1, "host",
+				  "800GAUI-8-S", "media", "active cable, BER 5e-5", "media_code", 2,
+				  "active", true);
+	for (size_t i = 0; i < monitors; i++) {
 		json_t *limits = must(json_object());
 
 		for (int limit = 0; limit < LIMIT_COUNT; limit++)
@@ -130,9 +154,11 @@ static struct transceiver *describe_module(const struct end *end)
 		json_put(thresholds, metric_table[optic_limits[i].metric].name, limits);
 	}
 	return codec_clone(&transceiver_schema,
-			   &(struct transceiver){ .standard = "cmis",
+			   &(struct transceiver){ .extra = extra,
+						  .standard = model->standard,
+						  .kind = model->medium,
 						  .vendor = "ZFSIM",
-						  .part = part,
+						  .part = model->part,
 						  .serial = end->serial,
 						  .firmware = firmware,
 						  .state = MODULE_READY,
@@ -141,18 +167,28 @@ static struct transceiver *describe_module(const struct end *end)
 						  .thresholds = thresholds });
 }
 
-static void emit_port(const struct world *world, const struct cable *cable)
+static void emit_port(const struct world *world, const struct cable *cable, enum port_change change)
 {
+	static const char *const drivers[ZFSIM_PERSONALITIES] = { "zfsim", "zfsim-mlx5",
+								  "zfsim-bnxt", "zfsim-ice",
+								  "zfsim" };
 	const struct end *end = &cable->ends[0];
 	struct record *record = record_of(world, end, RECORD_PORT);
 
 	record->port = (struct port_record){
-		.speed_mbps = 800000,
-		.lane_count = MIN(end->lane_count, 8),
-		.fec = FEC_RS544,
-		.link = cable->up ? LINK_UP : LINK_DOWN,
-		.module = end->kind == OPTIC_NONE ? must_calloc(1, sizeof(struct transceiver))
-						  : describe_module(end),
+		.change = change,
+		.speed_mbps = cable->gbps * INT64_C(1000),
+		.lane_count = MIN(__builtin_popcount(end_lanes(end)), 8),
+		.fec = cable->fec,
+		.driver = must(strdup(drivers[cable->personality])),
+		.link = end->vanished ? LINK_ABSENT
+			: cable->up   ? LINK_UP
+				      : LINK_DOWN,
+		.missing = end->vanished,
+		.pcie = end->vanished ? NULL : codec_clone(&pcie_schema, &end->pcie),
+		.module = end->kind == OPTIC_NONE || end->vanished
+				  ? must_calloc(1, sizeof(struct transceiver))
+				  : describe_module(end),
 	};
 	emit(world, record);
 }
@@ -165,15 +201,18 @@ static void on_wire(struct world *world, size_t index)
 	if (observer->up[index] == cable->up)
 		return;
 	observer->up[index] = cable->up;
+	if (cable->ends[0].vanished || observer->is_returning)
+		return;
 
 	struct record *record =
 		record_of(world, &cable->ends[0], cable->up ? RECORD_LINK_UP : RECORD_LINK_DOWN);
 
 	record->link.timing = TIMING_EDGE;
+	record->link.planned = cable->reconfigured;
 	record->link.down_ms =
 		(maybe_number){ (double)(world->now - cable->down_at) / MILLISECOND, cable->up };
 	emit(world, record);
-	if (!cable->up)
+	if (!cable->up && !cable->reconfigured)
 		emit_reading(world, cable, RECORD_SNAPSHOT);
 }
 
@@ -191,21 +230,74 @@ void observer_start(struct observer *observer)
 	world->on_wire = on_wire;
 	for (size_t i = 0; i < world->cable_count; i++) {
 		observer->up[i] = world->cables[i]->up;
-		emit_port(world, world->cables[i]);
+		emit_port(world, world->cables[i], CHANGE_NONE);
 	}
 }
 
-static void run_step(struct script *script)
+static void emit_command(struct observer *observer, const struct step *step)
 {
-	struct end *end = script_peek_end(script);
-	const struct cable *cable = script->world->cables[end->counters.port / 2];
-	struct end before = cable->ends[0];
+	const struct world *world = observer->script->world;
+	struct record *record = record_of(world, step->end, RECORD_COMMAND);
+	struct command_record *command = &record->command;
 
+	command->id = must_format("%016x", ++observer->commands);
+	if (step->verb == MAINTENANCE) {
+		command->command = COMMAND_MAINTENANCE;
+		command->reason = must(strdup("repair"));
+		command->since = (maybe_time)KNOWN(record->at.wall);
+		command->until =
+			(maybe_time)KNOWN(record->at.wall + (int64_t)step_value(step, FOR, HOUR));
+	} else if (step->verb == VERIFY) {
+		command->command = COMMAND_VERIFY;
+		command->for_s = (maybe_number)KNOWN(step_value(step, FOR, 10 * MINUTE) / SECOND);
+	} else {
+		command->command = COMMAND_RESTORE;
+	}
+	emit(world, record);
+}
+
+static void reboot(struct observer *observer, bool is_over)
+{
+	const struct world *world = observer->script->world;
+
+	if (!observer->is_off)
+		observer->off_since = observer->script->start + world->now;
+	observer->is_off = !is_over;
+	for (size_t i = 0; is_over && i < world->cable_count; i++) {
+		struct record *record = record_of(world, &world->cables[i]->ends[0], RECORD_GAP);
+
+		record->gap = (struct gap_record){ .since = KNOWN(observer->off_since),
+						   .why_code = GAP_DAEMON_STOPPED,
+						   .why = must(strdup("daemon stopped")) };
+		emit(world, record);
+		emit_port(world, world->cables[i], CHANGE_FOUND);
+	}
+}
+
+static void run_step(struct observer *observer)
+{
+	struct script *script = observer->script;
+	const struct step step = *script_peek(script);
+	const struct cable *cable = step.end->cable;
+	const struct end *end = &cable->ends[0], before = *end;
+
+	observer->is_returning = end->vanished;
 	script_run_next(script);
-	end = end == &cable->ends[0] ? end : end->peer;
-	if (!text_equal(before.serial, end->serial) || before.firmware[0] != end->firmware[0] ||
-	    before.kind != end->kind)
-		emit_port(script->world, cable);
+	observer->is_returning = false;
+
+	if (step.verb >= MAINTENANCE)
+		emit_command(observer, &step);
+	else if (step.verb == REBOOT)
+		reboot(observer, step.begun);
+	else if (before.vanished != end->vanished)
+		emit_port(script->world, cable, end->vanished ? CHANGE_REMOVED : CHANGE_FOUND);
+	else if (end->vanished)
+		return;
+	else if (step.verb == MODE || step.verb == PCIE)
+		emit_port(script->world, cable, CHANGE_MODE);
+	else if (!text_equal(before.serial, end->serial) ||
+		 before.firmware[0] != end->firmware[0] || before.kind != end->kind)
+		emit_port(script->world, cable, CHANGE_NONE);
 }
 
 /* A link does not wait for the next sample to fail, or to come back. */
@@ -233,10 +325,11 @@ void observer_sample(struct observer *observer)
 	do {
 		world_advance(world, next_moment(observer));
 		while (script_next(script) <= world->now)
-			run_step(script);
+			run_step(observer);
 	} while (world->now < observer->sample_at);
 
 	for (size_t i = 0; i < world->cable_count; i++)
-		emit_reading(world, world->cables[i], RECORD_SAMPLE);
+		if (!world->cables[i]->ends[0].vanished)
+			emit_reading(world, world->cables[i], RECORD_SAMPLE);
 	observer->sample_at += script->interval;
 }

@@ -11,6 +11,10 @@ struct observer {
 	void *context;
 	int64_t sample_at;
 	bool up[ZFSIM_MAX_PORTS / 2];
+	bool is_off;	   /* the host is rebooting */
+	bool is_returning; /* a NIC is, so its link has no edge */
+	int64_t off_since;
+	unsigned commands;
 };
 
 /* Describes the ports. The world's clock is 0 at `script->start`. */

@@ -6,8 +6,8 @@
 #include "chance.h"
 #include "memory_map.h"
 
-#define LINE_BITS_PER_SECOND 850e9
-#define CODEWORD_SYMBOLS 544
+/* Two levels in place of four are worth so much SNR. All SNRs here are those of PAM4. */
+#define NRZ_GAIN_DB 7.0
 #define LOS_DBM (-14.0)
 /* At this power the receiver's thermal noise alone leaves an SNR of 0 dB. */
 #define THERMAL_DBM (-16.5)
@@ -34,6 +34,17 @@ static double temperature_of(const struct world *world, const struct end *end)
 	return ramp_at(&end->temperature_c, world->now) + world->daily_swing_c;
 }
 
+static bool is_used(const struct end *end, unsigned index)
+{
+	return end_lanes(end) >> index & 1;
+}
+
+/* Lanes of up to 25 Gb/s use NRZ. */
+static double gain_db(const struct end *end)
+{
+	return end->cable->gbps <= 25U * __builtin_popcount(end_lanes(end)) ? NRZ_GAIN_DB : 0;
+}
+
 static bool transmits(const struct end *end)
 {
 	/* Without a signal from its NIC, a module squelches its lasers. */
@@ -49,12 +60,18 @@ static double launch_dbm(const struct world *world, const struct end *end, const
 	       0.1 * fmax(celsius - HOT_C - 5, 0) - 0.05 * world->wander_db * (celsius - 50);
 }
 
-static double arriving_dbm(const struct world *world, const struct end *end, unsigned index)
+static double added_loss_db(const struct world *world, const struct lane *lane)
+{
+	return lane->wander_db + lane->dip_db + ramp_at(&lane->extra_loss_db, world->now) +
+	       ramp_at(&lane->inner_loss_db, world->now);
+}
+
+double physics_rx_dbm(const struct world *world, const struct end *end, unsigned index)
 {
 	const struct lane *lane = &end->lanes[index];
 
 	return launch_dbm(world, end->peer, &end->peer->lanes[index]) - lane->path_loss_db -
-	       lane->wander_db - ramp_at(&lane->extra_loss_db, world->now);
+	       added_loss_db(world, lane);
 }
 
 /* Heat and a sagging supply cost the module's DSP its margin, in both directions. */
@@ -70,47 +87,83 @@ double physics_snr_db(const struct world *world, const struct end *end, unsigned
 {
 	const struct lane *lane = &end->lanes[index];
 	/* Thermal noise is constant, so its SNR falls 2 dB for each dB of light. The beat of a
-	 * reflection scales with the signal, so more light does not help against that. */
-	double noise = from_db(-lane->snr_ceiling_db) +
-		       from_db(2 * (THERMAL_DBM - arriving_dbm(world, end, index))) +
-		       ramp_at(&lane->reflection, world->now);
+	 * reflection scales with the signal, so more light does not help against that. On copper
+	 * the noise is crosstalk, and each dB of loss costs one. */
+	double noise =
+		end->cable->medium == MEDIUM_OPTIC
+			? from_db(-lane->snr_ceiling_db) +
+				  from_db(2 * (THERMAL_DBM - physics_rx_dbm(world, end, index)))
+			: from_db(added_loss_db(world, lane) - lane->snr_ceiling_db);
 
-	return -10 * log10(noise) - dsp_penalty_db(world, end);
+	return -10 * log10(noise + ramp_at(&lane->reflection, world->now)) + gain_db(end) -
+	       dsp_penalty_db(world, end) - end->penalty_db - end->mistrained_db;
+}
+
+double physics_ber(const struct world *world, const struct end *end, double less_db)
+{
+	unsigned count = __builtin_popcount(end_lanes(end));
+	double ber = 0;
+
+	for (unsigned i = 0; i < count; i++)
+		ber += ber_of(physics_snr_db(world, end, i) - less_db) / count;
+	return ber;
+}
+
+double physics_penalty_for(const struct world *world, const struct end *end, double ber)
+{
+	double least = -20, most = 30;
+
+	while (most - least > 1e-4) {
+		double middle = (least + most) / 2;
+
+		*(physics_ber(world, end, middle) < ber ? &least : &most) = middle;
+	}
+	return least;
+}
+
+/* What a lane adds to the link's BER. A resilient link sends nothing over one that has no lock. */
+static double share_of_ber(const struct end *end, unsigned index, double snr_db)
+{
+	if (!is_used(end, index) || (end->cable->resilient && snr_db < LOCK_SNR_DB))
+		return 0;
+	return ber_of(snr_db) / __builtin_popcount(end_lanes(end));
 }
 
 static void measure_transmitter(struct world *world, struct end *end, unsigned index)
 {
 	struct lane *lane = &end->lanes[index];
 	double wear = fmin(ramp_at(&lane->wear_db, world->now), BIAS_HEADROOM_DB);
-	bool dark = end->off || end->resetting;
+	bool off = end->off || !is_used(end, index);
+	bool undriven = end->resetting || !is_used(end, index);
+	bool dark = off || undriven;
 
 	lane->tx_mw = dark ? 0 : from_db(launch_dbm(world, end, lane) + jitter(world, 0.01));
 	lane->measured_bias_ma =
-		end->off ? 0
-			 : lane->bias_ma * (1 + 0.004 * (end->measured_temperature_c - 50)) *
-					   from_db(lane->damage_db ? BIAS_HEADROOM_DB : wear) +
-				   jitter(world, 0.02);
-	lane->measured_host_snr_db =
-		end->resetting ? 0
-			       : lane->host_snr_db - ramp_at(&lane->host_loss_db, world->now) +
-					 jitter(world, 0.1);
+		off ? 0
+		    : lane->bias_ma * (1 + 0.004 * (end->measured_temperature_c - 50)) *
+					from_db(lane->damage_db ? BIAS_HEADROOM_DB : wear) +
+				jitter(world, 0.02);
+	lane->measured_host_snr_db = undriven ? 0
+					      : lane->host_snr_db + gain_db(end) -
+							ramp_at(&lane->host_loss_db, world->now) +
+							jitter(world, 0.1);
 
 	end->tx_fault |= (uint32_t)(lane->damage_db > 10) << index;
-	end->tx_los |= (uint32_t)end->resetting << index;
+	end->tx_los |= (uint32_t)undriven << index;
 	end->tx_lol |= (uint32_t)(lane->measured_host_snr_db < LOCK_SNR_DB) << index;
-	end->host_ber += ber_of(lane->measured_host_snr_db) / end->lane_count;
+	end->host_ber += share_of_ber(end, index, lane->measured_host_snr_db);
 }
 
 static void measure_receiver(struct world *world, struct end *end, unsigned index)
 {
 	struct lane *lane = &end->lanes[index];
-	bool lit = transmits(end->peer) && !lane->cuts;
-	double rx_dbm = arriving_dbm(world, end, index);
+	bool lit = transmits(end->peer) && !lane->cuts && is_used(end, index);
+	double rx_dbm = physics_rx_dbm(world, end, index);
 	double reflection = ramp_at(&lane->reflection, world->now);
 	/* Interference comes and goes with the phase of the two paths. */
 	double scatter = 0.1 + 15 * reflection;
 
-	lane->rx_mw = lit ? from_db(rx_dbm + jitter(world, 0.02)) : 0;
+	lane->rx_mw = lit ? from_db(rx_dbm + end->monitor_error_db + jitter(world, 0.02)) : 0;
 	lane->snr_db = !lit || end->hung ? 0
 					 : fmax(lane->forced_snr_db
 							?: physics_snr_db(world, end, index) +
@@ -120,7 +173,7 @@ static void measure_receiver(struct world *world, struct end *end, unsigned inde
 	end->los |= (uint32_t)(!lit || rx_dbm < LOS_DBM) << index;
 	end->lol |= (uint32_t)(lane->snr_db < LOCK_SNR_DB) << index;
 	end->mpi |= (uint32_t)(reflection > 0.005) << index;
-	end->ber += ber_of(lane->snr_db) / end->lane_count;
+	end->ber += share_of_ber(end, index, lane->snr_db);
 }
 
 void physics_measure(struct world *world, struct end *end)
@@ -153,7 +206,7 @@ static bool slips(struct world *world, double snr_db, double seconds)
 
 void physics_slip(struct world *world, struct end *end, double seconds)
 {
-	for (unsigned i = 0; world->noise && i < end->lane_count; i++) {
+	for (unsigned i = 0; world->noise && is_used(end, i); i++) {
 		const struct lane *lane = &end->lanes[i];
 
 		if (lane->snr_db && !lane->forced_snr_db)
@@ -174,27 +227,36 @@ void physics_wander(struct world *world, struct end *end, double seconds)
 			world->wander_db * sqrt(1 - kept * kept) * chance_normal(&world->random);
 }
 
-/* Independent errors: the symbol errors of a codeword are binomial. A bad electrical lane is bad
- * towards the NIC as well. */
-void physics_count_errors(struct world *world, struct end *end, double seconds)
+/* Each wrong bit spoils a block of the line code, and a frame if one is passing. */
+static void count_bare_errors(struct world *world, struct end *end, double errors)
+{
+	uint64_t in_frames = chance_poisson(&world->random, errors * end->load);
+
+	end->counters.crc_errors += in_frames;
+	end->counters.symbol_errors +=
+		in_frames + chance_poisson(&world->random, errors * (1 - end->load));
+}
+
+/* Independent errors: the symbol errors of a codeword are binomial. */
+static void count_codewords(struct world *world, struct end *end, double bits, double ber)
 {
 	struct zfsim_counters *counters = &end->counters;
-	double codewords = seconds * LINE_BITS_PER_SECOND / (10 * CODEWORD_SYMBOLS);
-	double symbol_error = -expm1(10 * log1p(-fmin(end->ber + end->host_ber, 0.1)));
-	double chance = exp(CODEWORD_SYMBOLS * log1p(-symbol_error));
+	unsigned symbols = end->cable->fec == FEC_RS528 ? 528 : 544;
+	unsigned correctable = (symbols - 514) / 2;
+	double codewords = bits / (10 * symbols);
+	double symbol_error = -expm1(10 * log1p(-ber));
+	double chance = exp(symbols * log1p(-symbol_error));
 	uint64_t spoiled = 0;
 
 	for (unsigned errors = 1; errors < 2 * ZFSIM_FEC_BINS; errors++) {
-		chance *= (CODEWORD_SYMBOLS - errors + 1.0) / errors * symbol_error /
-			  (1 - symbol_error);
-		if (chance * codewords < 1e-9 && chance < 1e-12 &&
-		    errors > symbol_error * CODEWORD_SYMBOLS)
+		chance *= (symbols - errors + 1.0) / errors * symbol_error / (1 - symbol_error);
+		if (chance * codewords < 1e-9 && chance < 1e-12 && errors > symbol_error * symbols)
 			break;
 
 		uint64_t count = chance_poisson(&world->random, chance * codewords);
 
 		spoiled += count;
-		if (errors >= ZFSIM_FEC_BINS) {
+		if (errors > correctable) {
 			counters->uncorrectable_blocks += count;
 			counters->crc_errors += count;
 			continue;
@@ -204,4 +266,22 @@ void physics_count_errors(struct world *world, struct end *end, double seconds)
 		counters->corrected_bits += count * errors;
 	}
 	counters->bins[0] += (uint64_t)fmax(codewords - (double)spoiled, 0);
+}
+
+/* A bad electrical lane is bad towards the NIC as well. */
+void physics_count(struct world *world, struct end *end, double seconds)
+{
+	enum fec fec = end->cable->fec;
+	double bits = seconds * end->cable->gbps * (fec == FEC_RS544 ? 1.0625e9 : 1.03125e9);
+	double ber = fmin(end->ber + end->host_ber, 0.1);
+
+	if (fec == FEC_NONE)
+		count_bare_errors(world, end, bits * ber);
+	else
+		count_codewords(world, end, bits, ber);
+	if (end->pauses_per_second) {
+		end->counters.pfc_pauses +=
+			chance_poisson(&world->random, end->pauses_per_second * seconds);
+		end->counters.pauses = end->counters.pfc_pauses;
+	}
 }

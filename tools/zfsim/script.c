@@ -2,7 +2,6 @@
 #include "script.h"
 
 #include <fnmatch.h>
-#include <math.h>
 
 #include "base/text.h"
 #include "base/timestamp.h"
@@ -11,109 +10,83 @@
 #define MAX_WORDS 16
 #define MAX_LINE 1024
 
-enum verb {
-	FLAP,
-	CUT,
-	MEND,
-	LOSS,
-	SET,
-	RESET,
-	PLUG,
-	FAULT,
-	FAIL,
-	REPAIR,
-	VERB_COUNT
-};
-
-static const char *const verb_names[] = { "flap",  "cut",  "mend",  "loss", "set",
-					  "reset", "plug", "fault", "fail", "repair" };
-
-enum key {
-	LANE,
-	FOR,
-	COUNT,
-	EVERY,
-	DB,
-	OVER,
-	TEMPERATURE,
-	SNR,
-	BER,
-	CRC,
-	PAUSES,
-	LOST,
-	FIRMWARE,
-	OPTIC,
-	SERIAL,
-	HANG,
-	BUSY,
-	NO_FREEZE,
-	DELAY,
-	KHZ,
-	SHORT,
-	PAGE,
-	REFUSE,
-	ALIAS,
-	DRIVER,
-	CAUSE,
-	SEVERITY,
-	LANES,
-	KEY_COUNT,
+static const char *const verb_names[VERB_COUNT] = {
+	"flap",	 "cut",	   "mend",   "loss",	    "dip",    "pause",	 "set",
+	"reset", "plug",   "swap",   "fault",	    "fail",   "repair",	 "mode",
+	"pcie",	 "vanish", "reboot", "maintenance", "verify", "restore",
 };
 
 enum value_kind {
 	NUMBER,
 	DURATION,
 	WORD,
+	CHOICE,
 	SWITCH
 };
 
 #define OF(verb) (1U << (verb))
 #define OF_CABLE OF(VERB_COUNT)
+#define OF_REPEATED (OF(FLAP) | OF(DIP) | OF(PAUSE))
 
-static const struct {
+static const char *const drivers[ZFSIM_PERSONALITIES] = { "full", "mlx5", "bnxt", "ice", "locked" };
+static const char *const fecs[] = {
+	[FEC_NONE] = "none", [FEC_RS528] = "rs528", [FEC_RS544] = "rs544"
+};
+
+static const struct setting {
 	const char *name;
 	unsigned verbs;
 	enum value_kind kind;
 	double least, most;
+	const char *const *choices; /* by value, up to `most` */
 } keys[KEY_COUNT] = {
-	[LANE] = { "lane", OF(FLAP) | OF(CUT) | OF(MEND) | OF(LOSS) | OF(SET) | OF(FAIL), NUMBER, 1,
-		   SIM_LANES },
-	[FOR] = { "for", OF(FLAP) | OF(FAIL), DURATION, 0, 0 },
-	[COUNT] = { "count", OF(FLAP), NUMBER, 1, 1e7 },
-	[EVERY] = { "every", OF(FLAP), DURATION, 0, 0 },
-	[DB] = { "db", OF(LOSS), NUMBER, 0, 60 },
-	[OVER] = { "over", OF(LOSS) | OF(SET) | OF(FAIL), DURATION, 0, 0 },
+	[LANE] = { "lane", OF(FLAP) | OF(CUT) | OF(MEND) | OF(LOSS) | OF(DIP) | OF(SET) | OF(FAIL),
+		   NUMBER, 1, SIM_LANES },
+	[LANES] = { "lanes", OF(FAIL) | OF(MODE) | OF_CABLE, NUMBER, 1, SIM_LANES },
+	[FOR] = { "for",
+		  OF_REPEATED | OF(FAIL) | OF(SWAP) | OF(VANISH) | OF(REBOOT) | OF(MAINTENANCE) |
+			  OF(VERIFY),
+		  DURATION },
+	[COUNT] = { "count", OF_REPEATED, NUMBER, 1, 1e7 },
+	[EVERY] = { "every", OF_REPEATED, DURATION },
+	[OVER] = { "over", OF(LOSS) | OF(SET) | OF(FAIL), DURATION },
+	[DB] = { "db", OF(LOSS) | OF(DIP), NUMBER, 0, 60 },
+	[INSIDE] = { "inside", OF(LOSS), SWITCH },
+	[WORSE] = { "worse", OF(FLAP) | OF(FAIL), NUMBER, 1e-3, 1e9 },
+	[RATE] = { "rate", OF(PAUSE), NUMBER, 0, 1e7 },
 	[TEMPERATURE] = { "temperature", OF(SET), NUMBER, -100, 120 },
+	[RX] = { "rx", OF(SET), NUMBER, -40, 8 },
+	[TX] = { "tx", OF(SET), NUMBER, -40, 8 },
+	[BIAS] = { "bias", OF(SET), NUMBER, 0, 130 },
 	[SNR] = { "snr", OF(SET), NUMBER, 0, 60 },
 	[BER] = { "ber", OF(SET), NUMBER, 0, 0.01 },
+	[USUAL_BER] = { "usual-ber", OF(SET) | OF_CABLE, NUMBER, 1e-20, 0.01 },
+	[LOAD] = { "load", OF(SET), NUMBER, 0, 1 },
 	[CRC] = { "crc", OF(SET), NUMBER, 0, 1e15 },
 	[PAUSES] = { "pauses", OF(SET), NUMBER, 0, 1e15 },
 	[LOST] = { "lost", OF(SET), NUMBER, 0, 1e15 },
 	[FIRMWARE] = { "firmware", OF(SET), NUMBER, 0, 255 },
-	[OPTIC] = { "optic", OF(PLUG) | OF_CABLE, WORD, 0, 0 },
-	[SERIAL] = { "serial", OF(PLUG), WORD, 0, 0 },
-	[HANG] = { "hang", OF(FAULT), SWITCH, 0, 0 },
-	[BUSY] = { "busy", OF(FAULT), SWITCH, 0, 0 },
-	[NO_FREEZE] = { "no-freeze", OF(FAULT), SWITCH, 0, 0 },
-	[DELAY] = { "delay", OF(FAULT), DURATION, 0, 0 },
+	[OPTIC] = { "optic", OF(PLUG) | OF_CABLE, WORD },
+	[SERIAL] = { "serial", OF(PLUG), WORD },
+	[DRIVER] = { "driver", OF_CABLE, CHOICE, 0, ZFSIM_PERSONALITIES - 1, drivers },
+	[RESILIENT] = { "resilient", OF_CABLE, SWITCH },
+	[SPEED] = { "speed", OF(MODE) | OF_CABLE, NUMBER, 1, 1600 },
+	[FEC] = { "fec", OF(MODE) | OF_CABLE, CHOICE, 0, FEC_RS544, fecs },
+	[WIDTH] = { "width", OF(PCIE), NUMBER, 1, 16 },
+	[GTS] = { "speed", OF(PCIE), NUMBER, 2.5, 64 },
+	[SLOT_WIDTH] = { "slot-width", OF(PCIE), NUMBER, 1, 16 },
+	[SLOT_GTS] = { "slot-speed", OF(PCIE), NUMBER, 2.5, 64 },
+	[HANG] = { "hang", OF(FAULT), SWITCH },
+	[BUSY] = { "busy", OF(FAULT), SWITCH },
+	[NO_FREEZE] = { "no-freeze", OF(FAULT), SWITCH },
+	[DELAY] = { "delay", OF(FAULT), DURATION },
 	[KHZ] = { "khz", OF(FAULT), NUMBER, 10, 3400 },
 	[SHORT] = { "short", OF(FAULT), NUMBER, 0, 128 },
 	[PAGE] = { "page", OF(FAULT), NUMBER, 0, 255 },
 	[REFUSE] = { "refuse", OF(FAULT), NUMBER, 0, 255 },
 	[ALIAS] = { "alias", OF(FAULT), NUMBER, 0, 255 },
-	[DRIVER] = { "driver", OF_CABLE, WORD, 0, 0 },
-	[CAUSE] = { "cause", OF(FAIL), WORD, 0, 0 },
+	[CAUSE] = { "cause", OF(FAIL), WORD },
 	[SEVERITY] = { "severity", OF(FAIL), NUMBER, 0, 4 },
-	[LANES] = { "lanes", OF(FAIL), NUMBER, 1, SIM_LANES },
-};
-
-struct step {
-	int64_t at;
-	enum verb verb;
-	struct end *end;
-	double values[KEY_COUNT];  /* NAN if absent */
-	char optic[256], word[17]; /* the serial, the driver or the cause */
-	bool dark;		   /* a flap that is waiting for its light to return */
 };
 
 void script_clear(struct script *script)
@@ -139,9 +112,23 @@ int64_t script_next(const struct script *script)
 	return script->step_count ? script->steps[script->step_count - 1]->at : NEVER;
 }
 
-static double value_or(const struct step *step, enum key key, double fallback)
+static int parse_choice(const struct setting *key, const char *word, double *ret,
+			struct error *error)
 {
-	return isnan(step->values[key]) ? fallback : step->values[key];
+	char list[64] = "";
+
+	for (int i = 0; i <= key->most; i++) {
+		*ret = i;
+		if (text_equal(key->choices[i], word))
+			return 0;
+		if (key->choices[i])
+			TEXT_APPEND(list, "%s%s",
+				    !list[0]	    ? ""
+				    : i < key->most ? ", "
+						    : " or ",
+				    key->choices[i]);
+	}
+	return error_set(error, -EINVAL, "%s: \"%s\" is not %s", key->name, word, list);
 }
 
 static int parse_setting(char *word, unsigned verbs, struct step *step, struct error *error)
@@ -159,6 +146,8 @@ static int parse_setting(char *word, unsigned verbs, struct step *step, struct e
 		return error_set(error, -EINVAL, "%s takes %s value", name, word ? "no" : "a");
 
 	step->values[key] = 1;
+	if (keys[key].kind == CHOICE)
+		return parse_choice(&keys[key], word, &step->values[key], error);
 	if (keys[key].kind == WORD) {
 		snprintf(key == OPTIC ? step->optic : step->word,
 			 key == OPTIC ? sizeof(step->optic) : sizeof(step->word), "%s", word);
@@ -189,12 +178,30 @@ static int parse_settings(char **words, unsigned verbs, struct step *step, struc
 	return r;
 }
 
+/* The driver has one speed and one code, and serves only the registers of CMIS optics. */
+static int check_live(const struct script *script, const struct step *step, struct error *error)
+{
+	bool is_cable = step->verb == VERB_COUNT;
+
+	if (!script->is_live)
+		return 0;
+	if (!is_cable && step->verb >= MODE)
+		return error_set(error, -EOPNOTSUPP, "\"%s\" works only in a trace",
+				 verb_names[step->verb]);
+	if (optic_models[optic_by_name(step->optic)].only_in_trace)
+		return error_set(error, -EOPNOTSUPP,
+				 "optic=%s works only in a trace; a dump of a real one works here",
+				 step->optic);
+	if (is_cable &&
+	    (step->values[SPEED] > 0 || step->values[LANES] > 0 || step->values[FEC] > 0))
+		return error_set(error, -EOPNOTSUPP,
+				 "speed, lanes and fec work only in a trace; use ethtool here");
+	return 0;
+}
+
 static int add_cable(struct script *script, char **words, struct error *error)
 {
-	static const char *const drivers[ZFSIM_PERSONALITIES] = { "full", "mlx5", "bnxt", "ice",
-								  "locked" };
-	struct step step = { .word = "full" };
-	unsigned driver = 0;
+	struct step step = { .verb = VERB_COUNT };
 
 	if (!words[0] || !words[1] || strlen(words[0]) > 15 || strlen(words[1]) > 15 ||
 	    strchr(words[1], '='))
@@ -204,21 +211,10 @@ static int add_cable(struct script *script, char **words, struct error *error)
 	if (script->world->cable_count == ZFSIM_MAX_PORTS / 2)
 		return error_set(error, -E2BIG, "there can be at most %d cables",
 				 ZFSIM_MAX_PORTS / 2);
-	if (parse_settings(words + 2, OF_CABLE, &step, error) < 0)
-		return -EINVAL;
-	while (driver < ZFSIM_PERSONALITIES && !text_equal(drivers[driver], step.word))
-		driver++;
-	if (driver == ZFSIM_PERSONALITIES)
-		return error_set(error, -EINVAL,
-				 "driver: \"%s\" is not full, mlx5, bnxt, ice or locked",
-				 step.word);
-
-	struct cable *cable = world_add_cable(script->world, words[0], words[1]);
-
-	cable->personality = driver;
-	return world_plug(script->world, &cable->ends[0], step.optic, error)
-		       ?: world_plug(script->world, &cable->ends[1],
-				     text_equal(step.optic, "none") ? "dr8" : step.optic, error);
+	return parse_settings(words + 2, OF_CABLE, &step, error)
+		       ?: check_live(script, &step, error)
+		       ?: step_lay(&step, script->world,
+				   world_add_cable(script->world, words[0], words[1]), error);
 }
 
 static int add_steps(struct script *script, int64_t at, char **words, struct error *error)
@@ -228,12 +224,20 @@ static int add_steps(struct script *script, int64_t at, char **words, struct err
 
 	while (step.verb < VERB_COUNT && !text_equal(verb_names[step.verb], words[0]))
 		step.verb++;
-	if (step.verb == VERB_COUNT || !words[1])
+	if (step.verb == VERB_COUNT)
 		return error_set(error, -EINVAL,
-				 "expected flap, cut, mend, loss, set, reset, plug, fault, fail or "
-				 "repair, and then a port");
-	if (parse_settings(words + 2, OF(step.verb), &step, error) < 0)
+				 "\"%s\" is no command; \"zfsim --help\" lists them",
+				 words[0] ?: "");
+
+	bool of_host = step.verb == REBOOT;
+
+	if (!of_host && !words[1])
+		return error_set(error, -EINVAL, "%s needs a port", words[0]);
+	if (parse_settings(words + (of_host ? 1 : 2), OF(step.verb), &step, error) < 0 ||
+	    check_live(script, &step, error) < 0)
 		return -EINVAL;
+	if (step.verb == PAUSE && isnan(step.values[RATE]))
+		return error_set(error, -EINVAL, "pause needs a rate, in frames a second");
 	if (step.verb == FAIL && failure_by_name(step.word, error) < 0)
 		return -EINVAL;
 	if (step.verb == PLUG) {
@@ -247,12 +251,18 @@ static int add_steps(struct script *script, int64_t at, char **words, struct err
 
 	for (size_t port = 0; port < 2 * script->world->cable_count; port++) {
 		step.end = &script->world->cables[port / 2]->ends[port % 2];
-		if (!fnmatch(words[1], step.end->name, 0))
+		/* A trace has only the first port of each cable, so the host's commands are for
+		 * those. */
+		if (of_host ? !port
+			    : !fnmatch(words[1], step.end->name, 0) &&
+				      (step.verb <= MODE || port % 2 == 0))
 			schedule(script, &step);
 	}
-	return script->step_count > before
-		       ? 0
-		       : error_set(error, -ENOENT, "there is no port \"%s\"", words[1]);
+	if (script->step_count > before)
+		return 0;
+	return of_host ? error_set(error, -ENOENT, "the cables must come first")
+		       : error_set(error, -ENOENT, "there is no port \"%s\"%s", words[1],
+				   step.verb > MODE ? " on the host" : "");
 }
 
 static int set_globally(struct script *script, const char *name, const char *value,
@@ -336,110 +346,16 @@ int script_load(struct script *script, const char *path, struct error *error)
 	return script->world->cable_count ? 0 : error_set(error, -EINVAL, "%s has no cable", path);
 }
 
-static void change_lane(const struct step *step, struct lane *lane, int64_t now)
+const struct step *script_peek(const struct script *script)
 {
-	if (step->verb == CUT || (step->verb == FLAP && !step->dark))
-		lane->cuts++;
-	else if (step->verb == MEND || step->verb == FLAP)
-		lane->cuts = step->verb == FLAP && lane->cuts ? lane->cuts - 1 : 0;
-	else if (step->verb == LOSS)
-		ramp_to(&lane->extra_loss_db, value_or(step, DB, 0), now,
-			(int64_t)value_or(step, OVER, 0));
-	else if (step->verb == SET)
-		lane->forced_snr_db = value_or(step, SNR, lane->forced_snr_db);
-}
-
-static void set_values(const struct step *step, struct end *end, int64_t now)
-{
-	struct zfsim_counters *counters = &end->counters;
-
-	if (!isnan(step->values[TEMPERATURE]))
-		ramp_to(&end->temperature_c, step->values[TEMPERATURE], now,
-			(int64_t)value_or(step, OVER, 0));
-	end->forced_ber = value_or(step, BER, end->forced_ber);
-	end->firmware[0] = (uint8_t)value_or(step, FIRMWARE, end->firmware[0]);
-	counters->crc_errors = (uint64_t)value_or(step, CRC, (double)counters->crc_errors);
-	counters->uncorrectable_blocks =
-		(uint64_t)value_or(step, LOST, (double)counters->uncorrectable_blocks);
-	counters->pfc_pauses = counters->pauses =
-		(uint64_t)value_or(step, PAUSES, (double)counters->pauses);
-}
-
-/* A flap lasts its full time from when it really began, even if that was late. */
-static void continue_flap(struct script *script, struct step *step)
-{
-	int64_t length = (int64_t)value_or(step, FOR, 20 * MILLISECOND),
-		period = (int64_t)value_or(step, EVERY, SECOND);
-
-	step->dark = !step->dark;
-	step->at = script->world->now + (step->dark ? length : MAX(period - length, 0));
-	if (!step->dark)
-		step->values[COUNT] = value_or(step, COUNT, 1) - 1;
-	if (step->dark || step->values[COUNT] >= 1)
-		schedule(script, step);
-}
-
-static void fail(struct script *script, struct step *step)
-{
-	struct error ignored;
-	struct failure failure = { .cause = failure_by_name(step->word, &ignored),
-				   .lanes = UINT32_MAX,
-				   .severity = value_or(step, SEVERITY, 1),
-				   .over = (int64_t)value_or(step, OVER, 0) };
-
-	if (failure_is_of_lanes(failure.cause) || !isnan(step->values[LANE]))
-		failure.lanes = ((1U << (unsigned)value_or(step, LANES, 1)) - 1)
-				<< (unsigned)(value_or(step, LANE, 1) - 1);
-	failure_begin(script->world, step->end, &failure);
-	if (isnan(step->values[FOR]))
-		return;
-	step->verb = REPAIR;
-	step->at = script->world->now + (int64_t)step->values[FOR];
-	schedule(script, step);
-}
-
-struct end *script_peek_end(const struct script *script)
-{
-	return script->steps[script->step_count - 1]->end;
+	return script->steps[script->step_count - 1];
 }
 
 void script_run_next(struct script *script)
 {
 	CLEANUP(free) struct step *step = script->steps[--script->step_count];
-	struct world *world = script->world;
-	struct end *end = step->end;
-	struct error ignored;
 
-	for (unsigned lane = 0; lane < SIM_LANES; lane++)
-		if (value_or(step, LANE, lane + 1) == lane + 1)
-			change_lane(step, &end->lanes[lane], world->now);
-
-	if (step->verb == FLAP) {
-		continue_flap(script, step);
-	} else if (step->verb == SET) {
-		set_values(step, end, world->now);
-	} else if (step->verb == FAIL) {
-		fail(script, step);
-	} else if (step->verb == REPAIR) {
-		failure_repair(world, end);
-	} else if (step->verb == RESET) {
-		end->counters = (struct zfsim_counters){ .port = end->counters.port };
-	} else if (step->verb == PLUG) {
-		(void)world_plug(world, end, step->optic, &ignored);
-		if (step->word[0])
-			memcpy(end->serial, step->word, sizeof(end->serial));
-	} else if (step->verb == FAULT) {
-		end->fault = (struct bus_fault){
-			.hang = step->values[HANG] > 0,
-			.busy = step->values[BUSY] > 0,
-			.no_freeze = step->values[NO_FREEZE] > 0,
-			.delay = (int64_t)value_or(step, DELAY, 0),
-			.khz = (int)value_or(step, KHZ, 0),
-			.short_length = (int)value_or(step, SHORT, -1),
-			.short_page = (int)value_or(step, PAGE, -1),
-			.refused_page = (int)value_or(step, REFUSE, -1),
-			.aliased_page = (int)value_or(step, ALIAS, -1),
-		};
-	}
-	world_settle(world, end->counters.port / 2);
+	if (step_run(step, script->world))
+		schedule(script, step);
+	world_settle(script->world, step->end->counters.port / 2);
 }

@@ -3,14 +3,13 @@
  * the language. */
 #pragma once
 
-#include "world.h"
-
-struct step;
+#include "step.h"
 
 struct script {
 	struct world *world;
 	int64_t start, duration, interval; /* of a trace */
 	bool with_far;
+	bool is_live;	     /* behind the driver, and not in a trace */
 	struct step **steps; /* the latest first */
 	size_t step_count;
 };
@@ -23,7 +22,6 @@ int script_add_line(struct script *script, const char *line, struct error *error
 
 /* NEVER if nothing waits. */
 int64_t script_next(const struct script *script);
-/* The end that the next step will change. */
-struct end *script_peek_end(const struct script *script);
+const struct step *script_peek(const struct script *script);
 /* Carry out the next step, at the world's present. */
 void script_run_next(struct script *script);

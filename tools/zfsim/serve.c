@@ -245,7 +245,8 @@ int serve(const char *scenario, struct error *error)
 	firmware.world = (struct world){
 		.now = firmware.advanced_at, .noise = 1, .on_wire = on_wire, .context = &firmware
 	};
-	firmware.script = (struct script){ .world = &firmware.world, .interval = SECOND };
+	firmware.script =
+		(struct script){ .world = &firmware.world, .interval = SECOND, .is_live = true };
 	r = script_load(&firmware.script, scenario, error);
 	if (r < 0)
 		return r;

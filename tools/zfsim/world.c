@@ -39,6 +39,9 @@ struct cable *world_add_cable(struct world *world, const char *near, const char 
 
 		TEXT_COPY(end->name, side ? far : near);
 		end->peer = &cable->ends[!side];
+		end->cable = cable;
+		end->load = 1;
+		end->pcie = (struct pcie_link){ NULL, 16, 16, 16, KNOWN(64), KNOWN(64), KNOWN(64) };
 		end->counters.port = 2 * world->cable_count + side;
 		end->temperature_c.to = 45 + 8 * chance_uniform(&world->random);
 		end->fault = (struct bus_fault){
@@ -58,10 +61,11 @@ static int load_dump(struct end *end, const char *path, struct error *error)
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
 
 	if (!file)
-		return error_set(error, negative_errno(),
-				 "\"%s\" is not dr8, dr4, dr16, plain, credo, credo-dr4 or none, "
-				 "and as a file: %m",
-				 path);
+		return error_set(
+			error, negative_errno(),
+			"\"%s\" is not dr8, dr4, dr16, plain, credo, credo-dr4, dac, dac4, aec, "
+			"cwdm4, lr or none, and as a file: %m",
+			path);
 
 	size_t size = fread(bytes, 1, DUMP_SIZE, file);
 
@@ -75,21 +79,25 @@ static int load_dump(struct end *end, const char *path, struct error *error)
 
 int world_plug(struct world *world, struct end *end, const char *optic, struct error *error)
 {
-	static const char *const names[] = { "none", "dr8", "dr4", "dr16", "plain" };
-	enum optic_kind kind = OPTIC_NONE;
 	bool in_band = text_equal(optic, "credo") || text_equal(optic, "credo-dr4");
+	enum optic_kind kind = !in_band		    ? optic_by_name(optic)
+			       : strchr(optic, '-') ? OPTIC_DR4
+						    : OPTIC_DR8;
 
-	if (in_band)
-		optic = strchr(optic, '-') ? "dr4" : "dr8";
-	while (kind < OPTIC_DUMP && !text_equal(names[kind], optic))
-		kind++;
 	if (kind == OPTIC_DUMP && load_dump(end, optic, error) < 0)
 		return -EINVAL;
-
-	end->kind = kind;
 	end->in_band = in_band;
+	world_fit(world, end, kind);
+	return 0;
+}
+
+void world_fit(struct world *world, struct end *end, enum optic_kind kind)
+{
+	end->kind = kind;
 	end->pulled = OPTIC_NONE;
-	end->lane_count = kind == OPTIC_DR4 ? 4 : kind == OPTIC_DR16 ? 16 : 8;
+	end->hung = false;
+	end->mistrained_db = 0;
+	end->lane_count = optic_models[kind].lanes;
 	end->registers = (struct registers){};
 	end->firmware[0] = 2;
 	end->firmware[1] = 7;
@@ -101,14 +109,32 @@ int world_plug(struct world *world, struct end *end, const char *optic, struct e
 		lane->bias_ma = 62 + 14 * chance_uniform(&world->random);
 		lane->snr_ceiling_db = 22.4 + 0.8 * chance_uniform(&world->random);
 		lane->host_snr_db = 23 + chance_uniform(&world->random);
+		lane->wear_db = lane->inner_loss_db = (struct ramp){};
+		lane->damage_db = 0;
 	}
-	return 0;
+}
+
+uint32_t end_lanes(const struct end *end)
+{
+	return (1U << MIN(end->cable->narrowed_to ?: SIM_LANES, end->lane_count)) - 1;
+}
+
+void end_reset_counters(struct end *end)
+{
+	end->counters = (struct zfsim_counters){ .port = end->counters.port };
 }
 
 /* Real links take from under a second to many. */
 static int64_t retrain_time(struct world *world)
 {
 	return world->noise ? (int64_t)chance_lognormal(&world->random, 1.5 * SECOND, 0.7) : SECOND;
+}
+
+void world_retrain(struct world *world, struct cable *cable)
+{
+	cable->reconfigured = true;
+	cable->retraining = UINT32_MAX;
+	cable->retrained_at = world->now + retrain_time(world);
 }
 
 /* Whether a port is closed is the driver's business, so the dark that it leaves is no failure. */
@@ -118,13 +144,13 @@ static uint32_t failed_lanes(const struct end *end)
 
 	for (unsigned i = 0; i < end->lane_count; i++)
 		failed |= (uint32_t)(end->lanes[i].cuts > 0) << i;
-	return end->kind == OPTIC_NONE ? UINT32_MAX : failed;
+	return end->kind == OPTIC_NONE || end->vanished ? UINT32_MAX : failed;
 }
 
 void world_settle(struct world *world, size_t index)
 {
 	struct cable *cable = world->cables[index];
-	uint32_t all = (1U << cable->ends[0].lane_count) - 1, up = all, noisy = 0;
+	uint32_t all = end_lanes(&cable->ends[0]), up = all, noisy = 0;
 	bool was_up = cable->up;
 
 	for (int side = 0; side < 2; side++) {
@@ -132,7 +158,11 @@ void world_settle(struct world *world, size_t index)
 
 		physics_measure(world, end);
 		up &= ~failed_lanes(end);
-		noisy |= (end->lol & ~end->los) | end->tx_lol;
+		noisy |= ((end->lol & ~end->los) | end->tx_lol) & end_lanes(end);
+	}
+	if (cable->resilient && 2 * __builtin_popcount(up) >= __builtin_popcount(all)) {
+		up = all;
+		noisy = 0;
 	}
 	/* A cut ends exactly when it is told to, but a lock that was lost to noise takes time to
 	 * regain, and another try if it fails. */
@@ -153,6 +183,7 @@ void world_settle(struct world *world, size_t index)
 		cable->down_at = world->now;
 	}
 	world->on_wire(world, index);
+	cable->reconfigured &= !cable->up;
 }
 
 void world_advance(struct world *world, int64_t now)
@@ -167,7 +198,7 @@ void world_advance(struct world *world, int64_t now)
 		for (int side = 0; side < 2; side++) {
 			physics_wander(world, &cable->ends[side], seconds);
 			if (open && cable->up)
-				physics_count_errors(world, &cable->ends[side], seconds);
+				physics_count(world, &cable->ends[side], seconds);
 			if (open && cable->lanes_up)
 				physics_slip(world, &cable->ends[side], seconds);
 		}

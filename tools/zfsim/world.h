@@ -4,20 +4,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "model/metric.h"
+#include "model/contents.h"
+#include "optics.h"
 #include "registers.h"
 
 #define DUMP_SIZE (257 * 128)
 #define SIM_LANES 16
-
-enum optic_kind {
-	OPTIC_NONE,
-	OPTIC_DR8,   /* 8x100G, with VDM and CDB */
-	OPTIC_DR4,   /* 4x200G, with VDM and CDB */
-	OPTIC_DR16,  /* two banks of DR8 */
-	OPTIC_PLAIN, /* a DR8 with neither, whose SNR is on page 14h */
-	OPTIC_DUMP,  /* a file's bytes, which never change */
-};
 
 struct ramp {
 	double from, to;
@@ -32,7 +24,8 @@ struct lane {
 	struct ramp reflection; /* the power of its beat noise, as a share of the signal's */
 	struct ramp wear_db;	/* of the laser's efficiency */
 	struct ramp host_loss_db;
-	double damage_db, wander_db;
+	struct ramp inner_loss_db; /* between the optic's face and its photodiode */
+	double damage_db, wander_db, dip_db;
 	unsigned cuts;
 	double forced_snr_db; /* 0 if not */
 	/* What it measures now. */
@@ -50,7 +43,10 @@ struct bus_fault {
 struct end {
 	char name[16];
 	struct end *peer;
+	struct cable *cable;
 	bool closed;
+	bool vanished; /* its NIC is not on the bus */
+	struct pcie_link pcie;
 
 	enum optic_kind kind;
 	bool in_band; /* it tells its partner what it measures */
@@ -66,6 +62,11 @@ struct end {
 	bool silent; /* its host answers nobody */
 	uint32_t slipped, host_slipped;
 	uint64_t pcie_errors;
+	/* SNR that the receiver lacks: for good, and since its equaliser last trained. */
+	double penalty_db, mistrained_db;
+	double monitor_error_db; /* of its Rx power */
+	double load;		 /* the share of the time in which frames arrive */
+	double pauses_per_second;
 	double measured_temperature_c, voltage_v, ber, forced_ber, host_ber;
 	uint32_t los, lol, mpi, tx_fault, tx_los, tx_lol; /* by lane */
 	bool firmware_fault;
@@ -78,8 +79,14 @@ struct end {
 struct cable {
 	struct end ends[2];
 	enum zfsim_personality personality;
-	bool up;	   /* as one link, over all lanes */
-	uint32_t lanes_up; /* in both directions */
+	enum medium medium;
+	unsigned gbps;
+	enum fec fec;
+	unsigned narrowed_to; /* the lanes of its mode; 0 for all that the optics have */
+	bool resilient;	      /* it stays up as long as half of its lanes work */
+	bool reconfigured;    /* it is down for a new mode */
+	bool up;	      /* as one link, over all lanes */
+	uint32_t lanes_up;    /* in both directions */
 	uint32_t retraining;
 	unsigned downs;
 	bool ailing;
@@ -102,8 +109,16 @@ struct world {
 
 void world_clear(struct world *world);
 struct cable *world_add_cable(struct world *world, const char *near, const char *far);
-/* "dr8", "dr4", "dr16", "plain", "credo", "credo-dr4", "none", or the path of a binary dump. */
+/* The name of a model, "credo", "credo-dr4", or the path of a binary dump. */
 int world_plug(struct world *world, struct end *end, const char *optic, struct error *error);
+/* A new optic of that kind. The faults of the old one go with it, and those of the path stay. */
+void world_fit(struct world *world, struct end *end, enum optic_kind kind);
+/* Take the link down until it has trained for a new mode. */
+void world_retrain(struct world *world, struct cable *cable);
+
+/* The lanes that its mode uses. The others are switched off at both ends. */
+uint32_t end_lanes(const struct end *end);
+void end_reset_counters(struct end *end);
 
 /* Let time pass: count errors, and measure everything anew. */
 void world_advance(struct world *world, int64_t now);
