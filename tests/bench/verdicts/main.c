@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Seeded faults and healthy days from zfsim's physics, through the engine. Fails if a target is
  * missed. "--quick" is a tenth of it; a seed, followed by "far" if wanted, tells one fault's story.
- * With MISSES in the environment, the seeds that were not answered in full are listed. */
+ * With MISSES in the environment, the seeds that were not answered in full are listed.
+ * "--fleet" runs only the healthy hosts, and "--host NUMBER DURATION" prints one's scenario. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "engine/diagnosis/cause.h"
+#include "fleet.h"
+#include "healthy_host.h"
 #include "host.h"
 #include "zfsim/chance.h"
 
@@ -254,6 +258,40 @@ static bool is_false_alarm(struct host *host, uint64_t number)
 	return alarm;
 }
 
+/* Old hosts see their switches reboot. Young ones are many, since each has only one first day. */
+static bool run_fleet(bool quick)
+{
+	unsigned old = quick ? 2 : 12, young = quick ? 10 : 200;
+	struct fleet_score score = {};
+
+	/* The quick run takes those of the longest interval. */
+	for (unsigned i = 0; i < old; i++)
+		fleet_run_host(quick ? 2 + i : i, 9 * DAY, &score);
+	for (unsigned i = 0; i < young; i++)
+		fleet_run_host(100 + i, quick ? HOUR / 2 : HOUR, &score);
+	printf("\n%.0f port-days of %u ports on healthy hosts, with %u outages by a switch's "
+	       "reboot\n",
+	       score.port_days, score.ports, score.outages);
+	(void)check("Minutes for which each leaves its port critical",
+		    score.critical_minutes / score.outages, 0, INFINITY);
+
+	bool met = check("Ports with a needless drain", score.drained, 0, 0);
+
+	return check("Ports with a false finding", score.accused, 0, 0) && met;
+}
+
+static int print_host(char **words)
+{
+	int64_t duration;
+
+	if (!words[0] || !words[1] || duration_parse(words[1], &duration) < 0) {
+		fputs("Usage: verdicts --host NUMBER DURATION\n", stderr);
+		return 2;
+	}
+	healthy_host_write(stdout, strtoul(words[0], NULL, 10), duration);
+	return EXIT_SUCCESS;
+}
+
 static bool report_coverage(const char *basis, const struct coverage *coverage, double least)
 {
 	printf("\n%u outages estimated from %s\n", coverage->outages, basis);
@@ -275,6 +313,10 @@ int main(int argc, char **argv)
 	unsigned ports = (quick ? 20 : 1000) / HEALTHY_DAYS, alarms = 0;
 
 	setlinebuf(stdout);
+	if (text_equal(argv[1], "--host"))
+		return print_host(argv + 2);
+	if (text_equal(argv[1], "--fleet"))
+		return run_fleet(text_equal(argv[2], "--quick")) ? EXIT_SUCCESS : EXIT_FAILURE;
 	host.by_defaults = &by_defaults;
 	host.by_history = &by_history;
 	if (argc > 1 && !quick) {
