@@ -14,10 +14,10 @@
 struct engine {
 	struct engine_context context;
 	const struct engine_pipeline *pipeline;
-	struct map ports; /* by host and port, in the order of their first records */
-	struct diagnoses diagnoses;
-	policy_list policies;
-	int64_t deadline;
+	struct map hosts; /* by name */
+	size_t port_count;
+	uint64_t ports_added;
+	agenda agenda;
 };
 
 struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void *context)
@@ -28,7 +28,6 @@ struct engine *engine_new(const struct policy *policy, engine_emit_fn emit, void
 		.policy = *policy, .emit = emit, .listener = context, .stamp.wall = -1
 	};
 	engine->pipeline = &live_pipeline;
-	engine->deadline = NEVER;
 	return engine;
 }
 
@@ -36,59 +35,43 @@ void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
-	map_clear(&engine->ports, stages_free);
-	free(engine->diagnoses.ports.items);
-	free(engine->policies.items);
+	map_clear(&engine->hosts, host_free);
+	free(engine->agenda.items);
 	free(engine);
 }
 
-struct port_key {
-	char text[sizeof(struct origin)];
-};
-
-/* Neither of the two has a line break, since both are printable. */
-static struct port_key key_of(const struct origin *origin)
-{
-	struct port_key key;
-
-	stpcpy(stpcpy(stpcpy(key.text, origin->host), "\n"), origin_key(origin));
-	return key;
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared here */
+#define PORTS_EACH(entry, engine)                                                                  \
+	MAP_EACH(host_, (engine)->hosts)                                                           \
+		MAP_EACH(entry, ((struct host *)host_->value)->ports)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static struct port_stages *port_find(const struct engine *engine, const struct origin *origin)
 {
-	return map_get(&engine->ports, key_of(origin).text);
+	const struct host *host = map_get(&engine->hosts, origin->host);
+
+	return host ? map_get(&host->ports, origin_key(origin)) : NULL;
 }
 
 static struct port_stages *port_add(struct engine *engine, const struct origin *origin)
 {
-	if (engine->ports.count == ENGINE_MAX_PORTS)
+	if (engine->port_count == ENGINE_MAX_PORTS)
 		return NULL;
 
-	struct port_stages *port =
-		stages_new(&engine->context, &engine->diagnoses, &engine->policies);
+	struct host *host = map_obtain_zeroed(&engine->hosts, origin->host, sizeof(*host));
+	struct port_stages *port = stages_new(&engine->context, host, origin);
 
-	port->link.origin = *origin;
-	return map_obtain(&engine->ports, key_of(origin).text)->value = port;
-}
-
-static struct port_stages *parent_named(const struct engine *engine, const struct record *record)
-{
-	if (record->type != RECORD_PORT || !record->port.parent)
-		return NULL;
-
-	struct origin parent = record->origin;
-
-	TEXT_COPY(parent.port_id, record->port.parent);
-	return port_find(engine, &parent);
+	port->due.rank = engine->ports_added++;
+	engine->port_count++;
+	return port;
 }
 
 static void update_one(struct engine *engine, struct port_stages *port)
 {
-	port->deadline = NEVER;
-	engine->context.deadline = &port->deadline;
+	engine->context.deadline = &port->next_due;
+	port->next_due = NEVER;
 	engine->pipeline->update(&engine->context, port);
-	engine->deadline = MIN(engine->deadline, port->deadline);
+	agenda_set(&engine->agenda, &port->due, port->next_due);
 }
 
 static void update_with_parent(struct engine *engine, struct port_stages *port)
@@ -101,7 +84,7 @@ static void update_with_parent(struct engine *engine, struct port_stages *port)
 /* What happens to a parent, such as a maintenance, bears on its children. */
 static void update_children(struct engine *engine, const struct port_stages *port)
 {
-	MAP_EACH(entry, engine->ports)
+	MAP_EACH(entry, port->host->ports)
 		if (((struct port_stages *)entry->value)->link.parent == &port->link)
 			update_one(engine, entry->value);
 }
@@ -116,17 +99,10 @@ static void move_clock(struct engine_context *context, int64_t to)
 
 static void run_deadlines(struct engine *engine, int64_t until)
 {
-	while (engine->deadline <= until) {
-		move_clock(&engine->context, engine->deadline);
-		engine->deadline = NEVER;
-		MAP_EACH(entry, engine->ports) {
-			struct port_stages *port = entry->value;
-
-			if (port->deadline <= engine->context.now)
-				update_with_parent(engine, port);
-			else
-				engine->deadline = MIN(engine->deadline, port->deadline);
-		}
+	for (struct appointment *due; (due = agenda_first(&engine->agenda)) && due->at <= until;) {
+		move_clock(&engine->context, due->at);
+		update_with_parent(engine,
+				   (void *)((char *)due - offsetof(struct port_stages, due)));
 	}
 }
 
@@ -183,16 +159,16 @@ void engine_conclude(struct engine *engine)
 {
 	int64_t until = LONG_AGO;
 
-	ARRAY_EACH(port, engine->policies)
-		until = MAX(until, (*port)->postponed_until);
+	PORTS_EACH(entry, engine)
+		until = MAX(until, ((struct port_stages *)entry->value)->policy.postponed_until);
 	run_deadlines(engine, until);
 }
 
 int64_t engine_deadline(const struct engine *engine)
 {
-	return engine->deadline == NEVER
-		       ? NEVER
-		       : engine->context.stamp.boot + engine->deadline - engine->context.now;
+	const struct appointment *due = agenda_first(&engine->agenda);
+
+	return due ? engine->context.stamp.boot + due->at - engine->context.now : NEVER;
 }
 
 static int take(struct engine *engine, const struct record *record)
@@ -206,8 +182,8 @@ static int take(struct engine *engine, const struct record *record)
 
 	if (!port)
 		return -E2BIG;
-	engine->context.deadline = &port->deadline;
-	engine->pipeline->take(&engine->context, port, parent_named(engine, record), record, at);
+	engine->context.deadline = &port->next_due;
+	engine->pipeline->take(&engine->context, port, record, at);
 	update_with_parent(engine, port);
 	if (record->type == RECORD_COMMAND || record->type == RECORD_OUTCOME)
 		update_children(engine, port);
@@ -236,14 +212,42 @@ void engine_set_policy(struct engine *engine, const struct policy *policy)
 
 	*old = engine->context.policy;
 	engine->context.policy = *policy;
-	ARRAY_EACH(port, engine->policies) {
-		rules_adopt(&engine->context, *port, old);
-		(*port)->link->grace_until += policy->grace_us - old->grace_us;
+	PORTS_EACH(entry, engine) {
+		struct port_stages *port = entry->value;
+
+		rules_adopt(&engine->context, &port->policy, old);
+		port->link.grace_until += policy->grace_us - old->grace_us;
 		/* The same findings may now have other words. */
-		(*port)->gist = (struct health_gist){};
+		port->policy.gist = (struct health_gist){};
 	}
-	MAP_EACH(entry, engine->ports)
+	PORTS_EACH(entry, engine)
 		update_with_parent(engine, entry->value);
+}
+
+void engine_rename_host(struct engine *engine, const char *old_name, const char *new_name)
+{
+	struct host *host =
+		map_get(&engine->hosts, new_name) ? NULL : map_remove(&engine->hosts, old_name);
+
+	if (!host)
+		return;
+	map_obtain(&engine->hosts, new_name)->value = host;
+	MAP_EACH(entry, host->ports)
+		TEXT_COPY(((struct port_stages *)entry->value)->link.origin.host, new_name);
+}
+
+bool engine_forget(struct engine *engine, const struct origin *origin)
+{
+	struct port_stages *port = port_find(engine, origin);
+
+	if (!port)
+		return true;
+	if (port_is_worth_keeping(&engine->context, &port->policy))
+		return false;
+	agenda_set(&engine->agenda, &port->due, NEVER);
+	stages_remove(port);
+	engine->port_count--;
+	return true;
 }
 
 void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status)
@@ -275,5 +279,7 @@ bool engine_suspects(const struct engine *engine, const struct origin *origin)
 
 json_t *engine_describe_policy(const struct engine *engine)
 {
-	return describe_policy(&engine->context, &engine->policies);
+	const struct host *host = engine->hosts.first ? engine->hosts.first->value : NULL;
+
+	return describe_policy(&engine->context, host ? &host->policies : &(policy_list){});
 }

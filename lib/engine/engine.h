@@ -5,6 +5,7 @@
 #include "engine/common/settings.h"
 #include "model/record.h"
 
+/* Of all hosts together. */
 #define ENGINE_MAX_PORTS 8192
 
 struct engine;
@@ -18,6 +19,12 @@ DEFINE_CLEANUP(struct engine *, engine_free)
 
 /* Rules that keep their name keep their state. */
 void engine_set_policy(struct engine *engine, const struct policy *policy);
+
+/* The host's records will have the new name from now on. */
+void engine_rename_host(struct engine *engine, const char *old_name, const char *new_name);
+/* Drop what is known of a port that is gone. Returns false, and keeps it, while it is missing,
+ * drained, held or degraded, or has episodes that count towards a drain. */
+bool engine_forget(struct engine *engine, const struct origin *origin);
 
 /* Derived records are ignored, since they are computed anew; only a baseline is taken, by a port
  * that has none. Fails only past ENGINE_MAX_PORTS. */
@@ -41,5 +48,5 @@ void engine_describe(const struct engine *engine, const struct origin *origin, j
 enum action engine_hold(const struct engine *engine, const struct origin *origin);
 /* Whether the port's readings are worth more than those of the others. */
 bool engine_suspects(const struct engine *engine, const struct origin *origin);
-/* The rules, and how near each port is to them. */
+/* The rules, and how near each port of the first host is to them. A daemon has only one. */
 json_t *engine_describe_policy(const struct engine *engine);

@@ -7,28 +7,30 @@ static void on_flaps(const struct engine_context *context, struct link *link, in
 	incident_add_flaps(context, &((struct port_stages *)link)->diagnosis, at, count);
 }
 
-struct port_stages *stages_new(const struct engine_context *context, struct diagnoses *diagnoses,
-			       policy_list *policies)
+struct port_stages *stages_new(const struct engine_context *context, struct host *host,
+			       const struct origin *origin)
 {
 	struct port_stages *port = must_calloc(1, sizeof(*port));
 
 	link_init(context, &port->link, on_flaps);
+	port->link.origin = *origin;
+	port->host = host;
 	signals_init(&port->signals, &port->link);
-	port->diagnosis = (struct diagnosis){ diagnoses, &port->link, &port->signals,
+	port->diagnosis = (struct diagnosis){ &host->diagnoses, &port->link, &port->signals,
 					      .outage.published_at = LONG_AGO };
 	port->policy = (struct port_policy){ &port->link,
 					     &port->signals,
 					     &port->diagnosis,
-					     policies,
+					     &host->policies,
 					     .postponed_until = LONG_AGO,
 					     .degrade_failed_at = LONG_AGO };
 	rules_adopt(context, &port->policy, NULL);
-	ARRAY_ADD(diagnoses->ports, &port->diagnosis);
-	ARRAY_ADD(*policies, &port->policy);
-	return port;
+	ARRAY_ADD(host->diagnoses.ports, &port->diagnosis);
+	ARRAY_ADD(host->policies, &port->policy);
+	return map_obtain(&host->ports, origin_key(origin))->value = port;
 }
 
-void stages_free(void *pointer)
+static void stages_free(void *pointer)
 {
 	struct port_stages *port = pointer;
 
@@ -40,9 +42,37 @@ void stages_free(void *pointer)
 	free(port);
 }
 
-static void follow_split(const struct engine_context *context, struct port_stages *port,
-			 struct port_stages *parent, const struct port_record *record)
+void stages_remove(struct port_stages *port)
 {
+	struct host *host = port->host;
+	size_t index = 0;
+
+	ARRAY_EACH(other, host->policies) {
+		index = *other == &port->policy ? (size_t)(other - host->policies.items) : index;
+		if ((*other)->parent == &port->policy) {
+			(*other)->parent = NULL;
+			(*other)->link->parent = NULL;
+		}
+	}
+	ARRAY_REMOVE(host->policies, host->policies.items + index);
+	ARRAY_REMOVE(host->diagnoses.ports, host->diagnoses.ports.items + index);
+	stages_free(map_remove(&host->ports, origin_key(&port->link.origin)));
+}
+
+void host_free(void *pointer)
+{
+	struct host *host = pointer;
+
+	map_clear(&host->ports, stages_free);
+	free(host->diagnoses.ports.items);
+	free(host->policies.items);
+	free(host);
+}
+
+static void follow_split(const struct engine_context *context, struct port_stages *port,
+			 const struct port_record *record)
+{
+	struct port_stages *parent = map_get(&port->host->ports, record->parent);
 	bool inherits = split_on_port(context, &port->link, record, parent ? &parent->link : NULL);
 
 	parent = (struct port_stages *)port->link.parent;
@@ -56,11 +86,11 @@ static void follow_split(const struct engine_context *context, struct port_stage
 
 /* What both pipelines do with a record. None of it asks anything of the daemon. */
 static void follow(const struct engine_context *context, struct port_stages *port,
-		   struct port_stages *parent, const struct record *record, int64_t at)
+		   const struct record *record, int64_t at)
 {
 	link_on_record(context, &port->link, record, at);
 	if (record->type == RECORD_PORT)
-		follow_split(context, port, parent, &record->port);
+		follow_split(context, port, &record->port);
 
 	if (signals_on_record(context, &port->signals, record)) {
 		port->diagnosis.reads_rationed = false;
@@ -80,9 +110,9 @@ static void follow(const struct engine_context *context, struct port_stages *por
 }
 
 static void live_take(const struct engine_context *context, struct port_stages *port,
-		      struct port_stages *parent, const struct record *record, int64_t at)
+		      const struct record *record, int64_t at)
 {
-	follow(context, port, parent, record, at);
+	follow(context, port, record, at);
 	evidence_renew(context, &port->diagnosis, record);
 	verify_on_record(context, &port->policy, record);
 	if (record->type == RECORD_COMMAND)
@@ -122,7 +152,7 @@ static void live_update(const struct engine_context *context, struct port_stages
 }
 
 static void recall_take(const struct engine_context *context, struct port_stages *port,
-			struct port_stages *parent, const struct record *record, int64_t at)
+			const struct record *record, int64_t at)
 {
 	if (record->type == RECORD_HEALTH)
 		health_recall(context, &port->policy, &record->health);
@@ -131,7 +161,7 @@ static void recall_take(const struct engine_context *context, struct port_stages
 	else if (record->type == RECORD_BASELINE)
 		signals_take_baseline(&port->signals, &record->baseline);
 
-	follow(context, port, parent, record, at);
+	follow(context, port, record, at);
 
 	if (record->type == RECORD_ACTION)
 		outcome_recall(context, &port->policy, &record->action);

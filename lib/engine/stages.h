@@ -2,20 +2,31 @@
 /* Private to the top of lib/engine: a port's four stages, and the order in which they are run. */
 #pragma once
 
+#include "base/map.h"
+#include "engine/agenda.h"
 #include "engine/policy/policy.h"
+
+/* Ports bear only on those of their own host. It starts zeroed. */
+struct host {
+	struct map ports; /* by id, in the order of their first records */
+	struct diagnoses diagnoses;
+	policy_list policies;
+};
 
 struct port_stages {
 	struct link link; /* first, so that a link leads to its port */
 	struct signals signals;
 	struct diagnosis diagnosis;
 	struct port_policy policy;
-	int64_t deadline;
+	struct host *host;
+	struct appointment due;
+	int64_t next_due; /* the earliest that a stage has asked for in the update at hand */
 };
 
 struct engine_pipeline {
-	/* `parent` is the port that a port record names so, or NULL. `at` can be in the past. */
+	/* `at` can be in the past. */
 	void (*take)(const struct engine_context *context, struct port_stages *port,
-		     struct port_stages *parent, const struct record *record, int64_t at);
+		     const struct record *record, int64_t at);
 	/* Depends only on the state and the time, and asks to be woken when that matters. */
 	void (*update)(const struct engine_context *context, struct port_stages *port);
 };
@@ -24,6 +35,7 @@ struct engine_pipeline {
  * follows, and takes the decisions from the records that the first one made. */
 extern const struct engine_pipeline live_pipeline, recall_pipeline;
 
-struct port_stages *stages_new(const struct engine_context *context, struct diagnoses *diagnoses,
-			       policy_list *policies);
-void stages_free(void *pointer);
+struct port_stages *stages_new(const struct engine_context *context, struct host *host,
+			       const struct origin *origin);
+void stages_remove(struct port_stages *port);
+void host_free(void *pointer);

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "engine/diagnosis/diagnosis.h"
 
-#define MOST_NAMED_PORTS 64
+/* So many are named, and looked for. Any others were found when they went down themselves. */
+#define MOST_PORTS 64
 
 static void join(struct diagnosis *port, const char *common_cause, const struct diagnosis *other)
 {
@@ -16,14 +17,17 @@ static void join(struct diagnosis *port, const char *common_cause, const struct 
 
 void correlation_find(const struct engine_context *context, struct diagnosis *port, int64_t at)
 {
+	size_t found = 0;
+
 	ARRAY_EACH(each, port->all->ports) {
 		struct diagnosis *other = *each;
 		char id[ID_SIZE];
 
 		if (llabs(at - other->link->last_flap_at) > TOGETHER || !other->link->flaps.count ||
-		    !other->incident.id[0] || split_same_family(port->link, other->link) ||
-		    !text_equal(port->link->origin.host, other->link->origin.host))
+		    !other->incident.id[0] || split_same_family(port->link, other->link))
 			continue;
+		if (++found > MOST_PORTS)
+			break;
 
 		bool news = !other->incident.common_cause[0];
 
@@ -41,9 +45,11 @@ json_t *correlation_port_names(const struct diagnosis *port)
 {
 	json_t *names = must(json_array());
 
-	ARRAY_EACH(other, port->all->ports)
-		if (json_array_size(names) < MOST_NAMED_PORTS &&
-		    text_equal((*other)->incident.common_cause, port->incident.common_cause))
+	ARRAY_EACH(other, port->all->ports) {
+		if (text_equal((*other)->incident.common_cause, port->incident.common_cause))
 			json_add_text(names, "%s", (*other)->link->origin.port);
+		if (json_array_size(names) == MOST_PORTS)
+			break;
+	}
 	return names;
 }

@@ -37,7 +37,7 @@ struct outage {
 	uint32_t causes; /* that the latest estimate went by */
 };
 
-/* What the diagnoses of all ports have in common. */
+/* What the diagnoses of a host's ports have in common. */
 struct diagnoses {
 	ARRAY_OF(struct diagnosis *) ports;
 	struct past_outage {

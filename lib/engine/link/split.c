@@ -44,7 +44,7 @@ static const char *family_id(const struct link *link)
 
 bool split_same_family(const struct link *a, const struct link *b)
 {
-	return text_equal(family_id(a), family_id(b)) && text_equal(a->origin.host, b->origin.host);
+	return text_equal(family_id(a), family_id(b));
 }
 
 bool split_is_under_way(const struct engine_context *context, const struct link *link)

@@ -34,11 +34,6 @@ static bool is_isolated(const struct port_policy *port)
 	return port->state.settled != MODE_NORMAL || is_being_taken(port) || in_dry_run(port);
 }
 
-static bool on_same_host(const struct port_policy *a, const struct port_policy *b)
-{
-	return text_equal(a->link->origin.host, b->link->origin.host);
-}
-
 int64_t guard_isolated(const policy_list *all, const struct port_policy *port)
 {
 	int64_t count = 0;
@@ -46,8 +41,7 @@ int64_t guard_isolated(const policy_list *all, const struct port_policy *port)
 	for (size_t i = 0; i < all->count; i++) {
 		const struct port_policy *other = all->items[i];
 		bool counts = is_isolated(other) &&
-			      (!port || (on_same_host(port, other) &&
-					 !split_same_family(port->link, other->link)));
+			      (!port || !split_same_family(port->link, other->link));
 
 		for (size_t earlier = 0; counts && earlier < i; earlier++)
 			counts = !is_isolated(all->items[earlier]) ||
@@ -67,7 +61,7 @@ static bool works(const struct engine_context *context, const struct port_policy
 static bool is_last_working(const struct engine_context *context, const struct port_policy *port)
 {
 	ARRAY_EACH(other, *port->all)
-		if (*other != port && on_same_host(port, *other) && works(context, *other))
+		if (*other != port && works(context, *other))
 			return false;
 	return true;
 }

@@ -59,7 +59,7 @@ struct port_policy {
 	struct link *link;
 	struct signals *signals;
 	struct diagnosis *diagnosis;
-	const policy_list *all;
+	const policy_list *all;	    /* of its host */
 	struct port_policy *parent; /* of the child of a split; may be NULL */
 
 	struct rule_state rules[MAX_RULES];
@@ -213,6 +213,7 @@ void recovery_review(const struct engine_context *context, struct port_policy *p
 void recovery_on_new_optic(const struct engine_context *context, struct port_policy *port);
 void recovery_on_pass(const struct engine_context *context, struct port_policy *port);
 void recovery_on_failed_trial(const struct engine_context *context, struct port_policy *port);
+bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port);
 void recovery_update(const struct engine_context *context, struct port_policy *port);
 
 /* verify.c. `id` may be NULL. */

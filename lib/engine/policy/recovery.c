@@ -225,3 +225,17 @@ void recovery_update(const struct engine_context *context, struct port_policy *p
 			begin_trial(context, port);
 	}
 }
+
+bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port)
+{
+	for (size_t i = 0; i < context->policy.rule_count; i++) {
+		const struct rule *rule = &context->policy.rules[i];
+
+		if (port->rules[i].draining ||
+		    (rule->trigger == TRIGGER_EPISODES && rule->actions[0] > ACTION_WARN &&
+		     trigger_measure(context, port, i, false).progress > 0))
+			return true;
+	}
+	return port->state.mode != MODE_NORMAL || port->hook.id[0] ||
+	       verify_is_running(port, false);
+}
