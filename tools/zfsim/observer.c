@@ -141,11 +141,12 @@ static struct transceiver *describe_module(const struct end *end)
 	size_t monitors = has_light(end)		? ARRAY_SIZE(optic_limits)
 			  : model->medium == MEDIUM_AEC ? 2
 							: 0;
+	int path = MIN(model->lanes, 8);
 
-	if (model->medium == MEDIUM_AEC)
-		extra = json_pack("{s[{si ss ss si sb}]}", "applications", "number", 1, "host",
-				  "800GAUI-8-S", "media", "active cable, BER 5e-5", "media_code", 2,
-				  "active", true);
+	if (model->media)
+		extra = json_pack("{s[{si ss ss si si sb}]}", "applications", "number", 1, "host",
+				  model->host, "media", model->media, "host_lane_count", path,
+				  "media_lane_count", path, "active", true);
 	for (size_t i = 0; i < monitors; i++) {
 		json_t *limits = must(json_object());
 

@@ -23,6 +23,7 @@ struct optic_model {
 	const char *name, *part, *standard;
 	enum medium medium;
 	unsigned lanes, gbps;
+	const char *host, *media; /* of its application; NULL where its standard has none */
 	bool has_vdm;
 	bool is_nrz;	    /* and so has no DSP that could tell its SNR */
 	bool only_in_trace; /* its registers are not emulated */
