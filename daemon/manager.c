@@ -13,7 +13,8 @@
 #include "base/text.h"
 #include "core/hook.h"
 #include "core/log.h"
-#include "ports/presence.h"
+#include "ports/absence.h"
+#include "ports/saved.h"
 #include "reload.h"
 #include "sources/far_end.h"
 #include "sources/sampler.h"
@@ -95,6 +96,7 @@ static void recall(void *context, const struct record *stored)
 		TEXT_COPY(renamed->origin.host, recorder->host.host);
 	}
 	engine_recall(recorder->engine, renamed ?: stored);
+	absence_on_recalled(recorder, renamed ?: stored);
 }
 
 static struct origin identify_host(void)

@@ -123,6 +123,9 @@ void method_dispatch(struct call *call, const char *name)
 	while (method < methods + ARRAY_SIZE(methods) && !text_equal(method->name, name))
 		method++;
 
+	/* "Was it the network?" must not be denied for a stall that is still going on. */
+	if (text_equal(name, HOST "Review"))
+		stall_admit(call->api->ports, clock_boot());
 	if (method == methods + ARRAY_SIZE(methods))
 		call_fail_varlink(call, SERVICE ".MethodNotFound", "method", name ?: "");
 	else if (method->privileged && !call->privileged)

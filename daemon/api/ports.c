@@ -104,7 +104,7 @@ void method_status(struct call *call)
 
 	/* The children of a split that was undone are history. */
 	PORTS_EACH(port, api->ports)
-		if (port->present || !port->parent_id[0])
+		if (port->present || port->absence.missing || !port->parent_id[0])
 			ARRAY_ADD(sorted, port);
 	ARRAY_SORT(sorted, compare_ports);
 	ARRAY_EACH(port, sorted)

@@ -36,6 +36,19 @@ bool device_has_cable(const struct link_info *link)
 	       !sysfs_exists(DEVICE "/ieee80211", link->bus, link->device);
 }
 
+bool device_has_driver(const struct link_info *link)
+{
+	return link->bus[0] && sysfs_exists(DEVICE "/driver", link->bus, link->device);
+}
+
+/* The folder lasts as long as it has a port, although it lists only those of our namespace. */
+bool device_has_ports(const struct link_info *link)
+{
+	return device_has_driver(link) &&
+	       sysfs_exists(DEVICE "/%s", link->bus, link->device,
+			    link->kind == PORT_INFINIBAND ? "infiniband" : "net");
+}
+
 json_t *device_list_vfs(const struct link_info *link)
 {
 	json_t *list = NULL;
@@ -75,6 +88,41 @@ void device_read_aer(const struct link_info *link, struct reading *reading)
 	add_aer_total(link, "aer_dev_correctable", METRIC_PCIE_CORRECTED, reading);
 	add_aer_total(link, "aer_dev_nonfatal", METRIC_PCIE_FAILED, reading);
 	add_aer_total(link, "aer_dev_fatal", METRIC_PCIE_FAILED, reading);
+}
+
+/* A virtual function says 0 or 255, and a device that no longer answers has all six bits set. */
+static int64_t read_width(const struct link_info *link, const char *file)
+{
+	int64_t width = sysfs_number(DEVICE "/%s", link->bus, link->device, file);
+
+	return width >= 1 && width <= 32 ? width : 0;
+}
+
+/* As in "32.0 GT/s PCIe", "8 GT/s" or "Unknown". */
+static maybe_number read_speed(const struct link_info *link, const char *file)
+{
+	char text[32], *unit;
+
+	(void)sysfs_text(text, sizeof(text), DEVICE "/%s", link->bus, link->device, file);
+
+	double speed = strtod(text, &unit);
+
+	if (speed > 0 && speed < 1e4 && !strncmp(unit, " GT/s", 5))
+		return (maybe_number)KNOWN(speed);
+	return (maybe_number){};
+}
+
+bool device_read_pcie(const struct link_info *link, struct pcie_link *ret)
+{
+	if (!text_equal(link->bus, "pci"))
+		return false;
+	*ret = (struct pcie_link){ .width = read_width(link, "current_link_width"),
+				   .max_width = read_width(link, "max_link_width"),
+				   .slot_width = read_width(link, "../max_link_width"),
+				   .speed_gts = read_speed(link, "current_link_speed"),
+				   .max_speed_gts = read_speed(link, "max_link_speed"),
+				   .slot_speed_gts = read_speed(link, "../max_link_speed") };
+	return ret->width || ret->speed_gts.known;
 }
 
 void device_describe_rdma(const char *folder, struct link_info *link)

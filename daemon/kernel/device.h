@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernel/kernel.h"
+#include "model/contents.h"
 #include "model/reading.h"
 
 #define RDMA_CLASS "/sys/class/infiniband/"
@@ -20,10 +21,18 @@ struct panel_name device_panel_name(const struct link_info *link);
 /* Whether the port has a cable of its own: not a virtual function, a representor or a radio. */
 bool device_has_cable(const struct link_info *link);
 
+/* Whether the device is on its bus, and bound to a driver. */
+bool device_has_driver(const struct link_info *link);
+/* Whether that driver has also made a port of that kind, in whichever namespace. */
+bool device_has_ports(const struct link_info *link);
+
 /* Its virtual functions' addresses; NULL if it has none. */
 json_t *device_list_vfs(const struct link_info *link);
 /* The errors of its PCIe link, as seen from both ends. */
 void device_read_aer(const struct link_info *link, struct reading *reading);
+
+/* False if nothing is known of the width and speed of its PCIe link. */
+bool device_read_pcie(const struct link_info *link, struct pcie_link *ret);
 
 bool device_is_infiniband(const char *folder);
 /* The folder of the RDMA port that it is, or that runs over it; otherwise an empty text. */

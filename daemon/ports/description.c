@@ -21,7 +21,9 @@ static struct port_record describe(const struct port *port, struct port_record f
 	facts.admin = !port->present ? ADMIN_UNSTATED : port->link.admin_up ? ADMIN_UP : ADMIN_DOWN;
 	facts.netns = (maybe_integer){ port->link.netns, port->link.netns != 0 };
 	facts.parent = port->parent_id[0] ? port->parent_id : NULL;
+	facts.missing = port->absence.missing;
 	if (!port->present) {
+		facts.pcie = NULL;
 		facts.module_note = NULL;
 		facts.warnings = NULL;
 	}
@@ -111,6 +113,14 @@ static void record_if_changed(struct port *port, const struct port_record *facts
 void port_describe(struct port *port, int64_t boot_us)
 {
 	record_if_changed(port, &port->facts, NULL, boot_us);
+}
+
+void port_describe_again(struct port *port, enum port_change change, int64_t boot_us)
+{
+	struct port_record record = port_description(port);
+
+	record.change = change;
+	PORT_SUBMIT(port, RECORD_PORT, boot_us, .port = record);
 }
 
 void port_learn(struct port *port, const struct port_record *facts,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ports/link.h"
 
+#include "ports/absence.h"
 #include "ports/presence.h"
 #include "ports/snapshot.h"
 
@@ -65,9 +66,14 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 {
 	struct link_history *history = history_of(port);
 	int32_t downs = (int32_t)(link->downs - port->link.downs);
-	struct link_edge edge = {
-		ZEROFLAP_TIMING_COUNTER, boot_us, history->seen_us, -1, 1, false, false
-	};
+	int64_t stalled_us = link_can(link, PORT_NOTIFIES) && !link->kmod_id
+				     ? stall_began(&port->ports->stall, boot_us)
+				     : 0;
+	struct link_edge edge = { .timing = ZEROFLAP_TIMING_COUNTER,
+				  .boot_us = boot_us,
+				  .since_us = MAX(history->seen_us, stalled_us),
+				  .outage_us = -1 };
+	bool recent = noticed && !stalled_us;
 	bool falls = port->link.up && !link->up, changes = port->link.up != link->up;
 
 	/* It was overtaken by a later state. */
@@ -91,23 +97,24 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 
 	if (changes) {
 		edge.count = 1;
-		edge.timing = noticed ? ZEROFLAP_TIMING_NOTICE : ZEROFLAP_TIMING_COUNTER;
+		edge.timing = recent ? ZEROFLAP_TIMING_NOTICE : ZEROFLAP_TIMING_COUNTER;
 		edge.planned = falls ? excused || !link->admin_up : history->planned;
-		edge.outage_us = noticed && history->down_us ? boot_us - history->down_us : -1;
+		edge.outage_us = recent && history->down_us ? boot_us - history->down_us : -1;
 		record_edge(port, edge);
 	}
 	if (!link->admin_up)
 		port_follow(port, link, boot_us);
 
 	port->link.downs = link->downs;
-	history->seen_us = boot_us;
+	/* More notices may have waited behind this one. */
+	history->seen_us = noticed && stalled_us ? edge.since_us : boot_us;
 	history->in_step = true;
 	if (downs || changes)
 		port_save(port);
 	if ((flaps || falls) && link->admin_up && link_can(link, PORT_HAS_NETDEV) &&
 	    !link->kmod_id) {
 		/* Its notice may have come late, and a sample since then has the flags. */
-		snapshot_on_down(port, boot_us - NOTICE_LAG);
+		snapshot_on_down(port, (stalled_us ?: boot_us) - NOTICE_LAG);
 		port->ports->want_snapshot(port->ports->context, port);
 	}
 }

@@ -8,7 +8,7 @@
 #include "ports/port.h"
 
 /* The state of a link at some moment, with no events leading up to it. `noticed` says that the
- * kernel sent it because of a change, so the last edge was recent. */
+ * kernel sent it because of a change, so the last edge was recent, or within a stall. */
 void link_on_state(struct port *port, const struct link_info *link, int64_t boot_us, bool noticed);
 /* The same for a port that is polled, and whose counter of downs others may reset. */
 void link_on_poll(struct port *port, const struct link_info *link, int64_t boot_us);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ports/port.h"
 
+#include <fnmatch.h>
+
 #include "base/text.h"
 
 struct port *port_by_id(const struct ports *ports, const char *id)
@@ -40,6 +42,14 @@ struct port *port_by_link(const struct ports *ports, const struct link_info *lin
 		if (port->present && same_device(&port->link, link))
 			return port;
 	return NULL;
+}
+
+bool ports_select_name(const struct ports *ports, const char *name)
+{
+	for (const char *const *pattern = ports->patterns; name && *pattern; pattern++)
+		if (!fnmatch(*pattern, name, 0))
+			return true;
+	return false;
 }
 
 static void leave_optic(struct port *port, struct optic *optic)
@@ -83,11 +93,21 @@ static void port_free(void *value)
 	free(port);
 }
 
+void port_drop(struct port *port)
+{
+	free(map_remove(&port->ports->changing, port->origin.port_id));
+	port_free(map_remove(&port->ports->by_id, port->origin.port_id));
+}
+
+/* The last resort, when absence.c has had to keep too many. What makes the host unfit stays. */
 static bool make_room(struct ports *ports)
 {
+	const struct engine *engine = ports->recorder->engine;
+
 	PORTS_EACH(port, ports)
-		if (!port->present && !port->holds) {
-			port_free(map_remove(&ports->by_id, port->origin.port_id));
+		if (!port->present && !port->holds && !engine_suspects(engine, &port->origin) &&
+		    !engine_hold(engine, &port->origin)) {
+			port_drop(port);
 			return true;
 		}
 	return false;

@@ -7,6 +7,7 @@
 #include "core/recorder.h"
 #include "ports/kind.h"
 #include "ports/optic.h"
+#include "ports/stall.h"
 
 #define MAX_PORTS 2048
 
@@ -16,6 +17,13 @@ struct port {
 	char parent_id[PORT_ID_SIZE];	 /* of a split's child; empty otherwise */
 	struct link_info link;		 /* as far as records have told it */
 	bool present;
+	bool is_new;   /* no earlier run has left anything of it */
+	bool no_cable; /* only a pattern selects it */
+	struct absence {
+		int64_t since_us;
+		bool missing;  /* nothing explains that it is gone */
+		bool accepted; /* it was missing, and has been dismissed or replaced */
+	} absence;	       /* zero while it is present */
 	unsigned arrivals;     /* rises each time that a device becomes this port */
 	unsigned link_changes; /* rises then too, and as its link comes up or is reconfigured */
 
@@ -42,6 +50,7 @@ struct ports {
 	struct map changing;	/* by port id: until when its downs are our doing */
 	uint16_t kmod_family;	/* 0 while the kernel module is not in use */
 	int64_t catching_up_us; /* while old events are being applied, when that began */
+	struct stall stall;
 };
 
 static inline struct port *port_of_entry(const struct map_entry *entry)
@@ -62,6 +71,8 @@ static inline struct port *port_of_entry(const struct map_entry *entry)
 
 /* NULL if MAX_PORTS are in use. Otherwise an absent port may be forgotten to make room. */
 struct port *port_add(struct ports *ports, const char *id, const char *parent_id);
+/* Free it, and all that the parts of the daemon keep about it. */
+void port_drop(struct port *port);
 void ports_clear(struct ports *ports);
 
 struct port *port_by_id(const struct ports *ports, const char *id);
@@ -69,6 +80,9 @@ struct port *port_by_id(const struct ports *ports, const char *id);
 struct port *port_by_name(const struct ports *ports, const char *name);
 /* The present port that this device is, by the kernel's numbers for it. */
 struct port *port_by_link(const struct ports *ports, const struct link_info *link);
+
+/* Whether the patterns select a port with that name, which may be NULL. */
+bool ports_select_name(const struct ports *ports, const char *name);
 
 /* The caller's own struct for this port. */
 void *port_state(const struct port *port, const struct state_type *type);

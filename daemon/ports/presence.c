@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ports/presence.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
 #include "core/log.h"
 #include "kernel/device.h"
@@ -43,36 +41,10 @@ static void make_id(const struct ports *ports, const struct link_info *link, cha
 	}
 }
 
-struct saved_key {
-	char text[PORT_ID_SIZE + 8];
-};
-
-static struct saved_key key_of(const char *id)
+bool ports_select_id(const struct ports *ports, const char *id)
 {
-	struct saved_key key = { "" };
-
-	TEXT_APPEND(key.text, PORT_KEY_PREFIX "%s", id);
-	return key;
-}
-
-static const json_t *saved_of(const struct ports *ports, const char *id)
-{
-	return json_object_get(ports->recorder->saved, key_of(id).text);
-}
-
-static bool matches(const struct ports *ports, const char *name)
-{
-	for (const char *const *pattern = ports->patterns; name && *pattern; pattern++)
-		if (!fnmatch(*pattern, name, 0))
-			return true;
-	return false;
-}
-
-/* By its id, or by the name under which an earlier run selected it. */
-static bool is_wanted(const struct ports *ports, const char *id)
-{
-	return port_by_id(ports, id) || matches(ports, id) ||
-	       matches(ports, json_get_text(saved_of(ports, id), "first_name"));
+	return port_by_id(ports, id) || ports_select_name(ports, id) ||
+	       ports_select_name(ports, json_get_text(saved_of(ports, id), "first_name"));
 }
 
 static bool is_selected(const struct ports *ports, const struct link_info *link, const char *id,
@@ -80,25 +52,8 @@ static bool is_selected(const struct ports *ports, const struct link_info *link,
 {
 	if (!ports->patterns[0])
 		return device_has_cable(link);
-	return (!link->netns && matches(ports, link->name)) || is_wanted(ports, id) ||
-	       (parent_id[0] && is_wanted(ports, parent_id));
-}
-
-void port_save(const struct port *port)
-{
-	json_t *saved = must(json_object());
-
-	json_put_text(saved, "name", port->origin.port);
-	json_put_text(saved, "first_name", port->first_name);
-	json_put_text(saved, "boot_id", port->origin.boot_id);
-	json_put_flag(saved, "present", port->present);
-	json_put_integer(saved, "ifindex", port->link.ifindex);
-	json_put_integer(saved, "downs", port->link.downs);
-	json_put_flag(saved, "up", port->link.up);
-	json_put_flag(saved, "admin_up", port->link.admin_up);
-	json_put_flag(saved, "planned", history_of(port)->planned);
-	json_put_integer(saved, "down_us", history_of(port)->down_us);
-	recorder_save(port->ports->recorder, key_of(port->origin.port_id).text, saved);
+	return (!link->netns && ports_select_name(ports, link->name)) ||
+	       ports_select_id(ports, id) || (parent_id[0] && ports_select_id(ports, parent_id));
 }
 
 /* One time for a whole catch-up, so that the engine waits for its end however long it takes. */
@@ -110,27 +65,32 @@ static int64_t found_at(const struct ports *ports)
 /* What the last run saved is used only once. */
 static void record_found(struct port *port)
 {
-	json_object_del(port->ports->recorder->saved, key_of(port->origin.port_id).text);
+	saved_discard(port->ports, port->origin.port_id);
 	port_describe(port, found_at(port->ports));
 	port_save(port);
+}
+
+static void record_gap(struct port *port, int64_t heard, enum lost lost)
+{
+	struct moment_us now = clock_moment(found_at(port->ports));
+	struct gap_record gap = { .since = KNOWN(MIN(heard, now.wall)),
+				  .lost = lost,
+				  .why_code = GAP_DAEMON_STOPPED,
+				  .why = "daemon stopped" };
+
+	if (heard)
+		PORT_SUBMIT(port, RECORD_GAP, now.boot, .gap = gap);
 }
 
 /* The kernel's counters go on from one run to the next as long as it is the same device. */
 static void resume(struct port *port, const json_t *saved, bool nothing_missed)
 {
 	struct link_history *history = history_of(port);
-	int64_t alive = json_get_integer(port->ports->recorder->saved, "alive", 0);
-	int64_t heard = MAX(json_get_integer(saved, "heard", 0),
-			    json_get_flag(saved, "present") ? alive : 0);
+	int64_t heard = saved_last_heard(port->ports, saved);
 	struct moment_us now = clock_moment(found_at(port->ports));
 	uint32_t downs = json_get_integer(saved, "downs", 0);
-	struct gap_record gap = { .since = KNOWN(MIN(heard, now.wall)),
-				  .lost = nothing_missed ? LOST_SAMPLES : LOST_ANYTHING,
-				  .why_code = GAP_DAEMON_STOPPED,
-				  .why = "daemon stopped" };
 
-	if (heard)
-		PORT_SUBMIT(port, RECORD_GAP, now.boot, .gap = gap);
+	record_gap(port, heard, nothing_missed ? LOST_SAMPLES : LOST_ANYTHING);
 	if (!json_get_flag(saved, "present") ||
 	    !text_equal(json_get_text(saved, "boot_id"), port->origin.boot_id) ||
 	    (!nothing_missed && json_get_integer(saved, "ifindex", -1) != port->link.ifindex) ||
@@ -146,17 +106,40 @@ static void resume(struct port *port, const json_t *saved, bool nothing_missed)
 	history->in_step = nothing_missed;
 }
 
-/* A port that was split during an earlier run keeps its name, its history and its hold. */
-static void recall_parent(struct ports *ports, const char *id)
+struct port *port_recall(struct ports *ports, const char *id, const char *parent_id)
 {
 	const json_t *saved = saved_of(ports, id);
 	const char *name = json_get_text(saved, "name");
-	struct port *parent = name && !port_by_id(ports, id) ? port_add(ports, id, "") : NULL;
+	struct port *port = name && !port_by_id(ports, id) ? port_add(ports, id, parent_id) : NULL;
+
+	if (!port)
+		return NULL;
+	TEXT_COPY(port->origin.port, name);
+	TEXT_COPY(port->first_name, json_get_text(saved, "first_name"));
+	port->no_cable = json_get_flag(saved, "no_cable");
+	port->absence = (struct absence){ .since_us = found_at(ports),
+					  .accepted = json_get_flag(saved, "accepted") };
+	return port;
+}
+
+void port_record_recalled(struct port *port)
+{
+	const json_t *saved = saved_of(port->ports, port->origin.port_id);
+
+	if (json_get_flag(saved, "present"))
+		record_gap(port, saved_last_heard(port->ports, saved), LOST_ANYTHING);
+	record_found(port);
+}
+
+/* A port that was split during an earlier run keeps its name, its history and its hold. */
+static void recall_parent(struct ports *ports, const char *id, const struct link_info *child)
+{
+	struct port *parent = port_recall(ports, id, "");
 
 	if (!parent)
 		return;
-	TEXT_COPY(parent->origin.port, name);
-	TEXT_COPY(parent->first_name, json_get_text(saved, "first_name"));
+	TEXT_COPY(parent->link.bus, child->bus);
+	TEXT_COPY(parent->link.device, child->device);
 	record_found(parent);
 }
 
@@ -171,6 +154,9 @@ static void arrive(struct port *port, const struct link_info *link, bool nothing
 		port_forget_nic(port);
 	port->link = *link;
 	port->present = true;
+	port->is_new = !saved && !port->first_name[0];
+	port->no_cable = !device_has_cable(link);
+	port->absence = (struct absence){};
 	port->has_facts = false;
 	port->arrivals++;
 	port->link_changes++;
@@ -201,7 +187,7 @@ struct port *port_obtain(struct ports *ports, const struct link_info *link, bool
 	if (port ? port->present : !is_selected(ports, link, id, parent_id))
 		return NULL;
 	if (!port) {
-		recall_parent(ports, parent_id);
+		recall_parent(ports, parent_id, link);
 		port = port_add(ports, id, parent_id);
 	}
 	if (port)
@@ -210,14 +196,6 @@ struct port *port_obtain(struct ports *ports, const struct link_info *link, bool
 		log_warning("%s: not watched, since there are %d ports already", link->name,
 			    MAX_PORTS);
 	return port;
-}
-
-void port_remove(struct port *port, int64_t boot_us)
-{
-	port->present = port->link.up = false;
-	port->link.kmod_id = 0;
-	port_describe(port, boot_us);
-	port_save(port);
 }
 
 void port_follow(struct port *port, const struct link_info *link, int64_t boot_us)

@@ -2,16 +2,19 @@
 /* Which device is which port, as devices arrive and leave, and from one run to the next. */
 #pragma once
 
-#include "ports/port.h"
-
-/* The ledger has each port's state under this and its id. */
-#define PORT_KEY_PREFIX "port "
+#include "ports/saved.h"
 
 /* The port that this device is. One that is selected and not yet known becomes a port, in the state
  * that the last run left it in, or else in this one. NULL if it is not watched. `nothing_missed`
  * says that the kernel module has kept every event since that run. */
 struct port *port_obtain(struct ports *ports, const struct link_info *link, bool nothing_missed);
-void port_remove(struct port *port, int64_t boot_us);
+
+/* For absence.c. Whether the port is selected by its id, or by the name under which an earlier run
+ * selected it. */
+bool ports_select_id(const struct ports *ports, const char *id);
+/* Add an absent port as the last run left it, and then record it. NULL if that left none. */
+struct port *port_recall(struct ports *ports, const char *id, const char *parent_id);
+void port_record_recalled(struct port *port);
 
 /* The rest is for link.c. Times are boot times. */
 struct link_history {
@@ -26,5 +29,3 @@ struct link_history {
 struct link_history *history_of(const struct port *port);
 /* Take over the name, place and administrative state, and record them if they changed. */
 void port_follow(struct port *port, const struct link_info *link, int64_t boot_us);
-/* Keep its counters for the next run. */
-void port_save(const struct port *port);

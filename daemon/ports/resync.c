@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/log.h"
+#include "ports/absence.h"
 #include "ports/link.h"
 #include "ports/presence.h"
 
@@ -136,5 +137,8 @@ void resync_catch_up(struct resync *resync, const struct catch_up *found)
 	ARRAY_EACH(link, found->links)
 		if (!found->family || !link->physical || port_by_link(ports, link))
 			resync_on_link(resync, link, found->links_us, false);
+	if (!resync->has_caught_up)
+		absence_recall(ports, PORT_NETDEV);
+	resync->has_caught_up = true;
 	ports->catching_up_us = 0;
 }

@@ -13,6 +13,7 @@ struct resync {
 	/* Asks the kernel module to watch a port that it did not choose by itself. */
 	void (*offer)(void *context, uint32_t ifindex);
 	void *context;
+	bool has_caught_up;
 };
 
 /* All that the kernel knows, as it is asked at the start, after an overrun, and as the kernel

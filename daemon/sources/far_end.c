@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The entries of the far ends, what is kept of them between runs, and what records say of them. */
+#include "ports/saved.h"
 #include "sources/far_private.h"
 
 #define TICK SECOND
@@ -36,7 +37,7 @@ struct far_end *far_end_of(struct far_ends *far_ends, const char *id)
 	if (entry->value)
 		return entry->value;
 
-	CLEANUP(free) char *key = must_format("far %s", id);
+	CLEANUP(free) char *key = must_format(FAR_KEY_PREFIX "%s", id);
 	const json_t *saved = json_object_get(far_ends->ports->recorder->saved, key);
 	const json_t *neighbour = json_object_get(saved, "neighbour");
 	struct far_end *end = entry->value = NEW(struct far_end, .all = far_ends);
@@ -61,7 +62,7 @@ const json_t *far_neighbour(struct far_ends *far_ends, const struct port *port)
 
 void far_save(const struct far_end *end)
 {
-	CLEANUP(free) char *key = must_format("far %s", end->id);
+	CLEANUP(free) char *key = must_format(FAR_KEY_PREFIX "%s", end->id);
 	json_t *saved = must(json_object());
 
 	json_put(saved, "neighbour", json_deep_copy(end->neighbour));
@@ -131,7 +132,7 @@ static void on_tick(void *context)
 	struct far_ends *far_ends = context;
 	int64_t now = clock_boot();
 
-	if (far_ends->by_id.count > 3 * (size_t)MAX_PORTS)
+	if (far_ends->by_id.count > far_ends->ports->by_id.count)
 		forget_unused(far_ends);
 	if (far_ends->loop->ready) {
 		far_poll_lldp(far_ends, now);

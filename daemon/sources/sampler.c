@@ -2,6 +2,7 @@
 #include "sources/sampler.h"
 
 #include "base/text.h"
+#include "ports/absence.h"
 #include "ports/description.h"
 #include "ports/link.h"
 #include "ports/presence.h"
@@ -18,7 +19,7 @@ struct sampler {
 	const struct sample_source *const *sources;
 	size_t source_count;
 	struct timer timer;
-	bool visiting, discovering;
+	bool visiting, discovering, has_discovered;
 };
 
 struct port_samples {
@@ -147,6 +148,7 @@ static void visit_done(void *data)
 	struct visit *visit = &job->visit;
 	struct sampler *sampler = job->sampler;
 
+	stall_on_answer(&sampler->schedule->ports->stall, clock_boot());
 	/* A read that the daemon's exit or the port's removal cut short says nothing. */
 	if (!sampler->loop->stopping && visit->turn.port->present)
 		record_visit(job);
@@ -217,6 +219,7 @@ static void visit_next(struct sampler *sampler)
 			source->prepare(&job->visit, step->state);
 	}
 	sampler->visiting = true;
+	stall_on_request(&turn.port->ports->stall, now);
 	worker_submit(sampler->worker, visit_run, visit_done, job);
 }
 
@@ -265,6 +268,9 @@ static void discovery_done(void *data)
 		link_on_poll(port, link, job->boot_us);
 		schedule_want_sample(port, false);
 	}
+	if (!job->sampler->has_discovered)
+		absence_recall(ports, PORT_INFINIBAND);
+	job->sampler->has_discovered = true;
 	map_clear(&job->known, NULL);
 	ARRAY_CLEAR(job->found);
 	job->sampler->discovering = false;

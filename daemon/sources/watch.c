@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "core/log.h"
+#include "ports/absence.h"
 #include "ports/link.h"
-#include "ports/presence.h"
 #include "ports/resync.h"
 
 /* Datagrams taken from one socket before the loop's other work gets its turn. */
@@ -14,6 +14,7 @@
 /* Before a catch-up: more than a socket holds. */
 #define LAST_TURN 65536
 #define RETRY_DELAY SECOND
+#define REVIEW_INTERVAL SECOND
 
 enum {
 	EVENTS, /* from the kernel module */
@@ -32,7 +33,8 @@ struct watch {
 
 	struct netlink *sockets[LISTENER_COUNT]; /* the worker's during a catch-up */
 	sd_event_source *listeners[LISTENER_COUNT];
-	struct timer catch_up_timer;
+	struct timer catch_up_timer, tick_timer;
+	int64_t review_due_us;
 	uint16_t ethtool_family;
 	bool paused, missed_something;
 };
@@ -132,7 +134,9 @@ static void apply(struct watch *watch, const struct catch_up_job *job)
 
 	ARRAY_EACH(event, job->found.events)
 		schedule_charge(watch->schedule, family ? event->held_us : 0, event->boot_us);
+	stall_check(watch->resync.ports, clock_boot());
 	resync_catch_up(&watch->resync, &job->found);
+	stall_on_quiet(watch->resync.ports, job->found.links_us);
 	if (job->kmod_error < 0 && job->kmod_error != -EPERM)
 		timer_set(&watch->catch_up_timer, clock_boot() + 10 * RETRY_DELAY);
 	set_paused(watch, false);
@@ -241,11 +245,12 @@ static bool take_one(struct watch *watch, int listener, netlink_handler handler)
 
 /* A notice of a reconfiguration is sent before the snapshot or link message that it explains, so
  * it is taken before them as well. */
-static int on_readable(sd_event_source *source, int fd, uint32_t events, void *context)
+static void take_messages(struct watch *watch)
 {
-	struct watch *watch = context;
+	int64_t now = clock_boot();
 	bool more = true;
 
+	stall_check(watch->resync.ports, now);
 	for (int turn = 0; more && turn < (watch->missed_something ? LAST_TURN : TURN); turn++) {
 		more = take_one(watch, NOTICES, on_notice_message);
 		if (!more)
@@ -255,7 +260,34 @@ static int on_readable(sd_event_source *source, int fd, uint32_t events, void *c
 	/* The last events of an unloaded kernel module are nowhere else, so those come first. */
 	if (watch->missed_something)
 		catch_up_soon(watch);
+	else if (!more && !watch->paused)
+		stall_on_quiet(watch->resync.ports, now);
+}
+
+static int on_readable(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	take_messages(context);
 	return 0;
+}
+
+/* For what the kernel does not announce: that we were not running. */
+static void on_tick(void *context)
+{
+	struct watch *watch = context;
+	struct ports *ports = watch->resync.ports;
+	int64_t now = clock_boot();
+
+	timer_set(&watch->tick_timer, now + STALL_CHECK_INTERVAL);
+	if (!watch->loop->ready)
+		return;
+	if (watch->paused)
+		stall_check(ports, now);
+	else
+		take_messages(watch);
+	if (now >= watch->review_due_us) {
+		watch->review_due_us = now + REVIEW_INTERVAL;
+		absence_review(ports, clock_boot());
+	}
 }
 
 static int listen_to(struct watch *watch, int listener, int protocol, uint32_t group)
@@ -281,6 +313,11 @@ int watch_start(struct loop *loop, struct worker *worker, struct schedule *sched
 	watch->resync = (struct resync){ schedule->ports, .offer = offer, .context = watch };
 	resync_load(&watch->resync);
 	timer_init(&watch->catch_up_timer, loop, catch_up_now, watch);
+	timer_init(&watch->tick_timer, loop, on_tick, watch);
+	/* After a stall, nothing is to be decided or answered before the stall is known. */
+	(void)sd_event_source_set_priority(watch->tick_timer.source, SD_EVENT_PRIORITY_IMPORTANT);
+	timer_set(&watch->tick_timer, 0);
+	recorder_subscribe(schedule->ports->recorder, absence_on_stored, schedule->ports);
 
 	/* The controller's one group has the same number as its family. */
 	r = listen_to(watch, NOTICES, NETLINK_GENERIC, GENL_ID_CTRL);
@@ -302,5 +339,6 @@ void watch_free(struct watch *watch)
 		netlink_free(watch->sockets[i]);
 	}
 	timer_clear(&watch->catch_up_timer);
+	timer_clear(&watch->tick_timer);
 	free(watch);
 }

@@ -40,6 +40,12 @@ def wait_for(condition):
     return result
 
 
+def veth(*names):
+    """A script that makes these ports, and brings them up. The far end of v0 is far-v0."""
+    return "".join(f"ip link add {name} up type veth peer name far-{name}\n"
+                   f"ip link set far-{name} up\n" for name in names)
+
+
 class Daemon:
     """`prepare` is a shell script that runs in its namespaces before each start."""
 
@@ -61,7 +67,7 @@ class Daemon:
 
     def start(self):
         self.process = subprocess.Popen(
-            ["unshare", "--map-root-user", "--net", "--uts", "sh", "-ec",
+            ["unshare", "--map-root-user", "--net", "--uts", "--mount", "sh", "-ec",
              f'PATH=$PATH:/usr/sbin\n{self.prepare}\nexec "$@"', "sh", PROGRAMS / "zeroflapd",
              "--config", self.config, "--state-dir", self.state, "--socket", self.socket,
              "--port", self.ports],
@@ -92,7 +98,7 @@ class Daemon:
                 PROGRAMS / "zfctl", "--socket", self.socket, *arguments]
 
     def within(self, *command):
-        return ["nsenter", "--target", str(self.process.pid), "--user", "--net",
+        return ["nsenter", "--target", str(self.process.pid), "--user", "--net", "--uts",
                 "--preserve-credentials", *command]
 
     def ip(self, *arguments):
@@ -100,6 +106,15 @@ class Daemon:
 
     def records(self, *arguments):
         return [json.loads(line) for line in self.zfctl(*arguments, "--json").splitlines()]
+
+    def ports_by_name(self):
+        return {port["port"]: port for port in self.records("status")[0]["ports"]}
+
+    def restart(self, prepare):
+        """In new namespaces, which have only what `prepare` makes."""
+        self.stop()
+        self.prepare = prepare
+        self.start()
 
     def stop(self):
         self.process.terminate()

@@ -215,3 +215,20 @@ def test_a_blinded_probe_downgrades_the_timing(rig):
     downs = rig.events("link-down")
     assert total(downs) == 6 and "edge" not in [down["timing"] for down in downs]
     assert downs[-1]["planned"] and rig.json("show sim0")["flaps_24h"] == 5
+
+
+@pytest.mark.slow
+def test_a_flap_behind_a_held_rtnl_is_never_denied_without_the_module(rig):
+    rig.start("", "", module=False)
+    rig.wait_show("sim0")
+    rig.run("echo 8000 > /sys/module/zfsim/parameters/timeout_ms; zfsim fault sim0 hang")
+    wait_for(lambda: rig.events("gap", "sim1"), "the stall")
+    since, until = rig.run("date +%s.%3N; zfsim flap sim1 for=500ms; zfsim wait; date +%s.%3N;"
+                           "zfsim fault sim0").split()
+    question = f"why sim1 --since @{since} --until @{until}"
+    assert rig.json(question)["answer"] == "unknown"
+
+    [down] = rig.wait_events("link-down", 1, "sim1")
+    assert down["timing"] == "counter"
+    assert rig.events("gap", "sim1")[0]["why_code"] == "daemon-stalled"
+    assert rig.json(question)["answer"] == "unknown"

@@ -2,6 +2,7 @@
 /* The daemon's loop, workers, recorder and ports, over a store that is only memory. */
 #pragma once
 
+#include "ports/absence.h"
 #include "ports/presence.h"
 #include "support.h"
 

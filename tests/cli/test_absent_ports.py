@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Ports that go: which of them are missing, and when the others are forgotten."""
+import contextlib
+import sqlite3
+import subprocess
+
+import pytest
+from cli.conftest import veth, wait_for
+from cli.sysfs import Sysfs
+
+NO_GRACE = "startup_grace = 0s\n"
+ADDRESSES = [f"0000:{bus:02x}:00.0" for bus in range(0x18, 0x1d)]
+
+
+def states(daemon):
+    return {name: port["state"] for name, port in daemon.ports_by_name().items()}
+
+
+def last_description(daemon, port):
+    found = [event for event in daemon.records("events", port) if event["type"] == "port"][-1]
+    return found["change"], found["link"], found.get("missing", False)
+
+
+def saved_keys(daemon):
+    with contextlib.closing(sqlite3.connect(daemon.state / "ledger.db")) as ledger:
+        return [key for key, in ledger.execute("SELECT key FROM state")]
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    started = start_daemon(ports="v*", settings=NO_GRACE, prepare=veth("v0", "v1"))
+    wait_for(lambda: states(started) == {"v0": "ok", "v1": "ok"})
+    return started
+
+
+@pytest.fixture
+def nics(start_daemon, tmp_path):
+    sysfs = Sysfs(tmp_path)
+    for n, address in enumerate(ADDRESSES[:4]):
+        sysfs.add(f"mlx5_{n}", address)
+    started = start_daemon(ports="mlx5*", settings=NO_GRACE, prepare=sysfs.mount)
+    wait_for(lambda: list(states(started).values()) == ["ok"] * 4)
+    return started, sysfs
+
+
+def test_a_port_that_is_no_longer_selected_is_not_missed(daemon):
+    daemon.ports = "v0"
+    daemon.restart(veth("v0"))
+    assert list(states(daemon)) == ["v0"]
+
+
+def test_a_virtual_link_that_was_deleted_or_renamed_under_our_eyes_is_not_missed(daemon):
+    daemon.ip("delete", "v1")
+    daemon.ip("set", "v0", "down")
+    daemon.ip("set", "v0", "name", "v2")
+    wait_for(lambda: "v2" in states(daemon))
+    assert last_description(daemon, "v1") == ("removed", "absent", False)
+    daemon.restart(veth("v2"))
+    wait_for(lambda: states(daemon) == {"v2": "ok"})
+    assert not [event for event in daemon.records("events") if event.get("missing")]
+
+
+def test_a_virtual_link_that_was_renamed_between_two_runs_is_not_missed(daemon):
+    daemon.restart(veth("v0", "v7"))
+    wait_for(lambda: states(daemon) == {"v0": "ok", "v7": "ok"})
+
+
+def test_a_virtual_function_that_is_deleted_is_not_missed(start_daemon, tmp_path):
+    sysfs = Sysfs(tmp_path)
+    sysfs.add("mlx5_0", ADDRESSES[0], physfn="")
+    daemon = start_daemon(ports="mlx5*", settings=NO_GRACE, prepare=sysfs.mount)
+    wait_for(lambda: states(daemon) == {"mlx5_0/1": "ok"})
+    sysfs.remove("mlx5_0", ADDRESSES[0])
+    wait_for(lambda: last_description(daemon, "mlx5_0/1") == ("removed", "absent", False))
+
+
+def test_short_lived_ports_leave_no_line_and_no_key_but_a_drained_one_stays(start_daemon):
+    daemon = start_daemon(ports="v*", prepare=veth("v0"), settings=NO_GRACE +
+                          "[rule:once]\nwhen = flaps >= 1\nwithin = 1h\naction = drain\n")
+    wait_for(lambda: states(daemon) == {"v0": "ok"})
+    daemon.ip("set", "far-v0", "down")
+    wait_for(lambda: states(daemon) == {"v0": "critical"})
+    daemon.ip("delete", "v0")
+
+    names = [f"vs{n}" for n in range(100)]
+    script = "".join(f"link add {name} group 7 type veth peer name far-{name}\n" for name in names)
+    subprocess.run(daemon.within("ip", "-batch", "-"), input=script.encode(), check=True)
+    wait_for(lambda: len(states(daemon)) == 101)
+    daemon.ip("delete", "group", "7")
+    wait_for(lambda: len(states(daemon)) == 33)
+    assert states(daemon)["v0"] == "critical"
+    forgotten = next(name for name in names if name not in states(daemon))
+    assert last_description(daemon, forgotten) == ("removed", "absent", False)
+    daemon.stop()
+    assert len([key for key in saved_keys(daemon) if "vs" in key]) == 32
+
+    daemon.restart("")
+    wait_for(lambda: states(daemon) == {"v0": "critical"})
+    assert "vs" not in daemon.zfctl("policy", "--json")
+    daemon.stop()
+    assert not [key for key in saved_keys(daemon) if "vs" in key]
