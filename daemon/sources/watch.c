@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "core/log.h"
 #include "ports/absence.h"
+#include "ports/host.h"
 #include "ports/link.h"
 #include "ports/resync.h"
 
@@ -270,7 +271,7 @@ static int on_readable(sd_event_source *source, int fd, uint32_t events, void *c
 	return 0;
 }
 
-/* For what the kernel does not announce: that we were not running. */
+/* For what the kernel does not announce: that we were not running, and the host's name. */
 static void on_tick(void *context)
 {
 	struct watch *watch = context;
@@ -284,6 +285,7 @@ static void on_tick(void *context)
 		stall_check(ports, now);
 	else
 		take_messages(watch);
+	host_follow_name(ports);
 	if (now >= watch->review_due_us) {
 		watch->review_due_us = now + REVIEW_INTERVAL;
 		absence_review(ports, clock_boot());

@@ -110,6 +110,14 @@ def test_the_exporter_reaches_the_daemon(host):
     wait_for(lambda: 'port="eth0"' in host.guest.attempt(fetch)[1], "metrics")
 
 
+def test_it_follows_a_rename_of_the_host_from_within_its_sandbox(host):
+    before, pid = host.run("uname -n").strip(), host.service("MainPID")
+    for name in ["gpu017", before]:
+        host.run(f"echo '{name}' > /proc/sys/kernel/hostname")
+        wait_for(lambda: host.json("status")["daemon"]["host"] == name, "the new name")
+    assert host.service("MainPID") == pid
+
+
 def test_the_watchdog_restarts_a_frozen_daemon(host):
     frozen = host.service("MainPID")
     host.run(f"kill -STOP {frozen}")

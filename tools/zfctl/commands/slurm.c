@@ -132,11 +132,33 @@ static int reconcile(struct service *service, const struct fitness *fitness, str
 	return r;
 }
 
+/* Slurm would take "gpu[1-9]" and "ALL" for many nodes. */
+static bool is_node_name(const char *name)
+{
+	return name[0] && !name[strspn(name, NAME_CHARACTERS)] && strcasecmp(name, "ALL") != 0;
+}
+
+/* cloud-init may name the host only after this service has started. */
+static void follow_host_name(struct service *service)
+{
+	char name[sizeof(service->node)] = "";
+
+	if (service->invocation->options[OPTION_NODE] || gethostname(name, sizeof(name) - 1) < 0)
+		return;
+	name[strcspn(name, ".")] = '\0';
+	if (text_equal(name, service->node) || (service->node[0] && !is_node_name(name)))
+		return;
+	TEXT_COPY(service->node, name);
+	service->clean = false;
+	service->said[0] = '\0';
+}
+
 static void step(struct service *service)
 {
 	struct fitness fitness = fitness_ask(service->invocation);
 	struct error error;
 
+	follow_host_name(service);
 	service->recount = false;
 	if (fitness.fit == FIT_UNKNOWN) {
 		say(service, "unknown", "%s; nothing is changed", fitness.why.text);
@@ -197,11 +219,8 @@ static int read_options(struct service *service, struct invocation *invocation)
 
 	if (node)
 		TEXT_COPY(service->node, node);
-	else if (gethostname(service->node, sizeof(service->node)) == 0)
-		service->node[strcspn(service->node, ".")] = '\0';
-	/* Slurm would take "gpu[1-9]" and "ALL" for many nodes. */
-	if (!service->node[0] || service->node[strspn(service->node, NAME_CHARACTERS)] ||
-	    !strcasecmp(service->node, "ALL"))
+	follow_host_name(service);
+	if (!is_node_name(service->node))
 		return error_set(&invocation->error, -EUSAGE,
 				 "--node: \"%s\" is not the name of one node", service->node);
 	return 0;
