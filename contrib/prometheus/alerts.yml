@@ -10,6 +10,13 @@ groups:
           summary: "{{ $labels.port }} on {{ $labels.instance }} is not fit for work"
           description: 'Run "zfctl why {{ $labels.port }}" on the host.'
 
+      - alert: ZeroflapPortsLacking
+        expr: zeroflap_ports_lacking > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} lacks {{ $value }} of the ports that the site expects"
+          description: 'Run "zfctl doctor" on the host.'
+
       - alert: ZeroflapPortWarning
         expr: |
           zeroflap_port_health{state="warning"} == 1

@@ -28,6 +28,7 @@ struct obstacles {
 	unsigned arrivals; /* of the port, since a new device has obstacles of its own */
 	bool default_route;
 	int64_t queue_pairs; /* -1 if they cannot be counted */
+	unsigned splittable_lanes;
 	struct error cannot_degrade;
 };
 
@@ -60,6 +61,7 @@ static struct obstacles obstacles_of(const struct preflight *preflight, const st
 		error_describe(&obstacles.cannot_degrade, "the port is already split");
 	} else if (port->has_facts) {
 		add_link(&obstacles, preflight, port);
+		obstacles.splittable_lanes = preflight_splittable_lanes(preflight, port);
 		if (obstacles.known &&
 		    preflight_choose(preflight, port, 0, NULL, &breakout, &why) < 0)
 			obstacles.cannot_degrade = why;
@@ -93,6 +95,7 @@ void guards_record(const struct ports *ports, const struct preflight *preflight)
 					      .default_route = now.default_route,
 					      .rdma_queue_pairs = { now.queue_pairs,
 								    now.queue_pairs >= 0 },
+					      .splittable_lanes = KNOWN(now.splittable_lanes),
 					      .cannot_degrade = now.cannot_degrade.message };
 
 		*recorded = now;

@@ -69,20 +69,28 @@ static const char *split_loses(const struct topology *topology, const struct hos
 	return NULL;
 }
 
+unsigned preflight_splittable_lanes(const struct preflight *preflight, const struct port *port)
+{
+	const struct host_link *link = topology_find(&preflight->topology, port->link.ifindex);
+	const struct devlink_port *devlink = devlink_find(&preflight->devlink, port->link.ifindex);
+
+	/* The children are found by the port's name on the panel. */
+	return link && devlink && devlink->splittable && device_panel_name(&link->info).port >= 0
+		       ? devlink->lanes
+		       : 0;
+}
+
 int preflight_choose(const struct preflight *preflight, const struct port *port, lane_set bad_lanes,
 		     const struct breakout *refused, struct breakout *ret, struct error *error)
 {
 	const struct host_link *link = topology_find(&preflight->topology, port->link.ifindex);
-	const struct devlink_port *devlink = devlink_find(&preflight->devlink, port->link.ifindex);
 	struct port_config settings = port_settings(port);
 	struct port_record description = port_description(port);
 	struct breakout_capabilities capabilities = { .port = &description, .settings = &settings };
 
 	if (!link || port->link.netns)
 		return error_set(error, -ENODEV, NO_NETDEV_HERE);
-	/* The children are found by the port's name on the panel. */
-	if (devlink && devlink->splittable && device_panel_name(&link->info).port >= 0)
-		capabilities.splittable_lanes = devlink->lanes;
+	capabilities.splittable_lanes = preflight_splittable_lanes(preflight, port);
 	capabilities.split_loses = split_loses(&preflight->topology, link);
 	capabilities.routed = link->routed;
 	return breakout_choose(&capabilities, bad_lanes, refused, ret, error);

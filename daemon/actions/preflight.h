@@ -2,7 +2,7 @@
 /* The links, routes and queue pairs of the host at one moment, and the actions that they allow. */
 #pragma once
 
-#include "actions/breakout.h"
+#include "config/breakout.h"
 #include "kernel/devlink.h"
 #include "kernel/topology.h"
 #include "ports/port.h"
@@ -31,3 +31,5 @@ bool preflight_admit(const struct preflight *preflight, const struct link_info *
 /* How to degrade the port; see breakout_choose(). */
 int preflight_choose(const struct preflight *preflight, const struct port *port, lane_set bad_lanes,
 		     const struct breakout *refused, struct breakout *ret, struct error *error);
+/* 0 unless devlink offers a split. */
+unsigned preflight_splittable_lanes(const struct preflight *preflight, const struct port *port);

@@ -110,7 +110,9 @@ void method_status(struct call *call)
 	ARRAY_EACH(port, sorted)
 		json_array_append_new(ports, summarise(api, *port));
 	ARRAY_CLEAR(sorted);
-	call_reply(call, json_pack("{so so}", "daemon", daemon, "ports", ports));
+	call_reply(call, json_pack("{so so so}", "daemon", daemon, "ports", ports, "expectations",
+				   engine_describe_expectations(api->ports->recorder->engine,
+								api->ports->recorder->host.host)));
 }
 
 static bool has_feature(const struct port *port, const char *name)

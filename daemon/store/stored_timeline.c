@@ -53,12 +53,12 @@ void stored_timeline_book(struct stored_timeline *stored, struct store *store, c
 	struct fact fact;
 
 	stored->member = link_id_of(port_id, stored->link_id);
-	merge_add(commands,
-		  ledger_select(sql_prepare(store->db,
-					    "SELECT " EVENT_COLUMNS
-					    " FROM events WHERE type = 'command' AND port_id "
-					    "IN (" MEMBERS_OF_LINK ") ORDER BY seq, rowid",
-					    "s", stored->link_id)));
+	merge_add(commands, ledger_select(sql_prepare(
+				    store->db,
+				    "SELECT " EVENT_COLUMNS
+				    " FROM events WHERE type IN ('command', 'verification') "
+				    "AND port_id IN (" MEMBERS_OF_LINK ") ORDER BY seq, rowid",
+				    "s", stored->link_id)));
 	merge_add(commands, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
 	for (struct record *record; (record = cursor_take(commands)); record_free(record))
 		if (read_fact(stored, record, &fact))

@@ -13,6 +13,7 @@
 #define PORT(member) SECTION_PORT, FIELD(struct port_config, member)
 #define PART(member) SECTION_PART, FIELD(struct ber_limits, member)
 #define RULE(member) SECTION_RULE, FIELD(struct rule, member)
+#define EXPECT(member) SECTION_EXPECT, FIELD(struct expectation, member)
 
 static int parse_mode(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
@@ -41,10 +42,10 @@ static const struct config_key {
 } keys[] = {
 	[KEY_WHEN] = { "when", SECTION_RULE, 0, sizeof(struct rule), parse_when, {} },
 	[KEY_WITHIN] = { "within", RULE(window_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
-	[KEY_FOR] = { "for", RULE(window_us), parse_duration, { 0, DAY } },
+	[KEY_FOR] = { "for", RULE(for_us), parse_duration, { 0, DAY } },
 	[KEY_HALF_LIFE] = { "half_life", RULE(window_us), parse_duration, { SECOND, DAY } },
 	[KEY_RELEASE] = { "release", RULE(release), parse_count, { 1, MAX_PENALTY } },
-	[KEY_ACTION] = { "action", RULE(actions), parse_actions, {} },
+	[KEY_ACTION] = { "action", SECTION_RULE, 0, sizeof(struct rule), parse_actions, {} },
 	[KEY_COMMAND] = { "command", RULE(command), parse_command, {} },
 	{ "ports", RULE(ports), parse_port_pattern, {} },
 	{ "part", RULE(part), parse_pattern, {} },
@@ -81,6 +82,9 @@ static const struct config_key {
 	{ "hook_timeout", PORT(hook_timeout_us), parse_duration, { SECOND, HOUR } },
 	{ "far_end_command", PORT(far_end_command), parse_command, {} },
 	{ "far_end_interval", PORT(far_end_interval_us), parse_duration, { SECOND, HOUR } },
+
+	{ "ports", EXPECT(ports), parse_count, { 1, 2048 } },
+	{ "speed", EXPECT(speed_mbps), parse_speed, {} },
 };
 _Static_assert(ARRAY_SIZE(keys) <= 64, "a mask has a bit for each key");
 
@@ -90,6 +94,8 @@ static void *field_of(const struct target *target, const struct config_key *key)
 		return (char *)target->config + key->offset;
 	if (key->section == SECTION_RULE)
 		return (char *)target->rule + key->offset;
+	if (key->section == SECTION_EXPECT)
+		return (char *)target->expectation + key->offset;
 	if (key->section == SECTION_PART)
 		return (char *)target->ber + key->offset;
 	return (char *)(target->port ? &target->port->values : &target->config->ports) +
@@ -108,7 +114,7 @@ int key_apply(const struct target *target, const char *key, const char *value, s
 	if (target->kind == SECTION_NONE)
 		return error_set(error, -EINVAL, "it comes before any section, such as [daemon]");
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (target->kind == SECTION_DAEMON ? keys[i].section == SECTION_RULE
+		if (target->kind == SECTION_DAEMON ? keys[i].section >= SECTION_RULE
 						   : keys[i].section != target->kind)
 			continue;
 		if (strcasecmp(keys[i].name, key) != 0) {

@@ -12,7 +12,8 @@ enum section_kind {
 	SECTION_DAEMON,
 	SECTION_PORT,
 	SECTION_PART,
-	SECTION_RULE
+	SECTION_RULE,
+	SECTION_EXPECT
 };
 
 /* What a key of the present section sets. */
@@ -22,6 +23,7 @@ struct target {
 	struct port_section *port;
 	struct rule *rule;
 	struct ber_limits *ber;
+	struct expectation *expectation;
 };
 
 /* The keys of a rule have the first numbers. */
@@ -42,7 +44,7 @@ int key_apply(const struct target *target, const char *key, const char *value, s
 /* Apply what the section sets. */
 void port_keys_overlay(struct port_config *settings, const struct port_section *section);
 
-/* rule.c. The first is given the whole rule, and the second its actions. */
+/* rule.c. Both are given the whole rule. */
 value_parser parse_when, parse_actions;
 /* `keys` has a bit for the number of each key that was set. */
 int rule_complete(struct rule *rule, uint64_t keys, struct error *error);

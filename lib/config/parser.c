@@ -29,6 +29,7 @@ struct parser {
 static int end_section(struct parser *parser)
 {
 	const struct ber_limits *ber = parser->target.ber;
+	const struct expectation *expected = parser->target.expectation;
 
 	if (parser->target.kind == SECTION_DAEMON)
 		parser->daemon_keys_seen = parser->keys_seen;
@@ -36,6 +37,10 @@ static int end_section(struct parser *parser)
 		return FAIL_AT(parser, parser->section_line,
 			       "ber_warning: %g is above ber_critical, which is %g", ber->warning,
 			       ber->critical);
+	if (expected && !expected->ports && (!expected->pattern[0] || !expected->speed_mbps))
+		return FAIL_AT(parser, parser->section_line,
+			       "ports: this key is missing from [expect%s%s]",
+			       expected->pattern[0] ? ":" : "", expected->pattern);
 	if (parser->target.rule &&
 	    rule_complete(parser->target.rule, parser->keys_seen, parser->error) < 0)
 		return FAIL_AT(parser, parser->section_line, "%s", parser->error->message);
@@ -60,7 +65,7 @@ static int begin_rule(struct parser *parser, const char *name)
 	if (parser->rules_seen >> index & 1)
 		return FAIL(parser, "[rule:%s]: this rule is defined twice", name);
 
-	parser->rules_seen |= 1U << index;
+	parser->rules_seen |= UINT64_C(1) << index;
 	policy->rule_count += index == policy->rule_count;
 	policy->rules[index] = (struct rule){};
 	TEXT_COPY(policy->rules[index].name, name);
@@ -103,6 +108,25 @@ static int begin_part(struct parser *parser, const char *pattern)
 	return 0;
 }
 
+/* `pattern` is NULL for the host as a whole. */
+static int begin_expectation(struct parser *parser, const char *pattern)
+{
+	struct policy *policy = &parser->target.config->policy;
+
+	if (policy->expectation_count == MAX_EXPECTATIONS)
+		return FAIL(parser, "[expect]: there can be at most %d such sections",
+			    MAX_EXPECTATIONS);
+
+	struct expectation *expectation = &policy->expectations[policy->expectation_count++];
+
+	if (pattern &&
+	    parse_port_pattern(pattern, BOUNDS(0, 0), expectation->pattern, parser->error) < 0)
+		return FAIL(parser, "[expect:%s]: %s", pattern, parser->error->message);
+	parser->target.kind = SECTION_EXPECT;
+	parser->target.expectation = expectation;
+	return 0;
+}
+
 static char *trim(char *text)
 {
 	size_t length;
@@ -138,10 +162,12 @@ static int begin_section(struct parser *parser, char *line)
 		return begin_port(parser, trim(argument));
 	if (argument && !strcasecmp(line, "part"))
 		return begin_part(parser, trim(argument));
+	if (!strcasecmp(line, "expect"))
+		return begin_expectation(parser, argument ? trim(argument) : NULL);
 	if (argument || strcasecmp(line, "daemon") != 0)
 		return FAIL(parser,
 			    "[%s]: unknown section; there are [daemon], [port:PATTERN], "
-			    "[part:PATTERN] and [rule:NAME]",
+			    "[part:PATTERN], [rule:NAME], [expect] and [expect:PATTERN]",
 			    line);
 	parser->target.kind = SECTION_DAEMON;
 	parser->target.ber = &parser->target.config->policy.ber;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "config/values.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -55,6 +57,25 @@ int parse_size(const char *value, struct bounds bounds, void *ret, struct error 
 		return error_set(error, -ERANGE, "\"%s\" is not a size from %d MiB to %d GiB",
 				 value, (int)(bounds.least / MIB),
 				 (int)(bounds.most / (1024 * MIB)));
+	return 0;
+}
+
+int parse_speed(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	static const char *const rates[] = { "", "b", "bE", "b/s", "bps", "bit", "bit/s" };
+	char *unit;
+	double number = strtod(value, &unit);
+
+	unit += strspn(unit, " \t");
+
+	int prefix = toupper((unsigned char)*unit);
+	double mbps = number * (prefix == 'M' ? 1 : prefix == 'G' ? 1e3 : prefix == 'T' ? 1e6 : 0);
+
+	if (!(mbps >= 1 && mbps <= 1e8) ||
+	    parse_choice(unit + 1, rates, ARRAY_SIZE(rates), error) < 0)
+		return error_set(error, -EINVAL,
+				 "\"%s\" is not a speed with a unit, like 400G or 1.6T", value);
+	*(int64_t *)ret = llround(mbps);
 	return 0;
 }
 

@@ -8,6 +8,8 @@
 
 /* Records of different ports may be this much out of order without the clock having stepped. */
 #define DISORDER (5 * SECOND)
+/* A host that seems to have been off for so long has come back with a wrong clock. */
+#define IMPLAUSIBLE_ABSENCE (730 * DAY)
 /* Only a file whose times leap back and forth by centuries gets here; the clock then stands. */
 #define CLOCK_LIMIT (INT64_C(1) << 60)
 
@@ -89,6 +91,54 @@ static void update_children(struct engine *engine, const struct port_stages *por
 			update_one(engine, entry->value);
 }
 
+/* A port's description bears on what is expected of its peers. */
+static void survey_peers(struct engine *engine, struct port_stages *port)
+{
+	size_t count = 0;
+
+	peers_survey(&engine->context, &port->signals);
+	MAP_EACH(entry, port->host->ports)
+		if (entry->value == port || ++count == MAX_PEERS)
+			break;
+	if (count == MAX_PEERS)
+		return;
+	MAP_EACH(entry, port->host->ports) {
+		struct port_stages *peer = entry->value;
+		int64_t before = peer->signals.peers.usual_mbps;
+
+		if (peer == port)
+			continue;
+		peers_survey(&engine->context, &peer->signals);
+		if (peer->signals.peers.usual_mbps != before)
+			update_one(engine, peer);
+	}
+}
+
+/* A daemon says which ports it misses. In a file from one that did not, a port is missing if the
+ * next boot has nothing of it. */
+static void follow_boot(struct engine *engine, struct port_stages *port,
+			const struct record *record)
+{
+	struct host *host = port->host;
+
+	port->silent_until = 0;
+	port->is_recalled = engine->pipeline == &recall_pipeline;
+	if (record->type != RECORD_PORT || record->port.change != CHANGE_FOUND ||
+	    !record->origin.boot_id[0] || text_equal(host->boot_id, record->origin.boot_id))
+		return;
+	TEXT_COPY(host->boot_id, record->origin.boot_id);
+	MAP_EACH(entry, host->ports) {
+		struct port_stages *other = entry->value;
+
+		if (other == port || other->is_recalled || !other->link.origin.boot_id[0] ||
+		    text_equal(other->link.origin.boot_id, host->boot_id))
+			continue;
+		other->silent_until =
+			engine->context.now + MAX(engine->context.policy.grace_us, DISORDER);
+		update_one(engine, other);
+	}
+}
+
 static void move_clock(struct engine_context *context, int64_t to)
 {
 	context->stamp.wall += to - context->now;
@@ -117,7 +167,7 @@ static int64_t reach(struct engine *engine, const char *boot_id, struct moment_u
 		same_boot ? stamp.boot - context->stamp.boot : stamp.wall - context->stamp.wall;
 
 	if (context->stamp.wall < 0 || (!same_boot && step < -DISORDER) ||
-	    context->now > CLOCK_LIMIT)
+	    (!same_boot && resumes && step > IMPLAUSIBLE_ABSENCE) || context->now > CLOCK_LIMIT)
 		step = 0;
 
 	int64_t at = context->now + step;
@@ -182,8 +232,11 @@ static int take(struct engine *engine, const struct record *record)
 
 	if (!port)
 		return -E2BIG;
+	follow_boot(engine, port, record);
 	engine->context.deadline = &port->next_due;
 	engine->pipeline->take(&engine->context, port, record, at);
+	if (record->type == RECORD_PORT || record->type == RECORD_GUARD)
+		survey_peers(engine, port);
 	update_with_parent(engine, port);
 	if (record->type == RECORD_COMMAND || record->type == RECORD_OUTCOME)
 		update_children(engine, port);
@@ -242,7 +295,8 @@ bool engine_forget(struct engine *engine, const struct origin *origin)
 
 	if (!port)
 		return true;
-	if (port_is_worth_keeping(&engine->context, &port->policy))
+	if ((!port->link.track.absent && (port->link.track.seen_up || port->link.track.admin)) ||
+	    port_is_worth_keeping(&engine->context, &port->policy))
 		return false;
 	agenda_set(&engine->agenda, &port->due, NEVER);
 	stages_remove(port);
@@ -275,6 +329,13 @@ bool engine_suspects(const struct engine *engine, const struct origin *origin)
 
 	return port && !link_is_closed(&port->link) &&
 	       (port->policy.health >= HEALTH_WARNING || verify_is_running(&port->policy, false));
+}
+
+json_t *engine_describe_expectations(const struct engine *engine, const char *host_name)
+{
+	const struct host *host = map_get(&engine->hosts, host_name);
+
+	return expectations_describe(&engine->context, host ? &host->policies : &(policy_list){});
 }
 
 json_t *engine_describe_policy(const struct engine *engine)

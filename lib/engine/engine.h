@@ -48,5 +48,7 @@ void engine_describe(const struct engine *engine, const struct origin *origin, j
 enum action engine_hold(const struct engine *engine, const struct origin *origin);
 /* Whether the port's readings are worth more than those of the others. */
 bool engine_suspects(const struct engine *engine, const struct origin *origin);
+/* A list of the numbers of ports that the site expects, and whether the host has them. */
+json_t *engine_describe_expectations(const struct engine *engine, const char *host_name);
 /* The rules, and how near each port of the first host is to them. A daemon has only one. */
 json_t *engine_describe_policy(const struct engine *engine);

@@ -15,7 +15,7 @@ struct port_stages *stages_new(const struct engine_context *context, struct host
 	link_init(context, &port->link, on_flaps);
 	port->link.origin = *origin;
 	port->host = host;
-	signals_init(&port->signals, &port->link);
+	signals_init(&port->signals, &port->link, &host->signals);
 	port->diagnosis = (struct diagnosis){ &host->diagnoses, &port->link, &port->signals,
 					      .outage.published_at = LONG_AGO };
 	port->policy = (struct port_policy){ &port->link,
@@ -25,6 +25,7 @@ struct port_stages *stages_new(const struct engine_context *context, struct host
 					     .postponed_until = LONG_AGO,
 					     .degrade_failed_at = LONG_AGO };
 	rules_adopt(context, &port->policy, NULL);
+	ARRAY_ADD(host->signals, &port->signals);
 	ARRAY_ADD(host->diagnoses.ports, &port->diagnosis);
 	ARRAY_ADD(host->policies, &port->policy);
 	return map_obtain(&host->ports, origin_key(origin))->value = port;
@@ -55,6 +56,7 @@ void stages_remove(struct port_stages *port)
 		}
 	}
 	ARRAY_REMOVE(host->policies, host->policies.items + index);
+	ARRAY_REMOVE(host->signals, host->signals.items + index);
 	ARRAY_REMOVE(host->diagnoses.ports, host->diagnoses.ports.items + index);
 	stages_free(map_remove(&host->ports, origin_key(&port->link.origin)));
 }
@@ -64,6 +66,7 @@ void host_free(void *pointer)
 	struct host *host = pointer;
 
 	map_clear(&host->ports, stages_free);
+	free(host->signals.items);
 	free(host->diagnoses.ports.items);
 	free(host->policies.items);
 	free(host);
@@ -107,12 +110,16 @@ static void follow(const struct engine_context *context, struct port_stages *por
 		guard_on_record(&port->policy, &record->guard);
 	else if (record->type == RECORD_PORT)
 		outcome_on_port(context, &port->policy, record->port.change);
+	else if (record->type == RECORD_GAP && record->gap.lost == LOST_POLICY_STATE)
+		port->policy.state_lost_at = (maybe_time)KNOWN(context->now);
 }
 
 static void live_take(const struct engine_context *context, struct port_stages *port,
 		      const struct record *record, int64_t at)
 {
 	follow(context, port, record, at);
+	if (record->type == RECORD_LINK_UP)
+		blame_on_link_up(context, &port->diagnosis, at);
 	evidence_renew(context, &port->diagnosis, record);
 	verify_on_record(context, &port->policy, record);
 	if (record->type == RECORD_COMMAND)
@@ -127,11 +134,20 @@ static void update_link(const struct engine_context *context, struct link *link)
 	/* Health overlooks the first second of an outage. */
 	if (!link->track.up)
 		wake_at(context, link->track.changed_at + SECOND);
+	/* And the capacity, the first moments of a split or a join. */
+	wake_at(context, (link->parent ?: link)->ours.reshaped_at + RESHAPE_TIME);
+	if (link->ours.degraded)
+		wake_at(context, context->caught_up_at);
 }
 
 /* A verify that passes, or a hold that ends, clears findings and rules. So those come first. */
 static void live_update(const struct engine_context *context, struct port_stages *port)
 {
+	wake_at(context, port->silent_until);
+	if (port->silent_until && context->now >= port->silent_until) {
+		port->silent_until = 0;
+		presence_on_silence(context, &port->link);
+	}
 	update_link(context, &port->link);
 	if (outcome_review_is_due(context, &port->policy)) {
 		outcome_settle_orphans(context, &port->policy);
@@ -143,6 +159,7 @@ static void live_update(const struct engine_context *context, struct port_stages
 	signals_update(context, &port->signals);
 	if (incident_follow_findings(&port->diagnosis))
 		incident_open_for_finding(context, &port->diagnosis);
+	blame_update(context, &port->diagnosis);
 	incident_close_when_due(context, &port->diagnosis);
 	rules_update(context, &port->policy, action_take);
 	health_update(context, &port->policy);
@@ -166,7 +183,7 @@ static void recall_take(const struct engine_context *context, struct port_stages
 	if (record->type == RECORD_ACTION)
 		outcome_recall(context, &port->policy, &record->action);
 	else if (record->type == RECORD_VERIFICATION && record->verification.result == VERIFY_PASS)
-		recovery_on_pass(context, &port->policy);
+		recovery_on_pass(context, &port->policy, &record->verification);
 	else if (record->type == RECORD_COMMAND && record->command.command == COMMAND_MAINTENANCE)
 		command_maintenance(context, &port->policy, &record->command);
 }
@@ -179,6 +196,7 @@ static void recall_update(const struct engine_context *context, struct port_stag
 
 	signals_update(context, &port->signals);
 	(void)incident_follow_findings(&port->diagnosis);
+	blame_update(context, &port->diagnosis);
 	incident_close_when_due(context, &port->diagnosis);
 	rules_update(context, &port->policy, NULL);
 	(void)outage_follow(context, &port->diagnosis);

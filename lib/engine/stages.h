@@ -9,6 +9,8 @@
 /* Ports bear only on those of their own host. It starts zeroed. */
 struct host {
 	struct map ports; /* by id, in the order of their first records */
+	char boot_id[sizeof(((struct origin *)0)->boot_id)];
+	signals_list signals;
 	struct diagnoses diagnoses;
 	policy_list policies;
 };
@@ -19,6 +21,8 @@ struct port_stages {
 	struct diagnosis diagnosis;
 	struct port_policy policy;
 	struct host *host;
+	bool is_recalled;     /* its latest record is */
+	int64_t silent_until; /* after a boot, when it is missing unless it has spoken; else 0 */
 	struct appointment due;
 	int64_t next_due; /* the earliest that a stage has asked for in the update at hand */
 };

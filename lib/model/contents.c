@@ -65,32 +65,34 @@ SCHEMA(action, KEY(id), CODE(action, action), CODE(result, result), KEY(rule), K
       KEY(capacity_mbps), KEY(full_mbps), KEY(way), KEY(children), KEY(fault_domains), KEY(note));
 #undef TYPE
 #define TYPE struct guard_record
-SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade));
+SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade), KEY(splittable_lanes));
 #undef TYPE
 #define TYPE struct far_end_record
 SCHEMA(far_end, OBJECT(module, transceiver), KEY(lanes_assumed), KEY(recabled));
 #undef TYPE
 #define TYPE struct health_record
 SCHEMA(health, CODE(state, health), KEY(reasons), KEY(capacity_mbps), KEY(full_mbps), KEY(unused),
-      KEY(in_maintenance), KEY(drains), KEY(uncorrectable));
+      KEY(in_maintenance), KEY(drains), KEY(uncorrectable), KEY(best_mbps), KEY(missing),
+      TIME(state_lost));
 #undef TYPE
 #define TYPE struct incident_record
 SCHEMA(incident, KEY(id), CODE(side, side), KEY(candidates), KEY(cause), KEY(causes), KEY(lanes),
       CODE(lane_kind, lane_kind), CODE(confidence, confidence), KEY(summary), KEY(evidence),
       KEY(against), KEY(advice), TIME(since), TIME(until), KEY(flaps), KEY(common_cause),
       KEY(ports), OBJECT(module, transceiver), OBJECT(far_module, transceiver), KEY(closed), KEY(planned),
-      KEY(maintenance_reason));
+      KEY(maintenance_reason), KEY(far_restart));
 #undef TYPE
 #define TYPE struct outage_record
 SCHEMA(outage, KEY(incident), KEY(cause), KEY(elapsed_s), KEY(median_s), KEY(p95_s), KEY(timeout_s),
       KEY(chance_within_timeout), KEY(basis), KEY(observed));
 #undef TYPE
 #define TYPE struct baseline_record
-SCHEMA(baseline, OBJECT(module, transceiver), KEY(pinned), KEY(metrics), KEY(noise), KEY(learnt_at_c));
+SCHEMA(baseline, OBJECT(module, transceiver), KEY(pinned), KEY(metrics), KEY(noise), KEY(learnt_at_c),
+      KEY(inherited), KEY(short_lanes), KEY(speed_mbps));
 #undef TYPE
 #define TYPE struct verification_record
 SCHEMA(verification, KEY(id), CODE(result, verify_result), TIME(since), KEY(of_trial), KEY(reasons),
-      OBJECT(module, transceiver), KEY(lane_results));
+      OBJECT(module, transceiver), KEY(lane_results), KEY(ended_maintenance));
 /* clang-format on */
 
 /* The functions below are the only ones that go by words, for what release 0.1.0 recorded. */

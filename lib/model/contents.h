@@ -112,7 +112,7 @@ struct action_record {
 struct guard_record {
 	json_t *extra;
 	bool default_route;
-	maybe_integer rdma_queue_pairs;
+	maybe_integer rdma_queue_pairs, splittable_lanes;
 	const char *cannot_degrade;
 };
 
@@ -127,7 +127,9 @@ struct health_record {
 	json_t *extra;
 	enum health state;
 	maybe_integer capacity_mbps, full_mbps;
-	bool unused, in_maintenance;
+	int64_t best_mbps; /* the speed that the port used to have, while it has less */
+	maybe_time state_lost;
+	bool unused, in_maintenance, missing;
 	json_t *reasons, *drains, *uncorrectable;
 };
 
@@ -141,7 +143,7 @@ struct incident_record {
 	maybe_lanes lanes;
 	maybe_time since, until;
 	maybe_integer flaps;
-	bool closed, planned;
+	bool closed, planned, far_restart;
 	const struct transceiver *module, *far_module;
 	json_t *candidates, *causes, *evidence, *against, *ports;
 };
@@ -157,6 +159,9 @@ struct baseline_record {
 	json_t *extra;
 	const struct transceiver *module;
 	bool pinned;
+	bool inherited;	      /* the Rx power is as the port's previous optic read it */
+	lane_set short_lanes; /* on which that optic was short of light */
+	int64_t speed_mbps;
 	json_t *metrics, *noise, *learnt_at_c; /* by signal */
 };
 
@@ -165,7 +170,7 @@ struct verification_record {
 	const char *id;
 	enum verify_result result;
 	maybe_time since;
-	bool of_trial;
+	bool of_trial, ended_maintenance;
 	const struct transceiver *module;
 	json_t *reasons, *lane_results;
 };

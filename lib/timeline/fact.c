@@ -127,6 +127,7 @@ static void read_contents(const struct record *record, struct fact *fact)
 		break;
 	case RECORD_VERIFICATION:
 		fact->kind = record->verification.result == VERIFY_PASS ? FACT_VERIFIED : FACT_NONE;
+		fact->flags = FLAG_IF(record->verification.ended_maintenance, IS_END);
 		break;
 	default:
 		break;

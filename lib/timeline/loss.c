@@ -7,7 +7,7 @@
 #define LONGEST_STEP (90 * SECOND)
 
 const enum metric loss_metrics[LOSS_COUNTERS] = { METRIC_FEC_LOST, METRIC_CRC_ERRORS,
-						  METRIC_RDMA_GAVE_UP };
+						  METRIC_RDMA_GAVE_UP, METRIC_SYMBOL_ERRORS };
 
 struct loss loss_in_minute(int member, int64_t minute)
 {

@@ -17,11 +17,13 @@ const struct maintenance *maintenance_book(maintenance_list *list, int64_t since
 	return booked;
 }
 
-bool maintenance_end_all(maintenance_list *list, int64_t now)
+bool maintenance_end(maintenance_list *list, int64_t now, bool all)
 {
 	bool any = false;
 
 	ARRAY_EACH(booked, *list) {
+		if (!all && booked->since > now)
+			continue;
 		any |= booked->until > now;
 		booked->until = MIN(booked->until, now);
 	}

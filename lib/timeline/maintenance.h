@@ -22,7 +22,7 @@ typedef ARRAY_OF(struct maintenance) maintenance_list;
 /* Returns it, or NULL if those times cannot be asked for at `now`. `reason` may be NULL. */
 const struct maintenance *maintenance_book(maintenance_list *list, int64_t since, int64_t until,
 					   const char *reason, int64_t now);
-/* Returns whether any was going on or to come. */
-bool maintenance_end_all(maintenance_list *list, int64_t now);
+/* Ends those that have begun, or `all`. Returns whether there were any. */
+bool maintenance_end(maintenance_list *list, int64_t now, bool all);
 /* Of those that cover the time, the one that lasts longest; or NULL. */
 const struct maintenance *maintenance_at(const maintenance_list *list, int64_t at);

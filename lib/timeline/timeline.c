@@ -31,13 +31,14 @@ static const struct member_history *history_of(const struct timeline *timeline, 
 
 void timeline_book(struct timeline *timeline, const struct fact *fact)
 {
-	if (fact->kind != FACT_MAINTENANCE)
+	if (fact->kind != FACT_MAINTENANCE &&
+	    !(fact->kind == FACT_VERIFIED && fact->flags & IS_END))
 		return;
 
 	maintenance_list *list = &timeline_member(timeline, fact->member)->maintenances;
 
 	if (fact->flags & IS_END)
-		(void)maintenance_end_all(list, fact->time);
+		(void)maintenance_end(list, fact->time, fact->kind == FACT_MAINTENANCE);
 	else
 		(void)maintenance_book(list, fact->other_time, fact->other_time + fact->count,
 				       fact->texts[FACT_DETAIL], fact->time);

@@ -104,7 +104,8 @@ void timeline_clear(struct timeline *timeline);
 /* Added if it is not there yet, which may move the others. */
 struct member_history *timeline_member(struct timeline *timeline, int member);
 
-/* Takes the facts in the order of their seq, and passes over all but maintenances. */
+/* Takes the facts in the order of their seq, and passes over all but maintenances and what ends
+ * them. */
 void timeline_book(struct timeline *timeline, const struct fact *fact);
 /* The member's own maintenance or its parent's; or NULL. */
 const struct maintenance *timeline_maintenance(const struct timeline *timeline, int member,

@@ -319,7 +319,8 @@ void walk_step(struct timeline_walk *walk, const struct fact *fact)
 		on_health(walk, fact);
 	else if (fact->kind == FACT_RESHAPE)
 		on_reshape(walk, fact);
-	else if (fact->kind == FACT_MAINTENANCE && fact->flags & IS_END)
+	else if ((fact->kind == FACT_MAINTENANCE || fact->kind == FACT_VERIFIED) &&
+		 fact->flags & IS_END)
 		on_maintenance_end(walk, fact);
 
 	/* Part of an export lacks the port's description, but would have one if it had been closed.

@@ -199,6 +199,29 @@ static inline struct error said(const struct bench *bench, enum record_type type
 #define assert_said(bench, type, key, part)                                                        \
 	assert_contains(said(bench, RECORD_##type, key).message, part)
 
+static inline void tick(struct bench *bench, double second)
+{
+	feed_on(bench, "spare", second, "sample", "");
+}
+
+static inline struct error status_of(const struct bench *bench, const char *name)
+{
+	CLEANUP(json_decref) json_t *status = must(json_object());
+	struct origin origin = {};
+	struct error text = { "" };
+
+	TEXT_COPY(origin.port_id, name);
+	engine_describe(bench->engine, &origin, status);
+	(void)json_dumpb(status, text.message, sizeof(text.message) - 1, JSON_COMPACT);
+	return text;
+}
+
+/* Of what the port is now, and not of the latest record. */
+#define assert_status(bench, port, part) assert_contains(status_of(bench, port).message, part)
+#define assert_health(bench, port, state) assert_status(bench, port, "{\"state\":\"" state "\"")
+#define assert_never(bench, state)                                                                 \
+	assert_null(strstr(told(bench, RECORD_HEALTH, "state").message, state))
+
 /* What a four-lane optic reads, as changes in dB from what it reads when well. The last lane is the
  * one that the `lane_` changes are of. */
 struct light {
@@ -259,6 +282,13 @@ static inline int shine(struct bench *bench, int from, int seconds, struct light
 	for (; at < from + seconds; at += 30)
 		read_light(bench, at, "sample", light);
 	return at;
+}
+
+/* Returns the time of the next sample after a verification of 5 minutes. */
+static inline int verify(struct bench *bench, int from, const char *keys, struct light light)
+{
+	feed_format(bench, "eth0", from, "command", "'command':'verify','for_s':300%s", keys);
+	return shine(bench, from, 330, light);
 }
 
 #define LIGHT(...) ((struct light){ __VA_ARGS__ })

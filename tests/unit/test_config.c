@@ -32,7 +32,7 @@ static void a_file_as_people_save_it(void **state)
 	assert_int_equal(config.policy.grace_us, 90 * MINUTE);
 	assert_int_equal(config.policy.rule_count, policy_default().rule_count);
 	assert_int_equal(config.policy.rules[0].actions[0], ACTION_NONE);
-	assert_true(rule->threshold == 3 && rule->window_us == 10 * MINUTE &&
+	assert_true(rule->conditions[0].threshold == 3 && rule->window_us == 10 * MINUTE &&
 		    rule->actions[1] == ACTION_ADMIN_DOWN);
 	assert_int_equal(
 		config_for_port(&config, (const char *[]){ "ens1", "pci/a/p0", NULL }).module_reads,

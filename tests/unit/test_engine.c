@@ -43,9 +43,10 @@ static void the_grace_records_but_does_not_act(void **state)
 	feed(bench, 0, "port", PORT_UP);
 	flap(bench, 580, 8);
 	flap(bench, 601, 4);
-	assert_results(bench, "refused");
+	assert_string_equal(told(bench, RECORD_ACTION, "rule").message, "flapping storm");
+	assert_results(bench, "refused refused");
 	flap(bench, 610, 1);
-	assert_results(bench, "refused requested");
+	assert_results(bench, "refused refused requested");
 }
 
 static void a_clock_step_changes_nothing(void **state)

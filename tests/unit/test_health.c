@@ -24,7 +24,7 @@ static void a_slow_fault_is_never_learnt_away_even_across_a_restart(void **state
 
 	feed(bench, at, "port", "'change':'optic','link':'up','module':{'serial':'B'}");
 	shine(bench, at, 1200, LIGHT(.lane_rx = -2));
-	assert_state(bench, "ok");
+	assert_said(bench, HEALTH, "reasons", "on lane 4, 2.0 dB below the other lanes");
 }
 
 static void temperature_is_allowed_for_but_hides_no_single_lane(void **state)
@@ -186,6 +186,7 @@ static void verify_fails_the_bad_lane_and_a_pass_pins_and_clears(void **state)
 	at = shine(bench, at, 120, LIGHT(.lane_rx = -5));
 	flap(bench, at, 1);
 	flap(bench, at + 100, 1);
+	feed(bench, at + 102, "sample", "");
 	assert_state(bench, "critical");
 	feed(bench, at + 120, "command", "'command':'verify','id':'a','for_s':300");
 	at = shine(bench, at + 120, 330, LIGHT(.lane_rx = -5));

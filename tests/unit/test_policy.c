@@ -7,23 +7,6 @@
 #define assert_actions(bench, expected)                                                            \
 	assert_string_equal(told(bench, RECORD_ACTION, "action").message, expected)
 
-static void tick(struct bench *bench, double second)
-{
-	feed_on(bench, "spare", second, "sample", "");
-}
-
-static struct error status_of(const struct bench *bench, const char *name)
-{
-	CLEANUP(json_decref) json_t *status = must(json_object());
-	struct origin origin = {};
-	struct error text = { "" };
-
-	TEXT_COPY(origin.port_id, name);
-	engine_describe(bench->engine, &origin, status);
-	(void)json_dumpb(status, text.message, sizeof(text.message) - 1, JSON_COMPACT);
-	return text;
-}
-
 static void split(struct bench *bench)
 {
 	feed(bench, 0, "port", OPTIC_UP);
@@ -253,6 +236,7 @@ static void field_cases_14_and_15_a_drain_clears_when_quiet_and_comes_again(void
 	feed(bench, 4 * 86400, "sample", "");
 	assert_state(bench, "ok");
 	flap(bench, 5 * 86400, 1);
+	tick(bench, 5 * 86400 + 2);
 	assert_said(bench, HEALTH, "reasons", "4 episodes of flapping in 7 days");
 	assert_state(bench, "critical");
 }

@@ -6,7 +6,7 @@
 #include "engine/common/settings.h"
 
 /* Room for one of each kind and subject. */
-#define MAX_FINDINGS (METRIC_COUNT + MAX_RULES + 48)
+#define MAX_FINDINGS (METRIC_COUNT + MAX_RULES + 80)
 
 enum finding_kind {
 	/* Of the link itself. These open an incident. */
@@ -17,8 +17,15 @@ enum finding_kind {
 	FINDING_ERROR_RATE,
 	FINDING_LOST_BLOCKS,
 	FINDING_BURSTS,
+	FINDING_AUDIT,
+	FINDING_DIPS,
+	FINDING_SWAP,
+	FINDING_BER_RISE,
+	FINDING_SETUP,
 	/* Of the traffic on it. */
 	FINDING_TRAFFIC,
+	/* The optic that was put in to cure the link has not been read yet. */
+	FINDING_UNPROVEN,
 	/* Of the policy. */
 	FINDING_RULE,
 	FINDING_STATE,

@@ -4,12 +4,14 @@
 #include "base/text.h"
 
 const char *const trigger_names[] = { "flaps",	 "episodes", "lane_flaps", "lossy_minutes",
-				      "penalty", "down",     "health",	   "verdict" };
+				      "penalty", "down",     "health",	   "verdict",
+				      "side",	 "capacity", "lane_spread" };
 
 #define RULE(name_, when_, trigger_, threshold_, window, action)                                   \
 	{                                                                                          \
-		.name = { name_ }, .when = { when_ }, .trigger = TRIGGER_##trigger_,               \
-		.threshold = (threshold_), .window_us = (window), .actions = {                     \
+		.name = { name_ }, .when = { when_ },                                              \
+		.conditions = { { .trigger = TRIGGER_##trigger_, .threshold = (threshold_) } },    \
+		.condition_count = 1, .window_us = (window), .actions = {                          \
 			ACTION_##action                                                            \
 		}                                                                                  \
 	}
@@ -24,6 +26,8 @@ struct policy policy_default(void)
 		RULE("losing", "lossy_minutes >= 3", LOSSY_MINUTES, 3, HOUR, DRAIN),
 		RULE("bad-lane", "lane_flaps >= 3", LANE_FLAPS, 3, 10 * MINUTE, DEGRADE),
 		RULE("flapping", "flaps >= 5", FLAPS, 5, 10 * MINUTE, ADMIN_DOWN),
+		/* However long it goes on, it is only one episode. */
+		RULE("storm", "flaps >= 10", FLAPS, 10, HOUR, DRAIN),
 	};
 	struct policy policy = {
 		/* Links train, and flap while they do, for minutes after a boot. */
@@ -33,8 +37,7 @@ struct policy policy_default(void)
 		.max_isolated = 2,
 		.trial_length_us = 15 * MINUTE,
 		.rule_count = ARRAY_SIZE(built_in),
-		/* RS(544,514) corrects up to 2.4e-4, if the errors are independent. */
-		.ber = { 1e-6, 1e-5 },
+		.ber = { .warning = USUAL_BER_WARNING, .critical = USUAL_BER_CRITICAL },
 	};
 
 	memcpy(policy.rules, built_in, sizeof(built_in));
@@ -47,6 +50,14 @@ int rule_by_name(const struct policy *policy, const char *name)
 		if (text_equal(policy->rules[i].name, name))
 			return (int)i;
 	return -1;
+}
+
+bool rule_has(const struct rule *rule, enum trigger first, enum trigger last)
+{
+	for (size_t i = 0; i < rule->condition_count; i++)
+		if (rule->conditions[i].trigger >= first && rule->conditions[i].trigger <= last)
+			return true;
+	return false;
 }
 
 int64_t policy_memory(const struct policy *policy)

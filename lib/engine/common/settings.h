@@ -8,7 +8,10 @@
 #include "model/action.h"
 #include "model/metric.h"
 
-#define MAX_RULES 32
+/* Release 0.1.0 had room for 26 beside those that are built in. */
+#define MAX_RULES 33
+#define MAX_CONDITIONS 4
+#define MAX_EXPECTATIONS 16
 #define MAX_PARTS 32
 #define RULE_NAME_SIZE 40
 #define PATTERN_SIZE 48
@@ -17,41 +20,55 @@
 /* The daemon rebuilds the engine's memory from so much of its ledger. */
 #define RULE_MAX_WINDOW (30 * DAY)
 #define PENALTY_PER_DOWN 1000
+/* For retimed optics. RS(544,514) corrects up to 2.4e-4, if the errors are independent. */
+#define USUAL_BER_WARNING 1e-6
+#define USUAL_BER_CRITICAL 1e-5
 
 enum trigger {
 	/* So many within the window: */
 	TRIGGER_FLAPS,
 	TRIGGER_EPISODES,
 	TRIGGER_LANE_FLAPS,    /* that are blamed on some lanes only */
-	TRIGGER_LOSSY_MINUTES, /* with uncorrectable blocks */
+	TRIGGER_LOSSY_MINUTES, /* with lost frames */
 	/* A penalty that each down adds to, and that halves in each window. */
 	TRIGGER_PENALTY,
 	/* An unplanned outage this long. It holds until the link has been up for the window. */
 	TRIGGER_DOWN,
-	/* True for as long as the window: */
+	/* True for as long as `for_us`: */
 	TRIGGER_HEALTH,
 	TRIGGER_VERDICT,
+	TRIGGER_SIDE,
+	TRIGGER_CAPACITY,
+	TRIGGER_LANE_SPREAD,
 	TRIGGER_METRIC,
 };
 
 /* A metric goes by its own name. */
 extern const char *const trigger_names[TRIGGER_METRIC];
 
-struct rule {
-	char name[RULE_NAME_SIZE];
-	char when[96]; /* as it was written */
+struct condition {
 	enum trigger trigger;
 	/* A count, a penalty, microseconds, an enum health, or a mask of causes. */
 	int64_t threshold;
-	int64_t window_us;
-	enum action actions[ACTION_COUNT]; /* the first that is possible; ends with ACTION_NONE */
-
-	int64_t release; /* the penalty below which it ceases to hold */
 	struct comparison {
 		enum metric metric; /* of a counter, its growth per second */
-		double limit;
-		bool above, inclusive;
+		double limit;	    /* of a capacity, in Mb/s or as a share; of a spread, in dB */
+		bool above, inclusive, is_share;
 	} comparison;
+};
+
+struct rule {
+	char name[RULE_NAME_SIZE];
+	char when[200]; /* as it was written */
+	/* All must hold. The first says how the rule acts and ends: it is an outage or else a
+	 * count, if there is any. */
+	struct condition conditions[MAX_CONDITIONS];
+	size_t condition_count;
+	int64_t window_us, for_us;
+	int64_t release; /* the penalty below which it ceases to hold */
+
+	enum action actions[ACTION_COUNT]; /* the first that is possible; ends with ACTION_NONE */
+	bool also_runs;			   /* its command, whichever of those is taken */
 
 	char ports[PATTERN_SIZE], part[PATTERN_SIZE]; /* empty for any */
 	char command[COMMAND_SIZE];
@@ -59,8 +76,24 @@ struct rule {
 	bool ignore_rdma;
 };
 
+static inline enum trigger rule_trigger(const struct rule *rule)
+{
+	return rule->conditions[0].trigger;
+}
+
+/* Whether one of its conditions is of a kind from `first` to `last`. */
+bool rule_has(const struct rule *rule, enum trigger first, enum trigger last);
+
+/* What a site says that its hosts have. */
+struct expectation {
+	char pattern[PATTERN_SIZE]; /* empty for the host as a whole */
+	int64_t ports, speed_mbps;  /* 0 where it does not say */
+};
+
 struct ber_limits {
 	double warning, critical;
+	double harmful; /* unless 0, this is critical too on a link that loses frames or gets worse
+			 */
 };
 
 struct policy {
@@ -81,6 +114,9 @@ struct policy {
 		struct ber_limits ber; /* 0 where the section does not say */
 	} parts[MAX_PARTS];
 	size_t part_count;
+
+	struct expectation expectations[MAX_EXPECTATIONS];
+	size_t expectation_count;
 };
 
 struct policy policy_default(void);

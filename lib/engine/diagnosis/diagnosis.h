@@ -10,7 +10,7 @@
 /* Evidence may revise it after it has closed. */
 struct incident {
 	char id[ID_SIZE]; /* empty if there has been none */
-	bool open, planned;
+	bool open, planned, far_restart;
 	bool evidence_closed; /* what our own end reads now is no longer about it */
 	bool intervened;      /* we have changed the port since, which is no symptom */
 	bool evidence_lost;   /* in a restart, so its verdict stands as it was published */
@@ -49,7 +49,7 @@ struct diagnoses {
 
 struct diagnosis {
 	struct diagnoses *all;
-	struct link *link; /* changed only by link_blame_lanes() and link_share_flap() */
+	struct link *link; /* changed only to say who is to blame */
 	const struct signals *signals;
 	struct incident incident;
 	struct outage outage;
@@ -92,6 +92,10 @@ void evidence_close(struct diagnosis *port);
 /* correlation.c: the other ports whose latest flap came together with this one. */
 void correlation_find(const struct engine_context *context, struct diagnosis *port, int64_t at);
 json_t *correlation_port_names(const struct diagnosis *port);
+
+/* blame.c: whether an episode is the link's own. */
+void blame_on_link_up(const struct engine_context *context, struct diagnosis *port, int64_t at);
+void blame_update(const struct engine_context *context, struct diagnosis *port);
 
 /* outage.c */
 void outage_on_link_up(struct diagnosis *port, enum timing timing, int64_t at);

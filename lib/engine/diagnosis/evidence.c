@@ -141,6 +141,8 @@ static void settle_conflicts(struct symptoms *symptoms)
 		symptoms->present &= ~SYMPTOM(CAME_BACK);
 	if (symptoms->present & ~(SYMPTOM(QUIET) | SYMPTOM(TOGETHER) | SYMPTOM(COUNTERS_RESET)))
 		symptoms->present &= ~SYMPTOM(QUIET);
+	if (symptoms->present != SYMPTOM(PCIE_SHORT))
+		symptoms->present &= ~SYMPTOM(PCIE_SHORT);
 }
 
 static bool takes_evidence(const struct engine_context *context, const struct diagnosis *port,

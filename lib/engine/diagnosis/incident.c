@@ -68,6 +68,10 @@ static struct incident_record *describe(const struct engine_context *context,
 	else if (!incident->symptoms->present && incident->first_finding.text[0])
 		json_add_text(record->evidence, "%s", incident->first_finding.text);
 	verdict_to_record(&incident->verdict, incident->symptoms, port->link->origin.port, record);
+	if (incident->far_restart)
+		json_add_text(record->evidence,
+			      "it looks like a restart of the far end, so it does "
+			      "not count against this link");
 	if (incident->driver_reason[0])
 		json_add_text(record->evidence, "the driver said: %s", incident->driver_reason);
 	if (incident->common_cause[0])
@@ -85,6 +89,7 @@ static void publish(const struct engine_context *context, struct diagnosis *port
 
 	record.closed = !incident->open;
 	record.planned = incident->planned;
+	record.far_restart = incident->far_restart;
 	if (PUBLISH(context, &port->link->origin, RECORD_INCIDENT, .incident = record)) {
 		codec_free(&incident_schema, incident->last_published);
 		incident->last_published = TAKE(latest);
@@ -199,6 +204,10 @@ void incident_open_for_finding(const struct engine_context *context, struct diag
 
 	signals_assess(context, port->signals, &(struct findings){ .reasons = reasons });
 	begin(context, port, context->now);
+	/* It drops no link, so it is the cause only of an incident that has no other. */
+	if (!incident->symptoms->present && pcie_falls_short(link))
+		symptom_note(incident->symptoms, SYMPTOM_PCIE_SHORT, CERTAIN, 0, "%s",
+			     pcie_describe(link).text);
 	TEXT_COPY(incident->first_finding.text, json_string_value(json_array_get(reasons, 0)));
 	incident_review(context, port, true);
 }
@@ -221,6 +230,9 @@ void incident_recall(const struct engine_context *context, struct diagnosis *por
 	incident->since_wall = since_wall;
 	incident->open = !record->closed;
 	incident->planned = record->planned;
+	incident->far_restart = record->far_restart;
+	if (record->far_restart)
+		link_blame(port->link, incident->since_at, BLAME_FAR_RESTART);
 	incident->verdict = verdict_from_record(record);
 	incident->evidence_lost =
 		!incident->open || (incident->verdict.causes && !incident->symptoms->present);

@@ -131,6 +131,14 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.advice = "read the kernel log for PCIe errors and NIC resets, and reseat or update "
 			  "the NIC; keep the optic",
 	},
+	[CAUSE_PCIE_LINK] = {
+		"pcie-link", "narrow or slow PCIe link", SIDE_HOST,
+		.shown_by = S(PCIE_SHORT),
+		.proved_by = S(PCIE_SHORT),
+		.outage_s = 12, .share_lasting = 0.1,
+		.advice = "reseat the NIC and its riser, and check the slot's width and speed in the "
+			  "BIOS; keep the optic",
+	},
 	[CAUSE_FAR_LASER] = {
 		"far-laser", "fading laser at the far end", SIDE_FAR_END,
 		.shown_by = S(FAR_TX_LOW) | S(FAR_BIAS) | S(RX_LOW) | S(RX_LOW_ALL) | S(RX_DARK) |

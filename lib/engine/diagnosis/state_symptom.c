@@ -18,8 +18,13 @@ static void examine_errors(const struct error_rates *errors, int64_t now, struct
 			symptom_note(symptoms, of_gauge[kind],
 				     errors->gauges[kind].level == HEALTH_CRITICAL ? CERTAIN : 1, 0,
 				     "%s", gauge_describe(errors, kind).text);
-	if (nic->level >= HEALTH_WARNING && media->fed && now - media->fed_at < RECENT &&
-	    fmax(media->mean, media->latest) < nic->mean / 100)
+		else if (errors->gauges[kind].risen)
+			symptom_note(symptoms, of_gauge[kind], NOTICED, 0, "%s",
+				     ber_rise_describe(&errors->pasts[kind], kind,
+						       errors->gauges[kind].latest)
+					     .text);
+	if ((nic->level >= HEALTH_WARNING || nic->risen) && media->fed &&
+	    now - media->fed_at < RECENT && fmax(media->mean, media->latest) < nic->mean / 100)
 		symptom_note(symptoms, SYMPTOM_MEDIA_CLEAN, 1, 0,
 			     "the optic counts next to none of these errors on the fiber (%.1e)",
 			     media->mean);
@@ -30,8 +35,43 @@ static void examine_errors(const struct error_rates *errors, int64_t now, struct
 		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%s",
 			     fec_tail_describe(&errors->tail).text);
 	if (now - errors->lost_at < RECENT)
-		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%.0f uncorrectable FEC block%s",
-			     errors->lost_blocks, text_plural(errors->lost_blocks));
+		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%s",
+			     loss_describe(errors->loss_metric, errors->lost_blocks).text);
+}
+
+/* What has always been so is a weaker sign than what has changed. */
+static void examine_audit(const struct signals *signals, int64_t now, struct symptoms *symptoms)
+{
+	static const enum symptom of_signal[LANE_SIGNALS] = { SYMPTOM_RX_LOW, SYMPTOM_TX_FADE,
+							      SYMPTOM_BIAS, SYMPTOM_SNR,
+							      SYMPTOM_HOST_SNR };
+	static const enum symptom of_check[CHECK_COUNT] = { [CHECK_DARK] = SYMPTOM_RX_DARK,
+							    [CHECK_NO_SNR] = SYMPTOM_SNR,
+							    [CHECK_LOSS_IN] = SYMPTOM_RX_LOW,
+							    [CHECK_LOSS_OUT] = SYMPTOM_FAR_RX_LOW };
+
+	for (int check = 0; check < CHECK_COUNT; check++) {
+		const struct outlier *found = &signals->audits[check].latest;
+		enum symptom symptom =
+			check < CHECK_DARK ? of_signal[check % LANE_SIGNALS] : of_check[check];
+
+		if (!signals->audits[check].holds ||
+		    (symptom == SYMPTOM_TX_FADE && symptoms->present & SYMPTOM(TX_STEP)))
+			continue;
+		if (symptom == SYMPTOM_RX_LOW && found->lanes == lanes_in_use(signals))
+			symptom = SYMPTOM_RX_LOW_ALL;
+		symptom_note(symptoms, symptom, NOTICED, found->lanes, "%s",
+			     outlier_describe(signals, check, found).text);
+	}
+	for (int signal = 0; signal < LANE_SIGNALS; signal++) {
+		lane_set lanes = dips_repeated(&signals->dips[signal], now);
+		bool of_all = signal == SIGNAL_RX && lanes == lanes_in_use(signals);
+
+		if (lanes)
+			symptom_note(symptoms, of_all ? SYMPTOM_RX_LOW_ALL : of_signal[signal],
+				     NOTICED, lanes, "%s",
+				     dips_describe(&signals->dips[signal], signal).text);
+	}
 }
 
 static enum symptom symptom_of_fault(enum module_fault fault)
@@ -49,6 +89,7 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 	const struct gauge *pcie = &errors->gauges[GAUGE_PCIE];
 
 	examine_errors(errors, now, symptoms);
+	examine_audit(signals, now, symptoms);
 	if (signals->fault)
 		symptom_note(symptoms, symptom_of_fault(signals->fault), CERTAIN, 0,
 			     "the module reports a fault: %s", signals->fault_words);

@@ -15,6 +15,7 @@ enum symptom {
 	SYMPTOM_WARM,
 	SYMPTOM_VOLTAGE,
 	SYMPTOM_PCIE,
+	SYMPTOM_PCIE_SHORT,
 	SYMPTOM_NIC_GONE,
 	SYMPTOM_COUNTERS_RESET,
 	/* as the driver gives its reason for a down */

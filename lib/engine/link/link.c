@@ -2,12 +2,15 @@
 #include "engine/link/link.h"
 
 #define BUCKET (DAY / DAY_BUCKETS)
+/* A switch that has booted may bounce its ports while it applies its configuration. */
+#define RESTART_SETTLING (2 * MINUTE)
 
 void link_init(const struct engine_context *context, struct link *link, flaps_fn on_flaps)
 {
 	link->on_flaps = on_flaps;
 	link->grace_until = context->now + context->policy.grace_us;
 	link->last_flap_at = link->track.up_at = link->ours.reshaped_at = LONG_AGO;
+	link->undecided_until = link->far_restart_ended_at = LONG_AGO;
 }
 
 void link_clear(struct link *link)
@@ -51,11 +54,17 @@ static void count_flaps(const struct engine_context *context, struct link *link,
 	bool in_grace = link_in_grace(context, link, at);
 
 	at = MAX(at, link->last_flap_at);
-	tally_add(&link->flaps,
-		  (struct tally_entry){ .at = at, .count = count, .in_grace = in_grace });
-	if (at - link->last_flap_at > EPISODE_GAP || link->episode_over)
-		tally_add(&link->episodes,
-			  (struct tally_entry){ .at = at, .count = 1, .in_grace = in_grace });
+
+	const struct tally_entry *latest = tally_back(&link->episodes, 0);
+	struct tally_entry entry = { .at = at, .count = count, .in_grace = in_grace };
+
+	if (at <= link->far_restart_ended_at + RESTART_SETTLING)
+		entry.blame = BLAME_FAR_RESTART;
+	tally_add(&link->flaps, entry);
+	entry.count = 1;
+	if (!entry.blame && (at - link->last_flap_at > EPISODE_GAP || link->episode_over ||
+			     (latest && latest->blame == BLAME_FAR_RESTART)))
+		tally_add(&link->episodes, entry);
 	link->episode_over = false;
 
 	for (int64_t bucket = bucket_of(at);
@@ -95,8 +104,6 @@ static void on_port(const struct engine_context *context, struct link *link,
 	if (port->change == CHANGE_FOUND)
 		link->grace_until = at + context->policy.grace_us;
 	link->elsewhere = port->netns.known;
-	if (port->fec)
-		link->other_fec = port->fec != FEC_RS544;
 	if (port->speed_mbps > 0 && port->link != LINK_ABSENT) {
 		link->speed_mbps = MIN(port->speed_mbps, INT32_MAX);
 		link->speed_at = at;
@@ -107,6 +114,8 @@ static void on_port(const struct engine_context *context, struct link *link,
 void link_on_record(const struct engine_context *context, struct link *link,
 		    const struct record *record, int64_t at)
 {
+	setup_on_record(context, link, record, at);
+	presence_on_record(context, link, record, at);
 	link->origin = record->origin;
 	switch (record->type) {
 	case RECORD_PORT:
@@ -151,6 +160,8 @@ void link_update(const struct engine_context *context, struct link *link)
 	if (link->track.unsettled)
 		wake_at(context, link->track.unsettled_at + SETTLE_TIMEOUT);
 
+	if (link->presence.missing)
+		wake_at(context, link->presence.due_at);
 	ARRAY_EACH(booked, link->maintenances)
 		wake_at(context, booked->since);
 	if (maintenance) {
@@ -199,4 +210,44 @@ void link_share_flap(struct link *link)
 {
 	if (link->flaps.count)
 		tally_back(&link->flaps, 0)->shared = true;
+}
+
+void link_blame(struct link *link, int64_t since, enum blame blame)
+{
+	struct tally_entry *entry;
+
+	for (size_t age = 0; (entry = tally_back(&link->episodes, age)) && entry->at >= since;
+	     age++)
+		entry->blame = blame;
+	if (blame != BLAME_FAR_RESTART)
+		return;
+	for (size_t age = 0; (entry = tally_back(&link->flaps, age)) && entry->at >= since; age++)
+		entry->blame = blame;
+	link->far_restart_ended_at = link->track.up_at;
+}
+
+int64_t link_last_own_flap(const struct link *link)
+{
+	const struct tally_entry *entry;
+
+	for (size_t age = 0; (entry = tally_back(&link->flaps, age)); age++)
+		if (entry->blame != BLAME_FAR_RESTART)
+			return entry->at;
+	return LONG_AGO;
+}
+
+void link_accept(struct link *link)
+{
+	link->setup.best_mbps = link->speed_mbps;
+	link->presence.missing = link->presence.expected = false;
+}
+
+void link_recall(struct link *link, const struct health_record *health)
+{
+	link->setup.best_mbps = CLAMP(health->best_mbps, link->speed_mbps, INT32_MAX);
+	if (!link->track.absent)
+		return;
+	link->presence.expected =
+		health->missing || (link->presence.expected && !link->presence.missing);
+	link->presence.missing = health->missing;
 }

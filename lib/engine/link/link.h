@@ -4,17 +4,26 @@
 #pragma once
 
 #include "engine/common/context.h"
+#include "engine/common/findings.h"
 #include "timeline/maintenance.h"
 #include "timeline/track.h"
 
 #define DAY_BUCKETS 144
+
+/* Whose fault an episode was. */
+enum blame {
+	BLAME_LINK,
+	BLAME_COMMON_CAUSE,
+	BLAME_FAR_RESTART,
+};
 
 struct tally_entry {
 	int64_t at;
 	lane_set lanes; /* the media lanes that are blamed; 0 if none is */
 	uint32_t count;
 	bool in_grace;
-	bool shared; /* with another port */
+	bool shared;   /* with another port */
+	uint8_t blame; /* enum blame */
 };
 
 /* The latest RULE_MAX_COUNT flaps, episodes or minutes, oldest first. */
@@ -35,6 +44,31 @@ struct intervention {
 	lane_set dropped_lanes; /* the media lanes that a degrade has left out */
 };
 
+/* A NIC's PCIe link, and the most that the NIC and its slot can do. What is not known is 0. */
+struct pcie_facts {
+	double width, max_width, slot_width, speed_gts, max_speed_gts, slot_speed_gts;
+};
+
+/* What the port runs at, and on. */
+struct setup {
+	uint64_t nic_kind; /* a hash of the driver, the link layer and the board */
+	enum link_layer layer;
+	enum fec fec;
+	int64_t lane_count; /* of the electrical lanes that the link uses; 0 if unknown */
+	struct pcie_facts pcie;
+	bool default_route;
+	int64_t best_mbps;    /* the highest speed since somebody last chose one */
+	bool speed_is_chosen; /* if it changes now, somebody has changed it */
+};
+
+struct presence {
+	bool expected; /* it was in use when it went, and nobody has accepted that */
+	bool missing;
+	bool rebooted;		     /* since the port was last described */
+	int64_t due_at;		     /* when it has had its time to come back */
+	int64_t closed_at, heard_at; /* the second is the last before the daemon stopped */
+};
+
 struct link;
 typedef void (*flaps_fn)(const struct engine_context *context, struct link *link, int64_t at,
 			 int64_t count);
@@ -45,13 +79,16 @@ struct link {
 	maintenance_list maintenances;
 	struct intervention ours;
 	bool elsewhere; /* in another network namespace */
-	bool other_fec; /* than RS(544,514) */
+	struct setup setup;
+	struct presence presence;
 	int64_t grace_until;
 	int64_t speed_mbps, speed_at; /* when it was last up; 0 if unknown */
 
 	flaps_fn on_flaps; /* called as soon as they are in the tallies */
 	tally flaps, episodes;
 	bool episode_over;
+	int64_t undecided_until; /* whether the latest episode is the link's own */
+	int64_t far_restart_ended_at;
 	int64_t last_flap_at, last_flap_wall;
 	int64_t flaps_total;
 	uint32_t day[DAY_BUCKETS];
@@ -88,6 +125,30 @@ void link_end_episode(struct link *link);
 void link_blame_lanes(struct link *link, int64_t since, lane_set lanes);
 /* Another port went down together with this one's latest flap. */
 void link_share_flap(struct link *link);
+
+/* Whose fault the episodes and flaps since then were. */
+void link_blame(struct link *link, int64_t since, enum blame blame);
+/* The latest flap that was not a restart of the far end, or LONG_AGO. */
+int64_t link_last_own_flap(const struct link *link);
+
+/* An operator has accepted the speed that the port has, or that it is missing. */
+void link_accept(struct link *link);
+/* Those two can be older than any other record that is recalled. */
+void link_recall(struct link *link, const struct health_record *health);
+
+/* setup.c. The record is taken before the link's state follows it. */
+void setup_on_record(const struct engine_context *context, struct link *link,
+		     const struct record *record, int64_t at);
+bool pcie_falls_short(const struct link *link);
+struct finding_text pcie_describe(const struct link *link);
+/* The speed of one electrical lane; 0 if unknown. */
+int64_t setup_lane_mbps(const struct link *link);
+
+/* presence.c. Likewise. */
+void presence_on_record(const struct engine_context *context, struct link *link,
+			const struct record *record, int64_t at);
+/* The host has booted again, and in all of the grace nothing has said that the port is there. */
+void presence_on_silence(const struct engine_context *context, struct link *link);
 
 /* split.c */
 /* `parent` is the port that the record names so, or NULL. Returns whether the port has just come

@@ -60,6 +60,17 @@ static void take_from(const struct engine_context *context, struct port_policy *
 	state->draining |= *action == ACTION_DRAIN;
 }
 
+/* What becomes of it has no bearing on the rule's list. */
+static void run_beside(const struct engine_context *context, struct port_policy *port, size_t index)
+{
+	struct request request = request_of(context, port, index, ACTION_RUN);
+
+	if (context->policy.enforce)
+		(void)request_submit(context, port, &request);
+	else
+		request_report(context, port, &request, RESULT_DRY_RUN, NULL, NULL);
+}
+
 void action_take(const struct engine_context *context, struct port_policy *port, size_t index)
 {
 	const enum action *actions = context->policy.rules[index].actions;
@@ -72,6 +83,8 @@ void action_take(const struct engine_context *context, struct port_policy *port,
 		request_report(context, port, &request, RESULT_REFUSED, NULL, NULL);
 		return;
 	}
+	if (context->policy.rules[index].also_runs && !port->rules[index].is_retrying)
+		run_beside(context, port, index);
 	/* Another rule has just done more than this one would. */
 	if (action_table[actions[0]].disrupts &&
 	    (is_held(port) || port->state.mode == MODE_CLOSING))
@@ -87,9 +100,13 @@ void action_take(const struct engine_context *context, struct port_policy *port,
 /* -1 unless one of the actions in a rule's list made the request. */
 static int rule_of(const struct engine_context *context, const struct request *request)
 {
-	return request->trial || !action_table[request->action].of_rules
+	int index = rule_by_name(&context->policy, request->rule);
+
+	return index < 0 || request->trial || !action_table[request->action].of_rules ||
+			       (request->action == ACTION_RUN &&
+				context->policy.rules[index].also_runs)
 		       ? -1
-		       : rule_by_name(&context->policy, request->rule);
+		       : index;
 }
 
 void action_note_result(const struct engine_context *context, struct port_policy *port,

@@ -13,10 +13,9 @@ static bool is_covered(const struct port_policy *other, const struct port_policy
 	return other == port || other->parent == port;
 }
 
-/* Returns whether any was going on or to come. */
-static bool end_maintenances(const struct engine_context *context, struct port_policy *port)
+bool maintenances_end(const struct engine_context *context, struct port_policy *port, bool all)
 {
-	bool any = maintenance_end_all(&port->link->maintenances, context->now);
+	bool any = maintenance_end(&port->link->maintenances, context->now, all);
 
 	ARRAY_EACH(each, *port->all) {
 		struct track *track = &(*each)->link->track;
@@ -57,8 +56,9 @@ void command_maintenance(const struct engine_context *context, struct port_polic
 
 	if (command->end) {
 		request_report(context, port, &request, RESULT_DONE,
-			       end_maintenances(context, port) ? "the maintenance has ended"
-							       : "there was no maintenance to end",
+			       maintenances_end(context, port, true)
+				       ? "the maintenance has ended"
+				       : "there was no maintenance to end",
 			       NULL);
 		return;
 	}

@@ -22,6 +22,28 @@ static json_t *verdict_in_brief(const struct incident_record *incident)
 							.advice = incident->advice });
 }
 
+/* What is wrong with it whatever its past; NULL if nothing is. */
+static json_t *describe_audit(const struct engine_context *context, const struct port_policy *port)
+{
+	CLEANUP(json_decref) json_t *reasons = must(json_array());
+	const struct signals *signals = port->signals;
+
+	if (port->link->presence.missing)
+		json_add_text(reasons, "the NIC is missing");
+	if (!port_is_unused(port) && !port->link->track.absent) {
+		if (!port->state.degraded && capacity_health(context, port) > HEALTH_OK)
+			json_add_text(reasons, "%s", capacity_describe(context, port).text);
+		for (int check = 0; check < CHECK_COUNT; check++)
+			if (signals->audits[check].holds)
+				json_add_text(reasons, "%s",
+					      outlier_describe(signals, check,
+							       &signals->audits[check].latest)
+						      .text);
+		setup_assess(signals, &(struct findings){ .reasons = reasons });
+	}
+	return json_array_size(reasons) ? TAKE(reasons) : NULL;
+}
+
 void describe_port(const struct engine_context *context, const struct port_policy *port,
 		   json_t *status)
 {
@@ -29,6 +51,7 @@ void describe_port(const struct engine_context *context, const struct port_polic
 	const struct maintenance *maintenance = link_maintenance(port->link, context->now);
 
 	json_object_update_new(status, health_describe(context, port));
+	json_put(status, "audit", describe_audit(context, port));
 	json_put_integer(status, "flaps_24h", link_flaps_today(port->link, context->now));
 	json_put_integer(status, "flaps_total", port->link->flaps_total);
 	if (port->link->last_flap_at != LONG_AGO)
@@ -60,11 +83,13 @@ static json_t *describe_rule(const struct rule *rule)
 		json_add_text(actions, "%s", code_name(&action_codes, *action));
 	json_put_text(object, "name", rule->name);
 	json_put_text(object, "when", rule->when);
-	json_put_number(object,
-			rule->trigger == TRIGGER_PENALTY ? "half_life_s"
-			: rule->trigger > TRIGGER_DOWN	 ? "for_s"
-							 : "within_s",
-			(double)rule->window_us / SECOND);
+	if (rule_trigger(rule) <= TRIGGER_DOWN)
+		json_put_number(object,
+				rule_trigger(rule) == TRIGGER_PENALTY ? "half_life_s" : "within_s",
+				(double)rule->window_us / SECOND);
+	if (rule_has(rule, TRIGGER_HEALTH, TRIGGER_METRIC))
+		json_put_number(object, "for_s", (double)rule->for_us / SECOND);
+	json_put_flag(object, "also_runs", rule->also_runs);
 	json_put(object, "actions", actions);
 	json_put_text(object, "ports", rule->ports);
 	json_put_text(object, "part", rule->part);
@@ -76,6 +101,7 @@ static json_t *describe_nearness(const struct engine_context *context,
 				 const struct port_policy *port)
 {
 	struct request request = { .action = ACTION_ADMIN_DOWN, .rule = "any" };
+	CLEANUP(json_decref) json_t *health = health_describe(context, port);
 	json_t *object = must(json_object()), *rules = must(json_array());
 
 	for (size_t i = 0; i < context->policy.rule_count; i++) {
@@ -95,6 +121,8 @@ static json_t *describe_nearness(const struct engine_context *context,
 	}
 	json_put_text(object, "port", port->link->origin.port);
 	json_put_text(object, "port_id", port->link->origin.port_id);
+	json_put(object, "state", json_incref(json_object_get(health, "state")));
+	json_put(object, "reasons", json_incref(json_object_get(health, "reasons")));
 	json_put_text(object, "held_as", held_as(port));
 	json_put_text(object, "guard", guard_obstacle(context, port, &request).text);
 	json_put_text(object, "cannot_degrade", port->facts.cannot_degrade);
@@ -111,7 +139,7 @@ json_t *describe_policy(const struct engine_context *context, const policy_list 
 		if (context->policy.rules[i].actions[0] != ACTION_NONE)
 			json_array_append_new(rules, describe_rule(&context->policy.rules[i]));
 	ARRAY_EACH(port, *all)
-		if (!(*port)->link->track.absent || hold_of(*port))
+		if (!(*port)->link->track.absent || !port_is_unused(*port))
 			json_array_append_new(ports, describe_nearness(context, *port));
 	json_put_text(object, "mode", context->policy.enforce ? "enforce" : "observe");
 	json_put_integer(object, "max_isolated", context->policy.max_isolated);

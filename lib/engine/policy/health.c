@@ -17,6 +17,9 @@ enum port_condition {
 	FINE,
 	DOWN,
 	IN_MAINTENANCE,
+	SLOW,
+	MISSING,
+	STATE_LOST,
 };
 
 #define ADD(findings, level, condition, text)                                                      \
@@ -30,36 +33,6 @@ static const struct request *holder_of(const struct port_policy *port)
 	return is_held(port) ? &port->hold : NULL;
 }
 
-/* A bounce is over before anybody could plan around it. */
-static int64_t own_capacity(const struct engine_context *context, const struct link *link)
-{
-	bool bouncing = link->track.bounced && !link_is_closed(link) &&
-			context->now < link->track.changed_at + SECOND;
-
-	return link->track.up || bouncing ? link->speed_mbps : 0;
-}
-
-/* In Mb/s, of a split port with its children; -1 if unknown. */
-static int64_t capacity_of(const struct engine_context *context, const struct port_policy *port)
-{
-	int64_t capacity = 0;
-	bool known = false;
-
-	if (!port->state.degraded || !port->link->track.absent)
-		return port->link->speed_mbps ? own_capacity(context, port->link) : -1;
-	ARRAY_EACH(each, *port->all) {
-		const struct link *child = (*each)->link;
-
-		if (child->parent != port->link)
-			continue;
-		capacity += own_capacity(context, child);
-		known = true;
-		if (child->track.up && !child->speed_mbps)
-			return port->degradation.capacity_mbps;
-	}
-	return known ? capacity : port->degradation.capacity_mbps;
-}
-
 /* A drained port that vanishes, other than into its children, has not got better. */
 static bool is_lost(const struct port_policy *port)
 {
@@ -71,14 +44,13 @@ static bool is_lost(const struct port_policy *port)
 	return false;
 }
 
-/* A port that nobody uses is no fault. */
-static bool is_unused(const struct port_policy *port)
+bool port_is_unused(const struct port_policy *port)
 {
 	const struct link *link = port->link;
 
 	return (link->track.absent || link_is_closed(link) || !link->track.seen_up) &&
-	       !holder_of(port) && !is_lost(port) && !port->link->ours.reshaping &&
-	       !(port->state.degraded && link->track.absent);
+	       !holder_of(port) && !is_lost(port) && !link->presence.missing &&
+	       !port->link->ours.reshaping && !(port->state.degraded && link->track.absent);
 }
 
 static void assess_unused(const struct port_policy *port, struct findings *findings)
@@ -106,8 +78,9 @@ static struct finding_text describe_degradation(const struct engine_context *con
 		TEXT_APPEND(out.text, " to %s", degradation->mode);
 	if (degradation->lanes)
 		TEXT_APPEND(out.text, " without %s", text_lanes(degradation->lanes).text);
-	if (degradation->full_mbps && capacity_of(context, port) >= 0)
-		TEXT_APPEND(out.text, ": %g of %gG left", (double)capacity_of(context, port) / 1000,
+	if (degradation->full_mbps && capacity_now(context, port) >= 0)
+		TEXT_APPEND(out.text, ": %g of %gG left",
+			    (double)capacity_now(context, port) / 1000,
 			    (double)degradation->full_mbps / 1000);
 	if (degradation->rule[0])
 		TEXT_APPEND(out.text, " (rule %s)", degradation->rule);
@@ -132,7 +105,32 @@ static void assess_mode(const struct engine_context *context, const struct port_
 		ADD(findings, HEALTH_WARNING, RESHAPING,
 		    port->state.mode == MODE_RESTORING ? "being restored" : "being degraded");
 	else if (port->state.degraded)
-		ADD(findings, HEALTH_WARNING, DEGRADED, describe_degradation(context, port).text);
+		ADD(findings, MAX(capacity_health(context, port), HEALTH_WARNING), DEGRADED,
+		    describe_degradation(context, port).text);
+	else if (!port->link->track.absent && capacity_health(context, port) > HEALTH_OK)
+		ADD(findings, capacity_health(context, port), SLOW,
+		    capacity_describe(context, port).text);
+}
+
+static void assess_missing(const struct engine_context *context, const struct link *link,
+			   struct findings *findings)
+{
+	if (context->now < link->presence.due_at || link_maintenance(link, context->now))
+		ADD(findings, HEALTH_UNKNOWN, MISSING, "waiting for the NIC, which is missing");
+	else
+		ADD(findings, HEALTH_CRITICAL, MISSING,
+		    "the NIC is missing; \"zfctl restore\" accepts that");
+}
+
+/* A warning is still fit, and this port may have been drained. */
+static void assess_memory(const struct port_policy *port, struct findings *findings)
+{
+	if (!port->state_lost_at.known || findings->health == HEALTH_CRITICAL)
+		return;
+	ADD(findings, HEALTH_UNKNOWN, STATE_LOST,
+	    "its history was lost, with any drain; \"zfctl verify\" or \"zfctl restore\" clears "
+	    "that");
+	findings->health = HEALTH_UNKNOWN;
 }
 
 static void assess_link(const struct engine_context *context, const struct port_policy *port,
@@ -157,11 +155,15 @@ static void assess_link(const struct engine_context *context, const struct port_
 static void assess(const struct engine_context *context, const struct port_policy *port,
 		   struct findings *findings)
 {
-	if (is_unused(port)) {
+	if (port_is_unused(port)) {
 		assess_unused(port, findings);
 		return;
 	}
 	assess_mode(context, port, findings);
+	if (port->link->presence.missing && !is_lost(port)) {
+		assess_missing(context, port->link, findings);
+		return;
+	}
 	/* The children of a split speak for themselves. */
 	if (is_lost(port))
 		ADD(findings, HEALTH_CRITICAL, GONE,
@@ -174,6 +176,7 @@ static void assess(const struct engine_context *context, const struct port_polic
 	rules_assess(context, port, findings);
 	if (!findings->count)
 		assess_link(context, port, findings);
+	assess_memory(port, findings);
 }
 
 /* Samples are not recalled after a restart, so a drain that rests on them is noted here. The hour
@@ -190,7 +193,7 @@ static json_t *describe_drains(const struct engine_context *context, const struc
 	for (size_t i = 0; i < context->policy.rule_count; i++) {
 		const struct rule_state *state = &port->rules[i];
 
-		if (!state->draining || context->policy.rules[i].trigger == TRIGGER_DOWN)
+		if (!state->draining || rule_trigger(&context->policy.rules[i]) == TRIGGER_DOWN)
 			continue;
 
 		json_t *drain = must(json_object());
@@ -203,13 +206,18 @@ static json_t *describe_drains(const struct engine_context *context, const struc
 	return drains;
 }
 
+static int64_t best_speed(const struct link *link)
+{
+	return link->setup.best_mbps > link->speed_mbps ? link->setup.best_mbps : 0;
+}
+
 json_t *health_describe(const struct engine_context *context, const struct port_policy *port)
 {
 	CLEANUP(json_decref) json_t *reasons = must(json_array());
 	CLEANUP(json_decref) json_t *drains = describe_drains(context, port);
 	CLEANUP(json_decref) json_t *losses = losses_describe(context, port->signals);
 	struct findings findings = { .reasons = reasons };
-	int64_t capacity = capacity_of(context, port);
+	int64_t capacity = capacity_now(context, port);
 
 	assess(context, port, &findings);
 	return codec_to_json(
@@ -218,9 +226,12 @@ json_t *health_describe(const struct engine_context *context, const struct port_
 			.state = findings.health,
 			.reasons = reasons,
 			.capacity_mbps = { capacity, capacity >= 0 },
-			.full_mbps = { port->degradation.full_mbps ?: port->link->speed_mbps,
-				       capacity >= 0 },
-			.unused = is_unused(port),
+			.full_mbps = { capacity_expected(context, port), capacity >= 0 },
+			.best_mbps = best_speed(port->link),
+			.missing = port->link->presence.missing,
+			.state_lost = { wall_time_of(context, port->state_lost_at.value),
+					port->state_lost_at.known },
+			.unused = port_is_unused(port),
 			.in_maintenance = link_maintenance(port->link, context->now),
 			.drains = drains,
 			.uncorrectable = losses,
@@ -230,12 +241,15 @@ json_t *health_describe(const struct engine_context *context, const struct port_
 void health_update(const struct engine_context *context, struct port_policy *port)
 {
 	const struct tally_entry *lossy = tally_back(&port->signals->lossy_minutes, 0);
-	struct health_gist gist = { .marks = { capacity_of(context, port),
-					       !!link_maintenance(port->link, context->now) } };
+	struct health_gist gist = {
+		.marks = { capacity_now(context, port), capacity_expected(context, port),
+			   best_speed(port->link), !!link_maintenance(port->link, context->now),
+			   port->state_lost_at.known }
+	};
 
 	assess(context, port, &gist.findings);
 	for (size_t i = 0; i < context->policy.rule_count; i++)
-		if (context->policy.rules[i].trigger != TRIGGER_DOWN)
+		if (rule_trigger(&context->policy.rules[i]) != TRIGGER_DOWN)
 			gist.marks.drain_hours[i] = drain_mark(&port->rules[i]);
 	if (gist.findings.health < HEALTH_CRITICAL && lossy)
 		gist.marks.lossy_minute = lossy->at;
@@ -266,6 +280,9 @@ void health_recall(const struct engine_context *context, struct port_policy *por
 	json_decref(port->last_published);
 	port->last_published = json_deep_copy(keys);
 	port->health = record->state;
+	port->state_lost_at = (maybe_time){ engine_time_of(context, record->state_lost.value),
+					    record->state_lost.known };
+	link_recall(port->link, record);
 	losses_recall(context, port->signals, record->uncorrectable);
 
 	for (size_t i = 0; i < context->policy.rule_count; i++) {

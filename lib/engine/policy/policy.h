@@ -18,11 +18,14 @@ struct rule_state {
 	int64_t counts_from, cleared_at, acted_at, fault_at;
 	int64_t outage_us;
 
-	bool is_true; /* of a condition */
-	int64_t true_since;
-	maybe_number value;
-	lane_set lanes;
-	lane_set blamed; /* the lanes, while it waits */
+	bool is_retrying;
+	struct truth {
+		bool is_true;
+		int64_t since;
+		maybe_number value;
+		lane_set lanes;
+	} truths[MAX_CONDITIONS]; /* of the conditions that are states */
+	lane_set blamed;	  /* the lanes, while it waits */
 };
 
 struct request {
@@ -49,7 +52,8 @@ struct guard_facts {
 struct health_gist {
 	struct findings findings;
 	struct {
-		int64_t capacity_mbps, in_maintenance, lossy_minute, drain_hours[MAX_RULES];
+		int64_t capacity_mbps, full_mbps, best_mbps, in_maintenance, state_lost,
+			lossy_minute, drain_hours[MAX_RULES];
 	} marks;
 };
 
@@ -80,6 +84,7 @@ struct port_policy {
 	int64_t degrade_failed_at;
 	int64_t trials, trial_due_at;
 	bool has_new_optic;
+	maybe_time state_lost_at; /* since when it is not known whether it was drained */
 	struct verification *verifications[MAX_VERIFICATIONS];
 
 	enum health health;
@@ -117,6 +122,7 @@ struct measure {
 	int64_t fault_at;
 	int64_t changes_at; /* if nothing happens; NEVER if it would not */
 	lane_set lanes;
+	bool undecided; /* it will hold if the latest episode turns out to be the link's own */
 };
 void trigger_on_sample(const struct engine_context *context, struct port_policy *port,
 		       const struct reading *reading);
@@ -127,9 +133,23 @@ struct measure trigger_measure(const struct engine_context *context, const struc
 struct finding_text trigger_describe(const struct engine_context *context,
 				     const struct port_policy *port, size_t index);
 
+/* capacity.c. Speeds are in Mb/s. */
+/* Of a split port, with its children; -1 if unknown. */
+int64_t capacity_now(const struct engine_context *context, const struct port_policy *port);
+/* The same, but an outage of a whole port does not lessen it. */
+int64_t capacity_when_up(const struct engine_context *context, const struct port_policy *port);
+int64_t capacity_expected(const struct engine_context *context, const struct port_policy *port);
+/* HEALTH_OK unless it has less than is expected. */
+enum health capacity_health(const struct engine_context *context, const struct port_policy *port);
+struct finding_text capacity_describe(const struct engine_context *context,
+				      const struct port_policy *port);
+/* Each of the site's expectations of a number of ports, and whether the host meets it. */
+json_t *expectations_describe(const struct engine_context *context, const policy_list *all);
+
 /* rules.c */
 typedef void (*rule_fn)(const struct engine_context *context, struct port_policy *port,
 			size_t index);
+bool port_matches(const char *pattern, const struct origin *origin);
 bool rule_applies(const struct rule *rule, const struct port_policy *port);
 /* Calls `act`, unless that is NULL, for a rule that begins to hold, is to be tried again, or is
  * suppressed by the grace. */
@@ -200,6 +220,8 @@ void outcome_recall(const struct engine_context *context, struct port_policy *po
 /* command.c */
 void command_on_record(const struct engine_context *context, struct port_policy *port,
 		       const struct command_record *command);
+/* Ends those that have begun, or `all`. Returns whether there were any. */
+bool maintenances_end(const struct engine_context *context, struct port_policy *port, bool all);
 void command_maintenance(const struct engine_context *context, struct port_policy *port,
 			 const struct command_record *command);
 
@@ -211,7 +233,8 @@ void recovery_restore(const struct engine_context *context, struct port_policy *
 void recovery_on_admin_change(const struct engine_context *context, struct port_policy *port);
 void recovery_review(const struct engine_context *context, struct port_policy *port);
 void recovery_on_new_optic(const struct engine_context *context, struct port_policy *port);
-void recovery_on_pass(const struct engine_context *context, struct port_policy *port);
+void recovery_on_pass(const struct engine_context *context, struct port_policy *port,
+		      const struct verification_record *record);
 void recovery_on_failed_trial(const struct engine_context *context, struct port_policy *port);
 bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port);
 void recovery_update(const struct engine_context *context, struct port_policy *port);
@@ -226,6 +249,8 @@ void verify_update(const struct engine_context *context, struct port_policy *por
 void verify_abandon(struct port_policy *port);
 
 /* health.c */
+/* A port that nobody uses is no fault. */
+bool port_is_unused(const struct port_policy *port);
 void health_update(const struct engine_context *context, struct port_policy *port);
 /* The keys of a health record, with the figures of this moment. */
 json_t *health_describe(const struct engine_context *context, const struct port_policy *port);

@@ -19,6 +19,7 @@ static void release(const struct engine_context *context, struct port_policy *po
 {
 	port_change_mode(port, EVENT_RELEASED);
 	port->hold_note[0] = '\0';
+	port->state_lost_at.known = false;
 	port->degrade_failed_at = LONG_AGO;
 	rules_start_afresh(context, port, true);
 }
@@ -109,6 +110,7 @@ void recovery_restore(const struct engine_context *context, struct port_policy *
 		(void)request_submit(context, port, &request);
 	} else {
 		release(context, port);
+		link_accept(port->link);
 		request_report(context, port, &request, RESULT_DONE,
 			       "the port was not held down; its rules are cleared", NULL);
 	}
@@ -152,8 +154,11 @@ void recovery_on_new_optic(const struct engine_context *context, struct port_pol
 	}
 }
 
-void recovery_on_pass(const struct engine_context *context, struct port_policy *port)
+void recovery_on_pass(const struct engine_context *context, struct port_policy *port,
+		      const struct verification_record *record)
 {
+	if (record->ended_maintenance)
+		(void)maintenances_end(context, port, false);
 	signals_forget_findings(port->signals);
 	evidence_close(port->diagnosis);
 	release(context, port);
@@ -205,6 +210,14 @@ void recovery_update(const struct engine_context *context, struct port_policy *p
 {
 	const struct policy *policy = &context->policy;
 
+	/* Any drain would have ended by then. */
+	if (port->state_lost_at.known) {
+		int64_t due = MAX(port->state_lost_at.value, link_last_own_flap(port->link)) +
+			      policy->quiet_us;
+
+		wake_at(context, due);
+		port->state_lost_at.known = context->now < due;
+	}
 	if (awaits_answer(port))
 		return;
 	if (port->has_new_optic) {
@@ -232,10 +245,10 @@ bool port_is_worth_keeping(const struct engine_context *context, const struct po
 		const struct rule *rule = &context->policy.rules[i];
 
 		if (port->rules[i].draining ||
-		    (rule->trigger == TRIGGER_EPISODES && rule->actions[0] > ACTION_WARN &&
+		    (rule_trigger(rule) == TRIGGER_EPISODES && rule->actions[0] > ACTION_WARN &&
 		     trigger_measure(context, port, i, false).progress > 0))
 			return true;
 	}
-	return port->state.mode != MODE_NORMAL || port->hook.id[0] ||
-	       verify_is_running(port, false);
+	return port->link->presence.missing || port->state.mode != MODE_NORMAL ||
+	       port->hook.id[0] || verify_is_running(port, false);
 }

@@ -9,7 +9,7 @@
 #define RETRY_AFTER_FLAP MINUTE
 #define RETRY_CONDITION (10 * MINUTE)
 
-static bool matches(const char *pattern, const struct origin *origin)
+bool port_matches(const char *pattern, const struct origin *origin)
 {
 	return !fnmatch(pattern, origin->port, 0) || !fnmatch(pattern, origin->port_id, 0);
 }
@@ -18,13 +18,14 @@ bool rule_applies(const struct rule *rule, const struct port_policy *port)
 {
 	return rule->actions[0] != ACTION_NONE &&
 	       (!rule->part[0] || !fnmatch(rule->part, port->signals->optic.part, 0)) &&
-	       (!rule->ports[0] || matches(rule->ports, &port->link->origin) ||
-		(port->parent && matches(rule->ports, &port->parent->link->origin)));
+	       (!rule->ports[0] || port_matches(rule->ports, &port->link->origin) ||
+		(port->parent && port_matches(rule->ports, &port->parent->link->origin)));
 }
 
 static bool rule_is_same(const struct rule *a, const struct rule *b)
 {
 	return text_equal(a->when, b->when) && a->window_us == b->window_us &&
+	       a->for_us == b->for_us && a->also_runs == b->also_runs &&
 	       !memcmp(a->actions, b->actions, sizeof(a->actions));
 }
 
@@ -47,9 +48,9 @@ static bool is_worth_retrying(const struct engine_context *context, struct port_
 		return !port->facts.queue_pairs;
 	if (!context->policy.enforce || !state->triggered)
 		return false;
-	if (rule->trigger < TRIGGER_DOWN)
+	if (rule_trigger(rule) < TRIGGER_DOWN)
 		return port->link->last_flap_at >= state->acted_at + RETRY_AFTER_FLAP;
-	if (rule->trigger == TRIGGER_DOWN && port->link->track.up)
+	if (rule_trigger(rule) == TRIGGER_DOWN && port->link->track.up)
 		return false;
 	wake_at(context, state->acted_at + RETRY_CONDITION);
 	return context->now >= state->acted_at + RETRY_CONDITION;
@@ -62,15 +63,23 @@ static bool follow_drain(const struct engine_context *context, struct port_polic
 	const struct rule *rule = &context->policy.rules[index];
 	struct rule_state *state = &port->rules[index];
 
-	if (rule->trigger == TRIGGER_DOWN)
+	if (rule_trigger(rule) == TRIGGER_DOWN)
 		return state->triggered;
-	state->fault_at = MAX(state->fault_at, port->link->last_flap_at);
-	if (rule->trigger == TRIGGER_LOSSY_MINUTES)
+	if (context->now < port->link->undecided_until) {
+		wake_at(context, port->link->undecided_until);
+		return true;
+	}
+
+	int64_t own_flap = link_last_own_flap(port->link);
+
+	state->fault_at = MAX(state->fault_at, own_flap);
+	if (rule_trigger(rule) == TRIGGER_LOSSY_MINUTES)
 		state->fault_at = MAX(state->fault_at, port->signals->errors.lost_at);
 	/* A link that is down makes no faults, and is not quiet. */
 	if (track_is_failed(&port->link->track))
 		return true;
-	if (port->link->track.bounced && !port->link->track.planned)
+	if (port->link->track.bounced && !port->link->track.planned &&
+	    own_flap == port->link->last_flap_at)
 		state->fault_at = MAX(state->fault_at, port->link->track.up_at);
 
 	wake_at(context, state->fault_at + quiet_time(context, rule));
@@ -99,13 +108,15 @@ static void follow_trigger(const struct engine_context *context, struct port_pol
 		wake_at(context, port->postponed_until);
 		return;
 	}
+	if (measure.undecided)
+		port->postponed_until = port->link->last_flap_at + TOGETHER;
 	wake_at(context, measure.changes_at);
-	if (rule->trigger == TRIGGER_DOWN && !state->holds)
+	if (rule_trigger(rule) == TRIGGER_DOWN && !state->holds)
 		state->outage_us = context->now - port->link->track.changed_at;
 	if (measure.holds)
 		state->fault_at = MAX(state->fault_at, measure.fault_at);
 	state->triggered = measure.holds;
-	state->suppressed_by_grace = !measure.holds && rule->trigger < TRIGGER_DOWN &&
+	state->suppressed_by_grace = !measure.holds && rule_trigger(rule) < TRIGGER_DOWN &&
 				     trigger_measure(context, port, index, true).holds;
 }
 
@@ -126,6 +137,7 @@ static void rule_update(const struct engine_context *context, struct port_policy
 
 	if (state->holds && (!held || is_worth_retrying(context, port, index))) {
 		state->acted_at = context->now;
+		state->is_retrying = held;
 		if (act)
 			act(context, port, index);
 		/* The action may have begun a drain, whose end needs a deadline too. */
@@ -143,7 +155,7 @@ void rules_update(const struct engine_context *context, struct port_policy *port
 		for (size_t i = 0; i < context->policy.rule_count; i++) {
 			const struct rule *rule = &context->policy.rules[i];
 
-			if ((rule->trigger == TRIGGER_HEALTH) != pass)
+			if (rule_has(rule, TRIGGER_HEALTH, TRIGGER_HEALTH) != pass)
 				continue;
 			if (rule_applies(rule, port))
 				rule_update(context, port, i, act);
@@ -183,7 +195,7 @@ void rules_excuse(const struct engine_context *context, struct port_policy *port
 {
 	for (size_t i = 0; i < context->policy.rule_count; i++) {
 		struct rule_state *state = &port->rules[i];
-		bool by_outage = context->policy.rules[i].trigger == TRIGGER_DOWN;
+		bool by_outage = rule_trigger(&context->policy.rules[i]) == TRIGGER_DOWN;
 		int64_t began = by_outage ? state->acted_at - state->outage_us : state->acted_at;
 
 		if (began < from || began > until)

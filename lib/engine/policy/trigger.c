@@ -5,271 +5,422 @@
 #include "base/text.h"
 #include "engine/policy/policy.h"
 
-static void set_truth(const struct engine_context *context, struct rule_state *state, bool is_true)
+/* One condition of a rule, on one port. */
+struct term {
+	const struct rule *rule;
+	const struct condition *condition;
+	const struct rule_state *state;
+	const struct truth *truth;
+};
+
+static struct term term_of(const struct engine_context *context, const struct port_policy *port,
+			   size_t index, size_t number)
 {
-	if (is_true && !state->is_true)
-		state->true_since = context->now;
-	state->is_true = is_true;
+	const struct rule *rule = &context->policy.rules[index];
+
+	return (struct term){ rule, &rule->conditions[number], &port->rules[index],
+			      &port->rules[index].truths[number] };
+}
+
+static void set_truth(const struct engine_context *context, struct truth *truth, bool is_true)
+{
+	if (is_true && !truth->is_true)
+		truth->since = context->now;
+	truth->is_true = is_true;
+}
+
+static bool is_past(const struct comparison *comparison, double value)
+{
+	return (comparison->above ? value > comparison->limit : value < comparison->limit) ||
+	       (comparison->inclusive && value == comparison->limit);
+}
+
+static void follow_metric(const struct engine_context *context, const struct port_policy *port,
+			  const struct comparison *comparison, const struct reading *reading,
+			  struct truth *truth)
+{
+	enum metric metric = comparison->metric;
+	double sign = comparison->above ? 1 : -1, worst = NAN;
+	lane_set past = 0, lanes = port->link->track.up || !metric_is_array(metric)
+					   ? lanes_at_work(port->signals, reading, metric)
+					   : 0;
+
+	for (unsigned i = 0; i < reading->length[metric]; i++) {
+		double value = metric_is_counter(metric) ? port->signals->errors.rate[metric]
+							 : reading_get(reading, metric, i);
+
+		if (!lanes_have(lanes, i) || isnan(value))
+			continue;
+		worst = sign * fmax(sign * worst, sign * value);
+		past |= is_past(comparison, value) ? lane_bit(i) : 0;
+	}
+	/* An outage neither proves nor clears anything. */
+	if (isnan(worst))
+		return;
+	truth->value = (maybe_number)KNOWN(worst);
+	truth->lanes = metric_table[metric].scope == SCOPE_MEDIA_LANE ? past : 0;
+	set_truth(context, truth, past);
+}
+
+static void follow_spread(const struct engine_context *context, const struct port_policy *port,
+			  const struct comparison *comparison, const struct reading *reading,
+			  struct truth *truth)
+{
+	struct outlier found = audit_spread(port->signals, reading, comparison->limit);
+
+	if (!port->link->track.up || isnan(found.score))
+		return;
+	set_truth(context, truth, is_past(comparison, found.gap));
+	truth->value = (maybe_number)KNOWN(found.gap);
+	truth->lanes = truth->is_true ? found.lanes : 0;
 }
 
 void trigger_on_sample(const struct engine_context *context, struct port_policy *port,
 		       const struct reading *reading)
 {
 	for (size_t index = 0; index < context->policy.rule_count; index++) {
-		const struct comparison *comparison = &context->policy.rules[index].comparison;
-		enum metric metric = comparison->metric;
-		double sign = comparison->above ? 1 : -1, worst = NAN;
-		struct rule_state *state = &port->rules[index];
-		lane_set past = 0;
+		const struct rule *rule = &context->policy.rules[index];
 
-		if (context->policy.rules[index].trigger != TRIGGER_METRIC ||
-		    !reading->length[metric])
-			continue;
+		for (size_t i = 0; i < rule->condition_count; i++) {
+			const struct comparison *comparison = &rule->conditions[i].comparison;
+			struct truth *truth = &port->rules[index].truths[i];
 
-		lane_set lanes = port->link->track.up || !metric_is_array(metric)
-					 ? lanes_at_work(port->signals, reading, metric)
-					 : 0;
-
-		for (unsigned i = 0; i < reading->length[metric]; i++) {
-			double value = metric_is_counter(metric)
-					       ? port->signals->errors.rate[metric]
-					       : reading_get(reading, metric, i);
-
-			if (!lanes_have(lanes, i) || isnan(value))
-				continue;
-			worst = sign * fmax(sign * worst, sign * value);
-			if (sign * value > sign * comparison->limit ||
-			    (comparison->inclusive && value == comparison->limit))
-				past |= lane_bit(i);
+			if (rule->conditions[i].trigger == TRIGGER_METRIC)
+				follow_metric(context, port, comparison, reading, truth);
+			else if (rule->conditions[i].trigger == TRIGGER_LANE_SPREAD)
+				follow_spread(context, port, comparison, reading, truth);
 		}
-		/* An outage neither proves nor clears anything. */
-		if (isnan(worst))
-			continue;
-		state->value = (maybe_number)KNOWN(worst);
-		state->lanes = metric_table[metric].scope == SCOPE_MEDIA_LANE ? past : 0;
-		set_truth(context, state, past);
 	}
 }
 
-/* A rule on health does not see itself, or others like it: it would never cease to hold. */
+/* A rule on health does not see itself, or others like it: it would never cease to hold. Nor does
+ * it see what a rule has done to the port. */
 static enum health health_by_others(const struct engine_context *context,
 				    const struct port_policy *port)
 {
+	const struct presence *presence = &port->link->presence;
 	enum health health = port->signals->findings.health;
 
+	if (presence->missing && context->now >= presence->due_at &&
+	    !link_maintenance(port->link, context->now))
+		return HEALTH_CRITICAL;
+	if (!port->state.degraded && !port_is_unused(port))
+		health = MAX(health, capacity_health(context, port));
 	for (size_t i = 0; i < context->policy.rule_count; i++)
-		if (port->rules[i].holds && context->policy.rules[i].trigger != TRIGGER_HEALTH)
+		if (port->rules[i].holds &&
+		    !rule_has(&context->policy.rules[i], TRIGGER_HEALTH, TRIGGER_HEALTH))
 			health = MAX(health,
 				     port->rules[i].draining ? HEALTH_CRITICAL : HEALTH_WARNING);
 	return health;
 }
 
+static void follow_capacity(const struct engine_context *context, const struct port_policy *port,
+			    const struct comparison *comparison, struct truth *truth)
+{
+	double capacity = (double)capacity_when_up(context, port);
+
+	truth->value = (maybe_number){ capacity, capacity >= 0 && !port_is_unused(port) };
+	if (comparison->is_share)
+		capacity = 100 * capacity / fmax((double)capacity_expected(context, port), 1);
+	set_truth(context, truth, truth->value.known && is_past(comparison, capacity));
+}
+
 void trigger_observe(const struct engine_context *context, struct port_policy *port, size_t index)
 {
 	const struct rule *rule = &context->policy.rules[index];
-	uint32_t causes = port->diagnosis->incident.verdict.causes;
+	const struct incident *incident = &port->diagnosis->incident;
 	struct rule_state *state = &port->rules[index];
 
-	if (rule->trigger == TRIGGER_HEALTH)
-		set_truth(context, state, health_by_others(context, port) >= rule->threshold);
-	else if (rule->trigger == TRIGGER_VERDICT)
-		set_truth(context, state,
-			  causes && !(causes & ~rule->threshold) &&
-				  incident_is_current(port->diagnosis) &&
-				  port->diagnosis->incident.last_at > state->cleared_at);
+	for (size_t i = 0; i < rule->condition_count; i++) {
+		const struct condition *condition = &rule->conditions[i];
+		struct truth *truth = &state->truths[i];
+
+		if (condition->trigger == TRIGGER_HEALTH)
+			set_truth(context, truth,
+				  health_by_others(context, port) >= condition->threshold);
+		else if (condition->trigger == TRIGGER_CAPACITY)
+			follow_capacity(context, port, &condition->comparison, truth);
+		else if (condition->trigger == TRIGGER_VERDICT ||
+			 condition->trigger == TRIGGER_SIDE)
+			/* Beside a count, it is about the flaps that were counted, and lasts as
+			 * they do. */
+			set_truth(context, truth,
+				  incident->verdict.causes &&
+					  !(incident->verdict.causes & ~condition->threshold) &&
+					  (incident_is_current(port->diagnosis) ||
+					   (rule_trigger(rule) <= TRIGGER_DOWN &&
+					    !incident->planned)) &&
+					  incident->last_at > state->cleared_at);
+	}
 }
 
 struct trigger_count {
-	double total;
+	double total, undecided;
 	int64_t oldest, latest;
 	lane_set lanes;
 };
 
-static struct trigger_count count_of(const struct engine_context *context,
-				     const struct port_policy *port, size_t index, bool with_grace)
+/* A warning harms nothing, so it also goes by episodes that may not be the link's own. */
+static bool counts_episode(const struct term *term, const struct tally_entry *episode)
 {
-	const struct rule *rule = &context->policy.rules[index];
-	const tally *counted = rule->trigger == TRIGGER_EPISODES ? &port->link->episodes
-			       : rule->trigger == TRIGGER_LOSSY_MINUTES
-				       ? &port->signals->lossy_minutes
-				       : &port->link->flaps;
-	bool fades = rule->trigger == TRIGGER_PENALTY;
-	int64_t from = MAX(context->now - (fades ? 30 : 1) * rule->window_us + 1,
-			   port->rules[index].counts_from);
+	return episode->blame == BLAME_LINK ||
+	       (episode->blame == BLAME_COMMON_CAUSE && term->rule->actions[0] == ACTION_WARN);
+}
+
+static struct trigger_count count_of(const struct engine_context *context,
+				     const struct port_policy *port, const struct term *term,
+				     bool with_grace)
+{
+	enum trigger trigger = term->condition->trigger;
+	const tally *counted = trigger == TRIGGER_EPISODES	  ? &port->link->episodes
+			       : trigger == TRIGGER_LOSSY_MINUTES ? &port->signals->lossy_minutes
+								  : &port->link->flaps;
+	bool fades = trigger == TRIGGER_PENALTY;
+	int64_t window = term->rule->window_us;
+	int64_t from = MAX(context->now - (fades ? 30 : 1) * window + 1, term->state->counts_from);
 	struct trigger_count count = { .oldest = NEVER, .latest = LONG_AGO };
 	const struct tally_entry *entry;
 
 	for (size_t age = 0; (entry = tally_back(counted, age)) && entry->at >= from; age++) {
 		if ((entry->in_grace && !with_grace) ||
-		    (rule->trigger == TRIGGER_LANE_FLAPS &&
+		    (trigger == TRIGGER_EPISODES && !counts_episode(term, entry)) ||
+		    (trigger == TRIGGER_LANE_FLAPS &&
 		     (!entry->lanes || entry->lanes == lanes_in_use(port->signals))))
 			continue;
+		if (trigger == TRIGGER_EPISODES && !age && term->rule->actions[0] != ACTION_WARN &&
+		    context->now < port->link->undecided_until) {
+			count.undecided++;
+			continue;
+		}
 		count.total += entry->count *
 			       (fades ? PENALTY_PER_DOWN * exp2((double)(entry->at - context->now) /
-								(double)rule->window_us)
+								(double)window)
 				      : 1);
 		count.oldest = entry->at;
 		count.latest = MAX(count.latest, entry->at);
 		count.lanes |= entry->lanes;
 	}
-	if (rule->trigger == TRIGGER_LANE_FLAPS && count.lanes == lanes_in_use(port->signals))
+	if (trigger == TRIGGER_LANE_FLAPS && count.lanes == lanes_in_use(port->signals))
 		count.total = 0;
 	return count;
 }
 
 static struct measure measure_count(const struct engine_context *context,
-				    const struct port_policy *port, size_t index, bool with_grace)
+				    const struct port_policy *port, const struct term *term,
+				    bool with_grace)
 {
-	const struct rule *rule = &context->policy.rules[index];
-	const struct rule_state *state = &port->rules[index];
-	struct trigger_count count = count_of(context, port, index, with_grace);
-	struct measure measure = { .progress = count.total / (double)rule->threshold,
+	const struct rule *rule = term->rule;
+	enum trigger trigger = term->condition->trigger;
+	double threshold = (double)term->condition->threshold;
+	struct trigger_count count = count_of(context, port, term, with_grace);
+	struct measure measure = { .progress = count.total / threshold,
 				   .fault_at = count.latest,
 				   .changes_at = NEVER,
 				   .lanes = count.lanes };
 
-	if (rule->trigger == TRIGGER_PENALTY && count.total > (double)rule->release) {
-		measure.holds = measure.progress >= 1 || state->triggered;
+	if (trigger == TRIGGER_PENALTY && count.total > (double)rule->release) {
+		measure.holds = measure.progress >= 1 || term->state->triggered;
 		measure.changes_at = context->now + MILLISECOND +
 				     llround(log2(count.total / (double)rule->release) *
 					     (double)rule->window_us);
 	} else if (measure.progress >= 1) {
 		measure.holds = true;
 		measure.changes_at = count.oldest + rule->window_us;
-	} else if (rule->trigger == TRIGGER_EPISODES && state->triggered && rule->threshold == 1) {
+	} else if (trigger == TRIGGER_EPISODES && term->state->triggered && threshold == 1) {
 		/* An episode is dated by its start, but lasts while the link keeps bouncing. */
-		measure.fault_at = port->link->last_flap_at;
+		measure.fault_at = link_last_own_flap(port->link);
 		measure.changes_at = measure.fault_at + rule->window_us;
 		measure.holds = context->now < measure.changes_at;
 	}
-	measure.holds &= measure.fault_at > state->cleared_at;
+	measure.holds &= measure.fault_at > term->state->cleared_at;
+	measure.undecided = !measure.holds && count.undecided && count.total + 1 >= threshold;
+	if (count.undecided)
+		measure.changes_at = MIN(measure.changes_at, port->link->undecided_until);
 	return measure;
 }
 
 static struct measure measure_outage(const struct engine_context *context,
-				     const struct port_policy *port, size_t index, bool with_grace)
+				     const struct port_policy *port, const struct term *term,
+				     bool with_grace)
 {
-	const struct rule *rule = &context->policy.rules[index];
-	const struct rule_state *state = &port->rules[index];
+	const struct rule_state *state = term->state;
 	const struct link *link = port->link;
 	int64_t since = MAX(link->track.changed_at, MAX(state->counts_from, state->cleared_at));
+	int64_t threshold = term->condition->threshold;
 	struct measure measure = { .changes_at = NEVER, .fault_at = LONG_AGO };
 
 	if (state->holds) {
 		measure.changes_at =
-			link->track.up ? link->track.changed_at + rule->window_us : NEVER;
+			link->track.up ? link->track.changed_at + term->rule->window_us : NEVER;
 		measure.progress = 1;
 	} else if (track_is_failed(&link->track) &&
 		   !(link->track.absent && state->cleared_at > link->track.changed_at)) {
-		measure.changes_at = MAX(since + rule->threshold, context->caught_up_at);
+		measure.changes_at = MAX(since + threshold, context->caught_up_at);
 		if (!with_grace && context->policy.grace_us)
 			measure.changes_at = MAX(measure.changes_at, link->grace_until);
-		measure.progress = (double)(context->now - since) / (double)rule->threshold;
+		measure.progress = (double)(context->now - since) / (double)threshold;
 	}
 	measure.holds = state->holds == (context->now < measure.changes_at);
 	return measure;
 }
 
-struct measure trigger_measure(const struct engine_context *context, const struct port_policy *port,
-			       size_t index, bool with_grace)
+static struct measure measure_term(const struct engine_context *context,
+				   const struct port_policy *port, const struct term *term,
+				   bool with_grace)
 {
-	const struct rule *rule = &context->policy.rules[index];
-	const struct rule_state *state = &port->rules[index];
-
-	if (rule->trigger < TRIGGER_DOWN)
-		return measure_count(context, port, index, with_grace);
-	if (rule->trigger == TRIGGER_DOWN)
-		return measure_outage(context, port, index, with_grace);
-	if (!state->is_true)
+	if (term->condition->trigger < TRIGGER_DOWN)
+		return measure_count(context, port, term, with_grace);
+	if (term->condition->trigger == TRIGGER_DOWN)
+		return measure_outage(context, port, term, with_grace);
+	if (!term->truth->is_true)
 		return (struct measure){ .changes_at = NEVER, .fault_at = LONG_AGO };
 
-	int64_t due = state->true_since + rule->window_us;
+	int64_t due = term->truth->since + term->rule->for_us;
 
-	if (!with_grace && context->policy.grace_us && !state->triggered)
+	if (!with_grace && context->policy.grace_us && !term->state->triggered)
 		due = MAX(due, port->link->grace_until);
 	return (struct measure){
 		.holds = context->now >= due,
-		.progress = (double)(context->now - state->true_since + 1) /
-			    (double)(rule->window_us + 1),
+		.progress = (double)(context->now - term->truth->since + 1) /
+			    (double)(term->rule->for_us + 1),
 		.fault_at = context->now,
 		.changes_at = due,
-		.lanes = state->lanes,
+		.lanes = term->truth->lanes,
 	};
 }
 
-static void describe_count(const struct engine_context *context, const struct port_policy *port,
-			   size_t index, struct finding_text *out)
+struct measure trigger_measure(const struct engine_context *context, const struct port_policy *port,
+			       size_t index, bool with_grace)
 {
-	const struct rule *rule = &context->policy.rules[index];
-	struct trigger_count count = count_of(context, port, index, true);
-	bool lasting = rule->trigger == TRIGGER_EPISODES && port->rules[index].triggered;
-	double total = fmax(count.total, lasting);
+	struct term term = term_of(context, port, index, 0);
+	struct measure all = measure_term(context, port, &term, with_grace);
+
+	for (size_t i = 1; i < term.rule->condition_count; i++) {
+		term = term_of(context, port, index, i);
+
+		struct measure one = measure_term(context, port, &term, with_grace);
+
+		all.undecided = (all.holds || all.undecided) && (one.holds || one.undecided) &&
+				!(all.holds && one.holds);
+		all.holds &= one.holds;
+		all.progress = fmin(all.progress, one.progress);
+		all.lanes = all.lanes ?: one.lanes;
+		if (one.changes_at > context->now &&
+		    (all.changes_at <= context->now || one.changes_at < all.changes_at))
+			all.changes_at = one.changes_at;
+	}
+	return all;
+}
+
+static void describe_count(const struct engine_context *context, const struct port_policy *port,
+			   const struct term *term, struct finding_text *out)
+{
+	enum trigger trigger = term->condition->trigger;
+	struct trigger_count count = count_of(context, port, term, true);
+	double total = fmax(count.total, trigger == TRIGGER_EPISODES && term->state->triggered);
 	const char *plural = text_plural(total);
 
-	if (rule->trigger == TRIGGER_PENALTY) {
+	if (trigger == TRIGGER_PENALTY) {
 		TEXT_APPEND(out->text, "a damping penalty of %.0f", total);
 		return;
 	}
-	if (rule->trigger == TRIGGER_EPISODES)
+	if (trigger == TRIGGER_EPISODES)
 		TEXT_APPEND(out->text, "%.0f episode%s of flapping", total, plural);
-	else if (rule->trigger == TRIGGER_LOSSY_MINUTES)
-		TEXT_APPEND(out->text, "%.0f minute%s with uncorrectable blocks", total, plural);
+	else if (trigger == TRIGGER_LOSSY_MINUTES)
+		TEXT_APPEND(out->text, "%.0f minute%s with %s", total, plural,
+			    port->signals->errors.loss_metric == METRIC_FEC_LOST
+				    ? "uncorrectable blocks"
+				    : "lost frames");
 	else
-		TEXT_APPEND(out->text, "%.0f flap%s", total, plural);
-	TEXT_APPEND(out->text, " in %s", duration_format(rule->window_us).text);
-	if (rule->trigger == TRIGGER_LANE_FLAPS)
+		TEXT_APPEND(out->text, "%s%.0f flap%s",
+			    port->link->flaps.count == RULE_MAX_COUNT &&
+					    count.oldest == port->link->flaps.items[0].at
+				    ? "at least "
+				    : "",
+			    total, plural);
+	TEXT_APPEND(out->text, " in %s", duration_format(term->rule->window_us).text);
+	if (trigger == TRIGGER_LANE_FLAPS)
 		TEXT_APPEND(out->text, ", blamed on %s",
 			    total ? text_lanes(count.lanes).text : "some lanes only");
 }
 
-static void describe_metric(const struct rule *rule, const struct rule_state *state,
-			    struct finding_text *out)
+static void describe_outage(const struct engine_context *context, const struct port_policy *port,
+			    const struct rule_state *state, struct finding_text *out)
 {
-	enum metric metric = rule->comparison.metric;
-
-	if (!state->value.known)
-		TEXT_APPEND(out->text, "%s has not been read", metric_table[metric].label);
-	else if (metric_is_counter(metric))
-		TEXT_APPEND(out->text, "%s: %.3g a second", metric_table[metric].label,
-			    state->value.value);
+	if (state->holds)
+		TEXT_APPEND(out->text, "down for %s or more",
+			    duration_format(state->outage_us).text);
+	else if (track_is_failed(&port->link->track))
+		TEXT_APPEND(out->text, "down for %s",
+			    duration_format(context->now - port->link->track.changed_at).text);
 	else
-		TEXT_APPEND(out->text, "%s is %s", metric_table[metric].label,
-			    metric_format_with_unit(metric, state->value.value).text);
-	if (state->lanes)
-		TEXT_APPEND(out->text, " on %s", text_lanes(state->lanes).text);
+		TEXT_APPEND(out->text, "no outage");
+}
+
+static void describe_value(const struct engine_context *context, const struct port_policy *port,
+			   const struct term *term, struct finding_text *out)
+{
+	enum trigger trigger = term->condition->trigger;
+	enum metric metric = term->condition->comparison.metric;
+	const char *label = trigger == TRIGGER_CAPACITY	     ? "the capacity"
+			    : trigger == TRIGGER_LANE_SPREAD ? "the lane spread"
+							     : metric_table[metric].label;
+	double value = term->truth->value.value;
+
+	if (!term->truth->value.known)
+		TEXT_APPEND(out->text, "%s has not been read", label);
+	else if (trigger == TRIGGER_CAPACITY)
+		TEXT_APPEND(out->text, "%s is %g of %gG", label, value / 1000,
+			    (double)capacity_expected(context, port) / 1000);
+	else if (trigger == TRIGGER_LANE_SPREAD)
+		TEXT_APPEND(out->text, "%s is %.1f dB", label, value);
+	else if (metric_is_counter(metric))
+		TEXT_APPEND(out->text, "%s: %.3g a second", label, value);
+	else
+		TEXT_APPEND(out->text, "%s is %s", label,
+			    metric_format_with_unit(metric, value).text);
+	if (term->truth->lanes)
+		TEXT_APPEND(out->text, " on %s", text_lanes(term->truth->lanes).text);
+}
+
+static void describe_term(const struct engine_context *context, const struct port_policy *port,
+			  const struct term *term, struct finding_text *out)
+{
+	const struct incident_record *incident = term->truth->is_true
+							 ? port->diagnosis->incident.last_published
+							 : incident_current(port->diagnosis);
+	enum trigger trigger = term->condition->trigger;
+
+	if (trigger < TRIGGER_DOWN)
+		describe_count(context, port, term, out);
+	else if (trigger == TRIGGER_DOWN)
+		describe_outage(context, port, term->state, out);
+	else if (trigger == TRIGGER_HEALTH)
+		TEXT_APPEND(
+			out->text, "health is %s",
+			code_name(&health_codes, MAX(health_by_others(context, port), HEALTH_OK)));
+	else if (trigger == TRIGGER_VERDICT || trigger == TRIGGER_SIDE)
+		TEXT_APPEND(out->text, "the verdict is %s",
+			    incident ? incident->summary ?: "open" : "none");
+	else
+		describe_value(context, port, term, out);
+
+	if (term->truth->is_true && context->now > term->truth->since)
+		TEXT_APPEND(out->text, ", for %s",
+			    duration_format((context->now - term->truth->since) / SECOND * SECOND)
+				    .text);
 }
 
 struct finding_text trigger_describe(const struct engine_context *context,
 				     const struct port_policy *port, size_t index)
 {
-	const struct rule *rule = &context->policy.rules[index];
-	const struct rule_state *state = &port->rules[index];
-	const struct incident_record *incident = incident_current(port->diagnosis);
 	struct finding_text out = { "" };
 
-	if (rule->trigger < TRIGGER_DOWN)
-		describe_count(context, port, index, &out);
-	else if (rule->trigger == TRIGGER_DOWN && state->holds)
-		TEXT_APPEND(out.text, "down for %s or more",
-			    duration_format(state->outage_us).text);
-	else if (rule->trigger == TRIGGER_DOWN && track_is_failed(&port->link->track))
-		TEXT_APPEND(out.text, "down for %s",
-			    duration_format(context->now - port->link->track.changed_at).text);
-	else if (rule->trigger == TRIGGER_DOWN)
-		TEXT_APPEND(out.text, "no outage");
-	else if (rule->trigger == TRIGGER_HEALTH)
-		TEXT_APPEND(
-			out.text, "health is %s",
-			code_name(&health_codes, MAX(health_by_others(context, port), HEALTH_OK)));
-	else if (rule->trigger == TRIGGER_VERDICT)
-		TEXT_APPEND(out.text, "the verdict is %s",
-			    incident ? incident->summary ?: "open" : "none");
-	else
-		describe_metric(rule, state, &out);
+	for (size_t i = 0; i < context->policy.rules[index].condition_count; i++) {
+		struct term term = term_of(context, port, index, i);
 
-	if (rule->trigger > TRIGGER_DOWN && state->is_true && context->now > state->true_since)
-		TEXT_APPEND(
-			out.text, ", for %s",
-			duration_format((context->now - state->true_since) / SECOND * SECOND).text);
+		TEXT_APPEND(out.text, "%s", i ? ", and " : "");
+		describe_term(context, port, &term, &out);
+	}
 	return out;
 }

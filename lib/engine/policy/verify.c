@@ -21,7 +21,7 @@ struct verification {
 	struct mean {
 		double sum;
 		unsigned count;
-	} levels[SIGNAL_COUNT][MAX_LANES], ber[GAUGE_NIC_BER + 1];
+	} levels[SIGNAL_COUNT][MAX_LANES], ber[BER_GAUGES];
 	unsigned samples, optic_samples;
 	int64_t covered_us, sampled_at, longest_step;
 	double lost_blocks;
@@ -59,8 +59,8 @@ static void add_sample(const struct engine_context *context, const struct port_p
 		return;
 	/* What the first sample has counted or latched is from before. */
 	if (verification->samples++) {
-		verification->lost_blocks += fmax(errors->growth[METRIC_FEC_LOST], 0);
-		for (int kind = 0; kind <= GAUGE_NIC_BER; kind++)
+		verification->lost_blocks += errors->lost_now;
+		for (int kind = 0; kind < BER_GAUGES; kind++)
 			if (errors->gauges[kind].fed && errors->gauges[kind].fed_at == context->now)
 				add_to(&verification->ber[kind], errors->gauges[kind].latest);
 	}
@@ -163,29 +163,85 @@ static json_t *lane_before(const struct port_policy *port, unsigned lane)
 	return levels_of_lane(baseline, lane);
 }
 
-static enum verify_result judge_lanes(const struct port_policy *port,
-				      const struct verification *verification,
-				      const struct reading means[2], bool enough, json_t *list)
+/* A mean hides a lane that has only just gone, so what the samples still show counts too. */
+static void audit_means(const struct engine_context *context, const struct signals *signals,
+			const struct reading *means, struct outlier found[CHECK_COUNT])
 {
-	const struct reading *latest = port->signals->latest;
-	lane_set lanes =
-		latest ? lanes_in_use(port->signals) & lanes_first(latest->length[METRIC_RX_POWER])
-		       : 0;
-	enum verify_result worst = VERIFY_PASS;
+	audit_reading(context, signals, means, found);
+	for (int check = 0; check < CHECK_COUNT; check++) {
+		const struct audit *audit = &signals->audits[check];
 
-	LANES_EACH(i, lanes) {
+		if (!(found[check].score >= 1))
+			found[check] =
+				audit->holds && !audit->streak ? audit->latest : (struct outlier){};
+	}
+}
+
+static bool is_of_media_lanes(enum check check)
+{
+	return check < CHECK_LANES + SIGNAL_HOST_SNR ||
+	       (check >= CHECK_DARK && check != CHECK_LOSS_OUT);
+}
+
+static void judge_lane(const struct engine_context *context, const struct port_policy *port,
+		       const struct verification *verification, const struct reading means[2],
+		       const struct outlier found[CHECK_COUNT], unsigned lane, json_t *reasons)
+{
+	const struct signals *signals = port->signals;
+
+	judge_means(port, verification, means, lane_bit(lane), true, reasons);
+	for (int check = 0; check < CHECK_COUNT && !json_array_size(reasons); check++)
+		if (is_of_media_lanes(check) && lanes_have(found[check].lanes, lane))
+			json_add_text(reasons, "%s",
+				      outlier_describe(signals, check, &found[check]).text);
+	for (int signal = 0; signal < SIGNAL_HOST_SNR; signal++) {
+		const struct dips *dips = &signals->dips[signal];
+		unsigned count = dips_since(dips, lane_bit(lane), verification->since);
+
+		if (count >= (lanes_have(dips_repeated(dips, context->now), lane) ? 1 : 2))
+			json_add_text(reasons, "%s dipped %u time%s", signal_table[signal].label,
+				      count, text_plural(count));
+	}
+	if (lanes_have(verification->unlocked, lane))
+		json_add_text(reasons, "it lost its signal or its lock");
+	if (lanes_have(verification->faulty, lane))
+		json_add_text(reasons, "the module flagged a transmitter fault or reflections");
+}
+
+/* What is not about one media lane goes to `of_port`. */
+static enum verify_result judge_lanes(const struct engine_context *context,
+				      const struct port_policy *port,
+				      const struct verification *verification,
+				      const struct reading means[2], bool enough, json_t *list,
+				      json_t *of_port)
+{
+	const struct signals *signals = port->signals;
+	lane_set read = lanes_first(signals->latest ? signals->latest->length[METRIC_RX_POWER] : 0);
+	lane_set skipped = verification->of_trial ? 0 : port->degradation.lanes;
+	lane_set lanes = lanes_in_use(signals) | skipped;
+	enum verify_result worst = VERIFY_PASS;
+	struct outlier found[CHECK_COUNT];
+
+	audit_means(context, signals, &means[0], found);
+	for (int check = 0; check < CHECK_COUNT; check++)
+		if (is_of_media_lanes(check))
+			lanes |= found[check].lanes;
+		else if (found[check].lanes)
+			json_add_text(of_port, "%s",
+				      outlier_describe(signals, check, &found[check]).text);
+	/* An optic can have more electrical lanes than optical ones. */
+	judge_means(port, verification, means, ~read, true, of_port);
+
+	LANES_EACH(i, lanes & read) {
 		json_t *reasons = must(json_array());
 
-		judge_means(port, verification, means, lane_bit(i), true, reasons);
-		if (lanes_have(verification->unlocked, i))
-			json_add_text(reasons, "it lost its signal or its lock");
-		if (lanes_have(verification->faulty, i))
-			json_add_text(reasons,
-				      "the module flagged a transmitter fault or reflections");
+		if (!lanes_have(skipped, i))
+			judge_lane(context, port, verification, means, found, i, reasons);
 
 		enum verify_result result =
 			json_array_size(reasons) ? VERIFY_FAIL
-			: enough && verification->levels[SIGNAL_RX][i].count >= FEWEST_SAMPLES
+			: enough && !lanes_have(skipped, i) &&
+					verification->levels[SIGNAL_RX][i].count >= FEWEST_SAMPLES
 				? VERIFY_PASS
 				: VERIFY_NOT_ENOUGH_DATA;
 
@@ -199,25 +255,47 @@ static enum verify_result judge_lanes(const struct port_policy *port,
 	return worst;
 }
 
+/* The NIC counts the errors of the others as well, so one reason is enough. */
+static void judge_ber(const struct engine_context *context, const struct signals *signals,
+		      const struct verification *verification, json_t *reasons)
+{
+	double celsius = reading_get(signals->latest, METRIC_TEMPERATURE, 0);
+	size_t before = json_array_size(reasons);
+
+	for (int kind = 0; kind < BER_GAUGES && json_array_size(reasons) == before; kind++) {
+		const struct ber_past *past = &signals->errors.pasts[kind];
+		double ber = mean_of(&verification->ber[kind]);
+		double limit = ber_limits_of(context, signals, kind).warning;
+
+		if (ber >= limit)
+			json_add_text(reasons, "pre-FEC BER is %.1e; it must be under %.0e", ber,
+				      limit);
+		else if (!verification->new_baseline && ber >= ber_past_limit(past, celsius))
+			json_add_text(reasons, "%s", ber_rise_describe(past, kind, ber).text);
+	}
+}
+
 static void judge_link(const struct engine_context *context, const struct port_policy *port,
 		       const struct verification *verification, json_t *reasons)
 {
 	int64_t flaps =
 		port->link->flaps_total - verification->flaps_before + verification->excused_flaps;
-	double limit = signals_ber_limits(context, port->signals).warning, ber = NAN;
 
-	for (int kind = 0; kind <= GAUGE_NIC_BER; kind++)
-		ber = fmax(ber, mean_of(&verification->ber[kind]));
 	if (flaps > 0)
 		json_add_text(reasons, "%" PRId64 " unplanned down%s", flaps,
 			      text_plural((double)flaps));
 	else if (!port->link->track.up && !link_is_closed(port->link) && !port->link->track.absent)
 		json_add_text(reasons, "the link is down");
 	if (verification->lost_blocks)
-		json_add_text(reasons, "%.0f uncorrectable FEC block%s", verification->lost_blocks,
-			      text_plural(verification->lost_blocks));
-	if (ber >= limit)
-		json_add_text(reasons, "pre-FEC BER is %.1e; it must be under %.0e", ber, limit);
+		json_add_text(
+			reasons, "%s",
+			loss_describe(port->signals->errors.loss_metric, verification->lost_blocks)
+				.text);
+	judge_ber(context, port->signals, verification, reasons);
+	setup_assess(port->signals, &(struct findings){ .reasons = reasons });
+	if (!port->state.degraded && !port->link->track.absent &&
+	    capacity_health(context, port) > HEALTH_OK)
+		json_add_text(reasons, "%s", capacity_describe(context, port).text);
 	if (port->signals->fault)
 		json_add_text(reasons, "the module reports a fault: %s",
 			      port->signals->fault_words);
@@ -248,6 +326,22 @@ static const char *shortfall(const struct engine_context *context, const struct 
 		       : NULL;
 }
 
+static lane_set failed_lanes(const json_t *results)
+{
+	lane_set failed = 0;
+
+	JSON_EACH(result, results)
+		if (json_array_size(json_object_get(result, "reasons")))
+			failed |= lane_bit(json_get_integer(result, "lane", 1) - 1);
+	return failed;
+}
+
+/* A trial is only about the lanes that are left. */
+static bool skips_lanes(const struct port_policy *port, const struct verification *verification)
+{
+	return !verification->of_trial && (port->parent ?: port)->state.degraded;
+}
+
 static void conclude(const struct engine_context *context, struct port_policy *port, size_t slot)
 {
 	CLEANUP(free) struct verification *verification = TAKE(port->verifications[slot]);
@@ -261,7 +355,13 @@ static void conclude(const struct engine_context *context, struct port_policy *p
 	judge_link(context, port, verification, reasons);
 	judge_means(port, verification, means, 1, false, reasons);
 
-	enum verify_result of_lanes = judge_lanes(port, verification, means, !missing, lanes);
+	enum verify_result of_lanes =
+		judge_lanes(context, port, verification, means, !missing, lanes, reasons);
+
+	if (skips_lanes(port, verification))
+		missing = "the port is degraded, so not all of its lanes were tried; run \"zfctl "
+			  "restore\" first";
+
 	enum verify_result result =
 		json_array_size(reasons)
 			? VERIFY_FAIL
@@ -270,19 +370,27 @@ static void conclude(const struct engine_context *context, struct port_policy *p
 	if (result == VERIFY_NOT_ENOUGH_DATA)
 		json_add_text(reasons, "%s", missing ?: "not every lane was read");
 	else if (of_lanes == VERIFY_FAIL)
-		json_add_text(reasons, "not every lane passed");
-	PUBLISH(context, &port->link->origin, RECORD_VERIFICATION,
-		.verification = { .id = verification->id,
-				  .result = result,
-				  .since = KNOWN(wall_time_of(context, verification->since)),
-				  .of_trial = verification->of_trial,
-				  .reasons = reasons,
-				  .module = &module,
-				  .lane_results = lanes });
+		json_add_text(reasons, "%s did not pass", text_lanes(failed_lanes(lanes)).text);
 
+	struct verification_record record = {
+		.id = verification->id,
+		.result = result,
+		.since = KNOWN(wall_time_of(context, verification->since)),
+		.of_trial = verification->of_trial,
+		.ended_maintenance = result == VERIFY_PASS &&
+				     maintenance_at(&port->link->maintenances, context->now),
+		.reasons = reasons,
+		.module = &module,
+		.lane_results = lanes,
+	};
+	double bers[BER_GAUGES];
+
+	PUBLISH(context, &port->link->origin, RECORD_VERIFICATION, .verification = record);
+	for (int kind = 0; kind < BER_GAUGES; kind++)
+		bers[kind] = mean_of(&verification->ber[kind]);
 	if (result == VERIFY_PASS) {
-		signals_pin(context, port->signals, &means[0], &means[1]);
-		recovery_on_pass(context, port);
+		signals_pin(context, port->signals, &means[0], &means[1], bers);
+		recovery_on_pass(context, port, &record);
 	} else if (verification->of_trial) {
 		recovery_on_failed_trial(context, port);
 	}

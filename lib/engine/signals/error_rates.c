@@ -12,6 +12,14 @@
 #define PAUSE_BITS (65535.0 * 512)
 #define PAUSED_SHARE 0.01
 #define RETRIES_PER_SECOND 1.0
+/* Training traffic comes in bursts. So many within this count as lasting. */
+#define BURST_WINDOW (15 * MINUTE)
+/* A link without FEC may have a BER of 1e-12, and a good one has less than a tenth of that. */
+#define STRAY_BER 1e-13
+#define STRAY_ERRORS 3
+#define RISEN_SECONDS 120
+/* A BER that is past its warning level is getting worse if it was so many times lower. */
+#define WORSENING 5
 /* PCIe allows a BER of 1e-12, which is a correctable error every few seconds on a x16 link. Healthy
  * links see next to none. */
 #define PCIE_ERRORS_PER_SECOND 0.2
@@ -32,7 +40,8 @@ void error_rates_forget(struct error_rates *errors)
 {
 	memset(errors->gauges, 0, sizeof(errors->gauges));
 	errors->tail = (struct fec_tail){};
-	errors->lost_at = errors->pcie_failed_at = LONG_AGO;
+	errors->lost_at = errors->passed_on_at = errors->pcie_failed_at = LONG_AGO;
+	errors->is_losing = false;
 }
 
 static void follow_counters(struct error_rates *errors, const struct reading *reading, int64_t now)
@@ -52,11 +61,15 @@ static void follow_counters(struct error_rates *errors, const struct reading *re
 	}
 }
 
-static void gauge_feed(struct gauge *gauge, int64_t since, int64_t now, double value, double high)
+static double seconds_since(int64_t since, int64_t now)
+{
+	return since < now ? (double)MIN(now - since, MINUTE) / SECOND : 0;
+}
+
+static void gauge_feed(struct gauge *gauge, double seconds, int64_t now, double value, double high)
 {
 	int64_t number = (now - LONG_AGO) / BUCKET;
 	struct gauge_bucket *bucket = &gauge->buckets[number % GAUGE_BUCKETS];
-	double seconds = since < now ? (double)MIN(now - since, MINUTE) / SECOND : 0;
 
 	if (!(value >= 0 && value < 1e15))
 		return;
@@ -66,15 +79,23 @@ static void gauge_feed(struct gauge *gauge, int64_t since, int64_t now, double v
 	bucket->seconds += seconds;
 	bucket->seconds_high += value >= high ? seconds : 0;
 	bucket->samples_high += value >= high;
+	if (value >= high && !gauge->was_high) {
+		memmove(gauge->burst_at + 1, gauge->burst_at, (RECURRING_BURSTS - 1) * sizeof(now));
+		gauge->burst_at[0] = now;
+		gauge->bursts = MIN(gauge->bursts + 1, RECURRING_BURSTS);
+	}
+	gauge->was_high = value >= high;
 	gauge->latest = value;
 	gauge->fed_at = now;
 	gauge->fed = true;
 }
 
-static void gauge_judge(struct gauge *gauge, enum gauge_kind kind, int64_t now,
-			struct ber_limits limits)
+/* Updates the mean, and whether it has risen to that level. Returns whether it has been high for
+ * long enough to count. */
+static bool gauge_sum(struct gauge *gauge, enum gauge_kind kind, int64_t now, double risen_from)
 {
 	struct gauge_bucket all = {};
+	double seconds_risen = 0;
 
 	for (size_t i = 0; i < GAUGE_BUCKETS; i++) {
 		const struct gauge_bucket *bucket = &gauge->buckets[i];
@@ -85,11 +106,21 @@ static void gauge_judge(struct gauge *gauge, enum gauge_kind kind, int64_t now,
 		all.seconds += bucket->seconds;
 		all.seconds_high += bucket->seconds_high;
 		all.samples_high += bucket->samples_high;
+		seconds_risen += bucket->sum >= risen_from * bucket->seconds ? bucket->seconds : 0;
 	}
 	/* Time that was not seen counts as clean. The latest bucket is never full. */
 	gauge->mean = all.sum / fmax(all.seconds, WINDOW_SECONDS * (1 - 1.0 / GAUGE_BUCKETS));
+	if (gauge->risen ? all.sum < all.seconds * risen_from / 3 : seconds_risen >= RISEN_SECONDS)
+		gauge->risen = !gauge->risen;
 
-	bool sustained = all.samples_high >= 2 && all.seconds_high >= gauge_table[kind].sustained_s;
+	if (kind >= GAUGE_PAUSES && kind <= GAUGE_RETRIES && gauge->bursts == RECURRING_BURSTS &&
+	    now - gauge->burst_at[RECURRING_BURSTS - 1] <= BURST_WINDOW)
+		return true;
+	return all.samples_high >= 2 && all.seconds_high >= gauge_table[kind].sustained_s;
+}
+
+static void gauge_judge(struct gauge *gauge, bool sustained, struct ber_limits limits)
+{
 	enum health level = HEALTH_OK;
 
 	if (gauge->level >= HEALTH_WARNING ? gauge->mean >= limits.warning / 2
@@ -99,6 +130,25 @@ static void gauge_judge(struct gauge *gauge, enum gauge_kind kind, int64_t now,
 	    gauge->mean >= limits.critical / (gauge->level == HEALTH_CRITICAL ? 2 : 1))
 		level = HEALTH_CRITICAL;
 	gauge->level = level;
+	gauge->limits = limits;
+}
+
+/* Where the limit is uncertain, a lower one holds for a link that shows harm. */
+static struct ber_limits limits_now(const struct error_rates *errors, enum gauge_kind kind,
+				    struct ber_limits limits)
+{
+	const struct gauge *gauge = &errors->gauges[kind];
+
+	if (!limits.harmful)
+		return limits;
+
+	const struct ber_past *past = &errors->pasts[kind];
+	bool worsens = gauge->risen || (past->settled && gauge->mean >= limits.warning &&
+					gauge->mean >= WORSENING * past->mean);
+
+	if (errors->is_losing || errors->tail.heavy || worsens)
+		limits.warning = limits.critical = fmin(limits.harmful, limits.warning);
+	return limits;
 }
 
 static double worst_of(const struct reading *reading, enum metric metric)
@@ -132,25 +182,25 @@ static void follow_gauges(struct error_rates *errors, const struct link *link,
 		struct ber_limits limits;
 	} inputs[GAUGE_COUNT] = {
 		[GAUGE_MEDIA_BER] = { optic_counts ? worst_of(reading, METRIC_MEDIA_BER) : NAN,
-				      basis.optic_read_at, basis.line_ber },
+				      basis.optic_read_at, basis.limits[GAUGE_MEDIA_BER] },
 		[GAUGE_HOST_BER] = { optic_counts ? worst_of(reading, METRIC_HOST_BER) : NAN,
-				     basis.optic_read_at, basis.host_ber },
+				     basis.optic_read_at, basis.limits[GAUGE_HOST_BER] },
 		[GAUGE_NIC_BER] = { calm_rate(errors, link, METRIC_FEC_BITS) /
 					    (bits_per_second * LINE_OVERHEAD),
-				    counters[METRIC_FEC_BITS].since, basis.line_ber },
+				    counters[METRIC_FEC_BITS].since, basis.limits[GAUGE_NIC_BER] },
 		[GAUGE_PAUSES] = { fmax(errors->rate[METRIC_PFC_RX], errors->rate[METRIC_PFC_TX]),
 				   MAX(counters[METRIC_PFC_RX].since,
 				       counters[METRIC_PFC_TX].since),
 				   { PAUSED_SHARE * fmax(bits_per_second, 1e11) / PAUSE_BITS,
-				     INFINITY } },
+				     INFINITY, 0 } },
 		[GAUGE_RETRIES] = { fmax(calm_rate(errors, link, METRIC_RDMA_RETRIES),
 					 calm_rate(errors, link, METRIC_RDMA_TIMEOUTS)),
 				    MAX(counters[METRIC_RDMA_RETRIES].since,
 					counters[METRIC_RDMA_TIMEOUTS].since),
-				    { RETRIES_PER_SECOND, INFINITY } },
+				    { RETRIES_PER_SECOND, INFINITY, 0 } },
 		[GAUGE_PCIE] = { errors->rate[METRIC_PCIE_CORRECTED],
 				 counters[METRIC_PCIE_CORRECTED].since,
-				 { PCIE_ERRORS_PER_SECOND, INFINITY } },
+				 { PCIE_ERRORS_PER_SECOND, INFINITY, 0 } },
 	};
 
 	if (!counters[METRIC_FEC_BITS].known &&
@@ -159,34 +209,100 @@ static void follow_gauges(struct error_rates *errors, const struct link *link,
 		inputs[GAUGE_NIC_BER].since = basis.sampled_at;
 	}
 	for (int kind = 0; kind < GAUGE_COUNT; kind++) {
-		gauge_feed(&errors->gauges[kind], inputs[kind].since, now, inputs[kind].value,
-			   inputs[kind].limits.warning);
+		struct gauge *gauge = &errors->gauges[kind];
+		struct ber_limits limits = inputs[kind].limits;
+		double seconds = seconds_since(inputs[kind].since, now), risen_from = INFINITY;
+
+		gauge_feed(gauge, seconds, now, inputs[kind].value,
+			   fmin(limits.warning, limits.harmful ?: INFINITY));
 		/* A link that is down has not got better. */
-		if (link->track.up || kind == GAUGE_PCIE)
-			gauge_judge(&errors->gauges[kind], kind, now, inputs[kind].limits);
+		if (!gauge->fed || (!link->track.up && kind != GAUGE_PCIE))
+			continue;
+		if (kind < BER_GAUGES) {
+			errors->past_changed |=
+				ber_past_learn(&errors->pasts[kind], link, inputs[kind].value,
+					       seconds, basis.celsius, now);
+			risen_from = ber_past_limit(&errors->pasts[kind], basis.celsius);
+		}
+
+		bool sustained = gauge_sum(gauge, kind, now, risen_from);
+
+		gauge_judge(gauge, sustained, limits_now(errors, kind, limits));
 	}
+}
+
+/* Whether the errors are so few that a good link without FEC has them too. */
+static bool are_stray(struct error_rates *errors, const struct link *link, enum metric metric,
+		      int64_t now)
+{
+	double per_second = STRAY_BER * 1e6 * (double)MAX(link->speed_mbps, 10000);
+	double seconds = (double)(now - errors->stray_at) / SECOND;
+
+	if (metric == METRIC_FEC_LOST || link->setup.layer == LAYER_INFINIBAND)
+		return false;
+	errors->strays = fmax(fmin(errors->strays, 2 * STRAY_ERRORS) - per_second * seconds, 0) +
+			 errors->growth[metric];
+	errors->stray_at = now;
+	return errors->strays <= STRAY_ERRORS;
+}
+
+/* Under Reed-Solomon, a link cannot damage a frame without its FEC counting that. A bad CRC then
+ * comes from further up, through switches that forward a frame before they have seen its end. */
+static void follow_losses(struct error_rates *errors, const struct link *link, int64_t now)
+{
+	static const enum metric counters[] = { METRIC_FEC_LOST, METRIC_SYMBOL_ERRORS,
+						METRIC_CRC_ERRORS };
+	bool fec_would_tell = link->setup.fec >= FEC_RS && errors->counters[METRIC_FEC_LOST].known;
+	const enum metric *metric = counters;
+
+	errors->lost_now = 0;
+	errors->is_losing = now < errors->lost_at + LOST_BLOCKS_MEMORY;
+	while (!(calm_rate(errors, link, *metric) > 0))
+		if (++metric == counters + ARRAY_SIZE(counters))
+			return;
+	if (are_stray(errors, link, *metric, now))
+		return;
+	if (*metric == METRIC_CRC_ERRORS && fec_would_tell) {
+		if (now >= errors->passed_on_at + LOST_BLOCKS_MEMORY)
+			errors->passed_on = 0;
+		errors->passed_on += errors->growth[*metric];
+		errors->passed_on_at = now;
+		return;
+	}
+	if (!errors->is_losing || errors->loss_metric != *metric)
+		errors->lost_blocks = 0;
+	errors->loss_metric = *metric;
+	errors->lost_now = errors->growth[*metric];
+	errors->lost_blocks += errors->lost_now;
+	errors->lost_at = now;
+	errors->is_losing = true;
 }
 
 bool error_rates_on_sample(struct error_rates *errors, const struct link *link,
 			   const struct reading *reading, struct error_basis basis, int64_t now)
 {
 	follow_counters(errors, reading, now);
+	follow_losses(errors, link, now);
+	if (!link->setup.fec || link->setup.fec == FEC_RS544)
+		fec_tail_add(&errors->tail, reading, now,
+			     track_is_calm_since(&link->track, errors->tail.counted_at));
 	follow_gauges(errors, link, reading, basis, now);
 	if (errors->growth[METRIC_PCIE_FAILED] > 0)
 		errors->pcie_failed_at = now;
-	if (!link->other_fec)
-		fec_tail_add(&errors->tail, reading, now,
-			     track_is_calm_since(&link->track, errors->tail.counted_at));
+	return errors->lost_now > 0;
+}
 
-	if (!(calm_rate(errors, link, METRIC_FEC_LOST) > 0)) {
-		errors->growth[METRIC_FEC_LOST] = 0;
-		return false;
-	}
-	if (now >= errors->lost_at + LOST_BLOCKS_MEMORY)
-		errors->lost_blocks = 0;
-	errors->lost_blocks += errors->growth[METRIC_FEC_LOST];
-	errors->lost_at = now;
-	return true;
+const char *gauge_label(enum gauge_kind kind)
+{
+	return gauge_table[kind].label;
+}
+
+struct finding_text loss_describe(enum metric metric, double count)
+{
+	return finding_text(metric == METRIC_CRC_ERRORS	     ? "%.0f frame%s lost to CRC errors"
+			    : metric == METRIC_SYMBOL_ERRORS ? "%.0f symbol error%s"
+							     : "%.0f uncorrectable FEC block%s",
+			    count, text_plural(count));
 }
 
 double gauge_total(const struct gauge *gauge)
@@ -204,47 +320,71 @@ struct finding_text gauge_describe(const struct error_rates *errors, enum gauge_
 			    gauge_table[kind].label);
 }
 
-static void assess_rate(const struct error_rates *errors, enum gauge_kind kind,
-			struct ber_limits limits, struct findings *findings)
+static struct finding_text describe_level(const struct error_rates *errors, enum gauge_kind kind)
 {
-	enum health level = errors->gauges[kind].level;
-	double limit = level == HEALTH_CRITICAL ? limits.critical : limits.warning;
+	const struct gauge *gauge = &errors->gauges[kind];
+	double limit =
+		gauge->level == HEALTH_CRITICAL ? gauge->limits.critical : gauge->limits.warning;
+	struct finding_text out = gauge_describe(errors, kind);
 
-	if (level >= HEALTH_WARNING)
-		FINDINGS_ADD(findings,
-			     kind <= GAUGE_NIC_BER && isfinite(limit)
-				     ? finding_text("%s; the %s level is %.0e",
-						    gauge_describe(errors, kind).text,
-						    code_name(&health_codes, level), limit)
-					       .text
-				     : gauge_describe(errors, kind).text,
-			     FINDING_ERROR_RATE, level, kind);
+	if (kind < BER_GAUGES && isfinite(limit))
+		TEXT_APPEND(out.text, "; the %s level is %.0e%s",
+			    code_name(&health_codes, gauge->level), limit,
+			    limit == gauge->limits.harmful
+				    ? " on a link that loses frames or gets worse"
+				    : "");
+	return out;
 }
 
-void error_rates_assess(const struct error_rates *errors, const struct link *link,
-			struct ber_limits limits, int64_t now, struct findings *findings)
+static void assess_rate(const struct error_rates *errors, enum gauge_kind kind,
+			struct findings *findings)
+{
+	const struct gauge *gauge = &errors->gauges[kind];
+
+	if (gauge->level >= HEALTH_WARNING)
+		FINDINGS_ADD(findings, describe_level(errors, kind).text, FINDING_ERROR_RATE,
+			     gauge->level, kind);
+	else if (gauge->risen)
+		FINDINGS_ADD(findings,
+			     ber_rise_describe(&errors->pasts[kind], kind,
+					       fmax(gauge->mean, gauge->latest))
+				     .text,
+			     FINDING_BER_RISE, HEALTH_WARNING, kind);
+}
+
+static enum health level_of(const struct gauge *gauge)
+{
+	return MAX(gauge->level, gauge->risen ? HEALTH_WARNING : HEALTH_OK);
+}
+
+void error_rates_assess(const struct error_rates *errors, int64_t now, struct findings *findings)
 {
 	const struct gauge *gauges = errors->gauges;
 
-	assess_rate(errors, GAUGE_MEDIA_BER, limits, findings);
-	assess_rate(errors, GAUGE_HOST_BER, limits, findings);
+	assess_rate(errors, GAUGE_MEDIA_BER, findings);
+	assess_rate(errors, GAUGE_HOST_BER, findings);
 	/* The NIC counts the errors of both as well. */
-	if (gauges[GAUGE_NIC_BER].level >
-	    MAX(gauges[GAUGE_MEDIA_BER].level, gauges[GAUGE_HOST_BER].level))
-		assess_rate(errors, GAUGE_NIC_BER, limits, findings);
-	assess_rate(errors, GAUGE_PCIE, limits, findings);
+	if (level_of(&gauges[GAUGE_NIC_BER]) >
+	    MAX(level_of(&gauges[GAUGE_MEDIA_BER]), level_of(&gauges[GAUGE_HOST_BER])))
+		assess_rate(errors, GAUGE_NIC_BER, findings);
+	assess_rate(errors, GAUGE_PCIE, findings);
 
 	if (now < errors->lost_at + LOST_BLOCKS_MEMORY)
-		FINDINGS_ADD(findings,
-			     finding_text("%.0f uncorrectable FEC block%s with the link up",
-					  errors->lost_blocks, text_plural(errors->lost_blocks))
-				     .text,
-			     FINDING_LOST_BLOCKS, HEALTH_WARNING);
+		FINDINGS_ADD(
+			findings,
+			finding_text("%s with the link up",
+				     loss_describe(errors->loss_metric, errors->lost_blocks).text)
+				.text,
+			FINDING_LOST_BLOCKS, HEALTH_WARNING);
 	if (errors->tail.heavy)
 		FINDINGS_ADD(findings, fec_tail_describe(&errors->tail).text, FINDING_BURSTS,
 			     HEALTH_WARNING);
+}
 
-	/* The traffic comes last, since what it means depends on all the others. */
+void traffic_assess(const struct error_rates *errors, const struct link *link, int64_t now,
+		    struct findings *findings)
+{
+	const struct gauge *gauges = errors->gauges;
 	bool clean = findings->link_health < HEALTH_WARNING &&
 		     now - link->last_flap_at > GAUGE_BUCKETS * BUCKET;
 
@@ -257,4 +397,12 @@ void error_rates_assess(const struct error_rates *errors, const struct link *lin
 					     gauge_describe(errors, kind).text)
 					.text,
 				FINDING_TRAFFIC, gauges[kind].level, kind, clean);
+	if (now < errors->passed_on_at + LOST_BLOCKS_MEMORY &&
+	    now >= errors->lost_at + LOST_BLOCKS_MEMORY)
+		FINDINGS_ADD(
+			findings,
+			finding_text("%s, but none to FEC: the damage is done before this link",
+				     loss_describe(METRIC_CRC_ERRORS, errors->passed_on).text)
+				.text,
+			FINDING_TRAFFIC, HEALTH_WARNING, GAUGE_COUNT);
 }

@@ -19,6 +19,9 @@ enum gauge_kind {
 	GAUGE_COUNT
 };
 
+#define BER_GAUGES GAUGE_PAUSES
+#define RECURRING_BURSTS 3
+
 /* The mean of a rate over the last five minutes. */
 struct gauge {
 	struct gauge_bucket {
@@ -29,7 +32,19 @@ struct gauge {
 	int64_t fed_at;
 	bool fed;
 	double latest, mean;
+	bool was_high;
+	int64_t burst_at[RECURRING_BURSTS]; /* when it last turned high, the latest first */
+	unsigned bursts;
 	enum health level;
+	struct ber_limits limits; /* that it was judged by */
+	bool risen;		  /* far above its own past */
+};
+
+/* The BER that a link had when it was well. Like a baseline, it is learnt once. */
+struct ber_past {
+	double mean, seconds, celsius;
+	int64_t learnt_at;
+	bool settled;
 };
 
 /* Codewords by their symbol errors, fading with time: as counted, and as chance would have it. */
@@ -52,13 +67,25 @@ struct error_rates {
 	int64_t reset_at, pcie_failed_at;
 	struct gauge gauges[GAUGE_COUNT];
 	struct fec_tail tail;
-	double lost_blocks; /* since there last were none for an hour */
+	struct ber_past pasts[BER_GAUGES];
+	bool past_changed;
+
+	enum metric loss_metric; /* the counter that has shown the loss */
+	double lost_now;	 /* in the latest sample */
+	double lost_blocks;	 /* or frames, since there last were none for an hour */
 	int64_t lost_at;
+	bool is_losing; /* as of the latest sample */
+	double strays;	/* CRC and symbol errors, less what a good link may have had since */
+	int64_t stray_at;
+	/* Frames with a bad CRC that our FEC had no part in. */
+	double passed_on;
+	int64_t passed_on_at;
 };
 
 /* What a sample is judged by. */
 struct error_basis {
-	struct ber_limits line_ber, host_ber;
+	struct ber_limits limits[BER_GAUGES];
+	double celsius;
 	int64_t optic_read_at, sampled_at; /* the time before; NEVER if there was none */
 };
 
@@ -66,7 +93,23 @@ void error_rates_forget(struct error_rates *errors);
 /* Returns whether the link lost blocks. */
 bool error_rates_on_sample(struct error_rates *errors, const struct link *link,
 			   const struct reading *reading, struct error_basis basis, int64_t now);
-void error_rates_assess(const struct error_rates *errors, const struct link *link,
-			struct ber_limits limits, int64_t now, struct findings *findings);
+void error_rates_assess(const struct error_rates *errors, int64_t now, struct findings *findings);
+/* Call it last, since what it means depends on all other findings. */
+void traffic_assess(const struct error_rates *errors, const struct link *link, int64_t now,
+		    struct findings *findings);
+struct finding_text loss_describe(enum metric metric, double count);
+const char *gauge_label(enum gauge_kind kind);
 double gauge_total(const struct gauge *gauge);
 struct finding_text gauge_describe(const struct error_rates *errors, enum gauge_kind kind);
+
+/* ber_past.c */
+/* Returns whether it has just been settled. */
+bool ber_past_learn(struct ber_past *past, const struct link *link, double ber, double seconds,
+		    double celsius, int64_t now);
+/* The BER from which it has risen, at that temperature; INFINITY while that is not known. */
+double ber_past_limit(const struct ber_past *past, double celsius);
+void ber_past_pin(struct ber_past *past, double ber, double celsius);
+struct finding_text ber_rise_describe(const struct ber_past *past, enum gauge_kind kind,
+				      double ber);
+void ber_pasts_to_record(const struct ber_past pasts[BER_GAUGES], struct baseline_record *record);
+void ber_pasts_from_record(struct ber_past pasts[BER_GAUGES], const struct baseline_record *record);

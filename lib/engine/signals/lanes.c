@@ -5,6 +5,8 @@
 /* A commercial-grade optic is rated to 70 C. */
 #define RATED_C 70.0
 #define NEAR_RATING_C 4.0
+/* So many times the usual change is allowed against the baseline of another optic. */
+#define OTHER_MONITOR 1.5
 
 lane_set lanes_of(const struct signals *signals, enum metric metric)
 {
@@ -23,7 +25,7 @@ lane_set lanes_of(const struct signals *signals, enum metric metric)
 		    : (link->media_lanes ?: all) & ~link->ours.dropped_lanes;
 }
 
-/* The link is up, so a lane that is switched off or has no light is not one of its lanes. */
+/* A lane that is switched off or has no light has no readings to judge. See lanes_lost(). */
 lane_set lanes_at_work(const struct signals *signals, const struct reading *reading,
 		       enum metric metric)
 {
@@ -39,14 +41,78 @@ lane_set lanes_at_work(const struct signals *signals, const struct reading *read
 	return lanes & ~reading->flags[FLAG_TX_DISABLED];
 }
 
-lane_set lanes_in_use(const struct signals *signals)
+static lane_set lanes_learnt(const struct signals *signals)
 {
 	const struct baseline *baseline = &signals->baselines[SIGNAL_RX];
-	lane_set lanes = lanes_of(signals, METRIC_RX_POWER), lit = 0;
+	lane_set lit = 0;
 
 	for (unsigned i = 0; i < baseline->lanes.count; i++)
 		lit |= isnan(baseline_level(baseline, i)) ? 0 : lane_bit(i);
-	return lanes & lit ?: lanes;
+	return lit & lanes_of(signals, METRIC_RX_POWER);
+}
+
+lane_set lanes_in_use(const struct signals *signals)
+{
+	const struct audit *dark = &signals->audits[CHECK_DARK];
+	lane_set lanes = lanes_of(signals, METRIC_RX_POWER), lit = lanes_learnt(signals);
+
+	return lit ? lit | (dark->holds ? dark->latest.lanes & lanes : 0) : lanes;
+}
+
+unsigned lanes_needed(const struct signals *signals)
+{
+	const struct application *mode = &signals->application;
+	double speed = (double)signals->link->speed_mbps, needed = NAN;
+	double learnt = lanes_count(lanes_learnt(signals));
+	unsigned whole = 1;
+
+	if (signals->link->setup.lane_count && signals->host_lane_count)
+		needed = (double)signals->link->setup.lane_count * signals->media_lane_count /
+			 signals->host_lane_count;
+	else if (speed && mode->mbps)
+		needed = speed * mode->media_lanes / (double)mode->mbps;
+	if (learnt && speed && speed < (double)signals->baseline_mbps)
+		needed = fmin(needed ?: NAN, learnt * speed / (double)signals->baseline_mbps);
+	if (!(needed > 0))
+		return 0;
+	/* No mode has three lanes. */
+	while (whole < needed && whole < MAX_LANES)
+		whole *= 2;
+	return whole;
+}
+
+/* A mode leaves lanes idle in whole groups of the size that it needs, as one half of a twin-port
+ * optic or three quarters of a breakout. */
+lane_set lanes_lost(const struct signals *signals, const struct reading *reading)
+{
+	lane_set lanes = 0, learnt = lanes_learnt(signals);
+
+	LANES_EACH(i, lanes_of(signals, METRIC_RX_POWER) & ~reading->flags[FLAG_TX_DISABLED] &
+			      lanes_first(reading->length[METRIC_RX_POWER]))
+		lanes |= isnan(reading_get(reading, METRIC_RX_POWER, i)) ? 0 : lane_bit(i);
+
+	lane_set lit = lanes & ~dark_lanes(reading, METRIC_RX_POWER), lost = 0;
+
+	/* A lane can have light and no signal. All of them cannot, on a link that is up. */
+	if (signals->flags_are_fresh && lit & ~reading->flags[FLAG_RX_LOS])
+		lit &= ~reading->flags[FLAG_RX_LOS];
+	/* If none has ever shown any light, it is the monitor that does not work. */
+	if (lit == lanes || !lit)
+		return learnt & lanes & ~lit;
+
+	unsigned size = lanes_needed(signals);
+	bool is_known = size;
+
+	for (size = size ?: 1; !is_known && size < lanes_count(lit | learnt);)
+		size *= 2;
+	if (!is_known && lanes_count(lit) == size)
+		return 0;
+	for (unsigned first = 0; first < MAX_LANES; first += size) {
+		lane_set group = lanes_first(size) << first;
+
+		lost |= lit & group ? lanes & group & ~lit : 0;
+	}
+	return lanes_count(lit) >= size || lost ? lost : lanes & ~lit & (learnt ?: ALL_LANES);
 }
 
 lane_set dark_lanes(const struct reading *reading, enum metric metric)
@@ -65,6 +131,10 @@ struct deviation deviation_of(const struct signals *signals, enum signal signal,
 	struct deviation found =
 		baseline_compare(&signals->baselines[signal], signal, reading, lanes, celsius);
 
+	/* Two optics read the same light differently, but not by what the old one had lost. */
+	if (signal == SIGNAL_RX && signals->swap.inherited &&
+	    found.lanes & ~signals->swap.short_lanes)
+		found.score /= OTHER_MONITOR;
 	/* Load and the time of day move the temperature, which matters only near the rating. */
 	if (signal == SIGNAL_TEMPERATURE) {
 		double rating =

@@ -57,6 +57,11 @@ struct excess limits_exceeded(const struct excess *known, const struct reading *
 		enum health level = limit < LIMIT_HIGH_WARNING ? HEALTH_CRITICAL : HEALTH_WARNING;
 		double edge = sign * known->limits[limit];
 
+		/* A strong laser does no harm, and good parts run past this level without a flag.
+		 */
+		if (metric == METRIC_TX_POWER && limit == LIMIT_HIGH_WARNING &&
+		    !reading->flags[FLAG_TX_POWER_HIGH_WARNING])
+			continue;
 		if (known->level >= level)
 			edge -= hysteresis(metric, known->limits[limit]);
 		for (unsigned i = 0; i < reading->length[metric]; i++) {

@@ -2,12 +2,14 @@
 /* Which optic is in the port, and the way of each reading to the parts that judge it. */
 #include "engine/signals/signals.h"
 
-#include <fnmatch.h>
+#include <strings.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #define FLAG_MEMORY (10 * MINUTE)
 #define MOST_LOSS_DB 20.0
+#define SURVEY_INTERVAL (10 * SECOND)
 
 /* Flags that are bad news even while the link stays up. */
 static const struct {
@@ -22,6 +24,10 @@ static const struct {
 void signals_forget_findings(struct signals *signals)
 {
 	memset(signals->drifts, 0, sizeof(signals->drifts));
+	memset(signals->audits, 0, sizeof(signals->audits));
+	memset(signals->dips, 0, sizeof(signals->dips));
+	for (int signal = 0; signal < LANE_SIGNALS; signal++)
+		signals->levels[signal] = NAN;
 	error_rates_forget(&signals->errors);
 	for (size_t i = 0; i < WORRYING_FLAGS; i++)
 		signals->flagged_until[i] = LONG_AGO;
@@ -37,12 +43,16 @@ static void forget_optic(struct signals *signals)
 	memset(&signals->optic, 0, sizeof(*signals) - offsetof(struct signals, optic));
 	signals->removed_at = signals->errors.reset_at = LONG_AGO;
 	signals->latest_at = signals->sampled_at = NEVER;
+	signals->errors.loss_metric = METRIC_FEC_LOST;
 	signals_forget_findings(signals);
 }
 
-void signals_init(struct signals *signals, const struct link *link)
+void signals_init(struct signals *signals, const struct link *link, const signals_list *all)
 {
 	signals->link = link;
+	signals->all = all;
+	for (int signal = 0; signal < LANE_SIGNALS; signal++)
+		signals->peers.levels[signal] = NAN;
 	forget_optic(signals);
 }
 
@@ -100,12 +110,35 @@ static bool take_identity(struct signals *signals, struct optic_identity read)
 {
 	bool replaced = is_another(&signals->optic, read);
 
-	if (replaced)
+	if (replaced) {
+		struct path path = swap_take_path(signals);
+
 		forget_optic(signals);
+		swap_give_path(signals, &path);
+	}
 	if (read.serial[0] || !signals->optic.serial[0])
 		signals->optic = read;
 	TEXT_COPY(signals->optic.firmware, read.firmware);
 	return replaced;
+}
+
+static uint64_t hash_of(const char *text)
+{
+	return text && *text ? hash_bytes(0, text, strlen(text)) : 0;
+}
+
+static void take_kind(struct signals *signals, const struct transceiver *module)
+{
+	struct application first =
+		application_from_json(json_array_get(applications_of(module), 0));
+
+	signals->medium = module->kind;
+	signals->is_cmis = strncasecmp(module->standard ?: "", "SFF", 3);
+	signals->application = application_in_use(module);
+	signals->mode_kind = first.host[0] ? hash_of(first.host) * 3 + hash_of(first.media) : 0;
+	signals->part_kind = hash_of(module->part) ?: signals->mode_kind;
+	signals->media_lane_count = CLAMP(module->media_lane_count, 0, MAX_LANES);
+	signals->host_lane_count = CLAMP(module->host_lane_count, 0, MAX_LANES);
 }
 
 static bool on_port(const struct engine_context *context, struct signals *signals,
@@ -126,44 +159,34 @@ static bool on_port(const struct engine_context *context, struct signals *signal
 		return false;
 	}
 
+	bool same_path = swap_keeps_path(signals, module);
 	bool replaced = take_identity(signals, identity_of(module));
 
+	if (replaced && !same_path)
+		swap_forget_path(signals);
+	take_kind(signals, module);
 	signals->present = true;
-	signals->coherent = module->kind == MEDIUM_COHERENT;
 	signals->fault = module_fault_of(module);
 	TEXT_COPY(signals->fault_words, module->fault_cause ?: code_name(&module_fault_words, signals->fault) ?: "cause not given");
 	limits_take(&signals->thresholds, module->thresholds);
-	signals->media_lane_count = CLAMP(module->media_lane_count, 0, MAX_LANES);
-	signals->host_lane_count = CLAMP(module->host_lane_count, 0, MAX_LANES);
 	return replaced;
-}
-
-struct ber_limits signals_ber_limits(const struct engine_context *context,
-				     const struct signals *signals)
-{
-	const struct policy *policy = &context->policy;
-	bool suits = !signals->coherent && !signals->link->other_fec;
-	struct ber_limits limits = suits ? policy->ber : (struct ber_limits){ INFINITY, INFINITY };
-
-	for (size_t i = 0; i < policy->part_count; i++)
-		if (!fnmatch(policy->parts[i].pattern, signals->optic.part, 0)) {
-			limits.warning = policy->parts[i].ber.warning ?: limits.warning;
-			limits.critical = policy->parts[i].ber.critical ?: limits.critical;
-		}
-	limits.warning = fmin(limits.warning, limits.critical);
-	return limits;
 }
 
 static void follow_errors(const struct engine_context *context, struct signals *signals,
 			  const struct reading *reading)
 {
-	struct ber_limits ber = signals_ber_limits(context, signals);
-	struct error_basis basis = { ber, signals->coherent ? context->policy.ber : ber,
-				     signals->latest_at, signals->sampled_at };
+	struct error_basis basis = { .celsius = reading_get(signals->latest, METRIC_TEMPERATURE, 0),
+				     .optic_read_at = signals->latest_at,
+				     .sampled_at = signals->sampled_at };
 
-	if (error_rates_on_sample(&signals->errors, signals->link, reading, basis, context->now))
+	for (int kind = 0; kind < BER_GAUGES; kind++)
+		basis.limits[kind] = ber_limits_of(context, signals, kind);
+	if (error_rates_on_sample(&signals->errors, signals->link, reading, basis, context->now) &&
+	    !link_maintenance(signals->link, context->now))
 		tally_add_minute(&signals->lossy_minutes, context->now,
 				 link_in_grace(context, signals->link, context->now));
+	signals->baseline_changed |= signals->errors.past_changed;
+	signals->errors.past_changed = false;
 }
 
 static void follow_limits(const struct engine_context *context, struct signals *signals,
@@ -192,7 +215,14 @@ static void follow_loss(const struct engine_context *context, struct signals *si
 {
 	if (!reading->length[METRIC_RX_POWER])
 		return;
-	signals->loss_db = fmin(light_loss_of(signals, reading).db, MOST_LOSS_DB);
+
+	struct light_loss loss = light_loss_of(signals, reading);
+
+	/* All lanes go dark when the fiber is pulled for the swap. */
+	if (loss.dark != lanes_in_use(signals))
+		signals->short_lanes = loss.dark | audit_short_lanes(signals) |
+				       (loss.deviation.score >= 1 ? loss.lanes : 0);
+	signals->loss_db = fmin(loss.db, MOST_LOSS_DB);
 	if (signals->loss_db > 1.5 * signals->loss_mark_db + 0.3)
 		signals->loss_since = context->now;
 	if (signals->loss_since == context->now || signals->loss_db < signals->loss_mark_db / 2)
@@ -223,6 +253,12 @@ static void follow_signals(const struct engine_context *context, struct signals 
 		struct deviation found = deviation_of(signals, signal, reading, lanes, celsius);
 
 		drift_judge(&signals->drifts[signal], &found, context->now);
+		if (signal == SIGNAL_RX && signals->swap.inherited && found.known)
+			swap_judge(signals, &found);
+		if (signal < LANE_SIGNALS && signal != SIGNAL_BIAS && found.known)
+			dips_follow(&signals->dips[signal], &found,
+				    signal == SIGNAL_RX ? lanes_lost(signals, reading) : 0,
+				    context->now);
 	}
 }
 
@@ -230,8 +266,10 @@ static void follow_flags(const struct engine_context *context, struct signals *s
 			 const struct reading *reading)
 {
 	/* What was latched before the first look, or during an outage, is not the present. */
-	if (!signals->link->track.up || !signals->latest ||
-	    (signals->link->track.bounced && signals->latest_at <= signals->link->track.changed_at))
+	signals->flags_are_fresh = signals->link->track.up && signals->latest &&
+				   (!signals->link->track.bounced ||
+				    signals->latest_at > signals->link->track.changed_at);
+	if (!signals->flags_are_fresh)
 		return;
 	for (size_t i = 0; i < WORRYING_FLAGS; i++) {
 		enum flag flag = worrying_flags[i].flag;
@@ -258,8 +296,15 @@ static void on_sample(const struct engine_context *context, struct signals *sign
 	signals->latest = signals->latest ?: must_calloc(1, sizeof(*reading));
 	*signals->latest = *reading;
 	signals->latest_at = context->now;
+	if (context->now >= signals->peers.surveyed_at + SURVEY_INTERVAL)
+		peers_survey(context, signals);
+	if (signals->link->track.up)
+		audit_on_sample(context, signals, reading);
+	if (!signals->baselines[SIGNAL_RX].rounds && !signals->baselines[SIGNAL_RX].settled)
+		signals->baseline_mbps = signals->link->speed_mbps;
 	follow_loss(context, signals, reading);
 	follow_signals(context, signals, reading, 0, LOCAL_SIGNALS);
+	signals->swap.unread &= !signals->link->track.up;
 }
 
 /* Returns whether the reading is new. */
@@ -288,24 +333,19 @@ static bool on_far(const struct engine_context *context, struct signals *signals
 	if (record->far.source != FAR_PASTED)
 		follow_signals(context, signals, record->parts[PART_FAR], LOCAL_SIGNALS,
 			       SIGNAL_COUNT);
+	else
+		audit_on_pasted_far(context, signals);
 	return true;
-}
-
-/* Another fiber or another far end brings other light. */
-static void forget_path(struct signals *signals)
-{
-	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
-		if (signal == SIGNAL_RX || signal == SIGNAL_SNR || signal >= LOCAL_SIGNALS) {
-			baseline_clear(&signals->baselines[signal]);
-			signals->drifts[signal] = (struct drift){};
-		}
-	free(TAKE(signals->far));
 }
 
 void signals_take_baseline(struct signals *signals, const struct baseline_record *record)
 {
 	(void)take_identity(signals, identity_of(record->module));
 	signals->pinned = record->pinned;
+	signals->baseline_mbps = CLAMP(record->speed_mbps, 0, INT32_MAX);
+	signals->swap.inherited = record->inherited;
+	signals->swap.short_lanes = record->short_lanes;
+	ber_pasts_from_record(signals->errors.pasts, record);
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		baseline_from_record(&signals->baselines[signal], signal, record);
 }
@@ -326,25 +366,35 @@ static void publish_baseline(const struct engine_context *context, struct signal
 	CLEANUP(json_decref) json_t *celsius = must(json_object());
 	struct baseline_record record = { .module = &module,
 					  .pinned = signals->pinned,
+					  .inherited = signals->swap.inherited,
+					  .short_lanes = signals->swap.short_lanes,
+					  .speed_mbps = signals->baseline_mbps,
 					  .metrics = metrics,
 					  .noise = noise,
 					  .learnt_at_c = celsius };
 
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		baseline_to_record(&signals->baselines[signal], signal, &record);
+	ber_pasts_to_record(signals->errors.pasts, &record);
 	PUBLISH(context, &signals->link->origin, RECORD_BASELINE, .baseline = record);
 	signals->baseline_changed = false;
 }
 
 void signals_pin(const struct engine_context *context, struct signals *signals,
-		 const struct reading *local, const struct reading *far)
+		 const struct reading *local, const struct reading *far,
+		 const double bers[BER_GAUGES])
 {
+	double celsius = reading_get(local, METRIC_TEMPERATURE, 0);
+
 	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
 		baseline_pin(&signals->baselines[signal], signal,
-			     signal < LOCAL_SIGNALS ? local : far,
-			     reading_get(local, METRIC_TEMPERATURE, 0));
+			     signal < LOCAL_SIGNALS ? local : far, celsius);
+	for (int kind = 0; kind < BER_GAUGES; kind++)
+		ber_past_pin(&signals->errors.pasts[kind], bers[kind], celsius);
 	signals->pinned = true;
-	if (signals->latest)
+	signals->baseline_mbps = signals->link->speed_mbps;
+	signals->swap = (struct swap){};
+	if (signals->latest || signals->errors.pasts[GAUGE_NIC_BER].settled)
 		publish_baseline(context, signals);
 }
 
@@ -363,7 +413,7 @@ bool signals_on_record(const struct engine_context *context, struct signals *sig
 	else if (record->type == RECORD_LINK_UP && signals->loss_db == MOST_LOSS_DB)
 		signals->loss_db = signals->loss_mark_db = 0;
 	else if (record->type == RECORD_FAR_END && record->far_end.recabled)
-		forget_path(signals);
+		swap_forget_path(signals);
 	else if (record->type == RECORD_BASELINE)
 		on_baseline(signals, &record->baseline);
 
@@ -398,8 +448,15 @@ void signals_assess(const struct engine_context *context, const struct signals *
 				     ? signals->thresholds.of[signal_table[signal].metric]
 				     : NULL,
 			     findings);
-	error_rates_assess(&signals->errors, signals->link, signals_ber_limits(context, signals),
-			   context->now, findings);
+	audit_assess(signals, findings);
+	swap_assess(signals, findings);
+	for (int signal = 0; signal < LANE_SIGNALS; signal++)
+		if (dips_repeated(&signals->dips[signal], context->now))
+			FINDINGS_ADD(findings, dips_describe(&signals->dips[signal], signal).text,
+				     FINDING_DIPS, HEALTH_WARNING, signal);
+	error_rates_assess(&signals->errors, context->now, findings);
+	setup_assess(signals, findings);
+	traffic_assess(&signals->errors, signals->link, context->now, findings);
 }
 
 void signals_update(const struct engine_context *context, struct signals *signals)

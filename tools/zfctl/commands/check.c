@@ -1,9 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+
 #include "command.h"
 #include "zfctl/schedulers/fitness.h"
 
 /* What node-problem-detector keeps of a message, with its newline. */
 #define LINE_BYTES 80
+#define MOST_LANE_BYTES 32
+
+/* The length of the first "lane 3" or "lanes 1, 5-8" in the text, which `ret` points to. */
+static int find_lanes(const char *text, const char **ret)
+{
+	for (const char *at = text; (at = strstr(at, " lane")); at++) {
+		const char *end = at + strlen(" lane");
+
+		end += *end == 's';
+		if (*end != ' ' || !isdigit((unsigned char)end[1]))
+			continue;
+		end += strspn(end, "0123456789,- ");
+		while (!isdigit((unsigned char)end[-1]))
+			end--;
+		*ret = at + 1;
+		return (int)(end - *ret);
+	}
+	return 0;
+}
+
+/* The ports are at the start. Words give way from the end, but for the lanes. */
+static void shorten(char line[LINE_BYTES], const char *whole)
+{
+	const char *lanes = whole;
+	int count = find_lanes(whole, &lanes), length = LINE_BYTES - 1 - (int)strlen("...");
+
+	text_copy(line, LINE_BYTES, whole);
+	if (strlen(whole) < LINE_BYTES)
+		return;
+	if (lanes + count - whole <= length || count > MOST_LANE_BYTES)
+		count = 0;
+	length -= count + !!count;
+	while (length > 0 && whole[length] != ' ')
+		length--;
+	while (length > 0 && strchr(",;:", whole[length - 1]))
+		length--;
+	/* A name can be too long to leave room for anything else. */
+	if (length > (int)strlen("unknown:"))
+		snprintf(line, LINE_BYTES, "%.*s...%s%.*s", length, whole, count ? " " : "", count,
+			 lanes);
+}
 
 static int run(struct invocation *invocation)
 {
@@ -11,7 +54,7 @@ static int run(struct invocation *invocation)
 	struct fitness fitness = fitness_ask(invocation);
 	char line[LINE_BYTES];
 
-	TEXT_COPY(line, safe_format("%s: %s", words[fitness.fit], fitness.why.text).text);
+	shorten(line, safe_format("%s: %s", words[fitness.fit], fitness.why.text).text);
 	if (invocation->json) {
 		CLEANUP(json_decref) json_t *object = parameters_with("result", words[fitness.fit]);
 
@@ -28,11 +71,13 @@ const struct command check_command = {
 	.name = "check",
 	.synopsis = "",
 	.summary = "Tell in one line and the exit status whether this host is fit for work",
-	.help = "The exit status is 0 if it is, 1 if a port is critical, and 2 if it cannot tell: "
-		"the\n"
-		"daemon does not answer within 0.7 s, a port's health is unknown, or no port is in "
-		"use.\n"
-		"Ports that are not in use do not count. The line is at most 80 bytes.\n\n"
+	.help = "The exit status is 0 if it is, and 1 if a port is critical or an expected one is "
+		"lacking.\n"
+		"It is 2 if it cannot tell: the daemon does not answer within 0.7 s, a port's "
+		"health is\n"
+		"unknown, or no port is in use. Ports that are not in use do not count. The line "
+		"is at\n"
+		"most 80 bytes; --json has all of it.\n\n"
 		"Example: zfctl check\n",
 	.failure_status = EXIT_CANNOT_TELL,
 	.run = run,

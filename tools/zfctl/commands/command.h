@@ -14,6 +14,7 @@
 	X(MINUTES, "minutes", no_argument), \
 	X(SAMPLES, "samples", no_argument), \
 	X(CONFIG, "config", required_argument), \
+	X(COST, "cost", no_argument), \
 	X(SERIAL, "serial", required_argument), \
 	X(FOR, "for", required_argument), \
 	X(REASON, "reason", required_argument), \

@@ -89,12 +89,24 @@ static bool same_at(const json_t *a, const json_t *b, const char *key)
 	return text_equal(json_get_text(a, key) ?: "", json_get_text(b, key) ?: "");
 }
 
-/* Ports of one driver, but not a split's child and a whole port. For an optic: of one part. */
+/* mlx5 names the board after the version. */
+static const char *board_of(const json_t *port)
+{
+	return strchr(json_get_text(port, "nic_firmware") ?: "", '(') ?: "";
+}
+
+/* Ports with one kind of NIC and optic, but not a split's child and a whole port. */
 static bool are_siblings(const json_t *a, const json_t *b, const struct setting *setting)
 {
+	const json_t *ours = json_object_get(a, "module"), *theirs = json_object_get(b, "module");
+
 	if (setting->of_module)
-		return same_at(json_object_get(a, "module"), json_object_get(b, "module"), "part");
-	return same_at(a, b, "driver") &&
+		return same_at(ours, theirs, "part");
+	return same_at(a, b, "driver") && same_at(a, b, "layer") &&
+	       text_equal(board_of(a), board_of(b)) &&
+	       (same_at(ours, theirs, "part") ||
+		json_equal(json_object_get(a, "speed_mbps"), json_object_get(b, "speed_mbps")) ||
+		!json_get_text(ours, "part") || !json_get_text(theirs, "part")) &&
 	       json_get_integer(a, "split", 0) == json_get_integer(b, "split", 0);
 }
 
@@ -168,6 +180,20 @@ static void report_ability(const json_t *ports, const struct ability *ability)
 	map_clear(&groups, free);
 }
 
+static void report_audit(const json_t *findings)
+{
+	const json_t *audit = json_object_get(findings, "audit");
+
+	if (json_array_size(audit))
+		puts("\nLinks that are not as good as they should be:");
+	else if (json_array_size(json_object_get(findings, "ports")))
+		puts("No lane stands out, and no link is slower than it should be.");
+	JSON_EACH(finding, audit)
+		report_wrapped(text_at(finding, "port", "?").text, "%s",
+			       text_at(finding, "reason", "?").text);
+	print_shortfalls(json_object_get(findings, "expectations"));
+}
+
 static void report_findings(const json_t *findings)
 {
 	const json_t *daemon = json_object_get(findings, "daemon"),
@@ -210,11 +236,13 @@ static void report_findings(const json_t *findings)
 			       value_words(difference, "usual").text, siblings,
 			       text_plural((double)siblings));
 	}
+	report_audit(findings);
 }
 
 static int run(struct invocation *invocation)
 {
-	CLEANUP(json_decref) json_t *findings = json_pack("{s[] s[]}", "ports", "differences");
+	CLEANUP(json_decref)
+	json_t *findings = json_pack("{s[] s[] s[]}", "ports", "differences", "audit");
 	CLIENT(client, invocation);
 	const json_t *status = client_ask(&client, "Status", NULL),
 		     *ports = json_object_get(status, "ports");
@@ -225,6 +253,13 @@ static int run(struct invocation *invocation)
 					      examine(&client, json_get_text(port, "port_id")));
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		add_differences(ports, &settings[i], json_object_get(findings, "differences"));
+	JSON_EACH(port, ports)
+		JSON_EACH(reason, json_object_get(port, "audit"))
+			json_array_append_new(json_object_get(findings, "audit"),
+					      json_pack("{sO* sO}", "port",
+							json_object_get(port, "port"), "reason",
+							reason));
+	json_put(findings, "expectations", json_incref(json_object_get(status, "expectations")));
 	json_put(findings, "daemon", json_incref(json_object_get(status, "daemon")));
 	return client_print(&client, findings, report_findings);
 }
@@ -235,8 +270,9 @@ const struct command doctor_command = {
 	.summary = "Tell what this kernel and these drivers offer, and which ports differ",
 	.help = "For all that is missing, it says why. Speed, FEC, MTU and NIC firmware are "
 		"compared\n"
-		"between the ports of one driver, and optic firmware between optics of one part "
-		"number.\n"
+		"between ports of one kind, and optic firmware between optics of one part number. "
+		"It\n"
+		"ends with the audit: weak lanes, slow ports, narrow PCIe links and missing NICs.\n"
 		"Ports that are not in use are left out.\n\nExample: zfctl doctor\n",
 	.run = run,
 };

@@ -26,7 +26,9 @@ static void print_rules(const json_t *rules)
 		add_part(&when, "on ports ", rule, "ports");
 		add_part(&when, "for part ", rule, "part");
 		table_text(row, text_at(rule, "name", "?").text);
-		table_text(row, join_texts(json_object_get(rule, "actions"), ", else ").text);
+		table_cell(row, COLOUR_NONE, "%s%s",
+			   join_texts(json_object_get(rule, "actions"), ", else ").text,
+			   json_get_flag(rule, "also_runs") ? " and run" : "");
 		table_text(row, when.text);
 	}
 	table_print(table);
@@ -35,16 +37,26 @@ static void print_rules(const json_t *rules)
 static void print_port(const json_t *port)
 {
 	const json_t *rules = json_object_get(port, "rules");
-	bool near = false;
+	enum health state = code_at(port, "state", health);
+	bool near = false, holds = false;
 
-	JSON_EACH(rule, rules)
-		near |= json_get_flag(rule, "holds") || json_get_number(rule, "progress") > 0;
+	JSON_EACH(rule, rules) {
+		holds |= json_get_flag(rule, "holds");
+		near |= holds || json_get_number(rule, "progress") > 0;
+	}
 	if (json_get_text(port, "held_as"))
 		report_field(text_at(port, "port", "?").text, "held: %s",
 			     text_at(port, "held_as", "").text);
+	else if (state >= HEALTH_WARNING)
+		report_field(text_at(port, "port", "?").text, "%s, not held",
+			     code_name(&health_codes, state));
 	else
 		report_field(text_at(port, "port", "?").text, "%s",
 			     near ? "not held" : "near no rule");
+	/* Not every reason is a rule's. */
+	JSON_EACH(reason, state >= HEALTH_WARNING ? json_object_get(port, "reasons") : NULL)
+		if (!holds || !strstr(json_string_value(reason) ?: "", "(rule "))
+			report_text("  Because", json_string_value(reason));
 
 	JSON_EACH(rule, rules) {
 		double progress = json_get_number(rule, "progress");

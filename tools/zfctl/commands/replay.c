@@ -6,10 +6,14 @@
 #include "command.h"
 #include "config/config.h"
 #include "engine/engine.h"
+#include "zfctl/replay/cost.h"
+#include "zfctl/replay/degrading.h"
 
 struct replay {
 	struct engine *engine;
-	bool json, enforce;
+	bool json, enforce, only_cost;
+	struct cost cost;
+	struct degrading degrading; /* without a configuration, the records have the last word */
 
 	/* In enforce mode, the engine waits for the outcome of each request. */
 	struct map answered;	     /* the ids that have an outcome */
@@ -19,6 +23,8 @@ struct replay {
 
 static void print(const struct replay *replay, const struct record *record)
 {
+	if (replay->only_cost)
+		return;
 	progress_end();
 	if (replay->json)
 		write_record(record, stdout);
@@ -32,15 +38,21 @@ static void on_derived(void *context, struct record *record)
 	struct replay *replay = context;
 
 	print(replay, record);
+	cost_add(&replay->cost, record);
 
 	const char *id = record->type == RECORD_ACTION ? record->action.id : NULL;
 
 	if (replay->enforce && id && record->action.result == RESULT_REQUESTED &&
 	    !map_get(&replay->answered, id)) {
+		struct error words;
+		struct action_record outcome =
+			record->action.action == ACTION_DEGRADE
+				? degrading_outcome(&replay->degrading, record, &words)
+				: (struct action_record){ .id = id, .result = RESULT_DRY_RUN };
+
 		map_obtain(&replay->answered, id)->value = replay;
-		record_list_add(&replay->outcomes,
-				RECORD_NEW(RECORD_OUTCOME, &record->origin, record->at,
-					   .outcome = { .id = id, .result = RESULT_DRY_RUN }));
+		record_list_add(&replay->outcomes, RECORD_NEW(RECORD_OUTCOME, &record->origin,
+							      record->at, .outcome = outcome));
 	}
 	record_free(record);
 }
@@ -63,10 +75,26 @@ static int on_record(const struct record *record, size_t line, void *context, st
 		return 0;
 	engine_reach(replay->engine, record);
 	feed_outcomes(replay);
+	cost_add(&replay->cost, record);
+
+	bool bears_on_degrade = replay->degrading.config &&
+				(record->type == RECORD_PORT || record->type == RECORD_GUARD);
+	CLEANUP(record_free)
+	struct record *guard =
+		bears_on_degrade ? degrading_follow(&replay->degrading, record) : NULL;
+
+	if (guard && record->type == RECORD_GUARD) {
+		guard->seq = record->seq;
+		record = guard;
+	}
 	if (!record_is_telemetry(record) && !baseline)
 		print(replay, record);
 	if (engine_feed(replay->engine, record) < 0)
-		return error_set(error, -E2BIG, "there are more than %d ports", ENGINE_MAX_PORTS);
+		return error_set(error, -E2BIG,
+				 "there are more than %d ports; replay fewer hosts at a time",
+				 ENGINE_MAX_PORTS);
+	if (guard && guard != record)
+		(void)engine_feed(replay->engine, guard);
 	feed_outcomes(replay);
 	return 0;
 }
@@ -86,8 +114,10 @@ static int note_outcome(const struct record *record, size_t line, void *context,
 {
 	struct replay *replay = context;
 
-	if (record->type == RECORD_OUTCOME && record->outcome.id)
+	if (record->type == RECORD_OUTCOME && record->outcome.id) {
 		map_obtain(&replay->answered, record->outcome.id)->value = replay;
+		degrading_foresee(&replay->degrading, record);
+	}
 	if (replay->copy)
 		write_record(record, replay->copy);
 	return 0;
@@ -110,35 +140,54 @@ static int replay_enforced(struct replay *replay, const char *path, struct error
 	return r ?: replay_all(replay, again ?: path, error);
 }
 
+/* Programs take each line of JSON for a record, so there the cost comes only by itself. */
+static void print_cost(struct replay *replay)
+{
+	CLEANUP(json_decref) json_t *cost = cost_to_json(&replay->cost);
+
+	if (replay->json && replay->only_cost)
+		json_print_line(cost, stdout);
+	else
+		cost_print(cost, replay->json ? stderr : stdout);
+}
+
 static int run(struct invocation *invocation)
 {
 	const char *path = invocation->operands[0], *settings = invocation->options[OPTION_CONFIG];
-	struct replay replay = { .json = invocation->json };
+	struct replay replay = { .json = invocation->json,
+				 .only_cost = invocation->options[OPTION_COST] };
 	struct config config = config_default();
 	int r = settings ? config_load(&config, settings, &invocation->error) : 0;
 
 	if (r < 0)
 		return r;
 	replay.engine = engine_new(&config.policy, on_derived, &replay);
+	replay.degrading.config = settings ? &config : NULL;
 	replay.enforce = config.policy.enforce;
 	r = (replay.enforce ? replay_enforced : replay_all)(&replay, path, &invocation->error);
+	if (r == 0 && (settings || replay.only_cost))
+		print_cost(&replay);
 	engine_free(replay.engine);
+	cost_cleanup(&replay.cost);
+	degrading_cleanup(&replay.degrading);
 	map_clear(&replay.answered, NULL);
 	return r;
 }
 
 const struct command replay_command = {
 	.name = "replay",
-	.synopsis = "FILE|- [--config FILE]",
+	.synopsis = "FILE|- [--config FILE] [--cost]",
 	.summary = "Run records through the engine; needs no daemon, and changes nothing",
 	.help = "It prints the events, with health, incidents and actions computed anew. In "
 		"enforce\n"
 		"mode, an action ends as the records say that it did, and otherwise as a dry "
-		"run.\n\n"
-		"  --config FILE   use the rules of this zeroflapd.conf, and not the built-in "
-		"ones\n\n"
+		"run.\nIt takes at most 8,192 ports, of all hosts together.\n\n"
+		"  --config FILE   use the rules and degrade settings of this zeroflapd.conf, and "
+		"end with\n"
+		"                  what they would have cost in drains and port-hours\n"
+		"  --cost          print only that cost\n\n"
 		"Example: zfctl export --since yesterday | zfctl replay -\n",
-	.options = TAKES(CONFIG),
+	.options = TAKES(CONFIG) | TAKES(COST),
 	.fewest_operands = 1,
 	.most_operands = 1,
 	.run = run,

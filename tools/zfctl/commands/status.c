@@ -36,6 +36,8 @@ static void add_port(struct libscols_table *table, const json_t *port)
 	table_cell(row, colour_of_health(state), "%s", health_light(state).text);
 	if (code_at(port, "held_as", action) == ACTION_DEGRADE && *capacity_words(port).text)
 		table_cell(row, COLOUR_AMBER, "%s", capacity_words(port).text);
+	else if (code_at(port, "link", link) == LINK_UP && *capacity_words(port).text)
+		table_cell(row, colour_of_health(state), "%s", capacity_words(port).text);
 	else if (code_at(port, "link", link) == LINK_UP && speed > 0)
 		table_cell(row, COLOUR_NONE, "up %gG", speed / 1000);
 	else if (code_at(port, "admin", admin) == ADMIN_DOWN)
@@ -63,6 +65,7 @@ void status_print(const json_t *status)
 	JSON_EACH(port, ports)
 		add_port(table, port);
 	table_print(table);
+	print_shortfalls(json_object_get(status, "expectations"));
 	JSON_EACH(port, ports)
 		if (json_object_get(port, "outage") && !json_get_flag(port, "unused"))
 			printf("%s outage: %s\n", text_at(port, "port", "?").text,

@@ -246,6 +246,18 @@ json_t *prometheus_families(const json_t *status)
 	    json_get_flag(daemon, "kernel_module"));
 	add(scrape, "recording_complete", "Whether all records are being stored.",
 	    !json_get_text(daemon, "store_error"));
+	JSON_EACH(expected, json_object_get(status, "expectations")) {
+		double lacking =
+			json_get_number(expected, "ports") - json_get_number(expected, "found");
+		json_t *labels =
+			add(scrape, "ports_lacking",
+			    "How many of the ports that the site expects are not in use, after the "
+			    "grace.",
+			    code_at(expected, "state", health) == HEALTH_CRITICAL ? lacking : 0);
+
+		COPY_LABELS(labels, expected, "pattern");
+		json_put(labels, "expectation", json_from_format("%zu", expected_index + 1));
+	}
 	JSON_EACH(port, ports) {
 		scrape.port = port;
 		add_identities(scrape);

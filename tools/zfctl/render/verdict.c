@@ -9,9 +9,13 @@ struct safe_text trouble_words(const json_t *port)
 {
 	const json_t *verdict = json_object_get(port, "verdict");
 	const json_t *reason = json_array_get(json_object_get(port, "reasons"), 0);
+	bool is_slow = json_get_number(port, "speed_mbps") < json_get_number(port, "full_mbps") &&
+		       !json_get_flag(port, "held");
 
-	/* One that rules hardly anything out says less than the reason does. */
-	if (verdict && json_array_size(json_object_get(verdict, "candidates")) <= 2)
+	/* One that rules hardly anything out says less than the reason does. Nor is it why a port
+	 * is slow or missing. */
+	if (verdict && !is_slow && !json_get_flag(port, "missing") &&
+	    json_array_size(json_object_get(verdict, "candidates")) <= 2)
 		return verdict_words(verdict);
 	return safe_format("%s", json_string_value(reason) ?: "");
 }
@@ -43,6 +47,18 @@ struct safe_text capacity_words(const json_t *object)
 
 	return left < full ? safe_format("%g of %gG", left / 1000, full / 1000)
 			   : (struct safe_text){ "" };
+}
+
+void print_shortfalls(const json_t *expectations)
+{
+	JSON_EACH(expectation, expectations) {
+		enum health state = code_at(expectation, "state", health);
+
+		if (state != HEALTH_OK)
+			print_coloured(colour_of_health(state), "%s: %s.",
+				       state == HEALTH_CRITICAL ? "The host is not fit" : "So far",
+				       text_at(expectation, "reason", "?").text);
+	}
 }
 
 void report_incident(const json_t *incident)

@@ -11,6 +11,8 @@ struct safe_text outage_words(const json_t *outage);
 /* "600 of 800G"; empty unless the object has less capacity than in full. */
 struct safe_text capacity_words(const json_t *object);
 
+/* A line for each of the site's expectations that the host does not meet. */
+void print_shortfalls(const json_t *expectations);
 void report_incident(const json_t *incident);
 /* Of a port in Status or Show: health and its reasons, capacity, outage, hold and maintenance. */
 void report_health(const json_t *port);

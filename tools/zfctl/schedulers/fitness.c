@@ -28,14 +28,27 @@ static size_t describe(const json_t *ports, enum health state, struct safe_text 
 	return count;
 }
 
-static struct fitness judge(const json_t *ports)
+static bool describe_shortfall(const json_t *status, enum health state, struct safe_text *why)
 {
+	JSON_EACH(expectation, json_object_get(status, "expectations"))
+		if (code_at(expectation, "state", health) == state) {
+			*why = text_at(expectation, "reason", "?");
+			return true;
+		}
+	return false;
+}
+
+static struct fitness judge(const json_t *status)
+{
+	const json_t *ports = json_object_get(status, "ports");
 	struct fitness fitness = { .fit = FIT };
 	struct safe_text ignored = { "" };
 
-	if (describe(ports, HEALTH_CRITICAL, &fitness.why))
+	if (describe(ports, HEALTH_CRITICAL, &fitness.why) ||
+	    describe_shortfall(status, HEALTH_CRITICAL, &fitness.why))
 		fitness.fit = UNFIT;
-	else if (describe(ports, HEALTH_UNKNOWN, &fitness.why))
+	else if (describe(ports, HEALTH_UNKNOWN, &fitness.why) ||
+		 describe_shortfall(status, HEALTH_UNKNOWN, &fitness.why))
 		fitness.fit = FIT_UNKNOWN;
 	if (fitness.fit != FIT || describe(ports, HEALTH_WARNING, &fitness.why))
 		return fitness;
@@ -57,7 +70,7 @@ struct fitness fitness_ask(struct invocation *invocation)
 	int r = client.result;
 
 	if (r == 0)
-		return judge(json_object_get(status, "ports"));
+		return judge(status);
 	TEXT_COPY(fitness.why.text, r == -ECONNREFUSED ? "zeroflapd is not running"
 				    : r == -EACCES     ? "no access to the socket of zeroflapd"
 						       : invocation->error.message);

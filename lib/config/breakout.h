@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* How a port can run on fewer lanes, and which way to choose. Pure. */
+/* How a port can run on fewer lanes, and which way its settings choose. Pure. */
 #pragma once
 
 #include "config/config.h"

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "actions/breakout.h"
+#include "config/breakout.h"
 
 #include "base/text.h"
+#include "model/application.h"
 
 #define MAX_MBPS 100000000
 
@@ -44,27 +45,10 @@ const char *breakout_way_name(const struct breakout *breakout)
 	return way_names[breakout->way];
 }
 
-/* From a name such as 800GAUI-8 or 1.6T-CR8; 0 if it does not say. */
-static uint32_t mbps_of(const json_t *application)
-{
-	char *unit;
-	double number = strtod(json_get_text(application, "host") ?: "", &unit);
-	double mbps = number * (*unit == 'G' ? 1e3 : *unit == 'T' ? 1e6 : 0);
-
-	return mbps > 0 && mbps <= MAX_MBPS ? (uint32_t)(mbps + 0.5) : 0;
-}
-
-static const json_t *applications_of(const struct port_record *port)
-{
-	return json_object_get(port->module->extra, "applications");
-}
-
 static bool is_advertised(const struct port_record *port, const struct breakout *breakout)
 {
 	uint32_t mbps = breakout->full_mbps / breakout->parts;
 	lane_set starts = 0;
-	const json_t *application;
-	size_t i;
 
 	if (breakout->host_lanes % breakout->parts || breakout->media_lanes % breakout->parts)
 		return false;
@@ -72,14 +56,15 @@ static bool is_advertised(const struct port_record *port, const struct breakout 
 	     part++)
 		starts |= lane_bit(part * breakout->host_lanes / breakout->parts);
 
-	json_array_foreach(applications_of(port), i, application)
-		if (json_get_integer(application, "host_lane_count", 0) ==
-			    breakout->host_lanes / breakout->parts &&
-		    json_get_integer(application, "media_lane_count", 0) ==
-			    breakout->media_lanes / breakout->parts &&
-		    (mbps_of(application) ?: mbps) == mbps &&
-		    !(starts & ~json_to_lanes(json_object_get(application, "host_starts"))))
+	JSON_EACH(entry, applications_of(port->module)) {
+		struct application mode = application_from_json(entry);
+
+		if (mode.host_lanes == breakout->host_lanes / breakout->parts &&
+		    mode.media_lanes == breakout->media_lanes / breakout->parts &&
+		    (mode.mbps ?: mbps) == mbps &&
+		    !(starts & ~json_to_lanes(json_object_get(entry, "host_starts"))))
 			return true;
+	}
 	return false;
 }
 
@@ -129,23 +114,18 @@ static int check_ways(const struct breakout_capabilities *capabilities, struct e
 /* Fills in the lanes and the full speed. */
 static int measure(const struct port_record *port, struct breakout *breakout, struct error *error)
 {
-	const json_t *applications = applications_of(port);
-	const json_t *active = json_array_get(applications, 0), *application;
-	size_t i;
+	struct application active = application_in_use(port->module);
 
-	json_array_foreach(applications, i, application)
-		if (json_get_flag(application, "active"))
-			active = application;
-	if (!active)
+	if (!json_array_size(applications_of(port->module)))
 		return error_set(error, -ENODATA, "it is not known which modes the optic has");
 
 	breakout->media_lanes = CLAMP(port->module->media_lane_count, 0, MAX_LANES);
 	breakout->host_lanes = CLAMP(port->module->host_lane_count, 0, MAX_LANES);
-	breakout->full_mbps = CLAMP(port->speed_mbps ?: mbps_of(active), 0, MAX_MBPS);
+	breakout->full_mbps = CLAMP(port->speed_mbps ?: active.mbps, 0, MAX_MBPS);
 	if (!breakout->media_lanes || !breakout->host_lanes || !breakout->full_mbps)
 		return error_set(error, -ENODATA, "the port's speed or lanes are not known");
-	if (json_get_integer(active, "host_lane_count", 0) != breakout->host_lanes ||
-	    (mbps_of(active) ?: breakout->full_mbps) != breakout->full_mbps)
+	if (active.host_lanes != breakout->host_lanes ||
+	    (active.mbps ?: breakout->full_mbps) != breakout->full_mbps)
 		return error_set(error, -EOPNOTSUPP, "the port uses only a part of its optic");
 	if (breakout->bad_lanes & ~lanes_first(breakout->media_lanes))
 		return error_set(error, -EINVAL, "the optic has only %u lanes",

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the modes that an optic advertises promise, by their names in SFF-8024. */
+#pragma once
+
+#include "model/contents.h"
+
+/* What is not known is 0. */
+struct application {
+	char host[32], media[32];
+	int64_t mbps;
+	unsigned host_lanes, media_lanes;
+	double budget_db; /* the most light that the fiber and its connectors may lose */
+	double rated_ber; /* of an active cable */
+	bool inner_fec;	  /* the optic adds a code of its own inside the NIC's */
+};
+
+/* The list as records have it; NULL if there is none. */
+const json_t *applications_of(const struct transceiver *module);
+struct application application_from_json(const json_t *entry);
+/* The one that is in use, or else the first. */
+struct application application_in_use(const struct transceiver *module);
