@@ -35,7 +35,7 @@ static void a_lane_is_held_to_its_siblings_from_the_start(void **state)
 	} cases[] = {
 		{ DR4, "'rx_power_mw':[0.9886,1.1092,0.4909,0.9397]",
 		  "Rx power is -3.09 dBm on lane 3, 3.0 dB below the other lanes" },
-		{ DR4, "'rx_power_mw':[1,0.69,1,1]", "on lane 2, 1.6 dB below" },
+		{ DR4, "'rx_power_mw':[1,0.645,1,1]", "on lane 2, 1.9 dB below" },
 		{ DR4, "'rx_power_mw':[1,0.741,1,1]", NULL },
 		{ DR4, "'rx_power_mw':[0.5,1,0.52,1]",
 		  "on lane 1, 3.0 dB below the other lanes; lane 3 too" },

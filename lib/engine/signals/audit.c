@@ -11,7 +11,7 @@
 #define MEAN_CLEARS_BELOW 0.93
 #define SAMPLES_TO_CLEAR 10
 /* Two lanes have no median, and either may be the odd one. */
-#define PAIR_FACTOR 1.7
+#define PAIR_FACTOR 1.4
 /* Lasers from before CMIS differ more: one good 40G part has 1.9 times the bias on one lane. */
 #define OLD_BIAS_GAP_DB 3.5
 /* A loss is the difference of two monitors. */
@@ -23,8 +23,8 @@
 static const struct {
 	double lanes, peers;
 } gaps[LANE_SIGNALS] = {
-	[SIGNAL_RX] = { 1.5, 3 },  [SIGNAL_TX] = { 1.5, 3 },	 [SIGNAL_BIAS] = { 1.6, 0 },
-	[SIGNAL_SNR] = { 3, 3.5 }, [SIGNAL_HOST_SNR] = { 4, 0 },
+	[SIGNAL_RX] = { 1.8, 3.5 }, [SIGNAL_TX] = { 1.5, 3 },	  [SIGNAL_BIAS] = { 1.6, 0 },
+	[SIGNAL_SNR] = { 3, 3.5 },  [SIGNAL_HOST_SNR] = { 4, 0 },
 };
 
 /* Signed so that less is worse, and sorted. */
