@@ -17,6 +17,20 @@ tests:
               description: Run "zfctl why eth0" on the host.
       - {eval_time: 2m, alertname: ZeroflapPortCritical}
 
+  - name: a host that lacks ports alerts
+    interval: 1m
+    input_series:
+      - {series: 'zeroflap_ports_lacking{instance="a",expectation="1"}', values: 0 2}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: ZeroflapPortsLacking}
+      - eval_time: 1m
+        alertname: ZeroflapPortsLacking
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, expectation: "1"}
+            exp_annotations:
+              summary: a lacks 2 of the ports that the site expects
+              description: Run "zfctl doctor" on the host.
+
   - name: a lasting warning alerts, but not in maintenance
     interval: 1m
     input_series:
