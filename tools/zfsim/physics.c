@@ -39,6 +39,12 @@ static bool is_used(const struct end *end, unsigned index)
 	return end_lanes(end) >> index & 1;
 }
 
+/* What makes light wander does nothing to copper. */
+static double wander_of(const struct world *world, const struct end *end)
+{
+	return end->cable->medium == MEDIUM_OPTIC ? world->wander_db : 0;
+}
+
 /* Lanes of up to 25 Gb/s use NRZ. */
 static double gain_db(const struct end *end)
 {
@@ -79,7 +85,7 @@ static double dsp_penalty_db(const struct world *world, const struct end *end)
 {
 	double celsius = temperature_of(world, end), heat = fmax(celsius - HOT_C, 0);
 
-	return 0.02 * heat * heat + 0.1 * world->wander_db * (celsius - 50) +
+	return 0.02 * heat * heat + 0.1 * wander_of(world, end) * (celsius - 50) +
 	       35 * fmax(SAGGING_V - SUPPLY_V + ramp_at(&end->sag_v, world->now), 0);
 }
 
@@ -221,7 +227,7 @@ void physics_wander(struct world *world, struct end *end, double seconds)
 {
 	double kept = exp(-seconds / WANDER_SECONDS);
 
-	for (unsigned i = 0; world->wander_db && i < end->lane_count; i++)
+	for (unsigned i = 0; wander_of(world, end) && i < end->lane_count; i++)
 		end->lanes[i].wander_db =
 			kept * end->lanes[i].wander_db +
 			world->wander_db * sqrt(1 - kept * kept) * chance_normal(&world->random);

@@ -30,6 +30,13 @@ void world_clear(struct world *world)
 	free(world->cables);
 }
 
+/* Of a laser, or of a fiber. The two together put the weakest lane about 0.2 dB under the median of
+ * the others, as on real links. */
+static double lane_spread_db(struct world *world)
+{
+	return 0.25 * (chance_uniform(&world->random) - 0.5);
+}
+
 struct cable *world_add_cable(struct world *world, const char *near, const char *far)
 {
 	struct cable *cable = must_calloc(1, sizeof(*cable));
@@ -48,7 +55,7 @@ struct cable *world_add_cable(struct world *world, const char *near, const char 
 			.short_length = -1, .short_page = -1, .refused_page = -1, .aliased_page = -1
 		};
 		for (int i = 0; i < SIM_LANES; i++)
-			end->lanes[i].path_loss_db = 0.8 + chance_uniform(&world->random);
+			end->lanes[i].path_loss_db = 1.3 + lane_spread_db(world);
 	}
 	world->cables = must_resize(world->cables, world->cable_count + 1, sizeof(struct cable *));
 	world->cables[world->cable_count++] = cable;
@@ -105,7 +112,7 @@ void world_fit(struct world *world, struct end *end, enum optic_kind kind)
 	for (int i = 0; i < SIM_LANES; i++) {
 		struct lane *lane = &end->lanes[i];
 
-		lane->launch_dbm = 1 + chance_uniform(&world->random);
+		lane->launch_dbm = 1.5 + lane_spread_db(world);
 		lane->bias_ma = 62 + 14 * chance_uniform(&world->random);
 		lane->snr_ceiling_db = 22.4 + 0.8 * chance_uniform(&world->random);
 		lane->host_snr_db = 23 + chance_uniform(&world->random);

@@ -8,6 +8,8 @@
 #include "zfsim/chance.h"
 
 #define RAILS 8
+/* How far a lane strays from its siblings in some days, in standard deviations of its wander. */
+#define WANDER_PEAK 4
 #define WEEK_S (7 * 86400.0)
 /* Frames a second that keep a link of 1 Gb/s paused, if each asks for the longest pause. */
 #define PAUSES_PER_GBPS (1e9 / (65535.0 * 512))
@@ -15,7 +17,8 @@
 struct draft {
 	FILE *out;
 	uint64_t seed;
-	double seconds;
+	double seconds, wander_db;
+	double most_worse[HOST_PORTS]; /* by which a training can raise the BER within its range */
 };
 
 static const struct cable_kind {
@@ -49,9 +52,9 @@ static double draw_ber(struct draft *draft, const struct cable_kind *kind)
 		       : exp(between(&draft->seed, log(kind->least_ber), log(kind->most_ber)));
 }
 
-/* One lane is `gap` from the level, and the others lie evenly around it. */
+/* One lane is `gap` from the level, and the others lie evenly within `width` around it. */
 static void spread(struct draft *draft, const char *port, const char *key, unsigned lanes,
-		   double level, double gap)
+		   double level, double gap, double width)
 {
 	unsigned odd = (unsigned)between(&draft->seed, 0, lanes);
 
@@ -60,7 +63,7 @@ static void spread(struct draft *draft, const char *port, const char *key, unsig
 			lanes > 2 ? (double)((i + lanes - odd - 1) % lanes) / (lanes - 2) : 0;
 
 		fprintf(draft->out, "set %s lane=%u %s=%.2f\n", port, i + 1, key,
-			level + gap * (i == odd ? 1 : place - 0.5));
+			level + (i == odd ? gap : width * (place - 0.5)));
 	}
 }
 
@@ -74,18 +77,20 @@ static double draw_gap(struct draft *draft, double typical, double worst)
 static void write_light(struct draft *draft, unsigned index, unsigned lanes)
 {
 	double far_dbm = between(&draft->seed, 0.5, 2.5), bias_ma = between(&draft->seed, 45, 55);
-	bool is_old = index >= RAILS && one_in(draft, 8);
+	double far_gap = draw_gap(draft, 0.2, 0.9), tx_gap = draw_gap(draft, 0.2, 0.9);
+	/* The worst that was seen is a reading, of which the wander is a part. */
+	double rx_gap = draw_gap(draft, 0.2, 1.3 - WANDER_PEAK * draft->wander_db);
+	double bias_gap = bias_ma * draw_gap(draft, 0.05, 0.2);
+	bool is_old = index >= RAILS && lanes > 1 && one_in(draft, 8);
 	char near[16], far[16];
 
 	snprintf(near, sizeof(near), "eth%u", index);
 	snprintf(far, sizeof(far), "sw%u", index);
-	spread(draft, far, "tx", lanes, far_dbm, -draw_gap(draft, 0.2, 0.9));
-	spread(draft, near, "tx", lanes, between(&draft->seed, 0.5, 2.5),
-	       -draw_gap(draft, 0.2, 0.9));
-	spread(draft, near, "rx", lanes, far_dbm - between(&draft->seed, 0.3, 2.7),
-	       -draw_gap(draft, 0.2, 1.3));
-	spread(draft, near, "bias", lanes, bias_ma,
-	       bias_ma * (is_old && lanes > 1 ? 0.9 : draw_gap(draft, 0.05, 0.2)));
+	spread(draft, far, "tx", lanes, far_dbm, -far_gap, far_gap);
+	spread(draft, near, "tx", lanes, between(&draft->seed, 0.5, 2.5), -tx_gap, tx_gap);
+	spread(draft, near, "rx", lanes, far_dbm - between(&draft->seed, 0.3, 2.7), -rx_gap,
+	       rx_gap);
+	spread(draft, near, "bias", lanes, bias_ma, is_old ? 0.9 * bias_ma : bias_gap, bias_gap);
 }
 
 /* Returns the speed of its rails. One host in five has optics on some rails and copper on others,
@@ -109,7 +114,11 @@ static unsigned write_cables(struct draft *draft, unsigned number)
 		if (kinds[i]->lit_lanes)
 			write_light(draft, i,
 				    kinds[i]->lit_lanes / (i < RAILS && is_halved ? 2 : 1));
-		fprintf(draft->out, "set *%u usual-ber=%.2g\n", i, draw_ber(draft, kinds[i]));
+
+		double ber = draw_ber(draft, kinds[i]);
+
+		fprintf(draft->out, "set *%u usual-ber=%.2g\n", i, ber);
+		draft->most_worse[i] = kinds[i]->lit_lanes ? INFINITY : kinds[i]->most_ber / ber;
 	}
 	if (is_halved)
 		fputs("pcie eth* slot-speed=32\n", draft->out);
@@ -148,7 +157,7 @@ static void write_switch_reboot(struct draft *draft, unsigned first, unsigned co
 	double bounce = one_in(draft, 4) ? between(&draft->seed, 25, 60) : 0;
 
 	for (unsigned i = first; i < first + count; i++) {
-		double worse = chance_lognormal(&draft->seed, 1, 0.5);
+		double worse = fmin(chance_lognormal(&draft->seed, 1, 0.5), draft->most_worse[i]);
 
 		fprintf(draft->out,
 			"at %.0fms fail eth%u cause=far-restart for=%.0fms worse=%.2f\n",
@@ -186,13 +195,14 @@ void healthy_host_write(FILE *out, unsigned number, int64_t duration)
 {
 	/* A young host is cheap enough to sample as the daemon does. */
 	static const int intervals[2][4] = { { 1, 2, 5, 10 }, { 10, 60, 15, 30 } };
-	struct draft draft = { out, (number + 1) * UINT64_C(15485863), (double)duration / SECOND };
+	struct draft draft = { out, (number + 1) * UINT64_C(15485863),
+			       .seconds = (double)duration / SECOND };
 
 	fprintf(out, "seed %u\nstart 2026-03-01T10:00:00Z\nduration %.0fs\ninterval %ds\n", number,
 		draft.seconds, intervals[duration > DAY][number / 2 % 4]);
 	fprintf(out, "noise %.2f\n", between(&draft.seed, 0.5, 4));
-	fprintf(out, "wander %.3f\nfar %s\n", between(&draft.seed, 0, 0.25),
-		number % 2 ? "yes" : "no");
+	draft.wander_db = between(&draft.seed, 0, 0.25) * (number % 4 != 3);
+	fprintf(out, "wander %.3f\nfar %s\n", draft.wander_db, number % 2 ? "yes" : "no");
 	write_jobs(&draft, write_cables(&draft, number));
 	write_reboots(&draft, number);
 }

@@ -338,5 +338,6 @@ int main(int argc, char **argv)
 		alarms += is_false_alarm(&host, number);
 	printf("\n%u healthy port-days\n", ports * HEALTHY_DAYS);
 	met &= check("False alarms", alarms, 0, 0);
+	met &= run_fleet(quick);
 	return met ? EXIT_SUCCESS : EXIT_FAILURE;
 }
