@@ -3,12 +3,14 @@
 import contextlib
 import sqlite3
 import subprocess
+import uuid
 
 import pytest
 from cli.conftest import veth, wait_for
 from cli.sysfs import Sysfs
 
 NO_GRACE = "startup_grace = 0s\n"
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 ADDRESSES = [f"0000:{bus:02x}:00.0" for bus in range(0x18, 0x1d)]
 
 
@@ -43,6 +45,29 @@ def nics(start_daemon, tmp_path):
     return started, sysfs
 
 
+@pytest.mark.parametrize("reboots", [False, True], ids=["restart", "reboot"])
+def test_a_port_is_missing_over_restarts_until_it_returns(daemon, tmp_path, reboots):
+    boot_id = tmp_path / "boot_id"
+    for _ in range(2):
+        boot_id.write_text(f"{uuid.uuid4()}\n")
+        daemon.restart(veth("v0") + reboots * f"mount --bind {boot_id} {BOOT_ID}")
+        assert last_description(daemon, "v1") == ("found", "absent", True)
+        wait_for(lambda: states(daemon) == {"v0": "ok", "v1": "critical"})
+        assert "v1" in daemon.zfctl("check", status=1, stdout=True)
+    daemon.restart(veth("v0"))
+    subprocess.run(daemon.within("sh", "-ec", veth("v1")), check=True)
+    wait_for(lambda: states(daemon) == {"v0": "ok", "v1": "ok"})
+
+
+def test_a_port_that_was_dismissed_does_not_come_back_to_the_list(daemon):
+    daemon.restart(veth("v0"))
+    wait_for(lambda: states(daemon)["v1"] == "critical")
+    daemon.zfctl("restore", "v1")
+    wait_for(lambda: states(daemon) == {"v0": "ok"})
+    daemon.restart(veth("v0"))
+    wait_for(lambda: states(daemon) == {"v0": "ok"})
+
+
 def test_a_port_that_is_no_longer_selected_is_not_missed(daemon):
     daemon.ports = "v0"
     daemon.restart(veth("v0"))
@@ -72,6 +97,40 @@ def test_a_virtual_function_that_is_deleted_is_not_missed(start_daemon, tmp_path
     wait_for(lambda: states(daemon) == {"mlx5_0/1": "ok"})
     sysfs.remove("mlx5_0", ADDRESSES[0])
     wait_for(lambda: last_description(daemon, "mlx5_0/1") == ("removed", "absent", False))
+
+
+@pytest.mark.parametrize("running", [True, False], ids=["while-running", "while-stopped"])
+def test_a_nic_that_leaves_its_bus_or_driver_is_missing_and_one_that_moves_is_not(nics, running):
+    daemon, sysfs = nics
+    if not running:
+        daemon.stop()
+    sysfs.remove("mlx5_1", ADDRESSES[1])
+    sysfs.unbind("mlx5_2", ADDRESSES[2])
+    sysfs.hide("mlx5_3")
+    if not running:
+        daemon.start()
+    expected = ["ok", "critical", "critical", "unknown"]
+    wait_for(lambda: list(states(daemon).values()) == expected)
+    change = "removed" if running else "found"
+    wait_for(lambda: [last_description(daemon, f"mlx5_{n}/1") for n in [1, 2, 3]] == [
+        (change, "absent", missing) for missing in [True, True, False]])
+
+    daemon.restart(sysfs.mount)
+    wait_for(lambda: list(states(daemon).values()) == expected)
+
+
+def test_a_nic_at_a_new_address_takes_over_by_its_name_but_a_neighbour_does_not(nics):
+    daemon, sysfs = nics
+    daemon.stop()
+    for n in range(4):
+        sysfs.remove(f"mlx5_{n}", ADDRESSES[n])
+    # The first has moved, the third has dropped out, and the fourth has its name.
+    for n, address in enumerate([ADDRESSES[4], ADDRESSES[1], ADDRESSES[3]]):
+        sysfs.add(f"mlx5_{n}", address)
+    daemon.start()
+    expected = {f"pci/{ADDRESSES[n]}/p0": "critical" if n == 2 else "ok" for n in range(1, 5)}
+    wait_for(lambda: {port["port_id"]: port["state"]
+                      for port in daemon.records("status")[0]["ports"]} == expected)
 
 
 def test_short_lived_ports_leave_no_line_and_no_key_but_a_drained_one_stays(start_daemon):
