@@ -78,11 +78,17 @@ static void commit_to_store(void *job, void *store)
 {
 	struct commit *commit = job;
 
-	store_commit(store, &commit->records, commit->state);
 	if (commit->maintain_seq)
 		store_maintain(store, commit->maintain_seq);
+	else
+		store_commit(store, &commit->records, commit->state);
 	TEXT_COPY(commit->trouble.why.message, store_trouble(store));
 	commit->trouble.with_ledger = !store_takes_events(store);
+}
+
+static void let_commits_in(void *worker)
+{
+	(void)worker_yield(worker);
 }
 
 static void recall(void *context, const struct record *stored)
@@ -119,6 +125,7 @@ static void start_recorder(struct manager *manager)
 	json_t *saved = store_state(manager->store), *value;
 	struct origin host = identify_host();
 	size_t prefix = strlen(PORT_KEY_PREFIX);
+	int64_t last_seq = store_last_seq(manager->store);
 	const char *key;
 
 	json_object_foreach(saved, key, value)
@@ -126,8 +133,37 @@ static void start_recorder(struct manager *manager)
 			json_put_integer(value, "heard",
 					 store_last_heard(manager->store, key + prefix));
 	manager->recorder = recorder_new(&manager->loop, manager->store_worker, commit_to_store,
-					 policy, &host, saved, store_last_seq(manager->store));
+					 policy, &host, saved, last_seq);
 	store_recall(manager->store, policy_memory(policy), recall, manager->recorder);
+	/* The recall may have met damage, and the store have made records of that. */
+	recorder_skip_to(manager->recorder, store_last_seq(manager->store));
+	store_note_leap(manager->store, last_seq, recorder_next_seq(manager->recorder));
+	store_on_yield(manager->store, let_commits_in, manager->store_worker);
+	TEXT_COPY(manager->recorder->trouble.why.message, store_trouble(manager->store));
+	if (store_trouble(manager->store))
+		log_error("recording is incomplete: %s", store_trouble(manager->store));
+}
+
+/* Before any client is answered, so that no port is called fit from a blank memory. */
+static void admit_lost_policy(struct manager *manager)
+{
+	struct recorder *recorder = manager->recorder;
+	bool of_all = json_get_flag(recorder->saved, POLICY_LOST_KEY "*");
+	struct gap_record gap = { .since = KNOWN(clock_now().wall),
+				  .lost = LOST_POLICY_STATE,
+				  .why_code = GAP_DAMAGED,
+				  .why = "the records of its drains and holds were lost" };
+
+	PORTS_EACH(port, &manager->ports) {
+		CLEANUP(free) char *key = must_format(POLICY_LOST_KEY "%s", port->origin.port_id);
+
+		if (!of_all && !json_get_flag(recorder->saved, key))
+			continue;
+		PORT_SUBMIT(port, RECORD_GAP, clock_boot(), .gap = gap);
+		recorder_save(recorder, key, json_null());
+	}
+	if (of_all && manager->ports.by_id.count)
+		recorder_save(recorder, POLICY_LOST_KEY "*", json_null());
 }
 
 static void on_ports_found(void *context)
@@ -138,6 +174,8 @@ static void on_ports_found(void *context)
 	log_info("watching %zu port%s in %s mode", count, text_plural((double)count),
 		 manager->config.policy.enforce ? "enforce" : "observe");
 	manager->loop.ready = true;
+	admit_lost_policy(manager);
+	wall_clock_begin(&manager->wall_clock);
 	actions_resume(manager->actions);
 	server_open(manager->server, &(struct api){ .dispatch = method_dispatch,
 						    .ports = &manager->ports,
@@ -173,6 +211,7 @@ static int start_parts(struct manager *manager)
 	*ports = (struct ports){ recorder, &manager->config, manager->options.patterns,
 				 .want_snapshot = sampler_take_snapshot,
 				 .context = manager->sampler };
+	wall_clock_load(&manager->wall_clock, loop, ports);
 	manager->guards = guards_new(loop, worker, ports);
 	manager->actions = actions_new(&(struct action_context){
 		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends });
@@ -195,7 +234,7 @@ int manager_new(const struct config *config, const struct options *options, stru
 {
 	CLEANUP(manager_free) struct manager *manager = must_calloc(1, sizeof(*manager));
 	struct store_limits limits = { config->ring_bytes, config->ledger_bytes,
-				       config->retention_us };
+				       config->retention_us, config->state_bytes };
 	int r;
 
 	manager->config = *config;
@@ -239,6 +278,7 @@ void manager_free(struct manager *manager)
 	watch_free(manager->watch);
 	sampler_free(manager->sampler);
 	far_ends_free(manager->far_ends);
+	wall_clock_clear(&manager->wall_clock);
 	ports_clear(&manager->ports);
 	recorder_free(manager->recorder);
 	kernel_free(manager->kernel);

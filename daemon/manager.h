@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/journal.h"
+#include "ports/wall_clock.h"
 #include "sources/schedule.h"
 
 #define DEFAULT_CONFIG "/etc/zeroflap/zeroflapd.conf"
@@ -25,6 +26,7 @@ struct manager {
 
 	struct recorder *recorder;
 	struct ports ports;
+	struct wall_clock wall_clock;
 	struct schedule schedule;
 	struct sampler *sampler;
 	struct far_ends *far_ends;

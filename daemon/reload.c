@@ -49,6 +49,7 @@ static void reload_done(void *job)
 	}
 	keep_until_restart("ring_size", &config->ring_bytes, manager->config.ring_bytes);
 	keep_until_restart("ledger_size", &config->ledger_bytes, manager->config.ledger_bytes);
+	keep_until_restart("state_size", &config->state_bytes, manager->config.state_bytes);
 	keep_until_restart("retention", &config->retention_us, manager->config.retention_us);
 
 	manager->config = *config;

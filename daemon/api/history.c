@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Methods about the past. Their parameters are checked on the loop, and the store's worker then
- * answers them between commits. */
+ * answers them, letting commits in as it goes. */
 #include "api/call.h"
 #include "base/text.h"
 #include "store/query.h"
@@ -26,17 +26,33 @@ struct question {
 	struct error error;
 };
 
-static void question_run(void *job, void *store)
+static int attempt(struct store *store, void *context)
 {
-	struct question *question = job;
+	struct question *question = context;
 	const char *name = json_get_text(question->parameters, "port");
 
+	json_decref(TAKE(question->reply));
 	/* A port that is gone, or that came with an import, is known only to the store. */
 	if (name && !question->port_known)
 		question->port_known = query_port(store, name, question->port_id);
 	question->query.port_id = name ? question->port_id : NULL;
-	if (!name || question->port_known)
-		question->result = question->answer(question, store);
+	return !name || question->port_known ? question->answer(question, store) : 0;
+}
+
+static void question_run(void *job, void *store)
+{
+	struct question *question = job;
+	bool overtaken;
+
+	question->result = store_ask(store, attempt, question, &overtaken);
+	if (question->result == -EBADMSG) {
+		error_describe(&question->error,
+			       "the ledger is damaged, and could not be repaired");
+		json_decref(TAKE(question->reply));
+	}
+	/* What was published meanwhile is not in this page, so there has to be another. */
+	if (overtaken && question->deliver && question->reply)
+		json_put_flag(question->reply, "more", true);
 }
 
 static void question_done(void *job)
@@ -44,6 +60,7 @@ static void question_done(void *job)
 	struct question *question = job;
 
 	question->call->api->open_questions--;
+	recorder_skip_to(question->call->api->ports->recorder, question->now_seq);
 	if (question->result < 0)
 		call_fail(question->call, question->result, "%s", question->error.message);
 	else if (question->reply)
@@ -127,6 +144,7 @@ void method_records(struct call *call)
 		return;
 	query->span.after = MIN(json_get_integer(call->parameters, "after", 0), SEQ_LIMIT);
 	query->last = json_get_integer(call->parameters, "last", 0);
+	query->count = json_get_flag(call->parameters, "count");
 	query->type = json_get_text(call->parameters, "type");
 	query->events = query->samples = query->minutes = !json_array_size(kinds);
 	for (size_t i = 0; i < json_array_size(kinds); i++) {
@@ -274,7 +292,7 @@ void method_optics(struct call *call)
 static int answer_import(struct question *question, struct store *store)
 {
 	return query_import(store, json_object_get(question->parameters, "records"),
-			    json_get_flag(question->parameters, "check"), question->now_seq,
+			    json_get_flag(question->parameters, "check"), &question->now_seq,
 			    &question->reply, &question->error);
 }
 

@@ -50,7 +50,7 @@ static const struct method {
 	const char *name;
 	void (*run)(struct call *call);
 	bool privileged;
-	struct parameter parameters[8];
+	struct parameter parameters[9];
 } methods[] = {
 	{ SERVICE ".GetInfo", method_get_info, false, {} },
 	{ SERVICE ".GetInterfaceDescription", method_get_description, false,
@@ -60,7 +60,8 @@ static const struct method {
 	{ HOST "Dump", method_dump, false, { NEEDS(port, STRING) } },
 	{ HOST "Records", method_records, false,
 	  { TAKES(port, STRING), TAKES(kinds, ARRAY), TAKES(type, STRING), TAKES(since, STRING),
-	    TAKES(until, STRING), TAKES(after, INTEGER), TAKES(last, INTEGER) } },
+	    TAKES(until, STRING), TAKES(after, INTEGER), TAKES(last, INTEGER),
+	    TAKES(count, TRUE) } },
 	{ HOST "Series", method_series, false,
 	  { NEEDS(port, STRING), NEEDS(metrics, ARRAY), NEEDS(since, STRING), NEEDS(until, STRING),
 	    NEEDS(steps, INTEGER) } },

@@ -42,7 +42,7 @@ struct recording {
 	ARRAY_OF(struct callback) subscribers, annotators;
 
 	struct open_commit *open;
-	bool committing;
+	bool committing, maintaining;
 	struct map dropping; /* by port id */
 
 	/* seq is the boot time plus this, unless that would repeat or go back. It starts at the
@@ -65,19 +65,24 @@ static void commit_clear(struct open_commit *open)
 	ARRAY_CLEAR(open->waiters);
 }
 
+static void note_trouble(struct recorder *recorder, const struct store_trouble *trouble)
+{
+	const char *why = trouble->why.message;
+
+	if (why[0] && !recorder->trouble.why.message[0])
+		log_error("recording is incomplete: %s", why);
+	else if (!why[0] && recorder->trouble.why.message[0])
+		log_info("recording is complete again");
+	recorder->trouble = *trouble;
+}
+
 static void commit_done(void *job)
 {
 	struct open_commit *done = job;
 	struct recording *recording = done->recording;
 	struct recorder *recorder = &recording->recorder;
-	const char *trouble = done->commit.trouble.why.message;
 
-	if (trouble[0] && !recorder->trouble.why.message[0])
-		log_error("recording is incomplete: %s", trouble);
-	else if (!trouble[0] && recorder->trouble.why.message[0])
-		log_info("recording is complete again");
-	recorder->trouble = done->commit.trouble;
-
+	note_trouble(recorder, &done->commit.trouble);
 	ARRAY_EACH(record, done->commit.records)
 		ARRAY_EACH(subscriber, recording->subscribers)
 			subscriber->on_stored(subscriber->context, *record);
@@ -191,6 +196,16 @@ int64_t recorder_next_seq(struct recorder *recorder)
 	return MAX(recording_of(recorder)->last_seq + 1, by_clock);
 }
 
+void recorder_skip_to(struct recorder *recorder, int64_t seq)
+{
+	struct recording *recording = recording_of(recorder);
+
+	if (seq < recorder_next_seq(recorder))
+		return;
+	recording->seq_offset = seq - clock_boot();
+	recording->last_seq = seq;
+}
+
 /* Runs after every other source of the loop. */
 static int on_idle(sd_event_source *source, void *context)
 {
@@ -210,6 +225,15 @@ static void on_deadline(void *context)
 	engine_advance(recorder->engine, recorder->host.boot_id, clock_now());
 }
 
+static void maintenance_done(void *job)
+{
+	struct open_commit *done = job;
+
+	note_trouble(&done->recording->recorder, &done->commit.trouble);
+	done->recording->maintaining = false;
+	commit_clear(done);
+}
+
 static void on_maintenance(void *context)
 {
 	struct recording *recording = context;
@@ -220,7 +244,13 @@ static void on_maintenance(void *context)
 		recorder_save(&recording->recorder, "alive", json_integer(now.wall));
 		recording->heartbeat_due = now.boot + HEARTBEAT_INTERVAL;
 	}
-	next_commit(recording)->maintain_seq = recorder_next_seq(&recording->recorder);
+	/* It is a job of its own, so that commits can overtake it. */
+	if (!recording->maintaining)
+		worker_submit(recording->worker, recording->commit, maintenance_done,
+			      NEW(struct open_commit, .commit.state = must(json_object()),
+				  .commit.maintain_seq = recorder_next_seq(&recording->recorder),
+				  .recording = recording));
+	recording->maintaining = true;
 	timer_set(&recording->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
 }
 

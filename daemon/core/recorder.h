@@ -10,7 +10,7 @@
 struct commit {
 	struct record_list records;
 	json_t *state;	      /* keys for the next run; null deletes one */
-	int64_t maintain_seq; /* 0 unless the store's upkeep is due */
+	int64_t maintain_seq; /* if not 0, it has nothing to store, and the upkeep is due */
 
 	struct store_trouble {
 		struct error why; /* why something is not being recorded; empty if all is */
@@ -50,3 +50,5 @@ void recorder_flush(struct recorder *recorder);
 
 /* Greater than the seq of any record so far. */
 int64_t recorder_next_seq(struct recorder *recorder);
+/* From now on, records are numbered above `seq`. */
+void recorder_skip_to(struct recorder *recorder, int64_t seq);

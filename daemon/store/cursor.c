@@ -2,6 +2,7 @@
 #include "store/cursor.h"
 
 #include "base/text.h"
+#include "store/pace.h"
 
 bool span_has(const struct span *span, const struct record *record)
 {
@@ -36,6 +37,7 @@ const struct record *cursor_peek(struct cursor *cursor)
 				return cursor->ready.items[cursor->taken];
 		if (cursor->ended)
 			return NULL;
+		pace();
 		record_list_clear(&cursor->ready);
 		cursor->taken = 0;
 		cursor->ended = !cursor->fill(cursor, &cursor->ready);
@@ -61,29 +63,52 @@ static bool same_telemetry(const struct record *a, const struct record *b)
 	       text_equal(origin_key(&a->origin), origin_key(&b->origin));
 }
 
+/* The input whose turn it is, which is read by now. Those that have ended are let go. */
+static struct cursor *first_input(struct merge *merge)
+{
+	for (;;) {
+		struct cursor *first = NULL;
+		int64_t first_seq = NEVER;
+		size_t kept = 0;
+
+		ARRAY_EACH(each, merge->inputs) {
+			struct cursor *input = *each;
+
+			input->metrics = merge->cursor.metrics;
+
+			const struct record *head = input->not_before ? NULL : cursor_peek(input);
+			int64_t seq = head ? head->seq : input->not_before;
+
+			if (!head && !input->not_before) {
+				cursor_free(input);
+				continue;
+			}
+			merge->inputs.items[kept++] = input;
+			if (seq < first_seq) {
+				first = input;
+				first_seq = seq;
+			}
+		}
+		merge->inputs.count = kept;
+		if (!first || !first->not_before)
+			return first;
+		first->not_before = 0;
+	}
+}
+
 static bool merge_fill(struct cursor *cursor, struct record_list *ready)
 {
 	struct merge *merge = (struct merge *)cursor;
-	struct cursor *first = NULL;
-	int64_t first_seq = NEVER;
+	struct cursor *first = first_input(merge);
 
-	ARRAY_EACH(input, merge->inputs) {
-		(*input)->metrics = cursor->metrics;
-
-		const struct record *head = cursor_peek(*input);
-
-		if (head && head->seq < first_seq) {
-			first = *input;
-			first_seq = head->seq;
-		}
-	}
 	if (!first)
 		return false;
 
 	struct record *record = cursor_take(first);
 
 	ARRAY_EACH(input, merge->inputs)
-		while (same_telemetry(cursor_peek(*input), record))
+		while ((*input)->not_before <= record->seq &&
+		       same_telemetry(cursor_peek(*input), record))
 			record_free(cursor_take(*input));
 	record_list_add(ready, record);
 	return true;
@@ -122,13 +147,19 @@ struct cursor *cursor_of_list(struct record_list *stolen, struct span span)
 	return cursor;
 }
 
-struct record *gap_of_damage(const struct origin *origin, int64_t seq, int64_t since, int64_t until,
-			     enum lost lost)
+struct record *gap_of_cause(const struct origin *origin, int64_t seq, int64_t since, int64_t until,
+			    enum lost lost, enum gap_cause cause)
 {
+	static const char *const words[] = {
+		[GAP_DAMAGED] = "the stored data is damaged",
+		[GAP_DELETED] = "the stored data was deleted",
+		[GAP_TRIMMED] = "the state directory reached state_size",
+		[GAP_THINNED] = "the repeats of a storm were thinned; the counts are exact",
+	};
 	struct record *gap = RECORD_NEW(RECORD_GAP, origin, { .wall = until }, .seq = seq,
 					.gap = { .since = KNOWN(since),
-						 .why = "the stored data is damaged",
-						 .why_code = GAP_DAMAGED,
+						 .why = words[cause],
+						 .why_code = cause,
 						 .lost = lost });
 
 	gap->origin.boot_id[0] = '\0';

@@ -22,6 +22,7 @@ struct cursor {
 	void (*release)(struct cursor *cursor); /* may be NULL */
 	struct span span;
 	const bool *metrics; /* if set before the first peek, telemetry needs to have only these */
+	int64_t not_before;  /* of seq; a merge does not read it until it has come that far */
 	struct record_list ready;
 	size_t taken;
 	bool ended;
@@ -40,6 +41,15 @@ void merge_add(struct cursor *cursor, struct cursor *input);
 
 struct cursor *cursor_of_list(struct record_list *stolen, struct span span);
 
-/* The record that stands for a damaged block, or for those between two sound ones. */
-struct record *gap_of_damage(const struct origin *origin, int64_t seq, int64_t since, int64_t until,
-			     enum lost lost);
+/* A gap that the store itself has found or made: damaged, deleted, trimmed or thinned. */
+struct record *gap_of_cause(const struct origin *origin, int64_t seq, int64_t since, int64_t until,
+			    enum lost lost, enum gap_cause cause);
+#define gap_of_damage(...) gap_of_cause(__VA_ARGS__, GAP_DAMAGED)
+
+static inline bool gap_is_of_storage(const struct record *gap)
+{
+	enum gap_cause cause = gap_cause_of(&gap->gap);
+
+	return cause == GAP_DAMAGED || cause == GAP_DELETED || cause == GAP_TRIMMED ||
+	       cause == GAP_THINNED;
+}

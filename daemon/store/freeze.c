@@ -3,6 +3,7 @@
  * ledger says how far each window has come, so a restart just goes on. */
 #include "base/text.h"
 #include "store/internal.h"
+#include "store/pace.h"
 
 static int copy_blocks(sqlite3 *db, const struct ring *ring, const char *port_id,
 		       struct span window)
@@ -11,9 +12,11 @@ static int copy_blocks(sqlite3 *db, const struct ring *ring, const char *port_id
 	struct tier_walk walk = tier_walk_from(&ring->samples, ring->fd, window.after);
 	int r = 0;
 
-	while (r >= 0 && tier_walk_next(&walk) && walk.header.first_seq < window.before)
+	while (r >= 0 && tier_walk_next(&walk) && walk.header.first_seq < window.before) {
 		if (span_overlaps(&window, &walk.header) && tier_walk_read(&walk, &block) == 0)
 			r = ledger_add_block(db, port_id, &block, false);
+		pace();
+	}
 	return r;
 }
 
@@ -22,18 +25,23 @@ static int freeze(struct store *store, const char *id, const char *port_id, stru
 {
 	struct ring *ring = store_ring(store, port_id);
 	bool over = now_seq > window.before + MINUTE;
+	bool parked = ring && ring->fd < 0;
 	int r = 0;
 
+	if (parked && (!over || ring_wake(ring) < 0))
+		return 0;
 	/* A port that has fallen silent would never fill its block. */
 	if (ring && over && ring->open.header.rows && ring->open.header.first_seq < window.before)
 		r = ring_seal(ring);
 	if (ring && r >= 0)
-		r = copy_blocks(store->db, ring, port_id, window);
+		r = copy_blocks(store->writer, ring, port_id, window);
+	if (parked)
+		ring_park(ring);
 
 	int64_t copied = over ? window.before : ring ? ring->samples.last.last_seq : 0;
 
 	if (r >= 0 && copied > window.after)
-		r = sql_run(store->db, "UPDATE windows SET copied_seq = ? WHERE id = ?", "is",
+		r = sql_run(store->writer, "UPDATE windows SET copied_seq = ? WHERE id = ?", "is",
 			    MIN(copied, window.before - 1), id);
 	return r;
 }
@@ -54,6 +62,7 @@ int freeze_windows(struct store *store, int64_t now_seq)
 				       NEVER };
 
 		r = freeze(store, id, port_id, window, now_seq);
+		pace();
 	}
 	return MIN(r, 0);
 }

@@ -3,21 +3,27 @@
  * new end. A record keeps its seq, by which it is known if it comes again. */
 #include "base/text.h"
 #include "store/internal.h"
+#include "store/pace.h"
 
-static int parse_all(const json_t *objects, int64_t now_seq, struct record_list *records,
-		     struct error *error)
+/* It leaves seq room to rise in, whatever was imported. */
+#define HIGHEST_SEQ (SEQ_LIMIT / 4 * 3)
+
+static int parse_all(const json_t *objects, struct record_list *records, struct error *error)
 {
-	for (size_t i = 0; i < json_array_size(objects); i++) {
+	int64_t now = store_wall_time();
+
+	for (size_t i = 0; i < json_array_size(objects); i++, pace()) {
 		struct record *record = NULL;
 		int r = record_from_json(json_array_get(objects, i), &record, error);
 
 		if (r == 0) {
 			record_list_add(records, record);
+			if ((record->at.wall > now && !record_is_numbered(record)) ||
+			    record->seq > HIGHEST_SEQ)
+				r = error_set(error, -ERANGE, "it lies in this host's future");
 			/* Our own numbers are close to the time, so these fall into place among
 			 * them. */
 			record->seq = record->seq ?: MAX(record->at.wall, 1);
-			if (record->seq >= now_seq)
-				r = error_set(error, -ERANGE, "it lies in this host's future");
 		}
 		if (r < 0)
 			return error_set(error, r, "record %zu: %s", i + 1, error->message);
@@ -32,7 +38,7 @@ static int flush(struct store *store, struct block_builder *builder)
 
 	if (builder->header.rows) {
 		builder_encode(builder, &block);
-		r = ledger_add_block(store->db, origin_key(&builder->origin), &block, true);
+		r = ledger_add_block(store->writer, origin_key(&builder->origin), &block, true);
 	}
 	builder_clear(builder);
 	return r;
@@ -66,7 +72,7 @@ static void drop_known(struct store *store, struct record **run, size_t count)
 static int add_run(struct store *store, struct record **run, size_t count)
 {
 	CLEANUP(builder) struct block_builder builder = {};
-	int added = 0, r = ledger_note_port(store->db, run[count - 1]);
+	int added = 0, r = ledger_note_port(store->writer, run[count - 1]);
 
 	drop_known(store, run, count);
 	for (size_t i = 0; r >= 0 && i < count; i++) {
@@ -103,8 +109,8 @@ static int add_all(struct store *store, struct record_list *records)
 	for (size_t i = 0; r >= 0 && i < records->count; i++)
 		if (record_is_telemetry(records->items[i]))
 			record_list_add(&telemetry, TAKE(records->items[i]));
-		else
-			added += r = ledger_add_event(store->db, records->items[i]);
+		else if (!thin_has_twin(store->db, records->items[i]))
+			added += r = ledger_add_event(store->writer, records->items[i]);
 
 	ARRAY_SORT(telemetry, compare_for_runs);
 	for (size_t start = 0, end; r >= 0 && start < telemetry.count; start = end) {
@@ -116,24 +122,46 @@ static int add_all(struct store *store, struct record_list *records)
 	return r < 0 ? r : added;
 }
 
-int query_import(struct store *store, const json_t *objects, bool check_only, int64_t now_seq,
+/* The next start recalls these records like the daemon's own. */
+static void note_events(struct store *store, const struct record_list *records)
+{
+	int64_t last_seq = 0;
+
+	ARRAY_EACH(record, *records) {
+		if (!*record)
+			continue;
+		thin_note(store, *record);
+		standing_note(&store->standing, *record, WRITE_NOTHING);
+		last_seq = MAX(last_seq, (*record)->seq);
+	}
+	store->stored_seq = MAX(store->stored_seq, last_seq);
+	standing_note_commit(&store->standing, NULL, last_seq, WRITE_NOTHING);
+}
+
+int query_import(struct store *store, const json_t *objects, bool check_only, int64_t *now_seq,
 		 json_t **ret, struct error *error)
 {
 	CLEANUP(record_list) struct record_list records = {};
-	int added = 0, r = parse_all(objects, now_seq, &records, error);
+	int added = 0, r = parse_all(objects, &records, error);
+	int64_t last_seq = *now_seq;
 
 	if (r < 0)
 		return r;
+	if (!check_only && store->trouble.message[0])
+		return error_set(error, -EIO, "the ledger cannot be written: %s",
+				 store->trouble.message);
 	if (!check_only) {
-		r = sql_run(store->db, "BEGIN IMMEDIATE", "");
-		if (r >= 0)
-			r = added = add_all(store, &records);
-		if (r >= 0)
-			r = sql_run(store->db, "COMMIT", "");
-	}
-	if (r < 0) {
-		(void)sql_run(store->db, "ROLLBACK", "");
-		return error_set(error, r, "the ledger cannot be written: %s", strerror(-r));
+		ARRAY_EACH(record, records)
+			last_seq = MAX(last_seq, (*record)->seq);
+		r = sql_run(store->writer, "BEGIN IMMEDIATE", "");
+		added = sql_end(store->writer, r < 0 ? r : add_all(store, &records));
+		if (added < 0)
+			return error_set(error, added, "the ledger cannot be written: %s",
+					 strerror(-added));
+		note_events(store, &records);
+		store_note_leap(store, *now_seq, last_seq);
+		store->checkpoint_due = true;
+		*now_seq = last_seq;
 	}
 	*ret = json_pack("{si si}", "added", added, "skipped",
 			 check_only ? 0 : (int)records.count - added);

@@ -19,10 +19,8 @@ static void next_row(struct row_cursor *reader)
 			CLAMP(sqlite3_column_int64(reader->rows, 2), 0, TIMESTAMP_MAX - 1);
 	}
 
-	int r = reader->rows ? sqlite3_step(reader->rows) : SQLITE_DONE;
-
-	reader->has_row = r == SQLITE_ROW;
-	reader->failed = r != SQLITE_ROW && r != SQLITE_DONE;
+	reader->has_row = sql_next(reader->rows);
+	reader->failed = !reader->has_row && sqlite3_reset(reader->rows) != SQLITE_OK;
 }
 
 /* A page that cannot be read must not pass for the end of the history. */
@@ -137,6 +135,8 @@ struct cursor *ledger_blocks(sqlite3 *db, const char *port_id, enum record_type 
 		"minutes = ? AND last_seq > ? ORDER BY last_seq LIMIT 256)",
 		"sii", port_id, (int64_t)(type == RECORD_MINUTE), span.after);
 
+	if (first == NEVER)
+		return cursor_of_list(&(struct record_list){}, span);
 	return row_cursor(
 		sql_prepare(db,
 			    "SELECT data, last_seq, max_wall, port_id, min_wall, first_seq FROM "

@@ -26,6 +26,10 @@ static void add_telemetry(struct store *store, const struct query *query, const 
 	const struct ring *ring = store_ring(store, port_id);
 	struct span minutes = query->span;
 
+	/* A page of an export should not open the rings of ports that went long before it. */
+	if (ring && ring->fd < 0 &&
+	    MAX(ring_latest(ring).last_seq, ring->minutes.last.last_seq) <= query->span.after)
+		ring = NULL;
 	if (query->samples) {
 		if (ring)
 			merge_add(merge, ring_samples(ring, query->span));
@@ -46,30 +50,13 @@ static void add_telemetry(struct store *store, const struct query *query, const 
 					    query->span, true));
 }
 
-struct cursor *backlog_cursor(const struct store *store, const struct query *query)
-{
-	struct record_list copies = {};
-
-	for (size_t i = 0; i < store->backlog.count; i++) {
-		const struct record *record = store->backlog.items[i];
-
-		if (span_has(&query->span, record) &&
-		    (!query->type || text_equal(record_type_name(record), query->type)) &&
-		    (!query->port_id || text_equal(origin_key(&record->origin), query->port_id)))
-			record_list_add(&copies, record_copy(record));
-	}
-	return cursor_of_list(&copies, query->span);
-}
-
 struct cursor *query_cursor(struct store *store, const struct query *query)
 {
 	struct cursor *merge = merge_new();
 
-	if (query->events || query->type) {
+	if (query->events || query->type)
 		merge_add(merge,
 			  ledger_events(store->db, query->port_id, query->type, query->span));
-		merge_add(merge, backlog_cursor(store, query));
-	}
 	if (query->type || (!query->samples && !query->minutes))
 		return merge;
 	if (query->port_id) {
@@ -88,20 +75,45 @@ struct cursor *query_cursor(struct store *store, const struct query *query)
 	return merge;
 }
 
+/* The events of a query. Only with a port can SQLite use the index that has all these columns. */
+static sqlite3_stmt *select_in(struct store *store, const struct query *query, const char *columns,
+			       const char *rest, int64_t argument)
+{
+	const struct span *span = &query->span;
+	CLEANUP(free)
+	char *sql =
+		must_format("SELECT %s FROM events WHERE %s AND seq > ?2 AND wall BETWEEN ?3 AND"
+			    " ?4 AND (?5 IS NULL OR type = ?5) %s",
+			    columns, query->port_id ? "port_id = ?1" : "?1 IS NULL", rest);
+
+	return sql_prepare(store->db, sql, "siiisi", query->port_id, span->after, span->since,
+			   span->until, query->type, argument);
+}
+
+static json_t *count_up_to(struct store *store, const struct query *query, int64_t seq)
+{
+	STATEMENT rows = select_in(store, query, "type, count(*)", "AND seq <= ?6 GROUP BY 1", seq);
+	json_t *counts = must(json_object());
+
+	while (sql_next(rows))
+		json_put_integer(counts, sql_text(rows, 0), sqlite3_column_int64(rows, 1));
+	return counts;
+}
+
 json_t *query_records(struct store *store, const struct query *asked)
 {
+	STATEMENT start = asked->last
+				  ? select_in(store, asked, "seq",
+					      "ORDER BY seq DESC LIMIT 1 OFFSET ?6", asked->last)
+				  : NULL;
 	struct query query = *asked;
 	const struct span *span = &query.span;
 
-	if (query.last)
-		query.span.after = sql_integer(
-			store->db, span->after,
-			"SELECT seq FROM events WHERE seq > ? AND wall BETWEEN ? AND ? AND (?4 IS "
-			"NULL OR port_id = ?4) AND (?5 IS NULL OR type = ?5) ORDER BY seq DESC "
-			"LIMIT 1 OFFSET ?",
-			"iiissi", span->after, span->since, span->until, query.port_id, query.type,
-			query.last);
+	if (sql_next(start))
+		query.span.after = sqlite3_column_int64(start, 0);
 
+	json_t *earlier =
+		asked->last && asked->count ? count_up_to(store, asked, span->after) : NULL;
 	CLEANUP(cursor_free) struct cursor *cursor = query_cursor(store, &query);
 	json_t *records = must(json_array());
 	int64_t last_seq = span->after;
@@ -114,8 +126,8 @@ json_t *query_records(struct store *store, const struct query *asked)
 		json_array_append_new(records, record_to_json(next));
 		record_free(cursor_take(cursor));
 	}
-	return json_pack("{so sI sb}", "records", records, "cursor", (json_int_t)last_seq, "more",
-			 next != NULL);
+	return json_pack("{so sI sb so*}", "records", records, "cursor", (json_int_t)last_seq,
+			 "more", next != NULL, "earlier", earlier);
 }
 
 struct record *query_latest(struct store *store, const char *port_id, const char *type,
@@ -124,8 +136,10 @@ struct record *query_latest(struct store *store, const char *port_id, const char
 	CLEANUP(cursor_free)
 	struct cursor *cursor = ledger_select(sql_prepare(
 		store->db,
-		"SELECT " EVENT_COLUMNS " FROM events WHERE port_id = ? AND type IN (?, ?) AND "
-		"wall <= ? ORDER BY seq DESC LIMIT 1",
+		"SELECT " EVENT_COLUMNS
+		" FROM events WHERE port_id = ?1 AND type IN (?2, ?3) AND wall"
+		" = (SELECT max(wall) FROM events WHERE port_id = ?1 AND type IN (?2, ?3) AND"
+		" wall <= ?4) ORDER BY seq DESC, rowid DESC LIMIT 1",
 		"sssi", port_id, type, other_type, wall));
 
 	return cursor_take(cursor);
@@ -167,6 +181,13 @@ static void add_readings(struct store *store, const char *port_id, int64_t wall,
 	reading_to_json(latest, port);
 }
 
+/* Samples that were lost after they were stored had been judged by then. */
+static bool gap_hides_health(const struct record *gap)
+{
+	return gap->gap.lost != LOST_DETAILS &&
+	       (gap->gap.lost != LOST_SAMPLES || !gap_is_of_storage(gap));
+}
+
 json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 {
 	CLEANUP(record_free)
@@ -175,7 +196,6 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	struct record *link = query_latest(store, port_id, "link-up", "link-down", wall);
 	CLEANUP(record_free)
 	struct record *health = query_latest(store, port_id, "health", NULL, wall);
-	CLEANUP(record_free) struct record *gap = NULL;
 
 	if (!description || description->type != RECORD_PORT)
 		return NULL;
@@ -202,8 +222,9 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	struct cursor *gaps = ledger_events(store->db, port_id, "gap",
 					    (struct span){ 0, NEVER, wall + 1, NEVER });
 
-	gap = cursor_take(gaps);
-	if (gap && record_since(gap) < wall) {
+	for (struct record *gap; (gap = cursor_take(gaps)); record_free(gap)) {
+		if (record_since(gap) >= wall || !gap_hides_health(gap))
+			continue;
 		json_put_text(port, "state", "unknown");
 		json_put(port, "reasons",
 			 json_pack("[o]", json_from_format("nothing was recorded then: %s",

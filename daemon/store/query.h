@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Questions to the store. Each does a bounded amount of work, since commits wait behind it. */
+/* Questions to the store. */
 #pragma once
 
 #include "store/cursor.h"
@@ -14,7 +14,15 @@ struct query {
 	bool events, samples, minutes;
 	struct span span;
 	int64_t last; /* if not 0, begin so many events before the end */
+	bool count;   /* those that are passed over so */
 };
+
+/* Calls `answer`, which may use all the functions below. They see the events that wait in memory,
+ * too. If it meets damage, it is called again after the repair, and -EBADMSG means that this did
+ * not help. `ret_overtaken` tells whether records were committed meanwhile, which it did not see.
+ */
+int store_ask(struct store *store, int (*answer)(struct store *store, void *context), void *context,
+	      bool *ret_overtaken);
 
 /* The id of the port that has this id, or else that last had this name. */
 bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE]);
@@ -32,7 +40,8 @@ json_t *query_incidents(struct store *store, const struct query *query, const ch
 /* `watched` has a key for the id of each port that the daemon has now. */
 json_t *query_review(struct store *store, const struct query *query, const json_t *watched,
 		     int64_t now);
-int query_import(struct store *store, const json_t *objects, bool check_only, int64_t now_seq,
+/* `now_seq` is raised to the highest seq that was stored, which later records must pass. */
+int query_import(struct store *store, const json_t *objects, bool check_only, int64_t *now_seq,
 		 json_t **ret, struct error *error);
 
 /* What Show gives for a past time; NULL if the port was not known yet. */

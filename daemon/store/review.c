@@ -17,9 +17,22 @@ struct port_review {
 	struct loss_meter meter;
 	bool metrics[METRIC_COUNT];
 	bool read_at_start, read_at_end;
-	bool is_child, is_absent; /* by its last description */
-	struct record *worst;	  /* health; may be NULL */
+	struct period lost_readings; /* zeroed unless some were stored, and then lost */
+	bool is_child, is_absent;    /* by its last description */
+	struct record *worst;	     /* health; may be NULL */
 };
+
+static void note_lost_readings(struct port_review *port, const struct record *record)
+{
+	if (record->type != RECORD_GAP || record->gap.lost != LOST_SAMPLES ||
+	    !gap_is_of_storage(record))
+		return;
+
+	struct period lost = { record_since(record), record->at.wall };
+
+	if (period_overlap(lost, port->review.period))
+		port->lost_readings = period_clip(lost, port->review.period);
+}
 
 static void on_event(void *context, const struct record *record)
 {
@@ -28,6 +41,7 @@ static void on_event(void *context, const struct record *record)
 
 	if (!text_equal(origin_key(&record->origin), port->port_id))
 		return;
+	note_lost_readings(port, record);
 	if (record->type == RECORD_PORT) {
 		port->is_child = record->port.parent;
 		port->is_absent = record->port.link == LINK_ABSENT;
@@ -85,6 +99,7 @@ static void take_reading(struct port_review *port, const struct record *record)
 	struct period period = port->review.period;
 	struct loss loss;
 
+	note_lost_readings(port, record);
 	if (!record_is_telemetry(record))
 		return;
 	port->read_at_start |= llabs(record->at.wall - period.since) <= READING_NEAR;
@@ -148,6 +163,12 @@ static void add_losses(struct port_review *port)
 	/* The clock may have been set back into the period later on. */
 	take_readings(port, select_minutes(port, (struct span){ port->meter.seq, NEVER,
 								period.since, period.until }));
+	/* The counters on both sides of a hole tell what was lost in it. */
+	if (port->lost_readings.until && (!port->read_at_start || !port->read_at_end))
+		gaps_add(
+			&port->review.doubts,
+			(struct gap){ port->lost_readings,
+				      .why = "the readings that would show lost frames are lost" });
 }
 
 static json_t *losses_to_json(const double growth[LOSS_COUNTERS])
@@ -209,6 +230,30 @@ static json_t *port_to_json(const struct port_review *port, const char *name, en
 	return object;
 }
 
+static bool was_there(const struct port_review *port, struct period covered)
+{
+	struct period period = port->review.period;
+
+	if (covered.until >= period.since && covered.since <= period.until)
+		return true;
+
+	/* The records that would tell may be lost. */
+	CLEANUP(cursor_free)
+	struct cursor *gaps = ledger_events(port->store->db, port->port_id, "gap",
+					    (struct span){ 0, NEVER, period.since, period.until });
+
+	for (const struct record *gap; (gap = cursor_peek(gaps)); record_free(cursor_take(gaps)))
+		if (gap->gap.lost != LOST_SAMPLES)
+			return true;
+	/* Part of an export may have a port's readings from before its first event. */
+	return covered.until >= period.since &&
+	       sql_integer(
+		       port->store->db, 0,
+		       "SELECT 1 FROM blocks WHERE port_id = ? AND imported AND min_wall <= ? AND"
+		       " max_wall >= ?",
+		       "sii", port->port_id, period.until, period.since);
+}
+
 /* Adds nothing, and says no, if the port was not there during any of the period. */
 static enum answer review_port(struct port_review *port, const char *name, bool watched_now,
 			       int64_t now, json_t *ports)
@@ -222,14 +267,7 @@ static enum answer review_port(struct port_review *port, const char *name, bool 
 
 	covered.since = MAX(covered.since, now - port->store->limits.retention_us);
 	covered.until = watched_now ? now : covered.until + SAMPLE_LIFE;
-	/* Part of an export may have a port's readings from before its first event. */
-	if (covered.until < period.since ||
-	    (covered.since > period.until &&
-	     !sql_integer(
-		     port->store->db, 0,
-		     "SELECT 1 FROM blocks WHERE port_id = ? AND imported AND min_wall <= ? AND "
-		     "max_wall >= ?",
-		     "sii", port->port_id, period.until, period.since)))
+	if (!was_there(port, covered))
 		return ANSWER_NO;
 	stored_timeline_load(&stored, port->store, port->port_id, period, covered.until);
 

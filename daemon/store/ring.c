@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "store/minute.h"
 
 #define RING_MAGIC "ZFRING\r\n"
@@ -30,6 +31,7 @@ static void load_tiers(struct ring *ring, int64_t size)
 	tier_load(&ring->minutes, ring->fd, ring->samples.start + for_samples * SEGMENT_SIZE,
 		  shared - for_samples);
 	ring->folded_seq = ring->minutes.last.last_seq;
+	ring->size = size;
 }
 
 /* The column table lets a program that knows only the format name what it finds. */
@@ -56,31 +58,52 @@ static int write_header(const struct ring *ring, int64_t size)
 	return write_exactly(ring->fd, header, HEADER_SIZE, 0);
 }
 
+static void note_hole(struct ring *ring, int64_t since, int64_t until)
+{
+	ring->hole.since = ring->hole.until ? MIN(ring->hole.since, since) : since;
+	ring->hole.until = MAX(ring->hole.until, until);
+}
+
 /* The size that the file was made with, even if it has been cut short since. */
-static int stored_size(const struct ring *ring, int64_t *ret_size, struct error *error)
+static int stored_size(struct ring *ring, int64_t *ret_size, struct error *error)
 {
 	uint8_t header[HEADER_SIZE] = {};
 	struct stat status;
 
 	if (fstat(ring->fd, &status) < 0 || pread(ring->fd, header, HEADER_SIZE, 0) < 0)
 		return error_set(error, negative_errno(), "%s: %m", ring->path);
-	if (!memcmp(header, RING_MAGIC, 8) && le_load(header + 8, 4) > RING_VERSION)
+
+	bool sound = le_load(header + 12, 4) == checksum(header + 16, HEADER_SIZE - 16);
+	uint32_t version = le_load(header + 8, 4);
+
+	/* A later format will have the version under its checksum. */
+	if (!memcmp(header, RING_MAGIC, 8) && version > RING_VERSION &&
+	    !(sound && __builtin_popcount(version ^ RING_VERSION) == 1))
 		return error_set(error, -EPROTONOSUPPORT,
 				 "%s is in format %u, from a newer release; this one reads format "
 				 "%d, and leaves the file as it is",
-				 ring->path, (unsigned)le_load(header + 8, 4), RING_VERSION);
+				 ring->path, version, RING_VERSION);
 
-	*ret_size = le_load(header + 12, 4) == checksum(header + 16, HEADER_SIZE - 16)
-			    ? (int64_t)le_load(header + 16, 8)
-			    : status.st_size;
+	*ret_size = sound ? (int64_t)le_load(header + 16, 8) : status.st_size;
 	if (*ret_size > MAX_FILE_SIZE || segments_in(*ret_size) < MIN_SEGMENTS)
 		*ret_size = 0;
+	if (status.st_size < MAX(*ret_size, HEADER_SIZE + MIN_SEGMENTS * SEGMENT_SIZE))
+		note_hole(ring, 0, NEVER);
+	else
+		ring->damaged =
+			!sound || version != RING_VERSION || memcmp(header, RING_MAGIC, 8) != 0;
 	return 0;
 }
 
+/* A parked ring is opened for the moment. */
+#define FD_OF(name, ring)                                                                          \
+	CLEANUP(close)                                                                             \
+	int borrowed = (ring)->fd < 0 ? open((ring)->path, O_RDONLY | O_CLOEXEC) : -1;             \
+	int name = MAX((ring)->fd, borrowed)
+
 struct tier_cursor {
 	struct cursor cursor;
-	const struct ring *ring;
+	struct ring *ring; /* only `damaged` is changed */
 	struct tier_walk walk;
 	bool with_open;
 };
@@ -88,13 +111,34 @@ struct tier_cursor {
 static void add_open_block(const struct tier_cursor *reader, struct record_list *ready)
 {
 	CLEANUP(bytes) struct bytes block = {};
-	const struct block_builder *open = &reader->ring->open;
+	const struct ring *ring = reader->ring;
+	const struct block_builder *open = &ring->open;
 
 	if (!reader->with_open || !open->header.rows ||
 	    !span_overlaps(&reader->cursor.span, &open->header))
 		return;
-	builder_encode(open, &block);
-	(void)block_decode(block.data, block.size, reader->cursor.metrics, ready);
+	if (ring->fd >= 0) {
+		builder_encode(open, &block);
+		(void)block_decode(block.data, block.size, reader->cursor.metrics, ready);
+		return;
+	}
+	for (struct tier_walk walk =
+		     tier_walk_from(&ring->journal, reader->walk.fd, open->header.first_seq);
+	     tier_walk_next(&walk);)
+		if (walk.header.first_seq >= open->header.first_seq &&
+		    tier_walk_read(&walk, &block) == 0)
+			(void)block_decode(block.data, block.size, reader->cursor.metrics, ready);
+}
+
+static void add_damage(const struct tier_cursor *reader, struct record_list *ready, int64_t seq,
+		       int64_t since, int64_t until)
+{
+	/* A minute is stamped with its start. */
+	if (reader->walk.tier == &reader->ring->minutes)
+		until = MIN(until + MINUTE, TIMESTAMP_MAX - 1);
+	record_list_add(ready,
+			gap_of_damage(&reader->ring->origin, seq, since, until, LOST_SAMPLES));
+	reader->ring->damaged |= reader->walk.tier != &reader->ring->journal;
 }
 
 static bool tier_cursor_fill(struct cursor *cursor, struct record_list *ready)
@@ -102,23 +146,21 @@ static bool tier_cursor_fill(struct cursor *cursor, struct record_list *ready)
 	struct tier_cursor *reader = (struct tier_cursor *)cursor;
 	const struct block_header *header = &reader->walk.header,
 				  *previous = &reader->walk.previous;
-	const struct origin *origin = &reader->ring->origin;
 	CLEANUP(bytes) struct bytes block = {};
+	FD_OF(fd, reader->ring);
 
+	reader->walk.fd = fd;
 	if (!tier_walk_next(&reader->walk)) {
 		add_open_block(reader, ready);
 		return false;
 	}
 	if (reader->walk.after_damage)
-		record_list_add(
-			ready, gap_of_damage(origin, header->first_seq - 1,
-					     previous->rows ? previous->max_wall : header->min_wall,
-					     header->min_wall, LOST_SAMPLES));
+		add_damage(reader, ready, header->first_seq - 1, previous->max_wall,
+			   header->min_wall);
 	if (span_overlaps(&cursor->span, header) &&
 	    (tier_walk_read(&reader->walk, &block) < 0 ||
 	     block_decode(block.data, block.size, cursor->metrics, ready) < 0))
-		record_list_add(ready, gap_of_damage(origin, header->last_seq, header->min_wall,
-						     header->max_wall, LOST_SAMPLES));
+		add_damage(reader, ready, header->last_seq, header->min_wall, header->max_wall);
 	return header->first_seq < cursor->span.before;
 }
 
@@ -128,7 +170,7 @@ static struct cursor *tier_cursor(const struct ring *ring, const struct tier *ti
 	struct tier_cursor *reader = must_calloc(1, sizeof(*reader));
 
 	*reader = (struct tier_cursor){ { .fill = tier_cursor_fill, .span = span },
-					ring,
+					(struct ring *)ring,
 					tier_walk_from(tier, ring->fd, span.after),
 					tier == &ring->samples };
 	return &reader->cursor;
@@ -136,7 +178,11 @@ static struct cursor *tier_cursor(const struct ring *ring, const struct tier *ti
 
 struct cursor *ring_samples(const struct ring *ring, struct span span)
 {
-	return tier_cursor(ring, &ring->samples, span);
+	struct cursor *cursor = tier_cursor(ring, &ring->samples, span);
+
+	/* The gap of a damaged block comes just before the next. */
+	cursor->not_before = MAX(ring_oldest_sample(ring) - 1, span.after);
+	return cursor;
 }
 
 struct cursor *ring_minutes(const struct ring *ring, struct span span)
@@ -145,6 +191,7 @@ struct cursor *ring_minutes(const struct ring *ring, struct span span)
 				 MIN(span.until, NEVER - MINUTE) + MINUTE };
 	struct cursor *merge = merge_new();
 
+	merge->not_before = MIN(tier_oldest_seq(&ring->minutes), ring_oldest_sample(ring)) - 1;
 	merge_add(merge, tier_cursor(ring, &ring->minutes, span));
 	if (span.before - 1 > unfolded.after && span.before > ring_oldest_sample(ring))
 		merge_add(merge, minutes_of(ring_samples(ring, unfolded), span, true));
@@ -257,7 +304,12 @@ int ring_append(struct ring *ring, const struct record *sample)
 
 int ring_sync(struct ring *ring)
 {
-	if (ring->dirty && fdatasync(ring->fd) < 0)
+	if (!ring->dirty)
+		return 0;
+
+	FD_OF(fd, ring);
+
+	if (fd >= 0 && fdatasync(fd) < 0)
 		return negative_errno();
 	ring->dirty = false;
 	return 0;
@@ -276,16 +328,103 @@ int64_t ring_oldest_sample(const struct ring *ring)
 
 static void recover_journal(struct ring *ring)
 {
-	int64_t sealed = ring->samples.last.last_seq;
+	struct block_header sealed = ring->samples.last;
 	/* From the last sealed sample, which tells the port's name. */
-	struct span unsealed = { MAX(sealed - 1, 0), NEVER, 0, NEVER };
+	struct span unsealed = { MAX(sealed.last_seq - 1, 0), NEVER, 0, NEVER };
 	CLEANUP(cursor_free) struct cursor *journal = tier_cursor(ring, &ring->journal, unsealed);
+	struct tier_walk oldest = tier_walk_from(&ring->journal, ring->fd, 0);
 
+	/* The latest blocks are lost, and the journal does not reach back to those that are left.
+	 */
+	if (tier_walk_next(&oldest) && oldest.header.number > 1 &&
+	    oldest.header.first_seq > sealed.last_seq)
+		note_hole(ring, sealed.max_wall, oldest.header.min_wall);
 	for (struct record *record; (record = cursor_take(journal)); record_free(record))
-		if (record->type == RECORD_SAMPLE && record->seq > ring_latest(ring).last_seq)
+		if (record->type == RECORD_GAP && record->seq > sealed.last_seq)
+			note_hole(ring, MAX(record_since(record), sealed.max_wall),
+				  record->at.wall);
+		else if (record->type == RECORD_SAMPLE && record->seq > ring_latest(ring).last_seq)
 			(void)add_to_open_block(ring, record);
 		else if (record->type == RECORD_SAMPLE)
 			ring->origin = record->origin;
+}
+
+void ring_park(struct ring *ring)
+{
+	struct block_header header = ring->open.header;
+	const struct tier *journal = &ring->journal;
+
+	if (ring->fd < 0)
+		return;
+	/* The rest of the journal's segment is most of what a short-lived port takes on the disk.
+	 */
+	if (ring->dirty)
+		(void)fallocate(ring->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+				journal->start + journal->head * SEGMENT_SIZE + journal->used,
+				SEGMENT_SIZE - journal->used);
+	builder_clear(&ring->open);
+	ring->open.header = header;
+	close_cleanup(&ring->fd);
+	ring->fd = -1;
+}
+
+int ring_wake(struct ring *ring)
+{
+	typeof(ring->hole) hole = ring->hole;
+
+	if (ring->fd >= 0)
+		return 0;
+	ring->fd = open(ring->path, (ring->read_only ? O_RDONLY : O_RDWR) | O_CLOEXEC);
+	if (ring->fd < 0)
+		return negative_errno();
+	builder_clear(&ring->open);
+	recover_journal(ring);
+	/* ring_open() has told of that. */
+	ring->hole = hole;
+	return 0;
+}
+
+int ring_check_file(const struct ring *ring)
+{
+	struct stat named, held;
+
+	if (stat(ring->path, &named) < 0)
+		return errno == ENOENT ? -ENOENT : 0;
+	if (fstat(ring->fd, &held) == 0 &&
+	    (held.st_dev != named.st_dev || held.st_ino != named.st_ino))
+		return -ENOENT;
+	return named.st_size < ring->size && !ring->read_only ? -EBADMSG : 0;
+}
+
+int64_t ring_scrub(struct ring *ring, bool anew, int64_t bytes)
+{
+	const struct tier *tiers[] = { &ring->samples, &ring->minutes };
+	CLEANUP(bytes) struct bytes block = {};
+	int64_t *reached = ring->scrubbed_seq, done = 0;
+
+	if (anew)
+		reached[0] = reached[1] = 0;
+	if (bytes <= 0 || reached[1] == NEVER)
+		return 0;
+
+	FD_OF(fd, ring);
+
+	for (size_t i = 0; i < ARRAY_SIZE(tiers) && done < bytes; i++) {
+		struct tier_walk walk = tier_walk_from(tiers[i], fd, reached[i]);
+
+		while (reached[i] != NEVER && done < bytes && tier_walk_next(&walk)) {
+			if (walk.header.last_seq <= reached[i])
+				continue;
+			ring->damaged |= walk.after_damage || tier_walk_read(&walk, &block) < 0 ||
+					 walk.header.payload_checksum !=
+						 checksum(block.data + BLOCK_HEADER_SIZE,
+							  walk.header.payload_size);
+			reached[i] = walk.header.last_seq;
+			done += walk.next - walk.at;
+		}
+		reached[i] = done < bytes ? NEVER : reached[i];
+	}
+	return done;
 }
 
 static int copy_tier(const struct ring *from, const struct tier *tier, struct ring *to,
@@ -318,8 +457,8 @@ static void close_file(struct ring *ring)
 	close_cleanup(&ring->fd);
 }
 
-/* The old file stays in use unless the whole copy succeeds. A smaller one keeps the newest. */
-static int resize(struct ring *ring, int64_t size)
+/* A smaller one keeps the newest. */
+int ring_copy(struct ring *ring, int64_t size)
 {
 	CLEANUP(free) char *path = must_format("%s.new", ring->path);
 	struct ring copy = *ring;
@@ -344,10 +483,26 @@ static int resize(struct ring *ring, int64_t size)
 	return 0;
 }
 
+int ring_reload(struct ring *ring)
+{
+	int r = ring_wake(ring) ?: format_file(ring, ring->size);
+
+	if (r < 0)
+		return r;
+	tier_clear(&ring->journal);
+	tier_clear(&ring->samples);
+	tier_clear(&ring->minutes);
+	load_tiers(ring, ring->size);
+	note_hole(ring, 0, NEVER);
+	/* The journal may have lost what memory still holds. */
+	return ring_seal(ring);
+}
+
 int ring_open(const char *path, const char *port_id, int64_t size, struct ring **ret,
 	      struct error *error)
 {
 	CLEANUP(ring_free) struct ring *ring = must_calloc(1, sizeof(*ring));
+	bool is_new = access(path, F_OK) < 0;
 	int64_t old_size = 0;
 	int r;
 
@@ -367,12 +522,17 @@ int ring_open(const char *path, const char *port_id, int64_t size, struct ring *
 	if (r < 0)
 		return r;
 	r = ring->read_only ? -EROFS : format_file(ring, old_size ?: size);
+	/* An empty file that stayed would later be taken for a damaged one. */
+	if (r < 0 && is_new)
+		(void)unlink(path);
 	if (r < 0 && !old_size)
 		return error_set(error, r, "%s: %s", path, strerror(-r));
+	if (is_new)
+		ring->hole.until = 0;
 
 	load_tiers(ring, old_size ?: size);
 	if (old_size && old_size != size && !ring->read_only)
-		(void)resize(ring, size);
+		(void)ring_copy(ring, size);
 	recover_journal(ring);
 	*ret = TAKE(ring);
 	return 0;

@@ -10,14 +10,23 @@
 #define RING_SUFFIX ".ring"
 
 struct ring {
-	int fd;
+	int fd; /* -1 while it is parked */
 	char *path;
+	int64_t size;
 	bool read_only, dirty;
 	struct origin origin; /* of the latest sample */
 	struct tier journal, samples, minutes;
-	struct block_builder open;
-	int64_t folded_seq;	  /* samples after this are in no stored minute yet */
-	struct block_header lost; /* samples that could not be written; rows is 0 if none */
+	struct block_builder open; /* while it is parked, only the header */
+	int64_t folded_seq;	   /* samples after this are in no stored minute yet */
+	struct block_header lost;  /* samples that could not be written; rows is 0 if none */
+
+	/* For the store to report and clear. */
+	struct {
+		int64_t since, until; /* 0 if there is none; NEVER for the present */
+	} hole;			      /* lost samples that no cursor would tell of */
+	bool damaged;		      /* a cursor would */
+
+	int64_t scrubbed_seq[2]; /* of samples and of minutes; NEVER when all have been read */
 };
 
 /* Creates the file, or copies it to the new size. A later version fails with -EPROTONOSUPPORT. */
@@ -25,6 +34,20 @@ int ring_open(const char *path, const char *port_id, int64_t size, struct ring *
 	      struct error *error);
 void ring_free(struct ring *ring);
 DEFINE_CLEANUP(struct ring *, ring_free)
+
+/* A parked ring holds no descriptor and no samples, and can only be read. */
+void ring_park(struct ring *ring);
+int ring_wake(struct ring *ring);
+
+/* -ENOENT if the file is no longer in its place, and -EBADMSG if it was cut short. */
+int ring_check_file(const struct ring *ring);
+/* Writes the file anew, at this size. The old one stays in use unless the whole copy succeeds. */
+int ring_copy(struct ring *ring, int64_t size);
+/* Goes on with what is left of a file that was cut short. */
+int ring_reload(struct ring *ring);
+/* Reads on through the blocks, for about so many bytes, to find damage. Returns how many it read.
+ */
+int64_t ring_scrub(struct ring *ring, bool anew, int64_t bytes);
 
 /* After a failure the sample can still be read, until its block is full. */
 int ring_append(struct ring *ring, const struct record *sample);

@@ -59,7 +59,7 @@ static void add_cursor(struct series *series, struct cursor *stolen)
 	for (struct record *record; (record = cursor_take(cursor)); record_free(record))
 		if (record_is_telemetry(record))
 			add_values(series, record);
-		else if (record->type == RECORD_GAP)
+		else if (record->type == RECORD_GAP && record->gap.lost != LOST_DETAILS)
 			for (unsigned at = step_of(series, record_since(record));
 			     at <= step_of(series, record->at.wall); at++)
 				series->gaps[at] = 1;

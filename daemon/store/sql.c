@@ -4,13 +4,21 @@
 #include <stdarg.h>
 
 #include "base/text.h"
+#include "store/seal.h"
+
+/* Most callers take a failure for the end of the rows. The store sees the count, and asks again. */
+static int noting_damage(int result)
+{
+	seal_counts.faults += result == SQLITE_CORRUPT || result == SQLITE_NOTADB;
+	return result;
+}
 
 static sqlite3_stmt *compile(sqlite3 *db, const char *sql)
 {
 	sqlite3_stmt *statement = NULL;
 
 	if (db)
-		(void)sqlite3_prepare_v2(db, sql, -1, &statement, NULL);
+		(void)noting_damage(sqlite3_prepare_v2(db, sql, -1, &statement, NULL));
 	return statement;
 }
 
@@ -73,7 +81,7 @@ int sql_run(sqlite3 *db, const char *sql, const char *types, ...)
 	sqlite3_stmt *statement = BIND(kept(db, sql), types);
 	int r = SQLITE_ERROR;
 
-	while (statement && (r = sqlite3_step(statement)) == SQLITE_ROW)
+	while (statement && (r = noting_damage(sqlite3_step(statement))) == SQLITE_ROW)
 		continue;
 	r = r == SQLITE_DONE ? sqlite3_changes(db) : sql_errno(db);
 	if (statement) {
@@ -81,6 +89,15 @@ int sql_run(sqlite3 *db, const char *sql, const char *types, ...)
 		sqlite3_clear_bindings(statement);
 	}
 	return r;
+}
+
+int sql_end(sqlite3 *db, int result)
+{
+	int r = result < 0 ? result : sql_run(db, "COMMIT", "");
+
+	if (r < 0 && db && !sqlite3_get_autocommit(db))
+		(void)sql_run(db, "ROLLBACK", "");
+	return r < 0 ? r : result;
 }
 
 int64_t sql_integer(sqlite3 *db, int64_t fallback, const char *sql, const char *types, ...)
@@ -94,7 +111,7 @@ int64_t sql_integer(sqlite3 *db, int64_t fallback, const char *sql, const char *
 
 bool sql_next(sqlite3_stmt *statement)
 {
-	return statement && sqlite3_step(statement) == SQLITE_ROW;
+	return statement && noting_damage(sqlite3_step(statement)) == SQLITE_ROW;
 }
 
 const char *sql_text(sqlite3_stmt *statement, int column)

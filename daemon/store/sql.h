@@ -20,6 +20,8 @@ sqlite3_stmt *sql_prepare(sqlite3 *db, const char *sql, const char *types, ...);
 /* The same, run to its end: the number of rows changed, or a negative errno. `sql` is a constant.
  */
 int sql_run(sqlite3 *db, const char *sql, const char *types, ...);
+/* Commits and returns `result`, or rolls back if that is an error or the commit fails. */
+int sql_end(sqlite3 *db, int result);
 /* The first column of the first row, or `fallback`. */
 int64_t sql_integer(sqlite3 *db, int64_t fallback, const char *sql, const char *types, ...);
 

@@ -19,11 +19,17 @@ void stored_timeline_cleanup(struct stored_timeline *stored)
 
 struct period port_watched(struct store *store, const char *port_id)
 {
-	int64_t first = sql_integer(
-		store->db, NEVER, "SELECT wall FROM events WHERE port_id = ? ORDER BY seq LIMIT 1",
-		"s", port_id);
-	int64_t imported = sql_integer(
-		store->db, 0, "SELECT max(max_wall) FROM blocks WHERE port_id = ?", "s", port_id);
+	/* What lies in the future was stamped by a wrong clock, or else this one is wrong. */
+	int64_t now = store_wall_time();
+	int64_t first = sql_integer(store->db, NEVER,
+				    "SELECT ifnull((SELECT wall FROM events WHERE port_id = ?1 AND"
+				    " wall <= ?2 ORDER BY seq LIMIT 1), (SELECT wall FROM events"
+				    " WHERE port_id = ?1 ORDER BY seq LIMIT 1))",
+				    "si", port_id, now);
+	int64_t imported =
+		sql_integer(store->db, 0,
+			    "SELECT max(max_wall) FROM blocks WHERE port_id = ? AND max_wall <= ?",
+			    "si", port_id, now);
 
 	return (struct period){ CLAMP(first, 0, TIMESTAMP_MAX),
 				CLAMP(imported, store_last_heard(store, port_id), TIMESTAMP_MAX) };
@@ -49,33 +55,33 @@ static bool read_fact(const struct stored_timeline *stored, const struct record 
 
 void stored_timeline_book(struct stored_timeline *stored, struct store *store, const char *port_id)
 {
-	CLEANUP(cursor_free) struct cursor *commands = merge_new();
+	stored->member = link_id_of(port_id, stored->link_id);
+
+	CLEANUP(cursor_free)
+	struct cursor *commands = ledger_select(sql_prepare(
+		store->db,
+		"SELECT " EVENT_COLUMNS " FROM events WHERE type IN ('command',"
+		" 'verification') AND port_id IN (" MEMBERS_OF_LINK ") ORDER BY seq, rowid",
+		"s", stored->link_id));
 	struct fact fact;
 
-	stored->member = link_id_of(port_id, stored->link_id);
-	merge_add(commands, ledger_select(sql_prepare(
-				    store->db,
-				    "SELECT " EVENT_COLUMNS
-				    " FROM events WHERE type IN ('command', 'verification') "
-				    "AND port_id IN (" MEMBERS_OF_LINK ") ORDER BY seq, rowid",
-				    "s", stored->link_id)));
-	merge_add(commands, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
 	for (struct record *record; (record = cursor_take(commands)); record_free(record))
 		if (read_fact(stored, record, &fact))
 			timeline_book(&stored->timeline, &fact);
 }
 
 /* Nothing from before a link-up bears on the downs after it, except what is rare: descriptions,
- * commands and actions. After the period, what matters is what reaches back into it. A snapshot,
+ * commands and actions. After the period, what matters is what reaches back into it, and the
+ * next edge, which tells whether an up was lost. A snapshot,
  * which is long, matters only as the end of the time in which a down can be explained. */
 static struct cursor *select_events(struct store *store, const char *port_id, struct period period,
 				    const char *other_types)
 {
-	int64_t up_seq =
-		sql_integer(store->db, 0,
-			    "SELECT seq FROM events WHERE port_id = ? AND type = 'link-up' "
-			    "AND wall < ? ORDER BY seq DESC LIMIT 1",
-			    "si", port_id, period.since - MARGIN);
+	int64_t up_seq = sql_integer(
+		store->db, 0,
+		"SELECT seq, max(wall) FROM events WHERE port_id = ? AND type = 'link-up'"
+		" AND wall < ?",
+		"si", port_id, period.since - MARGIN);
 
 	return ledger_select(sql_prepare(
 		store->db,
@@ -84,9 +90,13 @@ static struct cursor *select_events(struct store *store, const char *port_id, st
 		" seq IN (SELECT max(seq) FROM events WHERE port_id = ?1 AND seq <= ?2 AND"
 		"  type IN ('port', 'health') GROUP BY type) OR"
 		" (seq >= ?2 OR wall >= ?3) AND (type IN ('port', 'gap') OR"
-		"  type = 'link-down' AND (wall <= ?4 OR instr(record, '\"since\"')) OR"
+		"  type = 'link-down' AND (wall <= ?4 OR instr(record, '\"since\"') AND"
+		"   NOT instr(record, '\"thinned\"')) OR"
+		"  seq = (SELECT seq FROM events WHERE port_id = ?1 AND seq >= ?2 AND wall > ?4 AND"
+		"   type IN ('link-down', 'link-up') ORDER BY seq LIMIT 1) OR"
 		"  wall <= ?4 AND (type IN ('link-up', 'reconfigure') OR instr(?5, type) OR"
 		"   type = 'snapshot' AND EXISTS (SELECT 1 FROM events WHERE port_id = ?1 AND"
+		"    type = 'reconfigure') AND EXISTS (SELECT 1 FROM events WHERE port_id = ?1 AND"
 		"    seq BETWEEN this.seq AND this.seq + ?6 AND type = 'reconfigure'))))"
 		" ORDER BY seq, rowid",
 		"siiisi", port_id, up_seq, period.since, MIN(period.until, NEVER - MARGIN) + MARGIN,
@@ -129,7 +139,6 @@ void stored_timeline_load(struct stored_timeline *stored, struct store *store, c
 		merge_add(events,
 			  select_events(store, sql_text(members, 0), period, stored->other_types));
 	}
-	merge_add(events, backlog_cursor(store, &(struct query){ .span = SPAN_ALL }));
 
 	walk_begin(&walk, timeline);
 	for (struct record *record; (record = cursor_take(events)); record_free(record)) {

@@ -70,8 +70,13 @@ static bool next_in_segment(struct tier_walk *walk)
 	if (at < 0)
 		return false;
 
-	walk->after_damage =
-		walk->header.number ? header.number != walk->header.number + 1 : at > 0;
+	/* Blocks are wiped in order, so the oldest segment is the one after the head. */
+	bool follows_a_void = header.number > 1 && tier->head < tier->segment_count &&
+			      !tier->first_seq[(walk->segment ?: tier->segment_count) - 1] &&
+			      walk->segment != (tier->head + 1) % tier->segment_count;
+
+	walk->after_damage = walk->header.number ? header.number != walk->header.number + 1
+						 : at > 0 || follows_a_void;
 	walk->previous = walk->header;
 	walk->header = header;
 	walk->at = at;

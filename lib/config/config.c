@@ -17,6 +17,7 @@ struct config config_default(void)
 		.read_budget = 0.05,
 		.ring_bytes = 64 * MIB,
 		.ledger_bytes = 512 * MIB,
+		.state_bytes = 2048 * MIB,
 		.retention_us = 396 * DAY,
 		.ports = { .hook_timeout_us = 30 * SECOND,
 			   .degrade_deadline_us = MINUTE,

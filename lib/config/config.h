@@ -31,7 +31,7 @@ struct config {
 	int64_t sample_interval_us;
 	double read_budget; /* the share of wall time that module reads may take */
 	int64_t ring_bytes;
-	int64_t ledger_bytes;
+	int64_t ledger_bytes, state_bytes;
 	int64_t retention_us;
 
 	struct port_config ports;

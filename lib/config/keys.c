@@ -61,6 +61,7 @@ static const struct config_key {
 	{ "read_budget", DAEMON(read_budget), parse_share, {} },
 	{ "ring_size", DAEMON(ring_bytes), parse_size, { 4 * MIB, 4 * GIB } },
 	{ "ledger_size", DAEMON(ledger_bytes), parse_size, { 4 * MIB, 64 * GIB } },
+	{ "state_size", DAEMON(state_bytes), parse_size, { 4 * MIB, 1024 * GIB } },
 	{ "retention", DAEMON(retention_us), parse_duration, { DAY, 3660 * DAY } },
 	{ "quiet_time", DAEMON(policy.quiet_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
 	{ "job_timeout", DAEMON(policy.job_timeout_us), parse_duration, { MILLISECOND, DAY } },

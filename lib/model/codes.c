@@ -37,7 +37,7 @@ const struct code_set
 		"policy state") },
 	gap_cause_codes = { NAMES(NULL, "daemon-stopped", "log-overflow", "sampling-stalled",
 		"disk-slow", "disk-failed", "damaged", "trimmed", "thinned", "deleted",
-		"daemon-stalled") },
+		"daemon-stalled", "clock-set") },
 	command_codes = { NAMES(NULL, "restore", "degrade", "maintenance", "verify") },
 	action_codes = { NAMES(NULL, "warn", "drain", "degrade", "admin-down", "run", "restore",
 		"maintenance") },

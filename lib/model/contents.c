@@ -43,7 +43,7 @@ SCHEMA(port, CODE(change, port_change), CODE(admin, admin), CODE(link, link), KE
 #undef TYPE
 #define TYPE struct link_event
 SCHEMA(link_event, CODE(timing, timing), KEY(count), TIME(since), KEY(down_ms), KEY(planned),
-      KEY(provisional));
+      KEY(provisional), KEY(thinned), KEY(total_down_ms));
 #undef TYPE
 #define TYPE struct snapshot_record
 SCHEMA(snapshot, KEY(reason), CODE(reason_code, down_reason), KEY(error), KEY(pages));

@@ -59,8 +59,8 @@ struct link_event {
 	enum timing timing;
 	int64_t count; /* read it with record_count() */
 	maybe_time since;
-	maybe_number down_ms;
-	bool planned, provisional;
+	maybe_number down_ms, total_down_ms;
+	bool planned, provisional, thinned;
 };
 
 struct snapshot_record {

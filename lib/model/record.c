@@ -99,6 +99,12 @@ bool record_is_derived(const struct record *record)
 	return record->type >= RECORD_HEALTH;
 }
 
+bool record_is_numbered(const struct record *record)
+{
+	return record->seq &&
+	       (record->origin.boot_id[0] || (record->type == RECORD_GAP && record->gap.why_code));
+}
+
 int64_t record_count(const struct record *record)
 {
 	return CLAMP(record->type == RECORD_RECONFIGURE ? record->reconfigure.count

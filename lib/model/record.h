@@ -108,6 +108,8 @@ const struct schema *record_schema(enum record_type type);
 bool record_is_telemetry(const struct record *record);
 /* What the engine computes from the other records. */
 bool record_is_derived(const struct record *record);
+/* Whether a daemon made it. Its time is then what that host's clock said, however wrong. */
+bool record_is_numbered(const struct record *record);
 /* How many edges a link event or a reconfiguration stands for. */
 int64_t record_count(const struct record *record);
 /* When what it tells of began, which is its own time unless it has a "since". */

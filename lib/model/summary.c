@@ -73,11 +73,26 @@ static void describe_link(struct summary *out, const struct record *record)
 		CLAUSE(out, ", ", "planned");
 	if (down_ms >= 0 && down_ms < 1e12)
 		CLAUSE(out, ", ", "after %s down", duration_format(llround(down_ms * 1000)).text);
-	if (record->link.timing == TIMING_COUNTER)
+	if (record->link.thinned && record->link.count > 1)
+		CLAUSE(out, ", ", "the last of %" PRId64 " in %s, thinned", record_count(record),
+		       duration_format(record->at.wall - record_since(record)).text);
+	else if (record->link.timing == TIMING_COUNTER)
 		CLAUSE(out, ", ", "%" PRId64 " inferred from the carrier counters",
 		       record_count(record));
 	else if (record->link.timing == TIMING_NOTICE)
 		CLAUSE(out, ", ", "timed by the kernel's notice");
+}
+
+static void describe_gap(struct summary *out, const struct record *record)
+{
+	int64_t since = record_since(record);
+
+	CLAUSE(out, "", "%s missing", code_name(&lost_codes, record->gap.lost) ?: "records");
+	if (!since)
+		CLAUSE(out, " ", "up to here");
+	else if (since != record->at.wall && record->gap.lost != LOST_POLICY_STATE)
+		CLAUSE(out, " ", "for %s", duration_format(record->at.wall - since).text);
+	add_text(out, ": ", record->gap.why);
 }
 
 static void describe_snapshot(struct summary *out, const struct record *record)
@@ -186,10 +201,7 @@ struct summary summary_of(const struct record *record)
 		       record->reconfigure.what ?: "");
 		break;
 	case RECORD_GAP:
-		CLAUSE(&out, "", "%s missing for %s: %s",
-		       code_name(&lost_codes, record->gap.lost) ?: "records",
-		       duration_format(record->at.wall - record_since(record)).text,
-		       record->gap.why ?: "");
+		describe_gap(&out, record);
 		break;
 	case RECORD_COMMAND:
 		add_text(&out, "", code_name(&command_codes, record->command.command));

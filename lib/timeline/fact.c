@@ -47,13 +47,15 @@ static void read_port(const struct port_record *port, struct fact *fact)
 	fact->texts[FACT_FIRMWARE] = module->firmware;
 }
 
-/* Downs and counters are still known when only readings or exact times were lost. */
+/* Downs and counters are still known when only readings, exact times or details were lost. */
 static void read_gap(const struct gap_record *gap, struct fact *fact)
 {
 	fact->kind = FACT_GAP;
-	fact->flags =
-		FLAG_IF(gap->lost == LOST_SAMPLES || gap->lost == LOST_EXACT_TIMES, IS_HARMLESS) |
-		FLAG_IF(gap->lost == LOST_EVENTS, IS_OF_EVENTS);
+	fact->flags = FLAG_IF(gap->lost == LOST_SAMPLES || gap->lost == LOST_EXACT_TIMES ||
+				      gap->lost == LOST_DETAILS || gap->lost == LOST_POLICY_STATE,
+			      IS_HARMLESS) |
+		      FLAG_IF(gap->why_code == GAP_CLOCK_SET, IS_CLOCK_SET) |
+		      FLAG_IF(gap->lost == LOST_EVENTS, IS_OF_EVENTS);
 	fact->texts[FACT_DETAIL] = gap->why;
 }
 
@@ -97,11 +99,14 @@ static void read_contents(const struct record *record, struct fact *fact)
 	case RECORD_LINK_DOWN:
 		fact->kind = FACT_DOWN;
 		fact->flags = FLAG_IF(record->link.planned, IS_PLANNED) |
-			      FLAG_IF(record->link.provisional, IS_PROVISIONAL);
+			      FLAG_IF(record->link.provisional, IS_PROVISIONAL) |
+			      FLAG_IF(record->link.thinned, IS_THINNED);
 		fact->count = record_count(record);
 		break;
 	case RECORD_LINK_UP:
 		fact->kind = FACT_UP;
+		fact->count = (int64_t)(CLAMP(VALUE_OR(record->link.total_down_ms, 0), 0, 1e9) *
+					MILLISECOND);
 		break;
 	case RECORD_SNAPSHOT:
 		fact->kind = FACT_SNAPSHOT;

@@ -42,6 +42,8 @@ enum fact_flag {
 	IS_ADMIN_UP = 1 << 11,
 	IS_ADMIN_DOWN = 1 << 12,
 	IS_OF_EVENTS = 1 << 11,	 /* a gap after which the link's state is not stated anew */
+	IS_CLOCK_SET = 1 << 12,	 /* a gap at which the host's clock was stepped */
+	IS_THINNED = 1 << 11,	 /* a down that took the place of those since `other_time` */
 	IS_UNTRIED = 1 << 11,	 /* a split or a join that left the link alone */
 	IS_SUPERSEDED = 1 << 11, /* a lossy minute whose losses are also known one by one */
 };
@@ -67,7 +69,8 @@ struct fact {
 	int64_t time;
 	int64_t other_time; /* when a gap, an inferred down or a maintenance began */
 	/* Of downs, of the optic's lanes, or of a maintenance's microseconds. A
-	 * reshape has a hash of its request's id. */
+	 * reshape has a hash of its request's id, and a thinned up the microseconds of its outages.
+	 */
 	int64_t count;
 	int kind, flags, member;
 	const char *texts[FACT_TEXT_COUNT]; /* NULL if unknown */

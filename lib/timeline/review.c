@@ -75,6 +75,8 @@ void downtime_add(struct downtime *downtime, const struct review *review, const 
 	    !(down->echo && review->member == ALL_MEMBERS))
 		downtime->flaps += down->count;
 	downtime->down_us += period_overlap(fresh, review->period);
+	if (has_edges_of(review, down) && !(down->echo && review->member == ALL_MEMBERS))
+		downtime->down_us += down->earlier_us;
 	downtime->down_until = MAX(downtime->down_until, down->period.until);
 }
 

@@ -123,10 +123,12 @@ void timeline_find_episodes(struct timeline *timeline)
 {
 	const struct down *flap = NULL;
 	uint32_t members = 0;
+	size_t kept = 0;
 
-	for (size_t i = timeline->downs.count; i--;)
-		if (is_unseen(timeline, &timeline->downs.items[i]))
-			ARRAY_REMOVE(timeline->downs, &timeline->downs.items[i]);
+	ARRAY_EACH(down, timeline->downs)
+		if (!is_unseen(timeline, down))
+			timeline->downs.items[kept++] = *down;
+	timeline->downs.count = kept;
 	ARRAY_SORT(timeline->downs, compare_downs);
 	ARRAY_EACH(down, timeline->downs) {
 		if (down->planned)

@@ -60,11 +60,13 @@ struct down {
 	int64_t earliest; /* before period.since if the time is inferred */
 	/* Of edges. It is 0 where a link has failed by not coming back from a planned down. */
 	int64_t count;
+	int64_t earlier_us; /* for which the link was down at the edges before the last, if known */
 	const char *name;
 	size_t installation;
 	int member;
 	bool planned, provisional;
 	bool open;    /* still down when the records end */
+	bool unended; /* the next edge was a down, so its up is missing */
 	bool swapped; /* it came back with another optic */
 	bool echo;    /* another child of the split had dropped with it */
 	bool begins_episode;

@@ -9,7 +9,6 @@ static void add_gap(struct timeline_walk *walk, int member, struct period period
 	if (period.since > period.until)
 		return;
 	ARRAY_ADD(walk->timeline->gaps, (struct gap){ period, why ?: "a gap", member });
-	ARRAY_ADD(walk->idle, period);
 }
 
 /* NULL if it has none. */
@@ -29,6 +28,7 @@ static void end_down(struct timeline_walk *walk, int index, int64_t time)
 	down->period.until = MAX(time, down->period.since);
 	down->open = false;
 	walk->members[index].down = 0;
+	walk->members[index].maybe_up_at = 0;
 }
 
 static struct down *begin_down(struct timeline_walk *walk, int index, int64_t earliest,
@@ -129,9 +129,38 @@ static void follow_track(struct timeline_walk *walk, const struct fact *fact)
 	walk->idle_since = any ? NEVER : MIN(walk->idle_since, walk->now);
 }
 
+/* A fleet's database may have a storm both as it was pushed and as the host thinned it later. */
+static void forget_repeats(struct timeline_walk *walk, const struct fact *thinned)
+{
+	end_down(walk, thinned->member, thinned->time);
+	for (size_t i = walk->timeline->downs.count; i--;) {
+		struct down *down = &walk->timeline->downs.items[i];
+
+		if (down->member != thinned->member)
+			continue;
+		if (down->period.since < thinned->other_time || down->period.since > thinned->time)
+			break;
+		down->count = down->earlier_us = 0;
+		down->period.until = down->period.since;
+	}
+}
+
 static void on_down(struct timeline_walk *walk, const struct fact *fact)
 {
 	struct track *track = &walk->members[fact->member].track;
+	struct fact up = { .kind = FACT_UP,
+			   .member = fact->member,
+			   .time = walk->members[fact->member].maybe_up_at };
+
+	if (up.time) {
+		track_up(track, up.time);
+		follow_track(walk, &up);
+	}
+	if (fact->flags & IS_THINNED)
+		forget_repeats(walk, fact);
+	if (open_down(walk, fact->member))
+		open_down(walk, fact->member)->unended = true;
+
 	struct down *down = begin_down(walk, fact->member, fact->other_time, fact->time);
 
 	down->count = fact->count;
@@ -146,7 +175,10 @@ static void on_down(struct timeline_walk *walk, const struct fact *fact)
 static void on_up(struct timeline_walk *walk, const struct fact *fact)
 {
 	int64_t since = walk->timeline->watched.since;
+	struct down *down = open_down(walk, fact->member);
 
+	if (down && fact->count)
+		down->earlier_us = MAX(fact->count - (fact->time - down->period.since), 0);
 	/* Part of an export can begin in the middle of an outage. */
 	if (!walk->timeline->state_known && since < fact->time) {
 		add_gap(walk, fact->member, (struct period){ since, fact->time },
@@ -171,6 +203,27 @@ static void on_reconfigure(struct timeline_walk *walk, const struct fact *fact)
 		}
 	}
 	track_reconfigure(track);
+}
+
+/* The daemon says that it is now. What ends later was stamped by a clock that ran ahead, and would
+ * hide all that follows. That is certain only if that end is far off, or has still not come. */
+static void come_back_to(struct timeline_walk *walk, int64_t now)
+{
+	struct timeline *timeline = walk->timeline;
+	int64_t limit = MAX(MIN(now + DAY, timeline->watched.until), now) + RESUME_TIME;
+
+	if (walk->now <= limit)
+		return;
+	ARRAY_EACH(gap, timeline->gaps)
+		if (gap->period.until > limit && gap->period.since <= now)
+			gap->period.until = now;
+	ARRAY_EACH(down, timeline->downs)
+		if (down->period.until > limit && down->period.since <= now)
+			down->period.until = now;
+	ARRAY_EACH(idle, walk->idle)
+		idle->until = idle->until > limit ? MAX(idle->since, now) : idle->until;
+	walk->idle_since = walk->idle_since == NEVER ? NEVER : MIN(walk->idle_since, now);
+	walk->now = now;
 }
 
 /* Found with no gap before it: the host was reimaged, or its past came from an import. */
@@ -201,8 +254,10 @@ static void on_port(struct timeline_walk *walk, const struct fact *fact)
 							 : LINK_UNSTATED;
 	bool closed = fact->flags & IS_ADMIN_DOWN;
 
-	if (fact->flags & IS_FOUND)
+	if (fact->flags & IS_FOUND) {
+		come_back_to(walk, fact->time);
 		on_found(walk, fact);
+	}
 	timeline_install(walk->timeline, fact, walk->now);
 	track_port(&member->track, closed ? ADMIN_DOWN : ADMIN_UP, link, fact->time);
 	member->described = true;
@@ -221,13 +276,46 @@ static void on_port(struct timeline_walk *walk, const struct fact *fact)
 		follow_track(walk, fact);
 }
 
+/* An outage whose up is in the gap is known to have lasted only until that began. */
+static void doubt_outages(struct timeline_walk *walk, const struct fact *gap)
+{
+	struct walked_member *member = &walk->members[gap->member];
+
+	for (size_t i = walk->timeline->downs.count; i--;) {
+		struct down *down = &walk->timeline->downs.items[i];
+		int64_t known_until = MAX(gap->other_time, down->period.since);
+
+		if (down->member != gap->member)
+			continue;
+		if (down->open)
+			member->maybe_up_at = member->maybe_up_at ?: known_until;
+		else if (down->unended ||
+			 (down->period.since < gap->other_time && down->period.until <= gap->time))
+			down->period.until = MIN(down->period.until, known_until);
+		if (down->period.since < gap->other_time)
+			break;
+	}
+}
+
 static void on_gap(struct timeline_walk *walk, const struct fact *fact)
 {
 	struct walked_member *member = &walk->members[fact->member];
+	const struct down *down = open_down(walk, fact->member);
 
 	member->gap_at = fact->time;
 	if (fact->flags & IS_HARMLESS)
 		return;
+	if (fact->flags & IS_CLOCK_SET)
+		come_back_to(walk, fact->time);
+	/* An outage goes on by the new clock, and does not span the years between the two. */
+	if (fact->flags & IS_CLOCK_SET && down && llabs(fact->time - member->last_at) > DAY) {
+		bool planned = down->planned;
+
+		end_down(walk, fact->member, member->last_at);
+		begin_down(walk, fact->member, fact->time, fact->time)->planned = planned;
+	} else if (fact->flags & IS_OF_EVENTS) {
+		doubt_outages(walk, fact);
+	}
 	add_gap(walk, fact->member, (struct period){ fact->other_time, fact->time },
 		fact->texts[FACT_DETAIL]);
 
@@ -335,6 +423,8 @@ static void find_use(struct timeline_walk *walk)
 	const struct member_history *port = timeline_member(timeline, 0);
 	int64_t from = timeline->watched.since;
 
+	ARRAY_EACH(gap, timeline->gaps)
+		ARRAY_ADD(walk->idle, gap->period);
 	ARRAY_EACH(booked, port->maintenances)
 		if (booked->since < booked->until)
 			ARRAY_ADD(walk->idle, (struct period){ booked->since, booked->until });

@@ -8,9 +8,10 @@
 struct walked_member {
 	struct track track;
 	bool described, in_use;
-	bool stated;  /* a record has said whether its link is up */
-	bool by_edge; /* and the last that changed it was an edge, and not a description */
-	size_t down;  /* 1 + the index of its open down, or 0 */
+	bool stated;	     /* a record has said whether its link is up */
+	bool by_edge;	     /* and the last that changed it was an edge, and not a description */
+	size_t down;	     /* 1 + the index of its open down, or 0 */
+	int64_t maybe_up_at; /* if not 0, the up that ended its open down then may be lost */
 	int64_t gap_at, last_at, health_at;
 	enum health health;
 	const char *name, *health_reason;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # "make bench" runs every benchmark; "make bench BENCH='flaps store'" runs some.
 
-BENCH ?= flaps sampling ports store replay verdicts fleet
+BENCH ?= flaps sampling ports store storm replay verdicts fleet
 
 .PHONY: bench
 
@@ -11,6 +11,6 @@ $(BUILD)/tests/bench/verdicts: $(call objects,tests/bench/verdicts/*.c) \
 
 bench:
 	@scripts/packages.sh build lab test bench $(filter fleet,$(BENCH))
-	@$(MAKE) -s -j$(JOBS) lab-programs $(addprefix $(BUILD)/tests/bench/,fill stamp verdicts)
+	@$(MAKE) -s -j$(JOBS) lab-programs $(addprefix $(BUILD)/tests/bench/,fill stamp storm verdicts)
 	@scripts/build-modules.sh $(KERNEL)
 	@ZEROFLAP_KERNEL=$(KERNEL) /usr/bin/python3 -uB tests/bench/run.py $(BENCH)

@@ -76,7 +76,7 @@ int main(int argc, char **argv)
 	if (argc != 2 ||
 	    store_open(argv[1],
 		       (struct store_limits){ config.ring_bytes, config.ledger_bytes,
-					      config.retention_us },
+					      config.retention_us, config.state_bytes },
 		       &store, &error) < 0 ||
 	    fill(store, &error) < 0) {
 		fprintf(stderr, "%s\n", error.message);

@@ -27,6 +27,8 @@ def store():
 
 BENCHMARKS = {
     "flaps": flaps.main, "sampling": sampling.main, "ports": ports.main, "store": store,
+    "storm": program("unshare", "--map-root-user", "--net", sys.executable, "-uB",
+                     HERE / "storm.py"),
     "replay": replay.main, "verdicts": program(BUILD / "tests/bench/verdicts"),
     "fleet": program(sys.executable, "-uB", HERE / "fleet.py"),
 }

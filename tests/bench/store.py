@@ -27,9 +27,9 @@ RUNS = 21
 ADDRESS = "127.0.0.1:9090"
 
 
-def median_ms(work):
+def median_ms(work, runs=RUNS):
     seconds = []
-    for _ in range(RUNS):
+    for _ in range(runs):
         start = time.perf_counter()
         work()
         seconds.append(time.perf_counter() - start)

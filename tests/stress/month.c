@@ -100,7 +100,7 @@ static int live(struct host *host, struct error *error)
 int main(int argc, char **argv)
 {
 	/* Small, so that the rings wrap and the ledger is trimmed within the month. */
-	const struct store_limits limits = { 3 * MIB, 16 * MIB, 7 * DAY };
+	const struct store_limits limits = { 3 * MIB, 16 * MIB, 7 * DAY, 0 };
 	struct error error = { "usage: month DIRECTORY" };
 	struct config config = config_default();
 	struct host host = {};

@@ -1,14 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/resource.h>
+#include <dirent.h>
 
-#include "base/timestamp.h"
-#include "store/internal.h"
-#include "store/query.h"
-#include "support.h"
+#include "store_rig.h"
 
-#define LIMITS ((struct store_limits){ 3 * MIB, 4 * MIB, 396 * DAY })
+#define LIMITS ((struct store_limits){ 3 * MIB, 4 * MIB, 396 * DAY, 0 })
 
 static struct store *open_in(const char *folder)
 {
@@ -52,11 +47,11 @@ static int count(struct store *store, const char *port, enum record_type type, i
 			       .events = true,
 			       .samples = true,
 			       .span = { 0, NEVER, START + since, START + until - 1 } };
-	CLEANUP(cursor_free) struct cursor *cursor = query_cursor(store, &query);
+	CLEANUP(record_list) struct record_list records = stored(store, query);
 	int found = 0;
 
-	for (struct record *record; (record = cursor_take(cursor)); record_free(record))
-		found += record->type == type;
+	ARRAY_EACH(record, records)
+		found += (*record)->type == type;
 	return found;
 }
 
@@ -99,15 +94,7 @@ static void a_storm_pays_for_the_size_cap_itself(void **state)
 	assert_int_equal(count(store, "storm", RECORD_LINK_DOWN, 3900, DAY), 100);
 }
 
-static void assert_answer(struct store *store, int64_t since, int64_t until, const char *expected)
-{
-	struct query query = { .port_id = "storm",
-			       .span = { 0, NEVER, START + since, START + until } };
-	CLEANUP(json_decref) json_t *watched = json_pack("{sb}", "storm", true);
-	CLEANUP(json_decref) json_t *review = query_review(store, &query, watched, START + DAY);
-
-	assert_string_equal(json_get_text(review, "answer"), expected);
-}
+#define assert_answer(store, ...) assert_true(answers(store, "storm", __VA_ARGS__))
 
 static void what_the_size_cap_drops_is_a_gap_and_a_lasting_down_stays(void **state)
 {
@@ -128,16 +115,6 @@ static void what_the_size_cap_drops_is_a_gap_and_a_lasting_down_stays(void **sta
 	assert_answer(store, 5 * SECOND, 15 * SECOND, "unknown");
 	assert_answer(store, 3900 * SECOND, 3901 * SECOND, "yes");
 	assert_answer(store, 4001 * SECOND, 5000 * SECOND, "no");
-}
-
-static void limit_file_size(rlim_t bytes)
-{
-	struct rlimit limit;
-
-	signal(SIGXFSZ, SIG_IGN);
-	getrlimit(RLIMIT_FSIZE, &limit);
-	limit.rlim_cur = MIN(bytes, limit.rlim_max);
-	setrlimit(RLIMIT_FSIZE, &limit);
 }
 
 static void failed_writes_are_reported_kept_or_marked_and_then_resumed(void **state)
@@ -271,9 +248,9 @@ static void files_of_a_newer_release_are_refused_and_left_alone(void **state)
 	store_free(store);
 	assert_int_equal(patch_and_sum(*state, "eth0.ring", 0, ""), sum);
 
-	sum = patch_and_sum(*state, "ledger.db", 63, "\2");
+	sum = patch_and_sum(*state, "ledger.db", 63, "\4");
 	assert_int_equal(store_open(*state, LIMITS, &store, &error), -EPROTONOSUPPORT);
-	assert_contains(error.message, "ledger.db is in format 2, from a newer release");
+	assert_contains(error.message, "ledger.db is in format 4, from a newer release");
 	assert_int_equal(patch_and_sum(*state, "ledger.db", 0, ""), sum);
 }
 
@@ -293,7 +270,104 @@ static void a_ruined_ledger_is_set_aside_and_the_rings_stay(void **state)
 			 11);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, folder_setup, folder_teardown)
+static void a_leap_of_the_clock_between_runs_ages_nothing(void **state)
+{
+	CLEANUP(host) struct host host = { .folder = *state };
+
+	host_start(&host);
+	host_find(&host, 0, "eth0");
+	host_flap(&host, MINUTE, "eth0", SECOND, 10);
+	host_flap(&host, HOUR, "eth0", SECOND, 10);
+	host_start(&host);
+	store_note_leap(host.store, host.seq, START + 3650 * DAY);
+	host.seq = START + 3650 * DAY;
+	host_find(&host, 2 * HOUR, "eth0");
+
+	for (int day = 0; day < 396; day += 5) {
+		store_maintain(host.store, START + (3650 + day) * DAY);
+		if (day < 10)
+			host_start(&host);
+	}
+	assert_int_equal(host_count(&host, "eth0", "link-down"), 2);
+	assert_true(host_drains(&host, "eth0"));
+	store_maintain(host.store, START + (3650 + 397) * DAY);
+	assert_int_equal(host_count(&host, "eth0", "link-down"), 0);
+}
+
+static int count_files(const char *folder)
+{
+	DIR *listing = must(opendir(folder));
+	int count = 0;
+
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		count += entry->d_name[0] != '.';
+	closedir(listing);
+	return count;
+}
+
+static void add_samples(struct host *host, const char *port, int64_t at, int count)
+{
+	for (int i = 0; i < count; i++)
+		host_submit(host, at + i * SECOND, "sample", port,
+			    "'metrics':{'temperature_c':40}");
+}
+
+static void ports_that_are_gone_cost_no_descriptor_and_their_rings_expire(void **state)
+{
+	CLEANUP(host)
+	struct host host = { *state, .limits = { 3 * MIB, 16 * MIB, 396 * DAY, 12 * MIB } };
+
+	host_start(&host);
+	host_find(&host, 0, "kept");
+	add_samples(&host, "kept", SECOND, 10);
+	host_find(&host, 20 * SECOND, "real");
+	add_samples(&host, "real", 21 * SECOND, 30);
+	host_submit(&host, MINUTE, "port", "real", "'change':'removed','link':'absent'");
+
+	int descriptors = count_files("/proc/self/fd");
+
+	for (int i = 0; i < 1200; i++) {
+		CLEANUP(free) char *port = must_format("veth%d", i);
+
+		host_find(&host, MINUTE + i * MILLISECOND, port);
+		add_samples(&host, port, MINUTE + i * MILLISECOND, 1);
+		host_submit(&host, MINUTE + i * MILLISECOND, "port", port,
+			    "'change':'removed','link':'absent'");
+	}
+	assert_int_equal(count_files("/proc/self/fd"), descriptors);
+	store_maintain(host.store, START + 2 * MINUTE);
+	assert_int_equal(host.store->slots.count, 1 + 1024);
+	assert_int_equal(count(host.store, "real", RECORD_SAMPLE, 0, DAY), 30);
+	assert_int_equal(host.store->standing.ports.count, 1);
+
+	host_start(&host);
+	assert_true(count_files("/proc/self/fd") <= descriptors);
+	store_maintain(host.store, START + 3 * MINUTE);
+	assert_int_equal(host.store->slots.count, 1 + 1024);
+
+	add_samples(&host, "kept", 14 * MINUTE, 10);
+	store_maintain(host.store, START + 15 * MINUTE);
+	assert_in_range(count_files(*state), 100, 12 * MIB / (16 * KIB));
+	assert_int_equal(count(host.store, "kept", RECORD_SAMPLE, 0, DAY), 20);
+	assert_int_equal(count(host.store, "real", RECORD_SAMPLE, 0, DAY), 0);
+	assert_int_equal(count(host.store, "real", RECORD_GAP, 0, DAY), 1);
+	assert_null(store_trouble(host.store));
+}
+
+static void a_port_that_returns_goes_on_with_its_ring(void **state)
+{
+	CLEANUP(host) struct host host = { .folder = *state };
+
+	host_start(&host);
+	for (int round = 0; round < 3; round++) {
+		host_find(&host, round * HOUR, "eth0");
+		add_samples(&host, "eth0", round * HOUR + SECOND, 70);
+		host_submit(&host, round * HOUR + 2 * MINUTE, "port", "eth0", "'link':'absent'");
+		assert_int_equal(count(host.store, "eth0", RECORD_SAMPLE, 0, DAY),
+				 70 * (round + 1));
+	}
+	assert_int_equal(count(host.store, "eth0", RECORD_GAP, 0, DAY), 0);
+}
 
 int main(void)
 {
@@ -307,6 +381,9 @@ int main(void)
 		TEST(a_review_reads_minutes_and_the_samples_of_those_in_doubt),
 		TEST(files_of_a_newer_release_are_refused_and_left_alone),
 		TEST(a_ruined_ledger_is_set_aside_and_the_rings_stay),
+		TEST(a_leap_of_the_clock_between_runs_ages_nothing),
+		TEST(ports_that_are_gone_cost_no_descriptor_and_their_rings_expire),
+		TEST(a_port_that_returns_goes_on_with_its_ring),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

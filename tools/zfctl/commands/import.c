@@ -12,9 +12,16 @@ struct spool {
 	FILE *file;
 	int64_t count;
 	json_t *newest; /* which the daemon would refuse first */
-	int64_t newest_seq;
+	int64_t newest_lead;
 	size_t newest_line;
 };
+
+/* The daemon refuses a time in the future, unless a daemon stamped it, and a seq near its limit. */
+static int64_t lead_of(const struct record *record)
+{
+	return MAX(record_is_numbered(record) ? 0 : record->at.wall,
+		   record->seq > SEQ_LIMIT / 2 ? record->seq : 0);
+}
 
 static int spool_record(const struct record *record, size_t line, void *context,
 			struct error *error)
@@ -27,10 +34,10 @@ static int spool_record(const struct record *record, size_t line, void *context,
 		return error_set(error, -E2BIG, "the record is longer than 256 KiB");
 	json_print_line(object, spool->file);
 	spool->count++;
-	if ((record->seq ?: record->at.wall) >= spool->newest_seq) {
+	if (lead_of(record) >= spool->newest_lead) {
 		json_decref(spool->newest);
 		spool->newest = TAKE(object);
-		spool->newest_seq = record->seq ?: record->at.wall;
+		spool->newest_lead = lead_of(record);
 		spool->newest_line = line;
 	}
 	return 0;

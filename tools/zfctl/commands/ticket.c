@@ -10,6 +10,8 @@
 #define PLOT_STEPS 200
 #define MAX_EVENTS 60
 #define MAX_INCIDENTS 20
+/* Of a storm, only so many records are read from each end. */
+#define READ_AT_EACH_END 1000
 
 enum {
 	AS_MARKDOWN,
@@ -93,6 +95,28 @@ static void add_port(struct ticket *ticket)
 			break;
 }
 
+static bool is_listed(enum record_type type)
+{
+	return !record_is_bookkeeping(type) && type != RECORD_INCIDENT && type != RECORD_OUTAGE;
+}
+
+static void leave_out(struct ticket *ticket, int64_t count)
+{
+	json_put_integer(ticket->object, "events_left_out",
+			 json_get_integer(ticket->object, "events_left_out", 0) + count);
+}
+
+static int take_far_end(json_t *record, void *context)
+{
+	struct ticket *ticket = context;
+
+	take_far(ticket, record);
+	if (record_type_of(record) == RECORD_FAR_END && serial_of(record))
+		json_put(ticket->object, "far_module",
+			 json_incref(json_object_get(record, "module")));
+	return 0;
+}
+
 static int add_event(json_t *record, void *context)
 {
 	struct ticket *ticket = context;
@@ -105,11 +129,8 @@ static int add_event(json_t *record, void *context)
 			 json_pack("{sO* sO}", "time", json_object_get(record, "time"), "pages",
 				   json_object_get(record, "pages")));
 	json_object_del(record, "pages");
-	take_far(ticket, record);
-	if (type == RECORD_FAR_END && serial_of(record))
-		json_put(ticket->object, "far_module",
-			 json_incref(json_object_get(record, "module")));
-	if (record_is_bookkeeping(type) || type == RECORD_INCIDENT || type == RECORD_OUTAGE)
+	(void)take_far_end(record, ticket);
+	if (!is_listed(type))
 		return 0;
 
 	/* Earlier downs are those of other incidents. */
@@ -119,11 +140,29 @@ static int add_event(json_t *record, void *context)
 
 	if (json_array_size(timeline) == MAX_EVENTS) {
 		json_array_remove(timeline, MAX_EVENTS / 2);
-		json_put_integer(ticket->object, "events_left_out",
-				 json_get_integer(ticket->object, "events_left_out", 0) + 1);
+		leave_out(ticket, 1);
 	}
 	json_array_append(timeline, record);
 	return 0;
+}
+
+/* Moves `parameters` on past the page. Returns whether there are more. */
+static bool add_page(struct ticket *ticket, json_t *parameters, int64_t *read)
+{
+	const json_t *page = client_ask(ticket->client, "Records", json_incref(parameters));
+	const char *type;
+	json_t *count;
+
+	json_object_foreach(json_object_get(page, "earlier"), type, count)
+		if (is_listed(record_type_by_name(type)))
+			leave_out(ticket, json_integer_value(count));
+	JSON_EACH(record, json_object_get(page, "records")) {
+		*read += json_get_time(record, "time", 0) >= ticket->since;
+		(void)add_event(record, ticket);
+	}
+	json_put_integer(parameters, "after", json_get_integer(page, "cursor", 0));
+	json_object_del(parameters, "last");
+	return json_get_flag(page, "more");
 }
 
 static void add_timeline(struct ticket *ticket)
@@ -133,10 +172,23 @@ static void add_timeline(struct ticket *ticket)
 	json_t *parameters = parameters_of_span(
 		ticket->port, ticket->since - WINDOW_BEFORE,
 		MAX(ticket->until + WINDOW_AFTER, json_get_time(ticket->incident, "time", 0)));
+	int64_t read = 0;
 
 	json_put(parameters, "kinds", json_pack("[s]", "events"));
 	json_put(ticket->object, "timeline", json_array());
-	(void)client_records(ticket->client, parameters, add_event, ticket);
+	while (read < READ_AT_EACH_END)
+		if (!add_page(ticket, parameters, &read))
+			return;
+
+	CLEANUP(json_decref) json_t *far_ends = must(json_copy(parameters));
+
+	json_put_text(far_ends, "type", "far-end");
+	json_put_integer(far_ends, "last", READ_AT_EACH_END);
+	(void)client_records(ticket->client, far_ends, take_far_end, ticket);
+	json_put_integer(parameters, "last", READ_AT_EACH_END);
+	json_put_flag(parameters, "count", true);
+	while (add_page(ticket, parameters, &read))
+		continue;
 }
 
 static int take_baseline(json_t *record, void *context)
