@@ -150,21 +150,27 @@ void absence_recall(struct ports *ports, enum port_kind kind)
 			recall_one(ports, key + prefix, kind);
 }
 
-/* A driver can stay bound to a NIC that has died, and a port can return to another namespace. */
+/* A driver that is unloaded may remove its ports before it lets go of their NIC. One that stays
+ * bound to a NIC that has died never brings them back. */
+static bool has_gone_missing(const struct port *port, int64_t now_us)
+{
+	if (is_virtual(port) || !may_be_missed(port))
+		return false;
+	if (now_us - port->absence.since_us < REBUILD_TIME)
+		return !has_child(port, false) && !device_has_driver(&port->link);
+	return !port->parent_id[0] && !has_child(port, true) && !device_has_ports(&port->link);
+}
+
+/* A missing port can also return to another namespace, or be replaced. */
 static void judge_again(struct port *port, int64_t now_us)
 {
 	struct absence *absence = &port->absence;
-	bool missing = absence->missing;
 
-	if (absence->accepted)
-		return;
-	if (missing) {
-		absence->accepted = has_successor(port);
-		missing = !absence->accepted && !device_has_ports(&port->link);
-	} else if (now_us - absence->since_us >= REBUILD_TIME && !port->parent_id[0] &&
-		   !is_virtual(port) && may_be_missed(port)) {
-		missing = !has_child(port, true) && !device_has_ports(&port->link);
-	}
+	absence->accepted |= absence->missing && has_successor(port);
+
+	bool missing = !absence->accepted && (absence->missing ? !device_has_ports(&port->link)
+							       : has_gone_missing(port, now_us));
+
 	if (missing == absence->missing)
 		return;
 	absence->missing = missing;

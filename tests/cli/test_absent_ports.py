@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 from cli.conftest import veth, wait_for
+from cli.scenario import seconds
 from cli.sysfs import Sysfs
 
 NO_GRACE = "startup_grace = 0s\n"
@@ -117,6 +118,17 @@ def test_a_nic_that_leaves_its_bus_or_driver_is_missing_and_one_that_moves_is_no
 
     daemon.restart(sysfs.mount)
     wait_for(lambda: list(states(daemon).values()) == expected)
+
+
+def test_a_nic_whose_driver_removes_its_port_first_is_missing_as_soon_as_it_is_unbound(nics):
+    daemon, sysfs = nics
+    sysfs.hide("mlx5_1")
+    wait_for(lambda: last_description(daemon, "mlx5_1/1") == ("removed", "absent", False))
+    (sysfs.device(ADDRESSES[1]) / "driver").unlink()
+    wait_for(lambda: states(daemon)["mlx5_1/1"] == "critical")
+    gone, missing = [seconds(event["time"]) for event in daemon.records("events", "mlx5_1/1")
+                     if event.get("change") == "removed"]
+    assert missing - gone < 60
 
 
 def test_a_nic_at_a_new_address_takes_over_by_its_name_but_a_neighbour_does_not(nics):
