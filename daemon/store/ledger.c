@@ -27,6 +27,7 @@ static const char schema[] =
 	" since_seq INTEGER NOT NULL, until_seq INTEGER NOT NULL, copied_seq INTEGER NOT NULL)"
 	" WITHOUT ROWID;"
 	"CREATE INDEX windows_open ON windows (port_id) WHERE copied_seq < until_seq;"
+	"CREATE INDEX events_by_type ON events (port_id, type, seq, wall);"
 	"PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;";
 
 /* A commit is in the kernel's hands when it returns, and on the disk at the next checkpoint. What

@@ -90,15 +90,16 @@ struct cursor *ledger_select(sqlite3_stmt *stolen)
 	return row_cursor(stolen, events_fill, SPAN_ALL);
 }
 
-#define IN_SPAN                                                                                    \
-	" AND (?6 IS NULL OR type = ?6) AND seq > ?1 AND seq < ?2 AND wall >= ?3 AND"              \
-	" (wall <= ?4 OR type = 'gap') ORDER BY seq, rowid"
+#define EVENTS_WHERE(condition)                                                                    \
+	"SELECT " EVENT_COLUMNS " FROM events WHERE " condition " AND seq > ?1 AND seq < ?2 AND"   \
+	" wall >= ?3 AND (wall <= ?4 OR type = 'gap') ORDER BY seq, rowid"
 
 struct cursor *ledger_events(sqlite3 *db, const char *port_id, const char *type, struct span span)
 {
-	const char *sql = port_id ? "SELECT " EVENT_COLUMNS
-				    " FROM events WHERE port_id = ?5" IN_SPAN
-				  : "SELECT " EVENT_COLUMNS " FROM events WHERE ?5 IS NULL" IN_SPAN;
+	/* Each has an index of its own. */
+	const char *sql = !port_id ? EVENTS_WHERE("?5 IS NULL AND (?6 IS NULL OR type = ?6)")
+			  : type   ? EVENTS_WHERE("port_id = ?5 AND type = ?6")
+				   : EVENTS_WHERE("port_id = ?5 AND ?6 IS NULL");
 
 	return row_cursor(sql_prepare(db, sql, "iiiiss", span.after, span.before, span.since,
 				      span.until, port_id, type),

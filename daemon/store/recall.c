@@ -6,7 +6,7 @@
 /* The engine's means are over 5 minutes. */
 #define RECALLED_SAMPLES (6 * MINUTE)
 /* Snapshots are slow to read, and a storm that has not been thinned yet has many. */
-#define RECALLED_SNAPSHOTS "2000"
+#define RECALLED_SNAPSHOTS 2000
 
 json_t *store_state(struct store *store)
 {
@@ -44,16 +44,18 @@ static void add_events(struct store *store, int64_t from, struct cursor *records
 			  "(type IN ('link-up', 'link-down', 'incident') OR " STANDING_EVENTS
 			  ") GROUP BY port_id, " STANDING_KINDS " ORDER BY 2",
 			  "i", from)));
+	/* The LIMIT keeps SQLite from counting a port's snapshots again for each of them. */
 	merge_add(records,
 		  ledger_select(sql_prepare(
 			  store->db,
 			  "SELECT " EVENT_COLUMNS " FROM events WHERE seq > ?1 AND (type NOT IN"
-			  " ('snapshot', 'outage') OR rowid IN (SELECT own.rowid FROM ports, events"
-			  " AS own WHERE own.port_id = ports.port_id AND own.type = 'snapshot' AND"
-			  " own.seq > max(?1, ifnull((SELECT seq FROM events WHERE port_id ="
-			  " ports.port_id AND type = 'snapshot' ORDER BY seq DESC LIMIT 1 "
-			  "OFFSET " RECALLED_SNAPSHOTS "), 0)))) ORDER BY seq, rowid",
-			  "i", from)));
+			  " ('snapshot', 'outage') OR rowid IN (SELECT events.rowid FROM (SELECT"
+			  "  port_id AS port, (SELECT seq FROM events WHERE port_id = ports.port_id"
+			  "   AND type = 'snapshot' ORDER BY seq DESC LIMIT 1 OFFSET ?2) AS older"
+			  "  FROM ports LIMIT -1) CROSS JOIN events WHERE port_id = port AND"
+			  "  type = 'snapshot' AND seq > max(?1, ifnull(older, 0))))"
+			  " ORDER BY seq, rowid",
+			  "ii", from, (int64_t)RECALLED_SNAPSHOTS)));
 }
 
 /* A down whose up was lost would pass for an outage that lasted until the next. */

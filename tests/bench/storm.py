@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from store import BUILD, call, median_ms, rfc3339
@@ -43,13 +44,17 @@ def zfctl(path, *arguments):
 
 def waits_during(path, work):
     """A maintenance is answered once its records are stored, as a down is published."""
-    worker, waits = threading.Thread(target=work), []
-    worker.start()
-    while worker.is_alive():
-        start = time.perf_counter()
-        assert "action" in call(path, "Maintenance", port="v0", until=rfc3339(time.time() + 2))
-        waits.append(1000 * (time.perf_counter() - start))
-        time.sleep(0.05)
+    waits = []
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(work)
+        while not job.done():
+            start = time.perf_counter()
+            reply = call(path, "Maintenance", port="v0", until=rfc3339(time.time() + 2),
+                         reason="a benchmark")
+            waits.append(1000 * (time.perf_counter() - start))
+            assert "action" in reply, reply
+            time.sleep(0.05)
+        job.result()
     return [len(waits), percentile(waits, 0.5), percentile(waits, 0.99), max(waits)]
 
 

@@ -246,8 +246,10 @@ static void add_plots(struct ticket *ticket)
 			json_pack("[sssssssss]", "rx_power_mw", "media_snr_db", "media_ber",
 				  "fec_ber", "tx_power_mw", "tx_bias_ma", "host_snr_db",
 				  "temperature_c", "voltage_v"));
+	/* The rest of a long incident is in the other plot. */
 	if (first && (!ticket->incident || first < ticket->since - 3 * WINDOW_BEFORE))
-		add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW), until,
+		add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW),
+			 MIN(until, ticket->since + HOUR),
 			 json_pack("[ssss]", "rx_power_mw", "tx_power_mw", "tx_bias_ma",
 				   "temperature_c"));
 }
