@@ -244,6 +244,8 @@ int manager_new(const struct config *config, const struct options *options, stru
 	r = start_loop(manager);
 	if (r < 0)
 		return error_set(error, r, "cannot start the event loop: %s", strerror(-r));
+	/* A ledger of many gigabytes may have to be migrated or repaired first. */
+	(void)sd_notify(false, "EXTEND_TIMEOUT_USEC=3600000000");
 	r = store_open(options->state_directory, limits, &manager->store, error);
 	if (r >= 0)
 		r = server_start(&manager->loop, options->socket_path, &manager->server, error);

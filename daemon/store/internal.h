@@ -74,7 +74,7 @@ struct store {
 	struct map storms;		 /* struct storm, by port id */
 	int64_t synced_seq, expired_seq; /* when each was last done */
 	int64_t scrubbed_seq;
-	bool has_thinned;    /* in this run */
+	bool has_thinned;    /* all ports, within the hour */
 	bool checkpoint_due; /* `standing` could not tell if the log lost these events */
 };
 

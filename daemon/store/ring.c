@@ -13,6 +13,7 @@
 #define TABLE_OFFSET 64
 #define JOURNAL_SEGMENTS 2
 #define MIN_SEGMENTS 8
+#define MAX_KNOWN_DAMAGE 256
 #define MAX_FILE_SIZE (4096 * MIB)
 
 /* The layout follows from the size alone, so a damaged header loses nothing. */
@@ -103,7 +104,7 @@ static int stored_size(struct ring *ring, int64_t *ret_size, struct error *error
 
 struct tier_cursor {
 	struct cursor cursor;
-	struct ring *ring; /* only `damaged` is changed */
+	struct ring *ring; /* only what it knows of damage is changed */
 	struct tier_walk walk;
 	bool with_open;
 };
@@ -130,6 +131,22 @@ static void add_open_block(const struct tier_cursor *reader, struct record_list 
 			(void)block_decode(block.data, block.size, reader->cursor.metrics, ready);
 }
 
+/* Of the block at which the walk stands, or of those before it. It stays until it is overwritten,
+ * which may take months, and is reported once. */
+static void note_damage(struct ring *ring, const struct tier_walk *walk)
+{
+	json_int_t place =
+		(json_int_t)(walk->header.number % SEQ_LIMIT) * 2 + (walk->tier == &ring->minutes);
+
+	JSON_EACH(known, ring->known_damage)
+		if (json_integer_value(known) == place)
+			return;
+	if (json_array_size(ring->known_damage) == MAX_KNOWN_DAMAGE)
+		json_array_remove(ring->known_damage, 0);
+	json_array_append_new(ring->known_damage, json_integer(place));
+	ring->damaged = true;
+}
+
 static void add_damage(const struct tier_cursor *reader, struct record_list *ready, int64_t seq,
 		       int64_t since, int64_t until)
 {
@@ -138,7 +155,8 @@ static void add_damage(const struct tier_cursor *reader, struct record_list *rea
 		until = MIN(until + MINUTE, TIMESTAMP_MAX - 1);
 	record_list_add(ready,
 			gap_of_damage(&reader->ring->origin, seq, since, until, LOST_SAMPLES));
-	reader->ring->damaged |= reader->walk.tier != &reader->ring->journal;
+	if (reader->walk.tier != &reader->ring->journal)
+		note_damage(reader->ring, &reader->walk);
 }
 
 static bool tier_cursor_fill(struct cursor *cursor, struct record_list *ready)
@@ -415,10 +433,10 @@ int64_t ring_scrub(struct ring *ring, bool anew, int64_t bytes)
 		while (reached[i] != NEVER && done < bytes && tier_walk_next(&walk)) {
 			if (walk.header.last_seq <= reached[i])
 				continue;
-			ring->damaged |= walk.after_damage || tier_walk_read(&walk, &block) < 0 ||
-					 walk.header.payload_checksum !=
-						 checksum(block.data + BLOCK_HEADER_SIZE,
-							  walk.header.payload_size);
+			if (walk.after_damage || tier_walk_read(&walk, &block) < 0 ||
+			    walk.header.payload_checksum != checksum(block.data + BLOCK_HEADER_SIZE,
+								     walk.header.payload_size))
+				note_damage(ring, &walk);
 			reached[i] = walk.header.last_seq;
 			done += walk.next - walk.at;
 		}
@@ -507,6 +525,7 @@ int ring_open(const char *path, const char *port_id, int64_t size, struct ring *
 	int r;
 
 	ring->path = must(strdup(path));
+	ring->known_damage = must(json_array());
 	TEXT_COPY(ring->origin.port_id, port_id);
 	TEXT_COPY(ring->origin.port, port_id);
 	ring->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0640);
@@ -544,6 +563,7 @@ void ring_free(struct ring *ring)
 		return;
 	close_file(ring);
 	builder_clear(&ring->open);
+	json_decref(ring->known_damage);
 	free(ring->path);
 	free(ring);
 }

@@ -24,7 +24,8 @@ struct ring {
 	struct {
 		int64_t since, until; /* 0 if there is none; NEVER for the present */
 	} hole;			      /* lost samples that no cursor would tell of */
-	bool damaged;		      /* a cursor would */
+	bool damaged;		      /* a cursor would, and it is news */
+	json_t *known_damage; /* an array that numbers those blocks, for the store to keep */
 
 	int64_t scrubbed_seq[2]; /* of samples and of minutes; NEVER when all have been read */
 };

@@ -113,15 +113,16 @@ void slots_load(struct store *store)
 	}
 }
 
-/* Tells the ledger how far the ring goes, so that the next run can tell if it has lost its end. */
-static void note_end(struct store *store, const char *port_id, const struct block_header *latest)
+/* Tells the ledger how far the ring goes, so that the next run can tell if it has lost its end,
+ * and which of its damage has been reported. */
+static void note_end(struct store *store, const char *port_id, const struct ring *ring)
 {
 	CLEANUP(free) char *key = must_format(END_KEY "%s", port_id);
 
 	json_put(store->unsaved_state, key,
-		 latest ? json_pack("[II]", (json_int_t)latest->last_seq,
-				    (json_int_t)latest->max_wall)
-			: json_null());
+		 ring ? json_pack("[IIO]", (json_int_t)ring_latest(ring).last_seq,
+				  (json_int_t)ring_latest(ring).max_wall, ring->known_damage)
+		      : json_null());
 	json_object_set(store->standing.state, key, json_object_get(store->unsaved_state, key));
 }
 
@@ -175,6 +176,8 @@ void slots_report_losses(struct store *store)
 		int64_t seq = json_integer_value(json_array_get(end, 0));
 		int64_t wall = CLAMP(json_integer_value(json_array_get(end, 1)), 0, SEQ_LIMIT);
 
+		if (slot && slot->ring)
+			json_array_extend(slot->ring->known_damage, json_array_get(end, 2));
 		if (slot && (!slot->ring || ring_latest(slot->ring).last_seq >= seq)) {
 			slot->noted_seq = seq;
 			continue;
@@ -275,10 +278,12 @@ static void inspect(struct store *store, const char *port_id, struct ring_slot *
 		note_result(store, slot, ring_reload(ring));
 	}
 	report_hole(store, port_id, ring);
-	if (ring->damaged)
-		store_note_damage(store, "%s is damaged; the samples that it lost show as gaps",
-				  ring->path);
+	if (!ring->damaged)
+		return;
+	store_note_damage(store, "%s is damaged; the samples that it lost show as gaps",
+			  ring->path);
 	ring->damaged = false;
+	slot->noted_seq = 0;
 }
 
 static bool is_idle(const struct ring_slot *slot, int64_t now_seq)
@@ -372,7 +377,7 @@ static void sync_slot(struct store *store, const char *port_id, struct ring_slot
 		note_result(store, slot, r);
 	if (slot->trouble.message[0] || latest.last_seq == slot->noted_seq)
 		return;
-	note_end(store, port_id, &latest);
+	note_end(store, port_id, slot->ring);
 	slot->noted_seq = latest.last_seq;
 }
 

@@ -188,6 +188,24 @@ void standing_load(struct standing *standing, const char *directory)
 	standing->fd = open(standing->path, O_WRONLY | O_CLOEXEC);
 }
 
+/* False only on a full disk: not every file system can do it. */
+static bool reserve_room(const struct standing *standing)
+{
+	return fallocate(standing->fd, FALLOC_FL_KEEP_SIZE, standing->size, RESERVE) == 0 ||
+	       errno != ENOSPC;
+}
+
+/* The file no longer has their earlier values. */
+static void drop_deleted_keys(json_t *state)
+{
+	const char *key;
+	json_t *value;
+	void *next;
+
+	json_object_foreach_safe(state, next, key, value) if (json_is_null(value))
+		json_object_del(state, key);
+}
+
 static void rewrite(struct standing *standing)
 {
 	CLEANUP(free) char *path = must_format("%s.new", standing->path);
@@ -199,10 +217,8 @@ static void rewrite(struct standing *standing)
 			append(&copy, record_to_json(*record));
 	json_put_flag(last, "whole", standing->whole);
 	append(&copy, last);
-	if (copy.stale ||
-	    (fallocate(copy.fd, FALLOC_FL_KEEP_SIZE, copy.size, 2 * RESERVE) < 0 &&
-	     errno == ENOSPC) ||
-	    fsync(copy.fd) < 0 || rename(path, standing->path) < 0) {
+	if (copy.stale || !reserve_room(&copy) || fsync(copy.fd) < 0 ||
+	    rename(path, standing->path) < 0) {
 		(void)unlink(path);
 		close_cleanup(&copy.fd);
 		return;
@@ -211,6 +227,7 @@ static void rewrite(struct standing *standing)
 	standing->fd = copy.fd;
 	standing->size = standing->compact_size = copy.size;
 	standing->stale = false;
+	drop_deleted_keys(standing->state);
 }
 
 void standing_save(struct standing *standing, bool sync)
@@ -220,8 +237,10 @@ void standing_save(struct standing *standing, bool sync)
 	if (!standing->stale &&
 	    (stat(standing->path, &status) < 0 || status.st_size != standing->size))
 		standing->stale = standing->damaged = true;
-	if (standing->stale || standing->size > standing->compact_size + RESERVE)
+	if (standing->stale || standing->size > 2 * standing->compact_size + RESERVE)
 		rewrite(standing);
+	else
+		(void)reserve_room(standing);
 	if (sync)
 		(void)fdatasync(standing->fd);
 }

@@ -318,6 +318,7 @@ static int64_t expiry(struct store *store, int64_t now_seq)
 	if (now_seq - store->expired_seq < HOUR)
 		return 0;
 	store->expired_seq = now_seq;
+	store->has_thinned = false;
 	return seq_of_age(store, now_seq, store->limits.retention_us);
 }
 

@@ -175,10 +175,16 @@ static void on_down(struct timeline_walk *walk, const struct fact *fact)
 static void on_up(struct timeline_walk *walk, const struct fact *fact)
 {
 	int64_t since = walk->timeline->watched.since;
-	struct down *down = open_down(walk, fact->member);
 
-	if (down && fact->count)
+	/* The up that it took the place of may have ended the down already. */
+	for (size_t i = fact->count ? walk->timeline->downs.count : 0; i--;) {
+		struct down *down = &walk->timeline->downs.items[i];
+
+		if (down->member != fact->member)
+			continue;
 		down->earlier_us = MAX(fact->count - (fact->time - down->period.since), 0);
+		break;
+	}
 	/* Part of an export can begin in the middle of an outage. */
 	if (!walk->timeline->state_known && since < fact->time) {
 		add_gap(walk, fact->member, (struct period){ since, fact->time },

@@ -268,3 +268,24 @@ def test_a_job_is_looked_up_in_slurm(ask, tmp_path, knows):
     links[2].flap(HOUR - 100)
     review = ask("why", "--job", 7, "-", stdin=lines(links), PATH=str(tmp_path))
     assert review["hosts"] == 2 and [fault["host"] for fault in review["findings"]] == ["gpu2"]
+
+
+def test_a_storm_counts_once_if_it_came_both_whole_and_thinned(ask, tmp_path):
+    def record(kind, ms, **keys):
+        return {"type": kind, "time": f"2026-03-01T10:01:{ms / 1000:06.3f}Z", "seq": 10**15 + ms,
+                "host": "gpu001", "port": "eth0", **keys}
+
+    whole = [record("port", 0, link="up", admin="up")]
+    for second in range(1, 11):
+        whole += [record("link-down", 1000 * second), record("link-up", 1000 * second + 100)]
+    run = {"thinned": True, "timing": "counter", "count": 8, "since": whole[3]["time"]}
+    thinned = [*whole[:3], whole[-4] | run, whole[-3] | run | {"total_down_ms": 800}, *whole[-2:]]
+    for name, records in [("whole", whole), ("thinned", thinned)]:
+        (tmp_path / name).write_text("".join(json.dumps(each) + "\n" for each in records))
+
+    def why(*names):
+        return ask("why", *(tmp_path / name for name in names), "--since", "2026-03-01T10:01Z",
+                   "--until", "2026-03-01T10:02Z")
+
+    assert '"flaps": 10' in json.dumps(why("whole"))
+    assert why("whole") == why("thinned") == why("whole", "thinned")

@@ -418,6 +418,27 @@ static void a_ring_that_is_lost_leaves_lost_frames_unknown(void **state)
 	}
 }
 
+static void a_damaged_block_is_found_unasked_and_reported_for_a_day(void **state)
+{
+	CLEANUP(host) struct host host = { .folder = *state };
+	CLEANUP(image) struct image image = {};
+	const off_t first_block = 16 * KIB + 2 * SEGMENT_SIZE;
+
+	populate_and_stop(&host, &image);
+	overwrite(*state, "good.ring", first_block + BLOCK_HEADER_SIZE, "damage", 6);
+	host_start(&host);
+	store_maintain(host.store, START + END);
+	assert_contains(store_trouble(host.store), "good.ring is damaged");
+	assert_int_equal(assert_intact_or_in_a_gap(&image.records, host.store), BLOCK_ROWS);
+	store_maintain(host.store, START + END + DAY);
+	assert_null(store_trouble(host.store));
+
+	host_start(&host);
+	assert_int_equal(assert_intact_or_in_a_gap(&image.records, host.store), BLOCK_ROWS);
+	store_maintain(host.store, START + END + 2 * DAY);
+	assert_null(store_trouble(host.store));
+}
+
 static void an_overflow_of_memory_is_a_gap_and_keeps_the_outage_that_lasts(void **state)
 {
 	CLEANUP(host) struct host host = { .folder = *state };
@@ -452,6 +473,7 @@ int main(void)
 		TEST(a_drain_outlives_either_file_and_the_loss_of_both_is_admitted),
 		TEST(a_deleted_directory_is_made_again_with_all_that_it_had),
 		TEST(a_ring_that_is_lost_leaves_lost_frames_unknown),
+		TEST(a_damaged_block_is_found_unasked_and_reported_for_a_day),
 		TEST(an_overflow_of_memory_is_a_gap_and_keeps_the_outage_that_lasts),
 	};
 

@@ -7,6 +7,8 @@
 
 /* Leaves room in a request for one record more. */
 #define BATCH_BYTES (VARLINK_MAX_REQUEST / 2)
+/* The daemon stores a batch at once, and its own events wait meanwhile. */
+#define BATCH_EVENTS 400
 
 struct spool {
 	FILE *file;
@@ -46,11 +48,14 @@ static int spool_record(const struct record *record, size_t line, void *context,
 static json_t *next_batch(FILE *file)
 {
 	json_t *batch = must(json_array());
-	long start = ftell(file);
+	long start = ftell(file), events = 0;
 
-	for (json_t *object; ftell(file) - start < BATCH_BYTES &&
-			     (object = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL));)
+	for (json_t *object; ftell(file) - start < BATCH_BYTES && events < BATCH_EVENTS &&
+			     (object = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL));) {
+		events += record_type_of(object) != RECORD_SAMPLE &&
+			  record_type_of(object) != RECORD_MINUTE;
 		json_array_append_new(batch, object);
+	}
 	return batch;
 }
 

@@ -244,7 +244,8 @@ json_t *prometheus_families(const json_t *status)
 		    "version", "mode");
 	add(scrape, "kernel_module_in_use", "Whether zeroflap.ko times the flaps.",
 	    json_get_flag(daemon, "kernel_module"));
-	add(scrape, "recording_complete", "Whether all records are being stored.",
+	add(scrape, "recording_complete",
+	    "Whether all records are being stored, and no damage was found lately.",
 	    !json_get_text(daemon, "store_error"));
 	JSON_EACH(expected, json_object_get(status, "expectations")) {
 		double lacking =
