@@ -213,10 +213,14 @@ void absence_review(struct ports *ports, int64_t now_us)
 	ARRAY_SORT(gone, compare_ages);
 	ARRAY_EACH(each, gone) {
 		struct port *port = *each;
-		bool is_due = port->absence.accepted || ++listed > MAX_LISTED ||
+		bool is_surplus = !port->absence.accepted && ++listed > MAX_LISTED;
+		bool is_due = is_surplus || port->absence.accepted ||
 			      now_us - port->absence.since_us >= LISTED_FOR;
 
-		if (is_due && engine_lets_go(ports, port->origin.port_id)) {
+		/* The link of a container often loses its carrier just before it is deleted. */
+		if (is_surplus && is_virtual(port)
+			    ? engine_discard(ports->recorder->engine, &port->origin)
+			    : is_due && engine_forget(ports->recorder->engine, &port->origin)) {
 			saved_delete(ports, port->origin.port_id);
 			port_drop(port);
 		}
@@ -233,7 +237,7 @@ void absence_on_recalled(const struct recorder *recorder, const struct record *r
 			       : record->type == RECORD_HEALTH && record->health.unused;
 
 	if (is_gone && !saved_exists(recorder, record->origin.port_id))
-		(void)engine_forget(recorder->engine, &record->origin);
+		(void)engine_discard(recorder->engine, &record->origin);
 }
 
 void absence_on_stored(void *context, const struct record *record)

@@ -289,19 +289,29 @@ void engine_rename_host(struct engine *engine, const char *old_name, const char 
 		TEXT_COPY(((struct port_stages *)entry->value)->link.origin.host, new_name);
 }
 
-bool engine_forget(struct engine *engine, const struct origin *origin)
+static bool forget(struct engine *engine, const struct origin *origin, bool may_return)
 {
 	struct port_stages *port = port_find(engine, origin);
 
 	if (!port)
 		return true;
 	if ((!port->link.track.absent && (port->link.track.seen_up || port->link.track.admin)) ||
-	    port_is_worth_keeping(&engine->context, &port->policy))
+	    port_is_worth_keeping(&engine->context, &port->policy, may_return))
 		return false;
 	agenda_set(&engine->agenda, &port->due, NEVER);
 	stages_remove(port);
 	engine->port_count--;
 	return true;
+}
+
+bool engine_forget(struct engine *engine, const struct origin *origin)
+{
+	return forget(engine, origin, true);
+}
+
+bool engine_discard(struct engine *engine, const struct origin *origin)
+{
+	return forget(engine, origin, false);
 }
 
 void engine_describe(const struct engine *engine, const struct origin *origin, json_t *status)

@@ -25,6 +25,8 @@ void engine_rename_host(struct engine *engine, const char *old_name, const char 
 /* Drop what is known of a port that is gone. Returns false, and keeps it, while it is missing,
  * drained, held or degraded, or has episodes that count towards a drain. */
 bool engine_forget(struct engine *engine, const struct origin *origin);
+/* The same for a port that will not return, so that its episodes are no reason to keep it. */
+bool engine_discard(struct engine *engine, const struct origin *origin);
 
 /* Derived records are ignored, since they are computed anew; only a baseline is taken, by a port
  * that has none. Fails only past ENGINE_MAX_PORTS. */

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Ports that go: which of them are missing, and when the others are forgotten."""
 import contextlib
+import os
 import sqlite3
 import subprocess
 import uuid
@@ -26,7 +27,7 @@ def last_description(daemon, port):
 
 def saved_keys(daemon):
     with contextlib.closing(sqlite3.connect(daemon.state / "ledger.db")) as ledger:
-        return [key for key, in ledger.execute("SELECT key FROM state")]
+        return [key for key, in ledger.execute("SELECT key FROM state WHERE key LIKE 'port %'")]
 
 
 @pytest.fixture
@@ -145,28 +146,51 @@ def test_a_nic_at_a_new_address_takes_over_by_its_name_but_a_neighbour_does_not(
                       for port in daemon.records("status")[0]["ports"]} == expected)
 
 
-def test_short_lived_ports_leave_no_line_and_no_key_but_a_drained_one_stays(start_daemon):
-    daemon = start_daemon(ports="v*", prepare=veth("v0"), settings=NO_GRACE +
-                          "[rule:once]\nwhen = flaps >= 1\nwithin = 1h\naction = drain\n")
+def descriptors(daemon):
+    return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+
+
+def live_briefly(daemon, names):
+    """As the links of containers do: each loses its carrier, and is then deleted."""
+    script = "".join(f"link add {name} group 7 up type veth peer name far-{name} group 8\n"
+                     f"link set far-{name} up\n" for name in names)
+    subprocess.run(daemon.within("ip", "-batch", "-"), input=script.encode(), check=True)
+    wait_for(lambda: states(daemon).get(names[-1]) == "ok")
+    daemon.ip("set", "group", "8", "down")
+    wait_for(lambda: states(daemon)[names[-1]] == "warning")
+    daemon.ip("delete", "group", "7")
+    wait_for(lambda: len(states(daemon)) == 33)
+
+
+def test_short_lived_ports_leave_no_descriptor_line_or_key_but_a_drained_one_stays(start_daemon):
+    rule = "[rule:once]\nwhen = flaps >= 1\nwithin = 1h\nports = v0\naction = drain\n"
+    daemon = start_daemon(ports="v*", prepare="ulimit -n 1024\n" + veth("v0"),
+                          settings=NO_GRACE + rule)
     wait_for(lambda: states(daemon) == {"v0": "ok"})
     daemon.ip("set", "far-v0", "down")
     wait_for(lambda: states(daemon) == {"v0": "critical"})
     daemon.ip("delete", "v0")
+    before = descriptors(daemon)
 
-    names = [f"vs{n}" for n in range(100)]
-    script = "".join(f"link add {name} group 7 type veth peer name far-{name}\n" for name in names)
-    subprocess.run(daemon.within("ip", "-batch", "-"), input=script.encode(), check=True)
-    wait_for(lambda: len(states(daemon)) == 101)
-    daemon.ip("delete", "group", "7")
-    wait_for(lambda: len(states(daemon)) == 33)
+    for first in range(0, 1200, 300):
+        live_briefly(daemon, [f"vs{n}" for n in range(first, first + 300)])
+    wait_for(lambda: descriptors(daemon) <= before + 2)
     assert states(daemon)["v0"] == "critical"
-    forgotten = next(name for name in names if name not in states(daemon))
-    assert last_description(daemon, forgotten) == ("removed", "absent", False)
+    assert last_description(daemon, "vs0") == ("removed", "absent", False)
     daemon.stop()
     assert len([key for key in saved_keys(daemon) if "vs" in key]) == 32
 
-    daemon.restart("")
-    wait_for(lambda: states(daemon) == {"v0": "critical"})
-    assert "vs" not in daemon.zfctl("policy", "--json")
+    daemon.restart("ulimit -n 1024")
+    assert states(daemon)["v0"] == "critical"
+    assert len(daemon.records("policy")[0]["ports"]) <= 33
+    daemon.zfctl("check", status=1)
+
+
+def test_a_deleted_link_without_episodes_is_forgotten_at_the_next_start(daemon):
+    daemon.ip("delete", "v1")
+    wait_for(lambda: states(daemon)["v1"] == "unknown")
+    daemon.restart(veth("v0"))
+    assert "v1" not in daemon.zfctl("policy", "--json")
     daemon.stop()
-    assert not [key for key in saved_keys(daemon) if "vs" in key]
+    assert not [key for key in saved_keys(daemon) if "v1" in key]
+    daemon.start()

@@ -236,7 +236,8 @@ void recovery_on_new_optic(const struct engine_context *context, struct port_pol
 void recovery_on_pass(const struct engine_context *context, struct port_policy *port,
 		      const struct verification_record *record);
 void recovery_on_failed_trial(const struct engine_context *context, struct port_policy *port);
-bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port);
+bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port,
+			   bool may_return);
 void recovery_update(const struct engine_context *context, struct port_policy *port);
 
 /* verify.c. `id` may be NULL. */

@@ -239,13 +239,15 @@ void recovery_update(const struct engine_context *context, struct port_policy *p
 	}
 }
 
-bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port)
+bool port_is_worth_keeping(const struct engine_context *context, const struct port_policy *port,
+			   bool may_return)
 {
 	for (size_t i = 0; i < context->policy.rule_count; i++) {
 		const struct rule *rule = &context->policy.rules[i];
 
 		if (port->rules[i].draining ||
-		    (rule_trigger(rule) == TRIGGER_EPISODES && rule->actions[0] > ACTION_WARN &&
+		    (may_return && rule_trigger(rule) == TRIGGER_EPISODES &&
+		     rule->actions[0] > ACTION_WARN &&
 		     trigger_measure(context, port, i, false).progress > 0))
 			return true;
 	}
