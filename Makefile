@@ -10,6 +10,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wno-format-truncation $(if $(CI),-Werror)
+# GCC 10 asks for every field even of an initializer that names its fields.
+WARNINGS += $(if $(filter 10,$(shell $(CC) -dumpversion)),-Wno-missing-field-initializers)
 # A report needs only line numbers, and -g1 compiles a quarter faster than -g.
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
@@ -85,8 +87,8 @@ install:
 		BUILD='$(BUILD)' scripts/install.sh
 
 demo lab:
-	@scripts/packages.sh build lab $(if $(filter 7.%,$(KERNEL)),foreign-kernel)
-	@$(MAKE) -s -j$(JOBS) lab-programs
+	@scripts/packages.sh build lab $(if $(filter 6.12,$(KERNEL)),,foreign-kernel)
+	@$(MAKE) -s -j$(JOBS) $(if $(filter 5.10,$(KERNEL)),oldest-programs,lab-programs)
 	@scripts/build-modules.sh $(KERNEL)
 	@/usr/bin/python3 -B tests/lab/$@.py $(KERNEL)
 

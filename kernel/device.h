@@ -5,6 +5,7 @@
 
 #include <linux/ethtool.h>
 #include <linux/netdevice.h>
+#include <net/devlink.h>
 #include <net/netdev_lock.h>
 
 static inline bool zeroflap_dev_ops_locked(struct net_device *dev)
@@ -29,6 +30,20 @@ static inline u64 zeroflap_dev_link_down_events(struct net_device *dev)
 static inline struct devlink_port *zeroflap_dev_devlink_port(struct net_device *dev)
 {
 	return dev->devlink_port;
+}
+
+static inline bool zeroflap_dev_on_linecard(const struct devlink_port *port)
+{
+	return port->linecard;
+}
+
+static inline int zeroflap_dev_read_page(struct net_device *dev,
+					 const struct ethtool_module_eeprom *page,
+					 struct netlink_ext_ack *extack)
+{
+	if (!dev->ethtool_ops->get_module_eeprom_by_page)
+		return -EOPNOTSUPP;
+	return dev->ethtool_ops->get_module_eeprom_by_page(dev, page, extack);
 }
 
 static inline int zeroflap_dev_write_page(struct net_device *dev,

@@ -173,10 +173,9 @@ static int read_range(struct net_device *dev, const struct zeroflap_range *range
 {
 	struct ethtool_module_eeprom request = page_request(range, data);
 	struct netlink_ext_ack ignored = {};
-	int ret = -EOPNOTSUPP;
+	int ret;
 
-	if (dev->ethtool_ops->get_module_eeprom_by_page)
-		ret = dev->ethtool_ops->get_module_eeprom_by_page(dev, &request, &ignored);
+	ret = zeroflap_dev_read_page(dev, &request, &ignored);
 	if (ret == -EOPNOTSUPP)
 		return read_flat(dev, range, data);
 	if (ret < 0)

@@ -177,7 +177,8 @@ static int read_phys_name(struct net_device *dev, char *name, size_t size)
 	if (dev->netdev_ops->ndo_get_phys_port_name)
 		err = dev->netdev_ops->ndo_get_phys_port_name(dev, name, size);
 	if (err != -EOPNOTSUPP || !devlink_port || !devlink_port->attrs_set ||
-	    devlink_port->attrs.flavour != DEVLINK_PORT_FLAVOUR_PHYSICAL || devlink_port->linecard)
+	    devlink_port->attrs.flavour != DEVLINK_PORT_FLAVOUR_PHYSICAL ||
+	    zeroflap_dev_on_linecard(devlink_port))
 		return err;
 
 	phys = &devlink_port->attrs.phys;

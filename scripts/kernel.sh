@@ -7,21 +7,15 @@
 #   kernel.sh tools                  print the folder with checkpatch, kernel-doc and ynl
 #   kernel.sh source                 print the folder with the whole source of Linux 7.3
 #
-# SERIES is 6.1, 6.12 or 7.3. Delete a series' folder to move to Debian's newest build of it.
+# SERIES is 5.10, 6.1, 6.12 or 7.3. Delete a series' folder to move to Debian's newest build of it.
 set -euo pipefail
 shopt -s inherit_errexit
 
-cache=${ZEROFLAP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/zeroflap}
+scripts=$(dirname "$0")
+# shellcheck source=scripts/cache.sh
+. "$scripts/cache.sh"
 # Too new for Debian 12: it comes from the next release, and builds in a root of that release.
 foreign=7.3
-mkdir -p "$cache"
-
-# The archive that apt already uses, so that a local mirror or proxy keeps working.
-mirror() {
-	# shellcheck disable=SC2016 # apt expands these fields
-	apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
-		awk '$1 == "bookworm" && !found++ { print $2 }'
-}
 
 # Run apt-get or apt-cache on package lists of our own, which needs no privilege.
 private_apt() {
@@ -29,25 +23,23 @@ private_apt() {
 	shift
 	"$tool" -o Dir::State="$state" -o Dir::State::status=/dev/null -o Dir::Cache="$state" \
 		-o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=/nonexistent \
-		-o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none -qq "$@"
+		-o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3 \
+		-qq "$@"
 }
 
 use_suite() {
 	suite=$1
-	local state=$cache/apt/$suite
+	local state=$cache/apt/$suite sources source
 	mkdir -p "$state/lists/partial" "$state/archives/partial"
-	if [ "$suite" = bookworm ]; then
-		# shellcheck disable=SC2016
-		apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
-			awk '$2 ~ /^bookworm(-security|-updates)?$/ { print $0, "main" }' | sort -u
+	if [ "$suite" != "$host_suite" ] || [ -n "${ZEROFLAP_MIRROR:-}" ]; then
+		sources="$(mirror) $suite"
 	else
-		echo "$(mirror) $suite main"
-	fi | sed 's|^|deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] |' \
-		>"$state/sources.list"
-	if [ ! -s "$state/sources.list" ]; then
-		echo "The lab takes its kernels from Debian 12, which is not in apt's sources." >&2
-		exit 1
+		mirror >/dev/null
+		sources=$(host_sources)
 	fi
+	while read -r source; do
+		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $source main"
+	done <<<"$sources" >"$state/sources.list"
 	private_apt apt-get update >&2
 }
 
@@ -67,24 +59,36 @@ unpack() {
 	rm -r "$into/debs"
 }
 
-headers_package() {
+# Print the release of Debian whose compiler builds modules for series $1.
+suite_of() {
 	case $1 in
-	6.1) depends linux-headers-amd64 '^linux-headers-' ;;
-	6.12) depends linux-headers-6.12-amd64 '^linux-headers-' ;;
-	"$foreign")
+	5.10) echo bullseye ;;
+	6.1) echo bookworm ;;
+	6.12) echo "$host_suite" ;;
+	"$foreign") echo trixie ;;
+	*) echo "Unknown kernel series '$1': choose 5.10, 6.1, 6.12 or $foreign." >&2 && exit 2 ;;
+	esac
+}
+
+headers_package() {
+	case $1:$suite in
+	6.12:bookworm) depends linux-headers-6.12-amd64 '^linux-headers-' ;;
+	"$foreign":*)
 		private_apt apt-cache pkgnames "linux-headers-$foreign" |
 			grep -E '\+deb[0-9]+-amd64$' | sort -V | tail -n 1
 		;;
-	*) echo "Unknown kernel series '$1': choose 6.1, 6.12 or $foreign." >&2 && exit 2 ;;
+	*) depends linux-headers-amd64 '^linux-headers-' ;;
 	esac
 }
 
 fetch() {
 	local series=$1 dir=$cache/linux-$1 headers release packages
 	[ ! -e "$dir/release" ] || return 0
+	suite=$(suite_of "$series")
+	[ "$series" != "$foreign" ] || suite+=-backports
 	echo "Downloading Debian's Linux $series into $dir (once)" >&2
 	rm -rf "$dir"
-	if [ "$series" = "$foreign" ]; then use_suite trixie-backports; else use_suite bookworm; fi
+	use_suite "$suite"
 	headers=$(headers_package "$series")
 	release=${headers#linux-headers-}
 	mapfile -t packages < <(depends "$headers" '^linux-(headers|kbuild|base)-')
@@ -103,32 +107,6 @@ fetch() {
 	sed -i "s|\([ =]\)/usr/src/|\1$dir/usr/src/|" "$dir/build/Makefile"
 	PATH=$PATH:/usr/sbin:/sbin depmod -b "$dir" "$release"
 	echo "$release" >"$dir/release"
-}
-
-# Run a command in a root of the next Debian release, with the cache and folder $1 visible.
-in_foreign_root() {
-	local root=$cache/trixie shared=$1 user=()
-	shift
-	[ "$(id -u)" -eq 0 ] || user=(--map-root-user)
-	if [ ! -e "$root/ready" ]; then
-		echo "Unpacking a Debian 13 compiler into $root (once)" >&2
-		rm -rf "$root"
-		mkdir -p "$root"
-		mmdebstrap --quiet --variant=apt \
-			--include=make,gcc,binutils,libelf1t64,libdw1t64,libssl3t64 \
-			trixie - "$(mirror)" | tar -x -C "$root" --exclude=./dev/\* --no-same-owner
-		touch "$root/ready"
-	fi
-	# shellcheck disable=SC2016 # expanded by the inner shell
-	unshare "${user[@]}" --mount sh -ec '
-		root=$1
-		for dir in /proc /dev "$2" "$3"; do
-			mkdir -p "$root$dir"
-			mount --rbind "$dir" "$root$dir"
-		done
-		shift 3
-		PATH=/usr/sbin:/usr/bin TMPDIR=/tmp LC_ALL=C exec chroot "$root" "$@"' \
-		- "$root" "$cache/linux-$foreign" "$shared" "$@"
 }
 
 # Unpack Debian's source into the cache's folder $1, and print that. The rest is for tar.
@@ -162,7 +140,9 @@ make)
 	# Without the kernel's own vmlinux there is nothing to base module BTF on.
 	command=(make -s -j"${JOBS:-$(nproc)}" -C "$cache/linux-$2/build" M="$3"
 		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:4}")
-	if [ "$2" = "$foreign" ]; then in_foreign_root "$3" "${command[@]}"; else "${command[@]}"; fi
+	suite=$(suite_of "$2")
+	[ "$suite" = "$host_suite" ] || command=("$scripts/root.sh" run "$suite" "${command[@]}")
+	SHARE=$3 exec "${command[@]}" 9>&-
 	;;
 tools)
 	unpack_source tools --wildcards --no-wildcards-match-slash '*/scripts' '*/tools/net/ynl' \

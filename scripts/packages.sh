@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Install the Debian packages that a job needs and this machine lacks.
-# Usage: packages.sh GROUP...
+# Install the Debian packages that a job needs and this machine lacks. If the job cannot be done on
+# this system, say what it needs before anything is installed or built.
+# Usage: packages.sh [--list] GROUP...
 set -euo pipefail
 
 declare -A groups=(
@@ -24,7 +25,38 @@ declare -A groups=(
 	[debug-kernel]="git flex bison bc libelf-dev libssl-dev sparse perl python3-yaml
 		python3-jsonschema"
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
+	# With "build", what the root of Debian 11 holds: it runs the tests, and is a guest's root.
+	[old-root]="libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
+		libelf1 kmod ethtool iproute2 jq procps git systemd-sysv dbus rpm"
 )
+
+if [ "${1:-}" = --list ]; then
+	shift
+	for group in "$@"; do echo "${groups[$group]}"; done | xargs | tr ' ' ,
+	exit
+fi
+
+# shellcheck disable=SC1091 # not a file of this tree
+read -r system name < <(. /etc/os-release 2>/dev/null
+	echo "${ID:-}-${VERSION_ID:-}-$(uname -m) ${PRETTY_NAME:-an unknown system} on $(uname -m)")
+
+needs=
+for group in "$@"; do
+	case $group:$system in
+	build:* | test:* | deb:* | fuzz:* | *:debian-12-x86_64 | lab:debian-13-x86_64) ;;
+	lab:*) needs=${needs:-"Debian 12 or 13"} ;;
+	*) needs="Debian 12" ;;
+	esac
+done
+if [ -n "$needs" ]; then
+	cat >&2 <<EOF
+This needs $needs on x86-64, since it uses Debian's own kernels and tools.
+Here is $name.
+A container or a virtual machine will do, and KVM is not needed.
+"make", "make unit" and "make install" work here too: see Documentation/install.rst.
+EOF
+	exit 1
+fi
 
 if ! command -v dpkg-query >/dev/null; then
 	echo "This is not a Debian system; Documentation/install.rst lists what to install." >&2
@@ -34,7 +66,8 @@ fi
 missing=()
 for group in "$@"; do
 	for package in ${groups[$group]}; do
-		state=$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null || true)
+		# Debian 13 renamed some libraries.
+		state=$(dpkg-query -W -f '${db:Status-Status}\n' "$package"{,t64} 2>/dev/null || true)
 		grep -qx installed <<<"$state" || missing+=("$package")
 	done
 done

@@ -59,7 +59,10 @@ static _Noreturn void execute(char **words, const int fds[3], pid_t daemon)
 	for (int fd = 0; fd < 3; fd++)
 		if (dup2(moved[fd], fd) < 0)
 			_exit(EXIT_CANNOT_RUN);
-	closefrom(3);
+	/* glibc has closefrom() only from 2.34 on, and an old sandbox may not know the call. */
+	if (syscall(__NR_close_range, 3, ~0U, 0) < 0)
+		for (long fd = sysconf(_SC_OPEN_MAX) - 1; fd >= 3; fd--)
+			(void)close((int)fd);
 	for (int number = 1; number < NSIG; number++)
 		(void)signal(number, SIG_DFL);
 	sigemptyset(&none);
@@ -67,7 +70,8 @@ static _Noreturn void execute(char **words, const int fds[3], pid_t daemon)
 	if (chdir("/") == 0)
 		execve(words[0], words, environment);
 
-	const char *why = strerrordesc_np(errno);
+	/* The daemon sets no locale, so no thread can have held a lock that this waits for. */
+	const char *why = strerror(errno);
 
 	(void)!write(STDERR_FILENO, why, strlen(why));
 	_exit(EXIT_CANNOT_RUN);

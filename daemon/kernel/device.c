@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kernel/device.h"
 
+#include <net/if.h>
+
 #include "base/json.h"
 #include "base/text.h"
 #include "kernel/sysfs.h"
@@ -25,6 +27,17 @@ struct panel_name device_panel_name(const struct link_info *link)
 
 	return *rest || port < 0 ? (struct panel_name){ -1, -1 }
 				 : (struct panel_name){ port, child };
+}
+
+void device_find_parent(struct link_info *link)
+{
+	char name[IF_NAMESIZE];
+
+	/* udev may have renamed the link since the kernel described it. */
+	if (if_indextoname(link->ifindex, name) &&
+	    sysfs_link_name(link->device, sizeof(link->device), "/sys/class/net/%s/device", name))
+		(void)sysfs_link_name(link->bus, sizeof(link->bus),
+				      "/sys/class/net/%s/device/subsystem", name);
 }
 
 bool device_has_cable(const struct link_info *link)

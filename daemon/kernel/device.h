@@ -18,6 +18,8 @@ struct panel_name {
 
 struct panel_name device_panel_name(const struct link_info *link);
 
+/* Fill in the bus and the device from sysfs, if the link has them. */
+void device_find_parent(struct link_info *link);
 /* Whether the port has a cable of its own: not a virtual function, a representor or a radio. */
 bool device_has_cable(const struct link_info *link);
 

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kernel/ethtool.h"
 
-#include <linux/ethtool_netlink.h>
 #include <math.h>
 
 #include "base/text.h"
-
-/* Later than the oldest headers that this builds with. */
-#define A_LINKSTATE_EXT_DOWN_CNT 7
-#define A_FEC_STAT_HIST 5
-#define A_FEC_HIST_BIN_LOW 2
-#define A_FEC_HIST_BIN_HIGH 3
-#define A_FEC_HIST_BIN_VAL 4
+#include "kernel/ethtool_ioctl.h"
+#include "kernel/uapi.h"
 
 /* The header is attribute 1 of every message but STATS_GET. */
 static struct nlmsghdr *begin(struct kernel *kernel, uint8_t command, uint32_t ifindex,
@@ -74,12 +68,14 @@ static int set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_m
 	return talk(kernel, NULL, NULL);
 }
 
-/* Many drivers do not take a number of lanes, and choose it by the speed. */
+/* Many drivers do not take a number of lanes, and choose it by the speed. So do all before 5.12. */
 int ethtool_set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode)
 {
 	int r = set_mode(kernel, ifindex, mode, true);
 
-	return r == -EOPNOTSUPP ? set_mode(kernel, ifindex, mode, false) : r;
+	if (r == -EOPNOTSUPP || text_equal(kernel->generic->complaint, "Unknown attribute type"))
+		r = set_mode(kernel, ifindex, mode, false);
+	return r;
 }
 
 struct fec_reply {
@@ -108,14 +104,16 @@ static void set_fec_counter(struct reading *reading, const struct nlattr *attrib
 static void on_fec_bin(const struct nlattr *nest, void *context)
 {
 	struct attributes bin = attributes_of_nest(nest);
-	unsigned low = attribute_number(bin.of[A_FEC_HIST_BIN_LOW], MAX_FEC_BINS);
+	unsigned low = attribute_number(bin.of[ETHTOOL_A_FEC_HIST_BIN_LOW], MAX_FEC_BINS);
 
-	if (!bin.of[A_FEC_HIST_BIN_VAL])
+	if (!bin.of[ETHTOOL_A_FEC_HIST_BIN_VAL])
 		return;
-	reading_set(context, METRIC_FEC_BINS,
-		    MIN(attribute_number(bin.of[A_FEC_HIST_BIN_HIGH], low), MAX_FEC_BINS - 1), NAN);
+	reading_set(
+		context, METRIC_FEC_BINS,
+		MIN(attribute_number(bin.of[ETHTOOL_A_FEC_HIST_BIN_HIGH], low), MAX_FEC_BINS - 1),
+		NAN);
 	reading_set(context, METRIC_FEC_BINS, low,
-		    (double)attribute_number(bin.of[A_FEC_HIST_BIN_VAL], 0));
+		    (double)attribute_number(bin.of[ETHTOOL_A_FEC_HIST_BIN_VAL], 0));
 }
 
 static void on_fec(const struct nlmsghdr *message, void *context)
@@ -132,14 +130,17 @@ static void on_fec(const struct nlmsghdr *message, void *context)
 			METRIC_FEC_LANE_BITS);
 	if (attributes.of[ETHTOOL_A_FEC_STATS])
 		attributes_visit(PAYLOAD_OF_NEST(attributes.of[ETHTOOL_A_FEC_STATS]),
-				 A_FEC_STAT_HIST, on_fec_bin, reply->reading);
+				 ETHTOOL_A_FEC_STAT_HIST, on_fec_bin, reply->reading);
 }
 
 int ethtool_read_fec(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode,
 		     struct reading *reading)
 {
 	begin(kernel, ETHTOOL_MSG_FEC_GET, ifindex, ETHTOOL_FLAG_STATS);
-	return talk(kernel, on_fec, &(struct fec_reply){ mode, reading });
+
+	int r = talk(kernel, on_fec, &(struct fec_reply){ mode, reading });
+
+	return r == -EOPNOTSUPP ? ethtool_ioctl_read_fec(kernel, ifindex, &mode->fec_bit) : r;
 }
 
 static void on_pauses(const struct nlmsghdr *message, void *context)
@@ -211,9 +212,9 @@ static void on_state(const struct nlmsghdr *message, void *context)
 	evidence->state = (int)attribute_number(attributes.of[ETHTOOL_A_LINKSTATE_EXT_STATE], -1);
 	evidence->substate =
 		(int)attribute_number(attributes.of[ETHTOOL_A_LINKSTATE_EXT_SUBSTATE], -1);
-	if (attributes.of[A_LINKSTATE_EXT_DOWN_CNT])
-		evidence->link_down_events =
-			(double)attribute_number(attributes.of[A_LINKSTATE_EXT_DOWN_CNT], 0);
+	if (attributes.of[ETHTOOL_A_LINKSTATE_EXT_DOWN_CNT])
+		evidence->link_down_events = (double)attribute_number(
+			attributes.of[ETHTOOL_A_LINKSTATE_EXT_DOWN_CNT], 0);
 }
 
 int ethtool_read_state(struct kernel *kernel, uint32_t ifindex, struct down_evidence *evidence)
@@ -249,7 +250,10 @@ void ethtool_read_page(struct kernel *kernel, uint32_t ifindex, struct transfer 
 
 	int r = talk(kernel, on_page, transfer);
 
-	transfer->error = r ?: transfer->error;
+	if (r == -EOPNOTSUPP)
+		transfer->error = ethtool_ioctl_read_page(kernel, ifindex, transfer);
+	else if (r < 0)
+		transfer->error = r;
 }
 
 enum fec ethtool_fec(const struct link_mode *mode)

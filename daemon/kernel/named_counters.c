@@ -2,13 +2,11 @@
 #include "kernel/named_counters.h"
 
 #include <linux/ethtool.h>
-#include <linux/sockios.h>
 #include <math.h>
-#include <net/if.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/text.h"
+#include "kernel/ethtool_ioctl.h"
 #include "kernel/sysfs.h"
 
 #define MAX_COUNTERS 65536
@@ -62,16 +60,6 @@ static const struct {
 static bool is_wanted(const struct reading *reading, size_t entry)
 {
 	return isnan(reading_get(reading, names[entry].metric, names[entry].element));
-}
-
-static int ethtool_ioctl(struct kernel *kernel, const char *name, void *command)
-{
-	struct ifreq request = { .ifr_data = command };
-
-	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
-	return ioctl(mnl_socket_get_fd(kernel->route->socket), SIOCETHTOOL, &request) < 0
-		       ? negative_errno()
-		       : 0;
 }
 
 /* The kernel writes as many entries as the driver has at that moment, whatever room there is. So

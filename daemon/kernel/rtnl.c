@@ -7,7 +7,9 @@
 #include <netlink/route/link.h>
 
 #include "base/text.h"
+#include "kernel/device.h"
 #include "kernel/sysfs.h"
+#include "kernel/uapi.h"
 
 DEFINE_CLEANUP(struct rtnl_link *, rtnl_link_put)
 DEFINE_CLEANUP(struct nl_addr *, nl_addr_put)
@@ -34,6 +36,10 @@ bool rtnl_parse_link(const struct nlmsghdr *message, struct link_info *link)
 	ATTRIBUTE_STRING(link->bus, attributes.of[IFLA_PARENT_DEV_BUS_NAME]);
 	ATTRIBUTE_STRING(link->device, attributes.of[IFLA_PARENT_DEV_NAME]);
 	ATTRIBUTE_STRING(link->phys_name, attributes.of[IFLA_PHYS_PORT_NAME]);
+	/* Linux names the parent only from 5.14 on. A link that has a kind is virtual. */
+	if (!link->bus[0] && header->ifi_type == ARPHRD_ETHER &&
+	    !attributes_of_nest(attributes.of[IFLA_LINKINFO]).of[IFLA_INFO_KIND])
+		device_find_parent(link);
 	link->physical = link->bus[0] && header->ifi_type == ARPHRD_ETHER;
 	if (link->bus[0])
 		link->number = MAX(sysfs_number("/sys/class/net/%s/dev_port", link->name), 0);
@@ -87,7 +93,7 @@ const char *rtnl_explain(int result)
 {
 	if (result == -EPERM)
 		return "zeroflapd lacks CAP_NET_ADMIN";
-	return result == -EAGAIN ? "it had no effect" : strerrordesc_np(-result);
+	return result == -EAGAIN ? "it had no effect" : strerror(-result);
 }
 
 static int apply(struct kernel *kernel, const struct link_info *link, struct rtnl_link *change)

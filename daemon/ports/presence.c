@@ -206,6 +206,13 @@ void port_follow(struct port *port, const struct link_info *link, int64_t boot_u
 	port->link.up = before.up;
 	port->link.downs = before.downs;
 	port->link.mtu = link->mtu ?: before.mtu;
+	/* Where only sysfs names the device, the last notices of a link that is gone lack it. */
+	if (!link->bus[0]) {
+		TEXT_COPY(port->link.bus, before.bus);
+		TEXT_COPY(port->link.device, before.device);
+		port->link.physical = before.physical;
+		port->link.number = before.number;
+	}
 	if (before.admin_up == link->admin_up && before.netns == link->netns &&
 	    before.ifindex == link->ifindex && text_equal(before.name, link->name))
 		return;

@@ -8,7 +8,53 @@
 #include <linux/ethtool.h>
 #include <linux/netdevice.h>
 #include <linux/slab.h>
+#include <net/devlink.h>
 #include <net/genetlink.h>
+
+#ifndef HAVE_GROUP_FLAGS
+#error "This kernel cannot keep unprivileged users out of a multicast group: use 5.10.204 or later."
+#endif
+
+#ifndef GENL_MCAST_CAP_NET_ADMIN
+/* Older kernels look for a command's flag here. The newer flag's value would let anybody join. */
+#define GENL_MCAST_CAP_NET_ADMIN GENL_UNS_ADMIN_PERM
+#endif
+
+#ifndef NL_REQ_ATTR_CHECK
+#define NL_REQ_ATTR_CHECK(extack, nest, tb, type) zeroflap_attr_missing(extack, (tb)[type])
+
+static inline bool zeroflap_attr_missing(struct netlink_ext_ack *extack, const struct nlattr *attr)
+{
+	if (!attr)
+		NL_SET_ERR_MSG(extack, "a required attribute is missing");
+	return !attr;
+}
+#endif
+
+#ifndef GENL_REQ_ATTR_CHECK
+#define GENL_REQ_ATTR_CHECK(info, type) zeroflap_request_lacks(info, type)
+
+static inline bool zeroflap_request_lacks(struct genl_info *info, int type)
+{
+	return NL_REQ_ATTR_CHECK(info->extack, NULL, info->attrs, type);
+}
+#endif
+
+#ifndef HAVE_NLA_STRSCPY
+#define nla_strscpy nla_strlcpy
+#endif
+
+#ifndef HAVE_PAGE_READ
+/* No driver takes this, so every read goes to the flat interface. */
+struct ethtool_module_eeprom {
+	u32 offset;
+	u32 length;
+	u8 page;
+	u8 bank;
+	u8 i2c_address;
+	u8 *data;
+};
+#endif
 
 #ifndef HAVE_SPLIT_OPS
 /* The generated table fits the old type as long as no command has both a do and a dump. */
@@ -75,6 +121,26 @@ static inline struct devlink_port *zeroflap_dev_devlink_port(struct net_device *
 
 	return ops->ndo_get_devlink_port ? ops->ndo_get_devlink_port(dev) : NULL;
 #endif
+}
+
+static inline bool zeroflap_dev_on_linecard(const struct devlink_port *port)
+{
+#ifdef HAVE_LINECARD
+	return port->linecard;
+#else
+	return false;
+#endif
+}
+
+static inline int zeroflap_dev_read_page(struct net_device *dev,
+					 const struct ethtool_module_eeprom *page,
+					 struct netlink_ext_ack *extack)
+{
+#ifdef HAVE_PAGE_READ
+	if (dev->ethtool_ops->get_module_eeprom_by_page)
+		return dev->ethtool_ops->get_module_eeprom_by_page(dev, page, extack);
+#endif
+	return -EOPNOTSUPP;
 }
 
 static inline int zeroflap_dev_write_page(struct net_device *dev,

@@ -2,7 +2,24 @@
 /* Compile probes: each block builds only on a kernel that has the feature. */
 #include <linux/ethtool.h>
 #include <linux/netdevice.h>
+#include <net/devlink.h>
 #include <net/genetlink.h>
+
+#ifdef PROBE_GROUP_FLAGS
+static_assert(sizeof_field(struct genl_multicast_group, flags));
+#endif
+
+#ifdef PROBE_NLA_STRSCPY
+static_assert(sizeof(&nla_strscpy));
+#endif
+
+#ifdef PROBE_PAGE_READ
+static_assert(sizeof_field(struct ethtool_ops, get_module_eeprom_by_page));
+#endif
+
+#ifdef PROBE_LINECARD
+static_assert(sizeof_field(struct devlink_port, linecard));
+#endif
 
 #ifdef PROBE_SPLIT_OPS
 static_assert(sizeof(struct genl_split_ops));

@@ -29,9 +29,13 @@ def pytest_collection_modifyitems(config, items):
             return SERIES != "7.3" or item.path.name in ["test_module.py", "test_readings.py"]
         return (SERIES == "7.3") == (item.path.name in ON_NEWEST
                                      and not item.get_closest_marker("storage"))
-    if os.environ.get("ZEROFLAP_ONCE"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_ours(item)])
-        items[:] = [item for item in items if is_ours(item)]
+
+    def runs(item):
+        if SERIES == "5.10":
+            return item.get_closest_marker("any_kernel")
+        return is_ours(item) or not os.environ.get("ZEROFLAP_ONCE")
+    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
+    items[:] = filter(runs, items)
 
 
 @pytest.fixture(scope="session")

@@ -3,11 +3,13 @@
  * Prints "ok", or the name of the error.
  *
  *   genl join | ports | replay SEQ | read PORT-ID PAGE OFFSET LENGTH | act PORT-ID OPERATION |
- *        publish PORT-ID STATE
+ *        publish PORT-ID STATE | mode IFINDEX SPEED LANES
  */
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "errno_name.h"
+#include "kernel/ethtool.h"
 #include "kernel/kmod.h"
 
 static int list_ports(struct kernel *kernel, uint16_t family)
@@ -66,6 +68,10 @@ static int request(struct kernel *kernel, struct family family, const char *verb
 		return replay(kernel, family.id, numbers[0]);
 	if (text_equal(verb, "publish"))
 		return publish(kernel, family.id, numbers[0], numbers[1]);
+	if (text_equal(verb, "mode"))
+		return ethtool_set_mode(
+			kernel, numbers[0],
+			&(struct link_mode){ .speed_mbps = numbers[1], .lanes = numbers[2] });
 	if (text_equal(verb, "read")) {
 		(void)kmod_read(kernel, (struct kmod_port){ family.id, numbers[0] }, &transfer, 1,
 				&held_us);
@@ -93,7 +99,7 @@ int main(int argc, char **argv)
 
 	if (r == 0)
 		r = family.id ? request(kernel, family, argv[1], numbers) : -ENOENT;
-	puts(r < 0 ? strerrorname_np(-r) : "ok");
+	puts(r < 0 ? errno_name(-r) : "ok");
 	kernel_free(kernel);
 	return EXIT_SUCCESS;
 }

@@ -36,6 +36,11 @@ def kernel_folder(series):
     return Path(found.stdout.strip())
 
 
+def suite_for(series):
+    """The release of Debian whose root and programs a guest has; "host" is this machine's."""
+    return os.environ.get("ZEROFLAP_SUITE", "bullseye" if series == "5.10" else "host")
+
+
 def in_guest(path):
     """Where the guest finds a file of the host."""
     return f"/run/host{Path(path).resolve()}"
@@ -63,9 +68,14 @@ def make_initramfs(series, start, folder):
             print(name, file=order)
 
     payload = root / "payload"
+    suite, programs = suite_for(series), BUILD
+    if suite != "host":
+        programs = BUILD / suite
+        (root / "root-folder").write_bytes(
+            subprocess.check_output([TOP / "scripts/root.sh", "fetch", suite]))
     for program in PROGRAMS:
         subprocess.run(["strip", "-g", "-o", payload / "bin" / Path(program).name,
-                        BUILD / program], check=True)
+                        programs / program], check=True)
     for module in ["zeroflap.ko", "zfsim.ko"]:
         subprocess.run(["strip", "-g", "-o", payload / module,
                         BUILD / f"linux-{series}" / module], check=True)

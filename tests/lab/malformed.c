@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "errno_name.h"
 #include "kernel/kmod.h"
 
 #define MAX_ERRNO 256
@@ -120,7 +121,7 @@ int main(int argc, char **argv)
 	printf("{\"ok\": %ld", answers[0]);
 	for (int error = 1; error < MAX_ERRNO; error++)
 		if (answers[error])
-			printf(", \"%s\": %ld", strerrorname_np(error) ?: "?", answers[error]);
+			printf(", \"%s\": %ld", errno_name(error), answers[error]);
 	puts("}");
 	kernel_free(kernel);
 	return EXIT_SUCCESS;

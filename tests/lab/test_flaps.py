@@ -36,6 +36,7 @@ def assert_exactly_as_injected(rig):
     assert sorted(errors)[50] < 1
 
 
+@pytest.mark.any_kernel
 def test_100_flaps_over_8_ports(rig):
     rig.start(*EIGHT_PORTS)
     hundred_flaps(rig)
@@ -99,6 +100,7 @@ def test_flaps_while_the_daemon_is_stopped_are_counted_without_the_module(rig):
 
 
 @pytest.mark.slow
+@pytest.mark.any_kernel
 def test_a_paused_daemon_catches_up_after_an_overrun(rig):
     rig.start("optic=dr4", "optic=dr4")
     rig.signal("zeroflapd", "STOP")
@@ -113,6 +115,7 @@ def test_a_paused_daemon_catches_up_after_an_overrun(rig):
     wait_for(lambda: "sampling was held up" in str(rig.events("gap", "sim1")), "the gap")
 
 
+@pytest.mark.any_kernel
 def test_flaps_of_an_unmodified_virtio_net(rig, guest):
     guest.modprobe("virtio_net")
     try:
@@ -137,6 +140,7 @@ def test_flaps_of_an_unmodified_virtio_net(rig, guest):
 
 
 @pytest.mark.slow
+@pytest.mark.any_kernel
 def test_a_virtual_port_is_watched_on_request(rig):
     rig.load_module()
     rig.start_daemon(arguments="--port left")

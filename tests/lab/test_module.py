@@ -6,23 +6,28 @@ from guest import BUILD, wait_for
 
 UNPRIVILEGED = "setpriv --reuid 1000 --regid 1000 --clear-groups"
 CREDO_TELEMETRY = 7
-FEATURES = {"6.1": set(),
-            "6.12": {"SPLIT_OPS", "INFO_DUMP", "LINK_EXT_STATS", "PAGE_WRITE", "FLASH_FLAG",
-                     "DEVLINK_PORT"}}
+FEATURES = {"5.10": {"GROUP_FLAGS"}}
+FEATURES["6.1"] = FEATURES["5.10"] | {"NLA_STRSCPY", "PAGE_READ", "LINECARD"}
+FEATURES["6.12"] = FEATURES["6.1"] | {"SPLIT_OPS", "INFO_DUMP", "LINK_EXT_STATS", "PAGE_WRITE",
+                                      "FLASH_FLAG", "DEVLINK_PORT"}
 FEATURES["7.3"] = FEATURES["6.12"] | {"OPS_LOCK", "FEC_HIST"}
 
 
+@pytest.mark.any_kernel
 def test_the_compile_probes_find_what_this_kernel_has(series):
     lines = (BUILD / f"linux-{series}/zeroflap_features.h").read_text().splitlines()
     assert {line.split()[1].removeprefix("HAVE_") for line in lines} == FEATURES[series]
 
 
+@pytest.mark.any_kernel
 def test_requests_are_checked_and_need_privilege(rig):
     rig.start_emulator("")
     rig.load_module()
+    # Before Linux 5.13 a driver has no way to offer this page.
+    paged = "EINVAL" if rig.guest.series == "5.10" else "ok"
     port = dict(line.split()[:2] for line in rig.run("genl ports").splitlines()[:-1])["sim0"]
     for request, answer in [
-            (f"genl read {port} 0x11 128 128", "ok"),
+            (f"genl read {port} 0x11 128 128", paged),
             (f"genl read {port} 0 120 16", "EINVAL"),
             (f"genl read {port} 0x11 0 16", "EINVAL"),
             (f"genl read {port} 0 0 129", "ERANGE"),
@@ -34,6 +39,7 @@ def test_requests_are_checked_and_need_privilege(rig):
             ("genl publish 9999 1", "ENODEV"),
             (f"{UNPRIVILEGED} genl publish {port} 1", "EPERM"),
             (f"{UNPRIVILEGED} genl ports", "ok"),
+            ("genl join", "ok"),
             (f"{UNPRIVILEGED} genl join", "EPERM"),
             (f"{UNPRIVILEGED} genl replay 1", "EPERM"),
             (f"{UNPRIVILEGED} genl read {port} 0 0 1", "EPERM"),
@@ -42,7 +48,8 @@ def test_requests_are_checked_and_need_privilege(rig):
         assert rig.run(request).split()[-1] == answer, request
 
     # Not by the daemon's restraint alone does a vendor's command stay with that vendor.
-    assert rig.run(f"genl act {port} {CREDO_TELEMETRY}").split() == ["EOPNOTSUPP"]
+    assert rig.run(f"genl act {port} {CREDO_TELEMETRY}").split() == [
+        "EOPNOTSUPP" if paged == "ok" else paged]
     assert rig.stats("sim0")["writes"] == 0
 
 

@@ -32,6 +32,7 @@ def plan_downs(rig):
 
 
 @pytest.mark.parametrize("module", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.any_kernel
 def test_the_third_flap_takes_the_port_down_and_planned_downs_count_for_nothing(rig, module):
     rig.start("driver=mlx5", "", config=CONFIG.format(mode="enforce"), module=module)
     plan_downs(rig)

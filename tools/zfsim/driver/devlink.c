@@ -16,7 +16,7 @@ static int zfsim_split(struct devlink *devlink, struct devlink_port *devlink_por
 static int zfsim_unsplit(struct devlink *devlink, struct devlink_port *devlink_port,
 			 struct netlink_ext_ack *extack);
 
-/* Of the lab's kernels, 6.1 alone has neither this macro nor operations for each port. */
+/* Linux 5.10 and 6.1 have neither this macro nor operations for each port. */
 #ifdef SET_NETDEV_DEVLINK_PORT
 static const struct devlink_ops zfsim_devlink_ops = {};
 
@@ -39,10 +39,39 @@ static void unregister_port_netdev(struct zfsim_port *port)
 	unregister_netdev(port->dev);
 }
 #else
+#ifdef ZFSIM_LINUX_5_10
+/* Here devlink takes its own lock, and names a port by its index. */
+#define devl_lock(devlink)
+#define devl_unlock(devlink)
+#define devl_port_register devlink_port_register
+#define devl_port_unregister devlink_port_unregister
+#define devlink_alloc(ops, size, parent) devlink_alloc(ops, size)
+#define devlink_register(devlink) devlink_register(devlink, &parent->dev)
+
+static int split_index(struct devlink *devlink, unsigned int index, unsigned int count,
+		       struct netlink_ext_ack *extack)
+{
+	return zfsim_split(devlink, NULL, count, extack);
+}
+
+static int unsplit_index(struct devlink *devlink, unsigned int index,
+			 struct netlink_ext_ack *extack)
+{
+	struct zfsim_cage *cage = devlink_priv(devlink);
+
+	return zfsim_unsplit(devlink, &cage->ports[0]->devlink_port, extack);
+}
+
+static const struct devlink_ops zfsim_devlink_ops = {
+	.port_split = split_index,
+	.port_unsplit = unsplit_index,
+};
+#else
 static const struct devlink_ops zfsim_devlink_ops = {
 	.port_split = zfsim_split,
 	.port_unsplit = zfsim_unsplit,
 };
+#endif
 
 #define register_devlink_port devl_port_register
 

@@ -92,7 +92,9 @@ static int zfsim_get_link_ksettings(struct net_device *dev, struct ethtool_link_
 				    SPEED_UNKNOWN;
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.port = PORT_FIBRE;
+#ifndef ZFSIM_LINUX_5_10
 	settings->lanes = up ? zfsim_port_lanes(port) : 0;
+#endif
 	return 0;
 }
 
@@ -106,7 +108,10 @@ static int zfsim_set_link_ksettings(struct net_device *dev,
 	if (port->devlink_port.attrs.split || settings->base.autoneg == AUTONEG_ENABLE)
 		return -EOPNOTSUPP;
 	lane_speed = ZFSIM_SPEED / port->cage->lanes;
-	lanes = settings->lanes ?: settings->base.speed / lane_speed;
+	lanes = settings->base.speed / lane_speed;
+#ifndef ZFSIM_LINUX_5_10
+	lanes = settings->lanes ?: lanes;
+#endif
 	if (!is_power_of_2(lanes) || lanes > port->cage->lanes ||
 	    settings->base.speed != lanes * lane_speed)
 		return -EINVAL;
@@ -145,9 +150,13 @@ static int zfsim_set_priv_flags(struct net_device *dev, u32 flags)
 	return 0;
 }
 
-static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
-				struct kernel_ethtool_ringparam *kernel,
-				struct netlink_ext_ack *extack)
+#ifdef ZFSIM_LINUX_5_10
+#define RING_EXTRAS
+#else
+#define RING_EXTRAS , struct kernel_ethtool_ringparam *kernel, struct netlink_ext_ack *extack
+#endif
+
+static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring RING_EXTRAS)
 {
 	struct zfsim_port *port = netdev_priv(dev);
 
@@ -155,9 +164,7 @@ static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam
 	ring->rx_pending = port->rx_ring;
 }
 
-static int zfsim_set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
-			       struct kernel_ethtool_ringparam *kernel,
-			       struct netlink_ext_ack *extack)
+static int zfsim_set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring RING_EXTRAS)
 {
 	struct zfsim_port *port = netdev_priv(dev);
 
@@ -212,6 +219,7 @@ static int zfsim_get_fecparam(struct net_device *dev, struct ethtool_fecparam *f
 	return 0;
 }
 
+#ifndef ZFSIM_LINUX_5_10
 static void fill_fec_stats(struct net_device *dev, struct ethtool_fec_stats *stats)
 {
 	struct zfsim_counters counters = counters_of(dev);
@@ -252,6 +260,7 @@ static void zfsim_get_fec_stats(struct net_device *dev, struct ethtool_fec_stats
 #else
 #define zfsim_get_fec_stats fill_fec_stats
 #endif
+#endif
 
 static void zfsim_get_pauseparam(struct net_device *dev, struct ethtool_pauseparam *pause)
 {
@@ -263,6 +272,7 @@ static void zfsim_get_pause_stats(struct net_device *dev, struct ethtool_pause_s
 	stats->rx_pause_frames = counters_of(dev).pauses;
 }
 
+#ifndef ZFSIM_LINUX_5_10
 static void zfsim_get_eth_phy_stats(struct net_device *dev, struct ethtool_eth_phy_stats *stats)
 {
 	stats->SymbolErrorDuringCarrier = counters_of(dev).symbol_errors;
@@ -272,6 +282,7 @@ static void zfsim_get_eth_mac_stats(struct net_device *dev, struct ethtool_eth_m
 {
 	stats->FrameCheckSequenceErrors = counters_of(dev).crc_errors;
 }
+#endif
 
 static int zfsim_get_sset_count(struct net_device *dev, int set)
 {
@@ -337,11 +348,13 @@ static int transfer_page(struct net_device *dev, const struct ethtool_module_eep
 	return ret;
 }
 
+#ifndef ZFSIM_LINUX_5_10
 static int zfsim_read_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
 			   struct netlink_ext_ack *extack)
 {
 	return transfer_page(dev, page, false);
 }
+#endif
 
 #ifdef HAVE_PAGE_WRITE
 static int zfsim_write_page(struct net_device *dev, const struct ethtool_module_eeprom *page,
@@ -403,7 +416,6 @@ static int zfsim_get_module_eeprom(struct net_device *dev, struct ethtool_eeprom
 }
 
 static const struct ethtool_ops common_ops = {
-	.cap_link_lanes_supported = true,
 	.begin = zfsim_begin,
 	.get_drvinfo = zfsim_get_drvinfo,
 	.get_link = ethtool_op_get_link,
@@ -418,7 +430,6 @@ static const struct ethtool_ops common_ops = {
 	.get_link_ext_stats = zfsim_get_link_ext_stats,
 #endif
 	.get_fecparam = zfsim_get_fecparam,
-	.get_fec_stats = zfsim_get_fec_stats,
 	.get_pauseparam = zfsim_get_pauseparam,
 	.get_sset_count = zfsim_get_sset_count,
 	.get_strings = zfsim_get_strings,
@@ -431,19 +442,25 @@ void zfsim_ethtool_setup(struct zfsim_port *port)
 	struct ethtool_ops *ops = &port->ethtool_ops;
 
 	*ops = common_ops;
-	if (personality->flat_only) {
-		ops->get_module_info = zfsim_get_module_info;
-		ops->get_module_eeprom = zfsim_get_module_eeprom;
-	} else {
-		ops->get_module_eeprom_by_page = zfsim_read_page;
-	}
+	ops->get_module_info = zfsim_get_module_info;
+	ops->get_module_eeprom = zfsim_get_module_eeprom;
 	if (personality->reason)
 		ops->get_link_ext_state = zfsim_get_link_ext_state;
-	if (personality->phy_stats) {
+	if (personality->phy_stats)
 		ops->get_pause_stats = zfsim_get_pause_stats;
+#ifndef ZFSIM_LINUX_5_10
+	ops->cap_link_lanes_supported = true;
+	ops->get_fec_stats = zfsim_get_fec_stats;
+	if (!personality->flat_only) {
+		ops->get_module_info = NULL;
+		ops->get_module_eeprom = NULL;
+		ops->get_module_eeprom_by_page = zfsim_read_page;
+	}
+	if (personality->phy_stats) {
 		ops->get_eth_phy_stats = zfsim_get_eth_phy_stats;
 		ops->get_eth_mac_stats = zfsim_get_eth_mac_stats;
 	}
+#endif
 #ifdef HAVE_PAGE_WRITE
 	if (personality->writes)
 		ops->set_module_eeprom_by_page = zfsim_write_page;
