@@ -86,7 +86,7 @@ static void set_facts(struct port *port, const struct port_record *facts)
 	codec_decode(&port_schema, &port->facts, json);
 }
 
-static void record_if_changed(struct port *port, const struct port_record *facts,
+static bool record_if_changed(struct port *port, const struct port_record *facts,
 			      const struct reading *optic_reading, int64_t boot_us)
 {
 	struct last_description *last = port_state(port, &last_type);
@@ -94,7 +94,7 @@ static void record_if_changed(struct port *port, const struct port_record *facts
 	bool found = !last->json || last->arrivals != port->arrivals;
 
 	if (!found && json_equal(json, last->json))
-		return;
+		return false;
 	set_facts(port, facts);
 
 	struct port_record record = port_description(port);
@@ -108,11 +108,12 @@ static void record_if_changed(struct port *port, const struct port_record *facts
 	json_decref(record.metrics);
 	json_decref(last->json);
 	*last = (struct last_description){ TAKE(json), port->arrivals };
+	return true;
 }
 
 void port_describe(struct port *port, int64_t boot_us)
 {
-	record_if_changed(port, &port->facts, NULL, boot_us);
+	(void)record_if_changed(port, &port->facts, NULL, boot_us);
 }
 
 void port_describe_again(struct port *port, enum port_change change, int64_t boot_us)
@@ -123,11 +124,11 @@ void port_describe_again(struct port *port, enum port_change change, int64_t boo
 	PORT_SUBMIT(port, RECORD_PORT, boot_us, .port = record);
 }
 
-void port_learn(struct port *port, const struct port_record *facts,
+bool port_learn(struct port *port, const struct port_record *facts,
 		const struct reading *optic_reading, int64_t boot_us)
 {
 	port->has_facts = true;
-	record_if_changed(port, facts, optic_reading, boot_us);
+	return record_if_changed(port, facts, optic_reading, boot_us);
 }
 
 void port_forget_nic(struct port *port)

@@ -10,7 +10,8 @@ void port_describe(struct port *port, int64_t boot_us);
 void port_describe_again(struct port *port, enum port_change change, int64_t boot_us);
 /* The first with new facts from the sources, which are copied. `optic_reading` goes into the record
  * of a new optic, since all its later readings are compared with the first. It may be NULL. */
-void port_learn(struct port *port, const struct port_record *facts,
+/* Returns whether that was news. */
+bool port_learn(struct port *port, const struct port_record *facts,
 		const struct reading *optic_reading, int64_t boot_us);
 /* Keep only the facts about the optic. */
 void port_forget_nic(struct port *port);

@@ -23,11 +23,3 @@ void optic_release(struct optic *optic)
 	ARRAY_CLEAR(optic->ports);
 	free(optic);
 }
-
-lane_set share_lanes(struct lane_share share, int64_t lane_count)
-{
-	if (share.part >= share.parts || lane_count < share.parts || lane_count > MAX_LANES ||
-	    lane_count % share.parts)
-		return 0;
-	return lanes_first(lane_count / share.parts) << share.part * (lane_count / share.parts);
-}

@@ -18,14 +18,6 @@ struct optic {
 	unsigned holds;
 };
 
-/* A port has one of so many equal parts of its optic's lanes. Zero says nothing of the lanes. */
-struct lane_share {
-	unsigned part, parts;
-};
-
 /* The optic with that id, which is added if there is none. It lasts until each hold is released. */
 struct optic *optic_hold(struct map *all, const char *id);
 void optic_release(struct optic *optic);
-
-/* The share of so many lanes; none if they cannot be divided so. */
-lane_set share_lanes(struct lane_share share, int64_t lane_count);

@@ -14,11 +14,10 @@
 
 static const struct port *port_on(const struct far_end *end)
 {
-	const struct optic *optic = map_get(&end->all->ports->optics, end->id);
-
-	for (size_t i = 0; optic && i < optic->ports.count; i++)
-		if (optic->ports.items[i]->present)
-			return optic->ports.items[i];
+	PORTS_EACH(port, end->all->ports)
+		if (port->present && (text_equal(port->origin.port_id, end->id) ||
+				      text_equal(port->parent_id, end->id)))
+			return port;
 	return NULL;
 }
 
@@ -100,7 +99,7 @@ static bool run_next(struct far_ends *far_ends, int64_t now_us)
 
 	PORTS_EACH(port, far_ends->ports) {
 		struct port_config settings = port_settings(port);
-		struct far_end *end = far_end_of_optic(far_ends, port);
+		struct far_end *end = far_end_of_fiber(far_ends, port);
 
 		if (!port->present)
 			continue;
@@ -121,7 +120,7 @@ static bool run_next(struct far_ends *far_ends, int64_t now_us)
 
 	struct port_config settings = port_settings(next);
 
-	run(far_ends, next, far_end_of_optic(far_ends, next), &settings, now_us);
+	run(far_ends, next, far_end_of_fiber(far_ends, next), &settings, now_us);
 	return true;
 }
 

@@ -48,16 +48,17 @@ struct far_end *far_end_of(struct far_ends *far_ends, const char *id)
 	return end;
 }
 
-struct far_end *far_end_of_optic(struct far_ends *far_ends, const struct port *port)
+/* The ports of a twin-port optic each have a fiber of their own. */
+struct far_end *far_end_of_fiber(struct far_ends *far_ends, const struct port *port)
 {
-	return far_end_of(far_ends, port->optic->id);
+	return far_end_of(far_ends, port->parent_id[0] ? port->parent_id : port->origin.port_id);
 }
 
 /* A child that has not heard a neighbour yet is still on its parent's cable. */
 const json_t *far_neighbour(struct far_ends *far_ends, const struct port *port)
 {
 	return far_end_of(far_ends, port->origin.port_id)->neighbour
-		       ?: far_end_of_optic(far_ends, port)->neighbour;
+		       ?: far_end_of_fiber(far_ends, port)->neighbour;
 }
 
 void far_save(const struct far_end *end)
@@ -72,7 +73,7 @@ void far_save(const struct far_end *end)
 
 void far_recabled(struct far_ends *far_ends, const struct port *port, const char *words)
 {
-	far_forget_reading(far_end_of_optic(far_ends, port));
+	far_forget_reading(far_end_of_fiber(far_ends, port));
 	PORT_SUBMIT(port, RECORD_FAR_END, clock_boot(), .far_end.recabled = words);
 }
 
@@ -117,7 +118,7 @@ json_t *far_neighbour_to_json(struct far_ends *far_ends, const struct port *port
 
 void far_describe(struct far_ends *far_ends, const struct port *port, json_t *object)
 {
-	const struct far_end *end = far_end_of_optic(far_ends, port);
+	const struct far_end *end = far_end_of_fiber(far_ends, port);
 
 	json_put(object, "neighbour", far_neighbour_to_json(far_ends, port));
 	json_put_text(object, "neighbour_note", far_ends->lldp_note.message);

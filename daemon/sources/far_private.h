@@ -6,7 +6,7 @@
 #include "sources/far_end.h"
 #include "sources/source.h"
 
-/* Kept by id. Each port has its own neighbour, but the reading is in the entry of its optic. Times
+/* Kept by id. Each port has its own neighbour, but the reading is in that of the whole port. Times
  * are boot times. */
 struct far_end {
 	struct far_ends *all;
@@ -17,6 +17,7 @@ struct far_end {
 	char serial[IN_BAND_SERIAL_SIZE]; /* of the partner, to notice recabling by */
 
 	struct reading *reading; /* NULL if there is none */
+	lane_set lanes;		 /* of the far optic, to which it was cut down; 0 if it was not */
 	enum far_source source;
 	int64_t read_us;
 	json_t *module, *raw, *warnings;
@@ -47,7 +48,7 @@ struct far_ends {
 
 /* far_end.c */
 struct far_end *far_end_of(struct far_ends *far_ends, const char *id);
-struct far_end *far_end_of_optic(struct far_ends *far_ends, const struct port *port);
+struct far_end *far_end_of_fiber(struct far_ends *far_ends, const struct port *port);
 const json_t *far_neighbour(struct far_ends *far_ends, const struct port *port);
 void far_save(const struct far_end *end);
 /* Record that the port leads somewhere else now, and forget what was read at the old place. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What the far optic reads, from whichever source, and when an incident wants to know. */
 #include "base/hash.h"
+#include "model/far_lanes.h"
+#include "ports/description.h"
 #include "sources/far_private.h"
 
 /* Twice the longest far_end_interval. An older reading is still shown, but is in no sample. */
@@ -36,7 +38,7 @@ static void record_reading(const struct port *port, const struct far_end *end)
 	int64_t now = clock_boot();
 
 	PORT_SUBMIT(port, RECORD_FAR_END, now,
-		    .far_end = { .module = module, .lanes_assumed = true },
+		    .far_end = { .module = module, .lanes = end->lanes, .lanes_assumed = true },
 		    .far = stamp_at(end, now), .parts[PART_FAR] = end->reading);
 	codec_free(&transceiver_schema, module);
 }
@@ -102,14 +104,74 @@ static void follow_serial(struct far_ends *far_ends, const struct port *port, st
 	far_save(end);
 }
 
+/* Both ends of a cable have one serial number. */
+static bool is_our_own(const struct transceiver *ours, const json_t *module)
+{
+	return !medium_is_cable(ours->kind) && text_equal(ours->serial, json_get_text(module, "serial")) &&
+	       text_equal(ours->vendor ?: "", json_get_text(module, "vendor") ?: ours->vendor ?: "");
+}
+
+/* A dump that lacks its page 11h has only a temperature and a supply. */
+static bool tells_of_lanes(const struct reading *reading, const json_t *module)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (reading->length[metric] && metric_is_array(metric))
+			return true;
+	for (int flag = 0; flag < FLAG_COUNT; flag++)
+		if (reading->flags[flag] && flag_table[flag].scope != SCOPE_MODULE)
+			return true;
+	return medium_is_cable(code_by_name(&medium_codes, json_get_text(module, "kind")));
+}
+
+/* Which lanes of the far optic are this fiber's, if anybody says. */
+static int choose_lanes(const struct port *port, const struct port_record *ours,
+			const json_t *decoded, const struct reading *reading, lane_set *ret,
+			struct error *error)
+{
+	unsigned theirs = far_lanes_count(reading) ?: MAX_LANES;
+	int64_t subport = json_get_integer(decoded, "subport", 0);
+	int64_t size = port->parent_id[0] || !ours->media_lanes ? ours->module->media_lane_count
+								: lanes_count(ours->media_lanes);
+
+	*ret = json_to_lanes(json_object_get(decoded, "lanes")) ?: port_settings(port).far_lanes;
+	if (!*ret && subport > 0 && size > 0 && size < theirs && subport <= theirs / size)
+		*ret = lanes_first(size) << (subport - 1) * size;
+	if (*ret & ~lanes_first(theirs))
+		return error_set(error, -ERANGE, "the far optic has no %s",
+				 text_lanes(*ret & ~lanes_first(theirs)).text);
+	return 0;
+}
+
+static int check_source(const struct port *port, const json_t *decoded, const json_t *module,
+			struct reading *reading, lane_set *ret_lanes, struct error *error)
+{
+	struct port_record ours = port_description(port);
+
+	if (is_our_own(ours.module, module))
+		return error_set(error, -EINVAL,
+				 "this is a dump of the optic in %s itself (serial %s), and not of "
+				 "the far one",
+				 port->origin.port, ours.module->serial);
+	if (!tells_of_lanes(reading, module))
+		return error_set(error, -ENODATA,
+				 "it has no Tx power; a dump of a CMIS optic needs its page 11h");
+
+	int r = choose_lanes(port, &ours, decoded, reading, ret_lanes, error);
+
+	if (r == 0 && *ret_lanes)
+		far_lanes_select(reading, *ret_lanes);
+	return r;
+}
+
 int far_take(struct far_ends *far_ends, const struct port *port, enum far_source source,
 	     const json_t *decoded, int64_t read_us, struct error *error)
 {
 	CLEANUP(free) struct reading *reading = must_calloc(1, sizeof(*reading));
 	CLEANUP(json_decref) json_t *module = identity_of(json_object_get(decoded, "module"));
-	struct far_end *end = far_end_of_optic(far_ends, port);
+	struct far_end *end = far_end_of_fiber(far_ends, port);
 	const char *serial = json_get_text(module, "serial");
 	int r = reading_from_json(reading, decoded, error);
+	lane_set lanes = 0;
 
 	if (r < 0)
 		return r;
@@ -117,8 +179,9 @@ int far_take(struct far_ends *far_ends, const struct port *port, enum far_source
 	if (reading_is_empty(reading))
 		return error_set(error, -ENODATA,
 				 "it holds no reading of an optic, such as tx_power_mw");
-	if (end->reading && read_us < end->read_us)
-		return 0;
+	r = source == FAR_IN_BAND ? 0 : check_source(port, decoded, module, reading, &lanes, error);
+	if (r < 0 || (end->reading && read_us < end->read_us))
+		return r;
 
 	/* A person may paste the wrong port's dump, which says nothing about the cable. */
 	if (source != FAR_PASTED)
@@ -132,6 +195,7 @@ int far_take(struct far_ends *far_ends, const struct port *port, enum far_source
 	end->module = TAKE(module);
 	end->raw = source == FAR_IN_BAND ? json_deep_copy(json_object_get(decoded, "raw")) : NULL;
 	end->warnings = warnings_of(decoded);
+	end->lanes = lanes;
 	end->source = source;
 	end->read_us = read_us;
 
@@ -151,7 +215,7 @@ void far_on_incident(struct far_ends *far_ends, const struct port *port,
 	const char *id = incident->id ?: "";
 	uint64_t hash = hash_bytes(incident->flaps.value, id, strlen(id));
 	struct far_end *own = far_end_of(far_ends, port->origin.port_id);
-	struct far_end *end = far_end_of_optic(far_ends, port);
+	struct far_end *end = far_end_of_fiber(far_ends, port);
 
 	if (hash == own->incident || incident->closed)
 		return;
@@ -175,6 +239,7 @@ json_t *far_reading_to_json(const struct far_end *end, int64_t now_us)
 	json_put(far, "module", json_deep_copy(end->module));
 	json_put(far, "raw", json_deep_copy(end->raw));
 	json_put(far, "warnings", json_deep_copy(end->warnings));
+	json_put(far, "lanes", end->lanes ? json_from_lanes(end->lanes) : NULL);
 	json_put_flag(far, "lanes_assumed", true);
 	return far;
 }
@@ -184,7 +249,7 @@ static void far_prepare(struct visit *visit, void *state)
 	const struct port *port = visit->turn.port;
 	int64_t interval_us = IN_BAND_INTERVAL;
 
-	if (is_wanted(far_end_of_optic(visit->far_ends, port)))
+	if (is_wanted(far_end_of_fiber(visit->far_ends, port)))
 		interval_us = IN_BAND_WANTED_INTERVAL;
 	else if (engine_suspects(port->ports->recorder->engine, &port->origin))
 		interval_us = IN_BAND_SUSPECT_INTERVAL;
@@ -194,7 +259,7 @@ static void far_prepare(struct visit *visit, void *state)
 /* Takes what the optic has heard from its partner, and gives the sample the latest reading. */
 static void far_finish(struct visit *visit, void *state, struct partial *partial)
 {
-	struct far_end *end = far_end_of_optic(visit->far_ends, visit->turn.port);
+	struct far_end *end = far_end_of_fiber(visit->far_ends, visit->turn.port);
 	const struct in_band_news *news = &visit->in_band;
 	struct error ignored;
 

@@ -7,7 +7,6 @@
 #include "core/log.h"
 #include "sources/far_private.h"
 
-#define LLDPD_SOCKET "/run/lldpd.socket"
 #define INTERVAL (30 * SECOND)
 #define TIMEOUT (10 * SECOND)
 #define MAX_OUTPUT (4 * MIB)
@@ -96,7 +95,7 @@ static char *place_in_words(const json_t *neighbour, bool with_chassis)
 static void follow(struct far_ends *far_ends, const struct port *port, const json_t *entries)
 {
 	struct far_end *end = far_end_of(far_ends, port->origin.port_id);
-	struct far_end *optic = far_end_of_optic(far_ends, port);
+	struct far_end *optic = far_end_of_fiber(far_ends, port);
 	CLEANUP(json_decref)
 	json_t *neighbour = find_neighbour(entries, port->link.name, end->neighbour);
 
@@ -157,18 +156,14 @@ static void on_answer(void *context, const struct hook_result *result)
 			follow(far_ends, port, json_object_get(first(answer, "lldp"), "interface"));
 }
 
-static const char *find_client(void)
+/* The list ends with NULL, which is also what none of them gives. */
+static const char *first_existing(const char *const *paths)
 {
-	static const char *const paths[] = { "/usr/sbin/lldpcli", "/usr/bin/lldpcli",
-					     "/usr/local/sbin/lldpcli" };
 	struct stat status;
 
-	if (stat(LLDPD_SOCKET, &status) < 0)
-		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
-		if (stat(paths[i], &status) == 0)
-			return paths[i];
-	return NULL;
+	while (*paths && stat(*paths, &status) < 0)
+		paths++;
+	return *paths;
 }
 
 void far_poll_lldp(struct far_ends *far_ends, int64_t now_us)
@@ -178,16 +173,20 @@ void far_poll_lldp(struct far_ends *far_ends, int64_t now_us)
 	far_ends->lldp_due_us =
 		now_us + MIN(INTERVAL, far_ends->ports->config->ports.far_end_interval_us);
 
-	const char *client = find_client();
+	/* The second is where Fedora and its relatives have it. */
+	const char *socket = first_existing(
+		(const char *const[]){ "/run/lldpd.socket", "/run/lldpd/lldpd.socket", NULL });
+	const char *client = first_existing((const char *const[]){
+		"/usr/sbin/lldpcli", "/usr/bin/lldpcli", "/usr/local/sbin/lldpcli", NULL });
 
-	if (!client) {
+	if (!socket || !client) {
 		far_ends->lldp_asked = true;
 		note(far_ends, NULL);
 		return;
 	}
 
 	CLEANUP(free)
-	char *command = must_format("%s -u " LLDPD_SOCKET " -f json0 show neighbors", client);
+	char *command = must_format("%s -u %s -f json0 show neighbors", client, socket);
 
 	far_ends->lldp_running = true;
 	hook_run(far_ends->loop, command, NULL, TIMEOUT, MAX_OUTPUT, on_answer, far_ends);

@@ -6,6 +6,7 @@
 #include "ports/description.h"
 #include "ports/link.h"
 #include "ports/presence.h"
+#include "ports/twins.h"
 
 #define STALL (10 * SECOND)
 /* For what changes seldom, or takes a driver many firmware commands to tell. */
@@ -112,8 +113,10 @@ static void record_visit(struct visit_job *job)
 		if (step->source && step->source->describe)
 			step->source->describe(visit, step->state, &facts);
 	}
-	port_learn(port, &facts, merged_has(merged, &optic_source) ? &merged->latest : NULL,
-		   visit->started_us);
+	if (port_learn(port, &facts, merged_has(merged, &optic_source) ? &merged->latest : NULL,
+		       visit->started_us) &&
+	    (port->facts.module || port->share.parts))
+		twins_review(port->ports, visit->started_us);
 
 	if (visit->turn.for_snapshot) {
 		link_on_snapshot(port, &visit->evidence, visit->started_us);

@@ -22,6 +22,7 @@ struct port_config {
 	/* An absolute path and its arguments, or empty. */
 	char far_end_hook[COMMAND_SIZE], address_hook[COMMAND_SIZE], degrade_command[COMMAND_SIZE];
 	char far_end_command[COMMAND_SIZE];
+	lane_set far_lanes; /* of the optic at the far end; 0 if it does not say */
 	bool slower_link;
 	int64_t hook_timeout_us, degrade_deadline_us, far_end_interval_us;
 };

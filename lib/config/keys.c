@@ -82,6 +82,7 @@ static const struct config_key {
 	{ "degrade_deadline", PORT(degrade_deadline_us), parse_duration, { SECOND, HOUR } },
 	{ "hook_timeout", PORT(hook_timeout_us), parse_duration, { SECOND, HOUR } },
 	{ "far_end_command", PORT(far_end_command), parse_command, {} },
+	{ "far_lanes", PORT(far_lanes), parse_lanes, {} },
 	{ "far_end_interval", PORT(far_end_interval_us), parse_duration, { SECOND, HOUR } },
 
 	{ "ports", EXPECT(ports), parse_count, { 1, 2048 } },

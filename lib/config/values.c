@@ -79,6 +79,16 @@ int parse_speed(const char *value, struct bounds bounds, void *ret, struct error
 	return 0;
 }
 
+int parse_lanes(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	*(lane_set *)ret = lanes_parse(value);
+	if (!*(lane_set *)ret)
+		return error_set(error, -EINVAL,
+				 "\"%s\" is not a list like 5-8 of lanes from 1 to %d", value,
+				 MAX_LANES);
+	return 0;
+}
+
 int parse_switch(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };

@@ -17,6 +17,8 @@ typedef int value_parser(const char *value, struct bounds bounds, void *ret, str
 value_parser parse_duration, parse_duration_or_off, parse_size, parse_count;
 /* Into an int64_t, in Mb/s. */
 value_parser parse_speed;
+/* Into a lane_set. */
+value_parser parse_lanes;
 /* Into a bool, and a double. */
 value_parser parse_switch, parse_share, parse_ber;
 /* Into an array of COMMAND_SIZE, or of PATTERN_SIZE. */

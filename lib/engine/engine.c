@@ -96,7 +96,7 @@ static void survey_peers(struct engine *engine, struct port_stages *port)
 {
 	size_t count = 0;
 
-	peers_survey(&engine->context, &port->signals);
+	peers_survey(&port->signals);
 	MAP_EACH(entry, port->host->ports)
 		if (entry->value == port || ++count == MAX_PEERS)
 			break;
@@ -108,7 +108,7 @@ static void survey_peers(struct engine *engine, struct port_stages *port)
 
 		if (peer == port)
 			continue;
-		peers_survey(&engine->context, &peer->signals);
+		peers_survey(&peer->signals);
 		if (peer->signals.peers.usual_mbps != before)
 			update_one(engine, peer);
 	}

@@ -69,3 +69,13 @@ struct application application_in_use(const struct transceiver *module)
 			active = entry;
 	return application_from_json(active);
 }
+
+unsigned twin_paths(const struct application *mode, enum medium medium, int64_t media_lane_count,
+		    int64_t speed_mbps)
+{
+	/* The two ends of a cable have one serial number too. */
+	if (medium_is_cable(medium) || !mode->media_lanes || media_lane_count > MAX_LANES ||
+	    media_lane_count <= mode->media_lanes || (mode->mbps && speed_mbps > mode->mbps))
+		return 0;
+	return media_lane_count / mode->media_lanes;
+}

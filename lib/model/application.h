@@ -19,3 +19,8 @@ const json_t *applications_of(const struct transceiver *module);
 struct application application_from_json(const json_t *entry);
 /* The one that is in use, or else the first. */
 struct application application_in_use(const struct transceiver *module);
+
+/* How many ports of that speed share an optic in this mode, each with a data path of its own; 0 if
+ * one needs all of it. */
+unsigned twin_paths(const struct application *mode, enum medium medium, int64_t media_lane_count,
+		    int64_t speed_mbps);

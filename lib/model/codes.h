@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* The names of a set, by value. A value without a name is left out of JSON. */
 struct code_set {
 	const char *const *names;
@@ -37,7 +39,8 @@ enum medium { MEDIUM_UNSTATED, MEDIUM_OPTIC, MEDIUM_LPO, MEDIUM_COHERENT, MEDIUM
 enum module_state { MODULE_UNSTATED, MODULE_LOW_POWER, MODULE_POWERING_UP, MODULE_READY,
 		    MODULE_POWERING_DOWN, MODULE_FAULT };
 enum module_fault { FAULT_NONE, FAULT_TEC_RUNAWAY, FAULT_DATA_MEMORY, FAULT_PROGRAM_MEMORY,
-		    FAULT_TRANSMITTER, FAULT_RECEIVER, FAULT_TEMPERATURE, FAULT_OTHER };
+		    FAULT_TRANSMITTER, FAULT_RECEIVER, FAULT_TEMPERATURE, FAULT_OTHER,
+		    FAULT_SELF_SHUTDOWN /* 26h */ };
 /* Rings hold these numbers, less 1. */
 enum far_source { FAR_UNSTATED, FAR_IN_BAND, FAR_COMMAND, FAR_PASTED, FAR_SOURCE_COUNT };
 
@@ -64,6 +67,11 @@ enum verify_result { VERIFY_NONE, VERIFY_PASS, VERIFY_NOT_ENOUGH_DATA, VERIFY_FA
 enum side { SIDE_NONE, SIDE_HOST, SIDE_OPTIC, SIDE_FIBER, SIDE_FAR_END, SIDE_UNKNOWN };
 enum lane_kind { LANES_UNSTATED, LANES_MEDIA, LANES_HOST };
 /* clang-format on */
+
+static inline bool medium_is_cable(enum medium medium)
+{
+	return medium >= MEDIUM_AOC;
+}
 
 extern const struct code_set port_change_codes, admin_codes, link_codes, layer_codes, fec_codes,
 	timing_codes, down_reason_codes, medium_codes, module_state_codes, module_fault_codes,

@@ -68,7 +68,7 @@ SCHEMA(action, KEY(id), CODE(action, action), CODE(result, result), KEY(rule), K
 SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade), KEY(splittable_lanes));
 #undef TYPE
 #define TYPE struct far_end_record
-SCHEMA(far_end, OBJECT(module, transceiver), KEY(lanes_assumed), KEY(recabled));
+SCHEMA(far_end, OBJECT(module, transceiver), KEY(lanes), KEY(lanes_assumed), KEY(recabled));
 #undef TYPE
 #define TYPE struct health_record
 SCHEMA(health, CODE(state, health), KEY(reasons), KEY(capacity_mbps), KEY(full_mbps), KEY(unused),

@@ -119,6 +119,7 @@ struct guard_record {
 struct far_end_record {
 	json_t *extra;
 	const struct transceiver *module;
+	lane_set lanes; /* of the far optic, which the reading has as its first */
 	bool lanes_assumed;
 	const char *recabled;
 };

@@ -45,6 +45,17 @@ static inline unsigned lanes_next(lane_set lanes, unsigned from)
 	     lane = lanes_next(lanes, lane + 1))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* A port has one of so many equal parts of its optic's lanes. Zero says nothing of the lanes. */
+struct lane_share {
+	unsigned part, parts;
+};
+
+/* The share of so many lanes; none if they cannot be divided so. */
+lane_set share_lanes(struct lane_share share, int64_t lane_count);
+
+/* From a list such as "3" or "1-2,7"; 0 if it is not one. */
+lane_set lanes_parse(const char *text);
+
 /* "lane 3" or "lanes 1, 2, 5-8". */
 struct lanes_text {
 	char text[176];

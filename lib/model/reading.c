@@ -6,6 +6,9 @@
 
 #include "base/json.h"
 
+/* Optics run on 3.3 V, and their controllers stop well above this. */
+#define LEAST_SUPPLY_V 1.5
+
 void reading_set(struct reading *reading, enum metric metric, unsigned index, double value)
 {
 	double *values = reading->values + metric_table[metric].slot;
@@ -29,6 +32,13 @@ bool reading_is_empty(const struct reading *reading)
 		if (reading->length[metric])
 			return false;
 	return !memchr(reading->flag_read, true, sizeof(reading->flag_read));
+}
+
+bool reading_is_credible(const struct reading *reading)
+{
+	double volts = reading_get(reading, METRIC_VOLTAGE, 0);
+
+	return !(volts < LEAST_SUPPLY_V);
 }
 
 bool reading_has_optic(const struct reading *reading)

@@ -28,6 +28,8 @@ void reading_set(struct reading *reading, enum metric metric, unsigned index, do
 void reading_raise(struct reading *reading, enum flag flag, lane_set lanes);
 
 bool reading_is_empty(const struct reading *reading);
+/* False if its optic claims a supply at which nothing could have answered. */
+bool reading_is_credible(const struct reading *reading);
 bool reading_has_optic(const struct reading *reading);
 /* Drop the metrics of which no element is known. */
 void reading_prune(struct reading *reading);

@@ -2,9 +2,12 @@
 /* The monitors and flags of a CMIS module, and which bytes to read for them. */
 #include "optics/cmis.h"
 
+#include "optics/elsfp.h"
 #include "optics/vdm.h"
 
 #define SNR_SELECTOR 0x06
+#define PATH_DEACTIVATED 1
+#define PATH_DEINITIALIZING 3
 
 const struct cmis_lane_monitor cmis_lane_monitors[] = {
 	{ { METRIC_TX_POWER, 154, 176 }, 0x02, 139, FLAG_TX_POWER_HIGH_ALARM },
@@ -101,6 +104,39 @@ static void read_lane_flag(const struct image *image, const struct cmis_layout *
 		reading_raise(reading, flag, lanes);
 }
 
+/* Those of data paths that are deactivated, or on their way there or back. Their lasers are off,
+ * and their monitors mean nothing. */
+static lane_set idle_lanes(const struct image *image, const struct cmis_layout *layout)
+{
+	lane_set idle = 0;
+
+	for (unsigned i = 0; i < layout->path_count; i++) {
+		unsigned state = cmis_lane_state(image, layout->paths[i].first_host_lane);
+
+		idle |= state >= PATH_DEACTIVATED && state <= PATH_DEINITIALIZING
+				? layout->paths[i].media_mask
+				: 0;
+	}
+	return idle;
+}
+
+static void drop_lanes(struct reading *reading, lane_set lanes)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		LANES_EACH(lane, metric_table[metric].scope == SCOPE_MEDIA_LANE
+					 ? lanes & lanes_first(reading->length[metric])
+					 : 0)
+			reading_set(reading, metric, lane, NAN);
+	if (lanes)
+		reading_raise(reading, FLAG_TX_DISABLED, lanes);
+}
+
+/* 0, or for the Rx power of a lane in use 1. */
+static bool is_no_sample(const struct cmis_layout *layout, const uint8_t *word, enum metric metric)
+{
+	return layout->marks_no_sample && word && be16(word) <= (metric == METRIC_RX_POWER);
+}
+
 static void measure_bank(const struct image *image, const struct cmis_layout *layout, unsigned bank,
 			 struct reading *reading)
 {
@@ -121,11 +157,17 @@ static void measure_bank(const struct image *image, const struct cmis_layout *la
 
 		if (!multiplier)
 			continue;
-		LANES_EACH(lane, layout->media_mask & lanes_first(BANK_LANES) << bank * BANK_LANES)
-			monitor_read(image,
-				     BANKED(bank, 0x11,
-					    lanes->monitor.offset + 2 * (lane % BANK_LANES), 2),
-				     lanes->monitor.metric, lane, multiplier, reading);
+		LANES_EACH(lane, layout->media_mask & lanes_first(BANK_LANES)
+							      << bank * BANK_LANES) {
+			struct range word = BANKED(
+				bank, 0x11, lanes->monitor.offset + 2 * (lane % BANK_LANES), 2);
+
+			if (is_no_sample(layout, page_get(image, word), lanes->monitor.metric))
+				reading_set(reading, lanes->monitor.metric, lane, NAN);
+			else
+				monitor_read(image, word, lanes->monitor.metric, lane, multiplier,
+					     reading);
+		}
 		for (int limit = 0; limit < LIMIT_COUNT; limit++)
 			read_lane_flag(image, layout,
 				       BANKED(bank, 0x11, lanes->flags_offset + limit, 1),
@@ -157,7 +199,16 @@ static void cmis_measure(const struct image *image, struct reading *reading)
 
 	if (layout.flat)
 		return;
+	if (!cmis_is_awake(image)) {
+		monitor_read(image, RANGE(0, 16, 2), METRIC_VOLTAGE, 0, 1, reading);
+		drop_lanes(reading, layout.optical ? layout.media_mask : 0);
+		return;
+	}
 	measure_module(image, reading);
+	if (layout.is_laser) {
+		elsfp_measure(image, &layout, reading);
+		return;
+	}
 	for (unsigned bank = 0; bank < layout.banks; bank++)
 		measure_bank(image, &layout, bank, reading);
 	if (layout.has_diagnostics) {
@@ -165,6 +216,7 @@ static void cmis_measure(const struct image *image, struct reading *reading)
 		measure_snr(image, layout.media_mask, 240, METRIC_MEDIA_SNR, reading);
 	}
 	vdm_measure(image, &layout, reading);
+	drop_lanes(reading, idle_lanes(image, &layout));
 }
 
 static void plan_static(const struct image *image, const struct cmis_layout *layout,
@@ -176,6 +228,10 @@ static void plan_static(const struct image *image, const struct cmis_layout *lay
 		return;
 	plan_add(plan, RANGE(0x01, 128, 128));
 	plan_add(plan, RANGE(0x02, 128, 128));
+	if (layout->is_laser)
+		return;
+	if (cmis_advertised(image, 173, 0) & 0x80)
+		plan_add(plan, RANGE(0x0c, 192, 1));
 	if (layout->has_diagnostics)
 		plan_add(plan, RANGE(0x13, 128, 14));
 	for (unsigned bank = 0; bank < layout->banks; bank++) {
@@ -194,7 +250,7 @@ static void plan_sample(const struct image *image, const struct cmis_layout *lay
 		return;
 	if (!flags)
 		plan_add(plan, RANGE(0, 14, 28));
-	for (unsigned bank = 0; bank < layout->banks; bank++) {
+	for (unsigned bank = 0; !layout->is_laser && bank < layout->banks; bank++) {
 		plan_add(plan, BANKED(bank, 0x11, 128, flags ? 86 : 6));
 		if (!flags)
 			plan_add(plan, BANKED(bank, 0x11, 154, 60));
@@ -218,7 +274,10 @@ static void cmis_plan(const struct image *image, enum plan_kind kind, struct pla
 		plan_static(image, &layout, plan);
 	else
 		plan_sample(image, &layout, kind == PLAN_SAMPLE, plan);
-	vdm_plan(image, &layout, kind, plan);
+	if (layout.is_laser)
+		elsfp_plan(&layout, kind, plan);
+	else
+		vdm_plan(image, &layout, kind, plan);
 }
 
 const struct decoding cmis_decoding = {

@@ -33,11 +33,13 @@ struct cmis_path {
 /* What the module says about itself, and on which the reading of every other byte depends. */
 struct cmis_layout {
 	bool flat, optical;
+	bool is_laser; /* an ELSFP: light for co-packaged optics, with no data path of its own */
 	enum cmis_media media;
 	unsigned banks;
 	unsigned bias_multiplier; /* 0 if unknown */
 	bool has_vdm, has_diagnostics, has_cdb;
-	bool bank_ignored; /* the driver answers with bank 0 for every bank */
+	bool marks_no_sample; /* with a value of its own, where others would read as darkness */
+	bool bank_ignored;    /* the driver answers with bank 0 for every bank */
 	struct cmis_application applications[MAX_APPLICATIONS];
 	unsigned application_count;
 	struct cmis_path paths[READ_LANES];
@@ -50,6 +52,11 @@ struct cmis_layout cmis_layout_of(const struct image *image);
 int cmis_advertised(const struct image *image, uint8_t offset, int fallback);
 /* The state code of a host lane's data path, or 0. */
 unsigned cmis_lane_state(const struct image *image, unsigned lane);
+
+/* Whether the module is in a state in which its monitors mean anything. */
+bool cmis_is_awake(const struct image *image);
+/* The version of OCP's telemetry: 2 from specification 1.0.0 on. -1 if it was not read. */
+int cmis_telemetry_version(const struct image *image);
 
 /* A monitor of the lower page: its word, and its group of thresholds on page 02h. */
 struct cmis_monitor {

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* What a CMIS module is: identity, state, applications and thresholds. */
 #include "optics/cmis.h"
+#include "optics/elsfp.h"
 #include "optics/vdm.h"
+
+/* In the range of vendors, but given this meaning by OCP's telemetry specification. */
+#define CAUSE_SELF_SHUTDOWN 0x26
 
 #define NAME_OF(names, code) ((unsigned)(code) < ARRAY_SIZE(names) ? (names)[code] : NULL)
 
@@ -43,11 +47,14 @@ static void describe_state(const struct image *image, const struct cmis_layout *
 		json_put_text(module, "firmware", "invalid");
 	else if (firmware && be16(firmware))
 		json_put(module, "firmware", json_from_format("%u.%u", firmware[0], firmware[1]));
-	json_put_text(module, "fault_cause", code_name(&module_fault_words, cause));
-	if (cause >= FAULT_OTHER)
+
+	enum module_fault fault =
+		cause == CAUSE_SELF_SHUTDOWN ? FAULT_SELF_SHUTDOWN : MIN(cause, FAULT_OTHER);
+
+	json_put_text(module, "fault_cause", code_name(&module_fault_words, fault));
+	if (fault == FAULT_OTHER)
 		json_put(module, "fault_cause", json_from_format("code %d", cause));
-	json_put_text(module, "fault_code",
-		      code_name(&module_fault_codes, MIN(cause, FAULT_OTHER)));
+	json_put_text(module, "fault_code", code_name(&module_fault_codes, fault));
 }
 
 static json_t *describe_applications(const struct cmis_layout *layout)
@@ -108,7 +115,7 @@ static void describe_thresholds(const struct image *image, const struct cmis_lay
 	for (size_t i = 0; i < count; i++)
 		thresholds_read(image, RANGE(0x02, monitors[i].thresholds, 8), monitors[i].metric,
 				1, module);
-	for (size_t i = 0; i < ARRAY_SIZE(cmis_lane_monitors); i++) {
+	for (size_t i = 0; !layout->is_laser && i < ARRAY_SIZE(cmis_lane_monitors); i++) {
 		const struct cmis_monitor *monitor = &cmis_lane_monitors[i].monitor;
 		unsigned multiplier = cmis_lane_multiplier(image, layout, &cmis_lane_monitors[i]);
 
@@ -146,10 +153,12 @@ static void check_pages(const struct image *image, const struct cmis_layout *lay
 	if (layout->optical || !image_half(image, RANGE(0x02, 128, 1)))
 		page_expect(image, RANGE(0x02, 128, 72), "thresholds", warnings);
 	page_verify(image, RANGE(0x02, 128, 128), "page 02h", warnings);
-	for (unsigned bank = 0; bank < layout->banks; bank++)
+	for (unsigned bank = 0; !layout->is_laser && bank < layout->banks; bank++)
 		page_expect(image, BANKED(bank, 0x11, 154, 60), "lane monitors and flags",
 			    warnings);
 
+	if (!cmis_is_awake(image))
+		json_add_text(warnings, "the module is not ready, so its monitors mean nothing");
 	if (layout->bank_ignored)
 		json_add_text(warnings, "the driver answers with bank 0 for every bank, so lanes "
 					"past 8 are unknown");
@@ -171,6 +180,8 @@ static json_t *describe_features(const struct image *image, const struct cmis_la
 		json_add_text(features, "snr-page");
 	if (layout->has_cdb)
 		json_add_text(features, "cdb");
+	if (layout->has_cdb && cmis_telemetry_version(image) == 2)
+		json_add_text(features, "ocp-telemetry-1.0");
 	return features;
 }
 
@@ -197,5 +208,8 @@ void cmis_describe(const struct image *image, json_t *module, json_t *warnings)
 	if (!layout.flat)
 		describe_thresholds(image, &layout, module);
 	check_pages(image, &layout, warnings);
-	vdm_describe(image, &layout, module, warnings);
+	if (layout.is_laser)
+		elsfp_describe(image, &layout, module, warnings);
+	else
+		vdm_describe(image, &layout, module, warnings);
 }

@@ -20,6 +20,20 @@ unsigned cmis_lane_state(const struct image *image, unsigned lane)
 	return byte ? *byte >> (lane % 2 * 4) & 0xf : 0;
 }
 
+/* One in its fault state is, since its readings may show the fault. */
+bool cmis_is_awake(const struct image *image)
+{
+	int state = image_byte(image, 0, 3, 0) >> 1 & 7;
+
+	return state != MODULE_LOW_POWER && state != MODULE_POWERING_UP &&
+	       state != MODULE_POWERING_DOWN;
+}
+
+int cmis_telemetry_version(const struct image *image)
+{
+	return cmis_advertised(image, 191, -1);
+}
+
 static void read_applications(const struct image *image, struct cmis_layout *layout)
 {
 	for (unsigned i = 0; i < (layout->flat ? 8 : MAX_APPLICATIONS); i++) {
@@ -73,10 +87,35 @@ static void add_path(struct cmis_layout *layout, unsigned bank, unsigned first, 
 	};
 }
 
+/* With mixed applications, each path in turn gets the lowest media lanes that are still free. */
+static void deal_media_lanes(struct cmis_layout *layout, unsigned bank, unsigned first_path)
+{
+	lane_set taken = 0;
+	bool mixed = false;
+
+	for (unsigned i = first_path; i < layout->path_count; i++)
+		mixed |= layout->paths[i].application != layout->paths[first_path].application;
+	for (unsigned i = first_path; mixed && i < layout->path_count; i++) {
+		const struct cmis_application *application =
+			&layout->applications[layout->paths[i].application - 1];
+
+		LANES_EACH(start, application->media_starts) {
+			lane_set lanes = lanes_from(start, application->media_lanes);
+
+			if (lanes & taken)
+				continue;
+			layout->paths[i].media_mask = lanes << bank * BANK_LANES;
+			break;
+		}
+		taken |= layout->paths[i].media_mask >> bank * BANK_LANES;
+	}
+}
+
 /* Modules before CMIS 4 leave the path's id at 0, so go by the application's width. */
 static void read_active_paths(const struct image *image, struct cmis_layout *layout, unsigned bank)
 {
 	const uint8_t *active = page_get(image, BANKED(bank, 0x11, 206, BANK_LANES));
+	unsigned first_path = layout->path_count;
 
 	for (unsigned lane = 0; active && lane < BANK_LANES; lane++) {
 		unsigned selected = active[lane] >> 4;
@@ -87,6 +126,7 @@ static void read_active_paths(const struct image *image, struct cmis_layout *lay
 		add_path(layout, bank, lane, selected);
 		lane += layout->applications[selected - 1].host_lanes - 1;
 	}
+	deal_media_lanes(layout, bank, first_path);
 }
 
 /* The default application, on every lane where it may begin, shows the module's full width. */
@@ -157,6 +197,19 @@ struct cmis_layout cmis_layout_of(const struct image *image)
 		layout.has_vdm = pages & 0x40;
 		layout.has_diagnostics = pages & 0x20;
 		layout.has_cdb = cmis_advertised(image, 163, 0) & 0xc0;
+		layout.marks_no_sample = cmis_advertised(image, 173, 0) & 0x80 &&
+					 page_get(image, RANGE(0x0c, 192, 1)) &&
+					 image_byte(image, 0x0c, 192, 0) & 0x80;
+		layout.is_laser =
+			image_byte(image, 0, 0, 0) == 0x22 ||
+			(image_byte(image, 0, 1, 0) >= 0x53 && image_byte(image, 0, 57, 0) == 1);
+	}
+	if (layout.is_laser) {
+		unsigned lasers = image_byte(image, 0x1a, 140, 0) >> 1;
+
+		layout.media_mask =
+			lanes_first(MIN(lasers ?: BANK_LANES, layout.banks * BANK_LANES));
+		return layout;
 	}
 
 	read_applications(image, &layout);

@@ -55,7 +55,8 @@ static int parse_json(const uint8_t *bytes, size_t size, struct image *image, st
 	return image_from_json(image, json_object_get(object, "pages"), error) ?: 1;
 }
 
-int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct error *error)
+static int parse(const uint8_t *bytes, size_t size, struct image *image,
+		 struct listing_notes *notes, struct error *error)
 {
 	CLEANUP(free) struct flat_memory *flat = must_calloc(1, sizeof(*flat));
 	int found;
@@ -64,7 +65,7 @@ int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct er
 		return error_set(error, -ENODATA, "the file is empty");
 
 	found = parse_json(bytes, size, image, error)
-			?: listing_parse((const char *)bytes, size, image, flat, error);
+			?: listing_parse((const char *)bytes, size, image, flat, notes, error);
 	if (found < 0)
 		return found;
 	if (!found && !is_binary(bytes, size))
@@ -82,6 +83,11 @@ int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct er
 	}
 	unflatten(flat, image);
 	return optic_check(image, error);
+}
+
+int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct error *error)
+{
+	return parse(bytes, size, image, &(struct listing_notes){}, error);
 }
 
 static int read_file(FILE *file, bool or_reading, json_t **ret, struct error *error)
@@ -112,10 +118,19 @@ static int read_file(FILE *file, bool or_reading, json_t **ret, struct error *er
 	if (object && !json_object_get(object, "pages"))
 		return error_set(error, -EINVAL,
 				 "this is JSON, but it has no \"metrics\", \"flags\" or \"pages\"");
-	r = dump_parse(bytes, size, &image, error);
-	if (r == 0)
-		*ret = optic_decode(&image);
-	return r;
+
+	struct listing_notes notes = {};
+
+	r = parse(bytes, size, &image, &notes, error);
+	if (r < 0)
+		return r;
+	*ret = optic_decode(&image);
+	json_put_number(*ret, "subport", notes.subport ?: NAN);
+	if (notes.stale)
+		json_add_text(json_object_get(*ret, "warnings"),
+			      "the switch says that some pages may be stale, so these readings may "
+			      "be old");
+	return 0;
 }
 
 int dump_read(FILE *file, json_t **ret, struct error *error)

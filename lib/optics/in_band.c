@@ -166,6 +166,13 @@ void in_band_run(struct in_band *in_band, const struct bus *bus, const struct im
 
 	if (!bus->ask_lane || standard_of(image) != STANDARD_CMIS || !format->offered(image))
 		return;
+	/* From version 2 on, the same command means something else. */
+	if ((unsigned)cmis_telemetry_version(image) >= 2) {
+		in_band->news.far_silent =
+			"the optic may follow OCP's telemetry specification, whose "
+			"messages are not known here";
+		return;
+	}
 
 	struct cmis_layout layout = cmis_layout_of(image);
 	lane_set lanes = layout.media_mask;

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "optics/standard.h"
 
 #define LINE_SIZE 512
 #define ROW_BYTES 32
@@ -21,6 +22,7 @@ struct row {
 struct listing {
 	struct image *image;
 	struct flat_memory *flat;
+	struct listing_notes *notes;
 	struct error *error;
 	unsigned line;
 	int page;	   /* negative while offsets are flat */
@@ -55,7 +57,7 @@ static int hex_byte(const char *digits)
 }
 
 /* xxd and plain hexdump group bytes in pairs; only hexdump swaps them. */
-static void parse_bytes(const char *at, bool swapped, struct row *row)
+static void parse_bytes(const char *at, bool swapped, bool unbroken, struct row *row)
 {
 	size_t width = 0;
 
@@ -75,6 +77,13 @@ static void parse_bytes(const char *at, bool swapped, struct row *row)
 
 		size_t digits = strncmp(at, "xx", 2) ? strspn(at, HEX_DIGITS) : 2;
 
+		/* Junos can print a whole row as one word. */
+		if (!row->count && unbroken && digits >= 16 && digits <= 2 * ROW_BYTES &&
+		    digits % 2 == 0) {
+			for (size_t i = 0; i < digits; i += 2)
+				row->bytes[row->count++] = hex_byte(at + i);
+			return;
+		}
 		if ((digits != 2 && digits != 4) || digits > (width ?: 4) ||
 		    row->count + digits / 2 > ROW_BYTES ||
 		    (at[digits] && !strchr(" ,|", at[digits])) || (swapped && digits != 4))
@@ -97,7 +106,7 @@ static bool parse_row_at(const char *at, struct row *row)
 
 	/* Only punctuation or length tells an offset from a byte. */
 	if (!digits || digits > 8 || !(colon || prefixed || digits >= 6) ||
-	    (colon ? rest[1] != ' ' : *rest && rest == number + digits))
+	    (colon ? rest[1] != ' ' && !prefixed : *rest && rest == number + digits))
 		return false;
 
 	/* mlxlink alone counts in decimal, and pads before the colon. */
@@ -106,7 +115,8 @@ static bool parse_row_at(const char *at, struct row *row)
 
 	*row = (struct row){ .offset = strtoul(number, NULL, decimal ? 10 : 16) };
 	parse_bytes(rest + colon,
-		    digits == 7 && !colon && !prefixed && strspn(rest, HEX_DIGITS) == 4, row);
+		    digits == 7 && !colon && !prefixed && strspn(rest, HEX_DIGITS) == 4,
+		    colon && prefixed, row);
 	return row->count || (!*rest && digits >= 7);
 }
 
@@ -164,6 +174,43 @@ static bool is_prose(const char *line)
 	       !has_word(line, "low") && !has_word(line, "dump");
 }
 
+/* Older Junos counts the upper half of page 00h from 0, and calls the lower page "diagnostics". */
+static bool parse_junos_heading(struct listing *listing, const char *line)
+{
+	if (!strstr(line, "qsfp ideeprom") || strstr(line, "page"))
+		return false;
+	listing->page = 0;
+	listing->upper = !strstr(line, "diagnostics");
+	return true;
+}
+
+/* mlxlink takes the second address of an SFP for a page. */
+static void select_page(struct listing *listing, int page)
+{
+	bool is_address = page == 0xa2 && standard_of(listing->image) != STANDARD_CMIS;
+
+	listing->page = is_address ? -1 : page;
+	if (is_address)
+		listing->address = I2C_MONITORS;
+}
+
+/* One byte a line, from "mlxlink --cable --read". */
+static bool parse_single_byte(struct listing *listing, const char *line, struct row *row)
+{
+	const char *page = strstr(line, "page["), *offset = strstr(line, "].byte["),
+		   *value = strstr(line, ": 0x");
+
+	if (!page || !offset || !value || strspn(value + 4, HEX_DIGITS) != 2)
+		return false;
+	listing->address = I2C_MAIN;
+	listing->upper = false;
+	select_page(listing, (uint8_t)strtoul(page + strlen("page["), NULL, 10));
+	*row = (struct row){ (uint8_t)strtoul(offset + strlen("].byte["), NULL, 10),
+			     1,
+			     { hex_byte(value + 4) } };
+	return true;
+}
+
 static void parse_heading(struct listing *listing, const char *line)
 {
 	bool command = has_word(line, "ethtool") || has_word(line, "mlxlink");
@@ -171,7 +218,11 @@ static void parse_heading(struct listing *listing, const char *line)
 	int page = number_after(line, "page", command ? 10 : 16),
 	    bank = number_after(line, "bank", 10);
 
-	if (!command && is_prose(line))
+	listing->notes->stale |= has_word(line, "stale");
+	if (!strncmp(line, "subport", strlen("subport")))
+		listing->notes->subport = MAX(number_after(line, "subport", 10), 0);
+	if (parse_junos_heading(listing, line) || has_word(line, "stale") ||
+	    (!command && is_prose(line)))
 		return;
 	if (has_word(line, "i2cset")) {
 		page = number_after(line, " 0x7f ", 10);
@@ -194,7 +245,7 @@ static void parse_heading(struct listing *listing, const char *line)
 	if (page < 0 && strstr(line, "lower page"))
 		page = 0;
 	if (page >= 0) {
-		listing->page = page;
+		select_page(listing, page);
 		listing->bank = bank < 0 ? 0 : bank;
 		listing->upper = has_word(line, "upper");
 	}
@@ -261,10 +312,11 @@ static int store_row(struct listing *listing, const struct row *row)
 }
 
 int listing_parse(const char *text, size_t size, struct image *image, struct flat_memory *flat,
-		  struct error *error)
+		  struct listing_notes *notes, struct error *error)
 {
 	struct listing listing = { .image = image,
 				   .flat = flat,
+				   .notes = notes,
 				   .error = error,
 				   .page = -1,
 				   .selected_page = -1,
@@ -284,7 +336,7 @@ int listing_parse(const char *text, size_t size, struct image *image, struct fla
 
 		const char *last_word = strrchr(line, '*');
 
-		if (parse_row(line, &row)) {
+		if (parse_single_byte(&listing, line, &row) || parse_row(line, &row)) {
 			/* A star can stand for a whole memory, so bound the work and not the text.
 			 */
 			covered +=

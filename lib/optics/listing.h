@@ -13,7 +13,13 @@ struct flat_memory {
 	bool known[FLAT_SIZE];
 };
 
+/* What the lines between the rows say. */
+struct listing_notes {
+	bool stale;  /* the switch says that some pages may be */
+	int subport; /* which part of the optic the port is, from 1; 0 if it does not say */
+};
+
 /* Rows under a heading that names their page go into `image`, and the others into `flat`.
  * Returns the number of rows. */
 int listing_parse(const char *text, size_t size, struct image *image, struct flat_memory *flat,
-		  struct error *error);
+		  struct listing_notes *notes, struct error *error);

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "optics/cmis.h"
+#include "optics/elsfp.h"
 #include "optics/vdm.h"
 
 /* NULL for an image of unknown kind. */
@@ -71,6 +72,13 @@ void optic_measure(const struct image *image, struct reading *reading)
 {
 	if (decoding_of(image))
 		decoding_of(image)->measure(image, reading);
+	/* An optic that has a temperature and no supply at all just lacks that monitor. */
+	if (reading_get(reading, METRIC_VOLTAGE, 0) == 0 &&
+	    reading_get(reading, METRIC_TEMPERATURE, 0) > 0)
+		reading->length[METRIC_VOLTAGE] = 0;
+	/* The bytes are then of some other page. */
+	if (!reading_is_credible(reading))
+		*reading = (struct reading){};
 	reading_prune(reading);
 }
 
@@ -96,6 +104,7 @@ void optic_describe_live(const struct image *image, json_t *module)
 
 	json_put(module, "data_paths", cmis_describe_paths(image, &layout));
 	json_put(module, "vdm", vdm_list(image, &layout));
+	json_put(module, "lasers", layout.is_laser ? elsfp_list(image, &layout) : NULL);
 }
 
 json_t *optic_decode(const struct image *image)

@@ -29,7 +29,7 @@ void optic_measure(const struct image *image, struct reading *reading);
 /* The "module" of a port record: what does not change from one sample to the next. Doubts, and
  * the pages that are missing, are added to the array `warnings`. */
 json_t *optic_describe(const struct image *image, json_t *warnings);
-/* Add what is too changeable for that: "data_paths" and "vdm". */
+/* Add what is too changeable for that: "data_paths", "vdm" and "lasers". */
 void optic_describe_live(const struct image *image, json_t *module);
 /* All of it, as {"module", "metrics", "flags", "warnings"}. */
 json_t *optic_decode(const struct image *image);

@@ -247,8 +247,9 @@ static int sample(struct reader *reader, const struct bus *bus, int64_t now_us)
 static void note_failure(struct reader *reader, int error, int64_t now_us, bool link_up)
 {
 	bool known = reader->image.count;
-	bool refused = !known && (error == -EOPNOTSUPP || error == -EINVAL || error == -EPERM ||
-				  error == -EACCES);
+	/* bnxt says EINVAL of an empty cage too, so a port that has given pages is never so. */
+	bool refused = !known && (error == -EOPNOTSUPP || error == -EPERM || error == -EACCES ||
+				  (error == -EINVAL && !reader->has_read));
 	int64_t pause_us = SECOND << MIN(reader->failures, 10);
 	int64_t longest_us = LONGEST_PAUSE;
 
@@ -289,6 +290,7 @@ int reader_poll(struct reader *reader, const struct bus *bus, int64_t now_us, bo
 		return r;
 	}
 	reader->state = READER_OK;
+	reader->has_read = true;
 	reader->note[0] = '\0';
 	reader->failures = 0;
 	optic_measure(&reader->image, reading);

@@ -37,6 +37,7 @@ struct reader {
 	int64_t retry_us, verify_us;
 	uint8_t configuration[10], path_states[4];
 	bool one_bank;
+	bool has_read; /* any transceiver in this cage */
 };
 
 /* Forget the transceiver. */

@@ -26,6 +26,15 @@ static bool has_monitors(const struct image *image)
 	return (image_byte(image, 0, 92, 0) & 0x44) == 0x40;
 }
 
+/* Some drivers answer for A2h with A0h. */
+static bool is_identity_again(const struct image *image)
+{
+	const uint8_t *identity = image_get(image, RANGE(0, 0, 40)),
+		      *limits = image_get(image, A2H(0, 40));
+
+	return identity && limits && !memcmp(identity, limits, 40);
+}
+
 static double big_endian_float(const uint8_t *bytes)
 {
 	uint32_t bits = be16(bytes) << 16 | be16(bytes + 2);
@@ -62,8 +71,8 @@ static void sff8472_measure(const struct image *image, struct reading *reading)
 	const uint8_t *status = image_get(image, A2H(110, 1)),
 		      *flags = image_get(image, A2H(112, 6));
 
-	if (!has_monitors(image) || !page_has_content(image, A2H(96, 1)) ||
-	    (status && *status & 0x01))
+	if (!has_monitors(image) || is_identity_again(image) ||
+	    !page_has_content(image, A2H(96, 1)) || (status && *status & 0x01))
 		return;
 	if (status) {
 		reading_raise(reading, FLAG_TX_DISABLED, !!(*status & 0xc0));
@@ -111,6 +120,10 @@ static void sff8472_describe(const struct image *image, json_t *module, json_t *
 	page_verify(image, RANGE(0, 64, 32), "the extended identity", warnings);
 	if (!has_monitors(image))
 		return;
+	if (is_identity_again(image)) {
+		json_add_text(warnings, "A2h (monitors and thresholds) is only A0h again");
+		return;
+	}
 
 	page_expect(image, A2H(0, 106), "monitors and thresholds", warnings);
 	page_verify(image, A2H(0, 96), "A2h", warnings);

@@ -41,6 +41,12 @@ static bool is_passive(const struct image *image)
 	return technology_of(image) == 0xa || technology_of(image) == 0xb;
 }
 
+/* Byte 113 marks those that are absent. Old revisions leave it at 0. */
+static lane_set lanes_present(const struct image *image)
+{
+	return ~image_byte(image, 0, 113, 0) & 0xf ?: 0xf;
+}
+
 /* Old revisions have monitors without advertising them. But nothing that monitors itself has
  * a supply of 0 V. */
 static bool has_monitor(const struct image *image, enum metric metric)
@@ -60,12 +66,12 @@ static bool has_monitor(const struct image *image, enum metric metric)
 }
 
 /* Lane 1 is in the high nibble, and a nibble starts with the high alarm at its top. */
-static void read_limit_flags(const struct image *image, uint8_t offset, unsigned lanes,
+static void read_limit_flags(const struct image *image, uint8_t offset, lane_set lanes,
 			     enum flag first, struct reading *reading)
 {
-	const uint8_t *bytes = image_get(image, RANGE(0, offset, (lanes + 1) / 2));
+	const uint8_t *bytes = image_get(image, RANGE(0, offset, lanes > 3 ? 2 : 1));
 
-	for (unsigned lane = 0; bytes && lane < lanes; lane++) {
+	LANES_EACH(lane, bytes ? lanes : 0) {
 		unsigned nibble = bytes[lane / 2] >> (lane % 2 ? 0 : 4);
 
 		for (int limit = 0; limit < LIMIT_COUNT; limit++)
@@ -85,14 +91,14 @@ static void sff8636_measure(const struct image *image, struct reading *reading)
 
 		if (byte >= 0)
 			reading_raise(reading, lane_flags[i].flag,
-				      byte >> lane_flags[i].shift & 0xf);
+				      byte >> lane_flags[i].shift & lanes_present(image));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(monitors); i++) {
-		unsigned lanes = metric_is_array(monitors[i].metric) ? LANES : 1;
+		lane_set lanes = metric_is_array(monitors[i].metric) ? lanes_present(image) : 1;
 
 		if (!has_monitor(image, monitors[i].metric))
 			continue;
-		for (unsigned lane = 0; lane < lanes; lane++)
+		LANES_EACH(lane, lanes)
 			monitor_read(image, RANGE(0, monitors[i].offset + 2 * lane, 2),
 				     monitors[i].metric, lane, 1, reading);
 		read_limit_flags(image, monitors[i].flags, lanes, monitors[i].first_flag, reading);
@@ -116,7 +122,7 @@ static void sff8636_describe(const struct image *image, json_t *module, json_t *
 		      not_ready	  ? "powering-up"
 		      : low_power ? "low-power"
 				  : "ready");
-	json_put_integer(module, "media_lane_count", LANES);
+	json_put_integer(module, "media_lane_count", lanes_count(lanes_present(image)));
 	json_put_integer(module, "host_lane_count", LANES);
 	if (wavelength && be16(wavelength) && technology_of(image) < 0xa)
 		json_put_number(module, "wavelength_nm", be16(wavelength) / 20.0);

@@ -10,15 +10,25 @@ static const struct form {
 	const char *name;
 	enum standard standard;
 } forms[256] = {
-	[0x01] = { "GBIC", STANDARD_SFF8472 },	[0x02] = { "soldered", STANDARD_SFF8472 },
-	[0x03] = { "SFP", STANDARD_SFF8472 },	[0x0c] = { "QSFP", STANDARD_SFF8636 },
-	[0x0d] = { "QSFP+", STANDARD_SFF8636 }, [0x11] = { "QSFP28", STANDARD_SFF8636 },
-	[0x18] = { "QSFP-DD", STANDARD_CMIS },	[0x19] = { "OSFP", STANDARD_CMIS },
-	[0x1b] = { "DSFP", STANDARD_CMIS },	[0x1e] = { "QSFP", STANDARD_CMIS },
-	[0x1f] = { "SFP-DD", STANDARD_CMIS },	[0x20] = { "SFP", STANDARD_CMIS },
-	[0x21] = { "OSFP-XD", STANDARD_CMIS },	[0x22] = { "ELSFP", STANDARD_CMIS },
-	[0x23] = { "CDFP x4", STANDARD_CMIS },	[0x24] = { "CDFP x8", STANDARD_CMIS },
+	[0x01] = { "GBIC", STANDARD_SFF8472 },
+	[0x02] = { "soldered", STANDARD_SFF8472 },
+	[0x03] = { "SFP", STANDARD_SFF8472 },
+	[0x0c] = { "QSFP", STANDARD_SFF8636 },
+	[0x0d] = { "QSFP+", STANDARD_SFF8636 },
+	[0x11] = { "QSFP28", STANDARD_SFF8636 },
+	[0x18] = { "QSFP-DD", STANDARD_CMIS },
+	[0x19] = { "OSFP", STANDARD_CMIS },
+	[0x1b] = { "DSFP", STANDARD_CMIS },
+	[0x1e] = { "QSFP", STANDARD_CMIS },
+	[0x1f] = { "SFP-DD", STANDARD_CMIS },
+	[0x20] = { "SFP", STANDARD_CMIS },
+	[0x21] = { "OSFP-XD", STANDARD_CMIS },
+	[0x22] = { "ELSFP", STANDARD_CMIS },
+	[0x23] = { "CDFP x4", STANDARD_CMIS },
+	[0x24] = { "CDFP x8", STANDARD_CMIS },
 	[0x25] = { "CDFP x16", STANDARD_CMIS },
+	/* A vendor's code, which SONiC uses for co-packaged optics. */
+	[0x80] = { "CPO", STANDARD_CMIS },
 };
 
 enum standard standard_of(const struct image *image)

@@ -7,6 +7,9 @@
 #define WHOLE_MODULE 15
 #define NO_METRIC (-1)
 #define ALWAYS_VALID (-1)
+#define MEDIA_BER_MEAN 13
+/* A laser that is held to a temperature is never this far from it. */
+#define MOST_OFF_TARGET_C 15
 
 enum format {
 	U16,
@@ -212,6 +215,28 @@ static int element_of(const struct cmis_layout *layout, const struct slot *slot)
 	return !layout->path_count && !lane ? 0 : -1;
 }
 
+/* Some optics have no current BER, but only the mean since the last freeze or reset. */
+static void measure_mean_bers(const struct image *image, const struct cmis_layout *layout,
+			      struct reading *reading)
+{
+	const bool has_current[] = { reading->length[METRIC_MEDIA_BER],
+				     reading->length[METRIC_HOST_BER] };
+
+	for (struct slot slot = {};
+	     !(has_current[0] && has_current[1]) && next_slot(image, layout, &slot);) {
+		unsigned side = slot.type - MEDIA_BER_MEAN;
+
+		if (side > 1 || has_current[side])
+			continue;
+		slot.observable = &observables[slot.type + 2];
+
+		int element = element_of(layout, &slot);
+
+		if (element >= 0)
+			reading_set(reading, metric_of(&slot), element, sample_of(image, &slot));
+	}
+}
+
 static void measure(const struct image *image, const struct cmis_layout *layout, bool statistics,
 		    struct reading *reading)
 {
@@ -224,7 +249,11 @@ static void measure(const struct image *image, const struct cmis_layout *layout,
 
 		if (element < 0)
 			continue;
-		if (!isnan(value) || element >= reading->length[metric_of(&slot)])
+		/* Before CMIS 5.4, the type could be read as the temperature itself. */
+		if (metric_of(&slot) == METRIC_LASER_OFFSET && value > MOST_OFF_TARGET_C) {
+			if (!reading->length[METRIC_LASER_TEMPERATURE])
+				reading_set(reading, METRIC_LASER_TEMPERATURE, 0, value);
+		} else if (!isnan(value) || element >= reading->length[metric_of(&slot)])
 			reading_set(reading, metric_of(&slot), element, value);
 		if (flags >= 0 && !statistics) {
 			reading_raise(reading, FLAG_VDM_ALARM, flags & 0x3);
@@ -233,10 +262,21 @@ static void measure(const struct image *image, const struct cmis_layout *layout,
 	}
 }
 
+static bool can_save_power(const struct image *image)
+{
+	const uint8_t *advertised = page_get(image, RANGE(0x2f, 128, 1));
+
+	return advertised && *advertised & 0x04;
+}
+
 void vdm_measure(const struct image *image, const struct cmis_layout *layout,
 		 struct reading *reading)
 {
+	/* The samples then stand still. */
+	if (can_save_power(image) && image_byte(image, 0x2f, 144, 0) & 0x40)
+		return;
 	measure(image, layout, false, reading);
+	measure_mean_bers(image, layout, reading);
 }
 
 void vdm_measure_frozen(const struct image *image, const struct cmis_layout *layout,
@@ -266,6 +306,8 @@ void vdm_plan(const struct image *image, const struct cmis_layout *layout, enum 
 
 	if (kind == PLAN_STATIC && layout->has_vdm)
 		plan_add(plan, RANGE(0x2f, 128, 18));
+	else if (layout->has_vdm && can_save_power(image))
+		plan_add(plan, RANGE(0x2f, 144, 1));
 	for (struct slot slot = {}; next_slot(image, layout, &slot);)
 		used[slot.bank][slot.group] = slot.index + 1;
 

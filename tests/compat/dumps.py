@@ -36,7 +36,7 @@ def sff8636():
         page(3, 128): TEMPERATURE_LIMITS, page(3, 144): LIMITS, page(3, 176): 3 * LIMITS})
 
 
-def cmis(state=3, aux=0x00):
+def cmis(state=3, aux=0x00, observed=(0x16, 0x40)):
     return memory(page(0x30, 128), {
         0: [0x19, 0x52, 0, state << 1], 8: [0x07, 0xff], 14: [40, 0, 0x7f, 0] + 3 * READING,
         39: [2, 7, 1], 85: [0x02, 0x52, 0x56, 0x88, 0x01, 0xff], 128: [0x19], 129: "Acme",
@@ -49,7 +49,8 @@ def cmis(state=3, aux=0x00):
         page(0x11, 128): 4 * [0x44], page(0x11, 154): 24 * READING, page(0x11, 206): 8 * [0x10],
         page(0x11, 134): 19 * [0x01], page(0x10, 130): [0x01], page(0x2c, 128): [0xff],
         page(0x20, 128): [byte for kind in [*range(1, 35), 200] for byte in (0, kind)],
-        page(0x24, 128): 35 * [0x16, 0x40], page(0x28, 128): LIMITS})
+        page(0x24, 128): 35 * observed, page(0x28, 128): LIMITS})
 
 
-DUMPS = [sff8472(), sff8636(), cmis(), cmis(state=5, aux=0x07), cmis()[:256]]
+DUMPS = [sff8472(), sff8636(), cmis(), cmis(state=5, aux=0x07), cmis()[:256],
+         cmis(observed=(0x01, 0x40))]

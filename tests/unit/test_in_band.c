@@ -166,8 +166,14 @@ static void nobody_else_is_sent_the_command(void **state)
 	PUT(pair, 0, 36, "\x21");
 	PUT(pair, 0, 3, "\x03");
 	assert_null(sweep(pair));
-	assert_int_equal(pair->asked[true] + pair->asked[false], 0);
 	PUT(pair, 0, 3, "\x07");
+	/* To OCP's version 2, and perhaps to later ones, the command means something else. */
+	PUT(pair, 1, 191, "\x02");
+	assert_null(sweep(pair));
+	PUT(pair, 1, 191, "\x03");
+	assert_null(sweep(pair));
+	assert_int_equal(pair->asked[true] + pair->asked[false], 0);
+	PUT(pair, 1, 191, "\x01");
 	ASSERT_SWEEP_HAS(pair, "FAR1");
 }
 

@@ -3,6 +3,8 @@
 #include "core/hook.h"
 #include "daemon_rig.h"
 #include "ports/description.h"
+#include "ports/twins.h"
+#include "sources/far_end.h"
 #include "sources/sampler.h"
 
 #define PORT_COUNT 8
@@ -200,6 +202,72 @@ static void ports_that_are_not_split_share_an_optic_with_lanes_of_their_own(void
 	port_remove(ports[1], clock_boot());
 	assert_false(port_shares_optic(ports[0]));
 	assert_int_equal(share_lanes((struct lane_share){ 1, 4 }, 6), 0);
+}
+
+static void insert_optic(struct port *port, const char *serial, enum medium kind, int64_t gbps)
+{
+	CLEANUP(json_decref)
+	json_t *modes = json_pack("{s[{ss si si}]}", "applications", "host", "400GAUI-4",
+				  "host_lane_count", 4, "media_lane_count", 4);
+	struct transceiver module = { .serial = serial,
+				      .kind = kind,
+				      .media_lane_count = 8,
+				      .host_lane_count = 8,
+				      .extra = modes };
+
+	port->present = true;
+	(void)port_learn(port,
+			 &(struct port_record){ .module = &module, .speed_mbps = 1000 * gbps },
+			 NULL, clock_boot());
+	twins_review(&rig.ports, clock_boot());
+}
+
+static void ports_that_read_one_serial_are_twins_until_the_optic_goes(void **state)
+{
+	insert_optic(ports[3], "TWIN", MEDIUM_OPTIC, 400);
+	assert_int_equal(port_description(ports[3]).media_lanes, 0);
+	insert_optic(ports[2], "TWIN", MEDIUM_OPTIC, 400);
+	assert_ptr_equal(ports[2]->optic, ports[3]->optic);
+	assert_int_equal(port_description(ports[2]).media_lanes, 0x0f);
+	assert_int_equal(port_description(ports[3]).media_lanes, 0xf0);
+
+	/* A cable from one port to another, and ports that each need all of the lanes. */
+	insert_optic(ports[4], "CABLE", MEDIUM_AOC, 400);
+	insert_optic(ports[5], "CABLE", MEDIUM_AOC, 400);
+	insert_optic(ports[6], "CLONE", MEDIUM_OPTIC, 800);
+	insert_optic(ports[7], "CLONE", MEDIUM_OPTIC, 800);
+	assert_false(port_shares_optic(ports[4]) || port_shares_optic(ports[6]));
+
+	insert_optic(ports[2], "OTHER", MEDIUM_OPTIC, 400);
+	assert_ptr_not_equal(ports[2]->optic, ports[3]->optic);
+	assert_int_equal(port_description(ports[3]).media_lanes, 0);
+}
+
+static int paste_far(struct far_ends *far_ends, const char *serial, struct error *error)
+{
+	CLEANUP(json_decref)
+	json_t *dump = json_pack("{s{ss} s{s[ffffffff]} si}", "module", "serial", serial, "metrics",
+				 "tx_power_mw", 1., 1., 1., 1., 2., 2., 2., 2., "subport", 2);
+
+	return far_take(far_ends, ports[0], FAR_PASTED, dump, clock_boot(), error);
+}
+
+static void a_ports_own_dump_is_not_its_far_end(void **state)
+{
+	struct far_ends *far_ends = far_ends_new(&rig.loop, &rig.ports);
+	struct error error;
+
+	insert_optic(ports[0], "OURS", MEDIUM_OPTIC, 400);
+	insert_optic(ports[1], "OURS", MEDIUM_OPTIC, 400);
+	assert_int_equal(paste_far(far_ends, "OURS", &error), -EINVAL);
+	assert_contains(error.message, "the optic in eth2 itself");
+	assert_int_equal(paste_far(far_ends, "THEIRS", &error), 0);
+	rig_settle();
+	assert_int_equal(rig_last(RECORD_FAR_END)->far_end.lanes, 0xf0);
+	/* Both ends of a cable have one serial. */
+	insert_optic(ports[0], "CABLE", MEDIUM_AOC, 400);
+	assert_int_equal(paste_far(far_ends, "CABLE", &error), 0);
+	far_ends_free(far_ends);
 }
 
 static void the_children_of_a_split_use_their_parents_optic(void **state)
@@ -424,6 +492,8 @@ int main(void)
 		ON_A_HOST(ports_on_one_optic_are_visited_in_a_row_and_may_reuse_its_reading),
 		ON_A_HOST(ports_that_are_not_split_share_an_optic_with_lanes_of_their_own),
 		ON_A_HOST(the_children_of_a_split_use_their_parents_optic),
+		ON_A_HOST(ports_that_read_one_serial_are_twins_until_the_optic_goes),
+		ON_A_HOST(a_ports_own_dump_is_not_its_far_end),
 		ON_A_HOST(a_counter_wraps_at_the_width_of_its_source),
 		ON_A_HOST(the_first_source_wins_and_a_counter_stays_with_it),
 		ON_A_HOST(a_source_that_fails_takes_only_its_own_metrics_and_flags_with_it),

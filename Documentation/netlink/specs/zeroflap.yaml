@@ -76,7 +76,9 @@ definitions:
       - name: histogram-read
         doc: CDB command 0231h, for the media side.
       - name: credo-telemetry
-        doc: Credo's CDB command 8000h, which reads one media lane of either end.
+        doc: |
+          Credo's CDB command 8000h, which reads one media lane of either end.
+          It is refused for a module with an OCP telemetry version of 2 or more.
   -
     type: enum
     name: health-state

@@ -16,6 +16,7 @@
 static bool far_end_is_suspect(const struct incident *incident)
 {
 	return incident->id[0] && incident->flaps <= MOST_FLAPS &&
+	       !(incident->symptoms->present & SYMPTOM(SHUT_ITSELF_DOWN)) &&
 	       (!incident->verdict.causes || incident->verdict.causes & CAUSE(FAR_SHUTDOWN));
 }
 

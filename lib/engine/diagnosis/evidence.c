@@ -74,6 +74,8 @@ static void on_reading(struct diagnosis *port, const struct record *record)
 	struct incident *incident = &port->incident;
 	struct symptoms *symptoms = incident->symptoms;
 
+	if (!signals_trust(port->signals, reading))
+		return;
 	if (!reading_has_optic(reading) && !reading->flag_read[FLAG_RX_LOS]) {
 		note_silence(port, record);
 		return;
@@ -139,7 +141,8 @@ static void settle_conflicts(struct symptoms *symptoms)
 {
 	if (symptoms->present & SYMPTOM(FAR_TX_FINE))
 		symptoms->present &= ~SYMPTOM(CAME_BACK);
-	if (symptoms->present & ~(SYMPTOM(QUIET) | SYMPTOM(TOGETHER) | SYMPTOM(COUNTERS_RESET)))
+	if (symptoms->present & ~(SYMPTOM(QUIET) | SYMPTOM(FAR_LANES_UNKNOWN) | SYMPTOM(TOGETHER) |
+				  SYMPTOM(COUNTERS_RESET)))
 		symptoms->present &= ~SYMPTOM(QUIET);
 	if (symptoms->present != SYMPTOM(PCIE_SHORT))
 		symptoms->present &= ~SYMPTOM(PCIE_SHORT);

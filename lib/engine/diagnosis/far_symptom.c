@@ -166,6 +166,12 @@ void symptoms_of_far_end(const struct signals *signals, bool while_sending,
 	struct deviation bias =
 		deviation_of(signals, SIGNAL_FAR_BIAS, &far->reading, lanes_in_use(signals), NAN);
 
+	symptoms->present &= ~SYMPTOM(FAR_LANES_UNKNOWN);
+	if (far->lanes_unknown)
+		symptom_note(
+			symptoms, SYMPTOM_FAR_LANES_UNKNOWN, 1, 0,
+			"the far optic serves other links too, and it is not known which of its "
+			"lanes are ours");
 	if (bias.score >= 1)
 		symptom_note_deviation(symptoms, SYMPTOM_FAR_BIAS, SIGNAL_FAR_BIAS, &bias);
 	examine_far_lasers(signals, far, symptoms);

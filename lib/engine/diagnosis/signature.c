@@ -12,7 +12,7 @@
 /* A module that has stopped working can report anything. */
 #define HAVOC                                                                                      \
 	(NOISE | HOST_NOISE | WEAK_LASERS | S(HOST_SILENT) | S(RX_DARK_ALL) | S(BOTH_WAYS) |       \
-	 S(MUTE) | S(STAYS_MUTE) | S(UNUSABLE) | S(CAME_BACK))
+	 S(MUTE) | S(STAYS_MUTE) | S(UNUSABLE) | S(CAME_BACK) | S(LOW_POWER))
 
 /* Of causes that fit equally well, the earlier one is named first. */
 /* NOLINTBEGIN(misc-redundant-expression): the sets above overlap */
@@ -76,15 +76,24 @@ const struct signature signatures[CAUSE_COUNT] = {
 	[CAUSE_OVERHEATING] = {
 		"overheating", "overheating", SIDE_OPTIC,
 		.shown_by = S(HOT) | S(WARM) | S(THERMAL_SHUTDOWN),
-		.explains = NOISE | HOST_NOISE | WEAK_LASERS | S(BIAS) | S(CRASHED) | S(TOGETHER),
+		.explains = NOISE | HOST_NOISE | WEAK_LASERS | S(BIAS) | S(CRASHED) | S(TOGETHER) |
+			    S(LOW_POWER),
 		.proved_by = S(HOT) | S(THERMAL_SHUTDOWN),
 		.outage_s = 4, .share_lasting = 0.1,
 		.advice = "check the fans, the airflow and the cage's heat sink; if the optics beside "
 			  "it are cool, replace this one",
 	},
+	[CAUSE_LOW_POWER] = {
+		"low-power", "optic held in low power", SIDE_HOST,
+		.shown_by = S(LOW_POWER),
+		.explains = HAVOC | S(BIAS),
+		.outage_s = 15, .share_lasting = 0.5,
+		.advice = "see whether the NIC keeps the optic in low power (ethtool --show-module), "
+			  "and reseat the optic if not; the fiber needs no work",
+	},
 	[CAUSE_FIRMWARE_FAULT] = {
 		"firmware-fault", "firmware fault", SIDE_OPTIC,
-		.shown_by = S(CRASHED),
+		.shown_by = S(CRASHED) | S(LOW_POWER),
 		.hinted_by = S(MUTE) | S(STAYS_MUTE) | S(UNUSABLE),
 		.explains = HAVOC | S(BIAS),
 		.proved_by = S(CRASHED),
@@ -125,7 +134,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.shown_by = S(PCIE) | S(NIC_GONE) | S(HOST_SILENT),
 		.hinted_by = S(MUTE) | S(COUNTERS_RESET) | S(TOGETHER) | S(CALIBRATION),
 		.explains = HOST_NOISE | S(TX_STEP) | S(TX_OFF) | S(FAR_RX_LOW) | S(RX_LOL) |
-			    S(QUIET) | S(GONE),
+			    S(QUIET) | S(GONE) | S(LOW_POWER),
 		.proved_by = S(PCIE) | S(NIC_GONE),
 		.outage_s = 12, .share_lasting = 0.1,
 		.advice = "read the kernel log for PCIe errors and NIC resets, and reseat or update "
@@ -170,7 +179,8 @@ double symptom_weight(enum symptom symptom)
 	uint64_t bit = UINT64_C(1) << symptom;
 
 	/* These only clear a suspect, or describe the circumstances. */
-	if (bit & (S(FAR_TX_FINE) | S(CAME_BACK) | S(MEDIA_CLEAN)))
+	if (bit & (S(FAR_TX_FINE) | S(CAME_BACK) | S(MEDIA_CLEAN) | S(SHUT_ITSELF_DOWN) |
+		   S(FAR_LANES_UNKNOWN)))
 		return 0;
 	if (bit & (S(TOGETHER) | S(MUTE) | S(QUIET)))
 		return 0.1;

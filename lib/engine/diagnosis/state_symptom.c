@@ -76,6 +76,8 @@ static void examine_audit(const struct signals *signals, int64_t now, struct sym
 
 static enum symptom symptom_of_fault(enum module_fault fault)
 {
+	if (fault == FAULT_SELF_SHUTDOWN)
+		return SYMPTOM_SHUT_ITSELF_DOWN;
 	if (fault == FAULT_TRANSMITTER)
 		return SYMPTOM_TX_FAULT;
 	return fault == FAULT_TEC_RUNAWAY || fault == FAULT_TEMPERATURE ? SYMPTOM_HOT
@@ -93,6 +95,12 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 	if (signals->fault)
 		symptom_note(symptoms, symptom_of_fault(signals->fault), CERTAIN, 0,
 			     "the module reports a fault: %s", signals->fault_words);
+	/* It has switched its lasers off, so that they are dark says nothing. */
+	if (signals->fault == FAULT_SELF_SHUTDOWN)
+		symptoms->present &=
+			~(SYMPTOM(TX_OFF) | SYMPTOM(QUIET) | SYMPTOM(MUTE) | SYMPTOM(STAYS_MUTE));
+	if (signals->state == MODULE_LOW_POWER && track_is_failed(&signals->link->track))
+		symptom_note(symptoms, SYMPTOM_LOW_POWER, CERTAIN, 0, "the optic is in low power");
 	if (signals->removed_at >= since - MINUTE || errors->growth[METRIC_UNPLUGS] > 0)
 		symptom_note(symptoms, SYMPTOM_GONE, CERTAIN, 0, "the optic left its cage");
 	if (signals->link->track.absent)

@@ -11,6 +11,8 @@ enum symptom {
 	SYMPTOM_MUTE,
 	SYMPTOM_STAYS_MUTE,
 	SYMPTOM_CRASHED,
+	SYMPTOM_LOW_POWER,
+	SYMPTOM_SHUT_ITSELF_DOWN,
 	SYMPTOM_HOT,
 	SYMPTOM_WARM,
 	SYMPTOM_VOLTAGE,
@@ -52,6 +54,7 @@ enum symptom {
 	SYMPTOM_FAR_TX_FINE,
 	SYMPTOM_FAR_RX_LOW,
 	SYMPTOM_BOTH_WAYS,
+	SYMPTOM_FAR_LANES_UNKNOWN,
 	/* of the outage */
 	SYMPTOM_QUIET,
 	SYMPTOM_CAME_BACK,
@@ -100,6 +103,7 @@ struct verdict {
 	enum cause leading;
 	lane_set lanes;
 	bool host_lanes;
+	bool far_lanes_unknown;
 	enum confidence confidence;
 };
 

@@ -97,6 +97,7 @@ struct verdict verdict_of(const struct symptoms *symptoms)
 		verdict.causes |= (uint32_t)(costs[cause] <= least + TOLERANCE) << cause;
 
 	blame_lanes(symptoms, &verdict);
+	verdict.far_lanes_unknown = symptoms->present & SYMPTOM(FAR_LANES_UNKNOWN);
 	if (__builtin_popcount(sides_of(verdict.causes)) == 1)
 		verdict.confidence =
 			least < 1 && symptoms->present & signatures[verdict.leading].proved_by
@@ -107,7 +108,8 @@ struct verdict verdict_of(const struct symptoms *symptoms)
 
 bool verdict_equal(const struct verdict *a, const struct verdict *b)
 {
-	return a->causes == b->causes && a->lanes == b->lanes && a->confidence == b->confidence;
+	return a->causes == b->causes && a->lanes == b->lanes && a->confidence == b->confidence &&
+	       a->far_lanes_unknown == b->far_lanes_unknown;
 }
 
 /* The leading cause, and then the others in the order of the table. */
@@ -132,6 +134,11 @@ static char *advise(const struct verdict *verdict, const char *port)
 		return must_format("nothing that was read points to a part: see what \"zfctl "
 				   "doctor\" says about %s, and read the switch's log",
 				   port);
+	if (sides == (1U << SIDE_FIBER | 1U << SIDE_FAR_END) && verdict->far_lanes_unknown)
+		return must_format(
+			"to tell the fiber from the far end, say which lanes of the far optic "
+			"lead here, as in \"zfctl far-end %s FILE --lanes 5-8\"",
+			port);
 	if (sides == (1U << SIDE_FIBER | 1U << SIDE_FAR_END))
 		return must_format(
 			"to tell the fiber from the far end, dump the far module on the switch and "

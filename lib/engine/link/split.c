@@ -15,6 +15,12 @@ bool split_on_port(const struct engine_context *context, struct link *link,
 		   const struct port_record *port, struct link *parent)
 {
 	link->has_split &= link->track.absent;
+	/* One of the ports on a twin-port optic. */
+	if (!port->parent && !link->parent_id[0] && port->module &&
+	    port->module->media_lane_count) {
+		link->media_lanes = port->media_lanes;
+		link->host_lanes = port->host_lanes;
+	}
 	if (!port->parent || text_equal(port->parent, link->origin.port_id))
 		return false;
 	TEXT_COPY(link->parent_id, port->parent);

@@ -45,6 +45,8 @@ static void follow_metric(const struct engine_context *context, const struct por
 					   ? lanes_at_work(port->signals, reading, metric)
 					   : 0;
 
+	if (metric_is_from_optic(metric) && !signals_trust(port->signals, reading))
+		return;
 	for (unsigned i = 0; i < reading->length[metric]; i++) {
 		double value = metric_is_counter(metric) ? port->signals->errors.rate[metric]
 							 : reading_get(reading, metric, i);

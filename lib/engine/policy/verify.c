@@ -70,7 +70,7 @@ static void add_sample(const struct engine_context *context, const struct port_p
 		verification->covered_us += step;
 		verification->longest_step = MAX(verification->longest_step, step);
 	}
-	if (!reading_has_optic(reading))
+	if (!reading_has_optic(reading) || !signals_trust(port->signals, reading))
 		return;
 	if (verification->optic_samples++)
 		verification->faulty |= reading->flags[FLAG_TX_FAULT] | reading->flags[FLAG_MPI];
@@ -89,7 +89,7 @@ static void add_record(const struct engine_context *context, const struct port_p
 	else if (record->type == RECORD_SNAPSHOT && reading &&
 		 (!port->link->track.planned || verification->excused_flaps))
 		verification->unlocked |= reading->flags[FLAG_RX_LOS] | reading->flags[FLAG_RX_LOL];
-	if (port->signals->far_is_new && port->link->track.up)
+	if (port->signals->far_is_new && port->link->track.up && !port->signals->far->lanes_unknown)
 		add_levels(verification, &port->signals->far->reading, LOCAL_SIGNALS, SIGNAL_COUNT);
 }
 

@@ -80,19 +80,23 @@ static void compare(struct outlier *found, const struct ranking *ranking, double
 		found->lanes |= lane_bit(ranking->lanes[i]);
 }
 
-static void compare_lanes(struct outlier *found, enum signal signal, const struct reading *reading,
-			  lane_set lanes, unsigned size, double limit, bool with_best)
+/* `all` is the ranking of every lane, which is the only group as a rule. */
+static void compare_lanes(struct outlier *found, const struct ranking *all, unsigned size,
+			  double limit, bool with_best)
 {
-	struct ranking ranking;
+	struct ranking group;
 
-	for (unsigned first = 0; first < reading->length[signal_table[signal].metric];
-	     first += size) {
-		rank(&ranking, signal, reading, lanes & lanes_first(size) << first);
-		if (ranking.count >= 2 && with_best)
-			compare(found, &ranking, ranking.levels[ranking.count - 1], limit);
-		else if (ranking.count >= 2)
-			compare(found, &ranking, median_of(&ranking, 1),
-				ranking.count == 2 ? limit * PAIR_FACTOR : limit);
+	for (unsigned first = 0, seen = 0; seen < all->count; first += size, seen += group.count) {
+		group.count = 0;
+		for (unsigned i = 0; i < all->count; i++)
+			if (all->lanes[i] - first < size) {
+				group.levels[group.count] = all->levels[i];
+				group.lanes[group.count++] = all->lanes[i];
+			}
+		if (group.count >= 2)
+			compare(found, &group,
+				with_best ? group.levels[group.count - 1] : median_of(&group, 1),
+				group.count == 2 && !with_best ? limit * PAIR_FACTOR : limit);
 	}
 }
 
@@ -128,19 +132,20 @@ static void audit_signal(const struct signals *signals, enum signal signal,
 	lane_set lanes = lanes_at_work(signals, reading, signal_table[signal].metric);
 	double limit =
 		signal == SIGNAL_BIAS && !signals->is_cmis ? OLD_BIAS_GAP_DB : gaps[signal].lanes;
+	struct ranking ranking;
 
-	compare_lanes(&found[CHECK_LANES + signal], signal, reading, lanes,
+	rank(&ranking, signal, reading, lanes);
+	compare_lanes(&found[CHECK_LANES + signal], &ranking,
 		      signal == SIGNAL_HOST_SNR ? signals->link->setup.lane_count ?: MAX_LANES
 						: sibling_count(signals, needed),
 		      limit, false);
 	/* If most lanes are bad, so is the median. */
 	if (signal == SIGNAL_RX || signal == SIGNAL_TX)
-		compare_lanes(&found[CHECK_LANES + signal], signal, reading, lanes, needed,
-			      SIBLING_GAP_DB, true);
+		compare_lanes(&found[CHECK_LANES + signal], &ranking, needed, SIBLING_GAP_DB, true);
 	if (!gaps[signal].peers)
 		return;
 
-	double level = signal_median(signal, reading, lanes);
+	double level = median_of(&ranking, 0);
 	double gap = signals->peers.levels[signal] - level;
 
 	limit = fmax(gaps[signal].peers, signal == SIGNAL_RX ? signals->application.budget_db : 0);
@@ -169,8 +174,8 @@ static lane_set lanes_without_snr(const struct signals *signals, const struct re
 	return with && lanes_count(with) < (lanes_needed(signals) ?: MAX_LANES) ? without : 0;
 }
 
-/* Fibers may cross lanes, so each is taken to come from the weakest laser. Of a far optic with more
- * lanes than ours, only the best receiver is surely no worse than ours. */
+/* Fibers may cross lanes, so each is taken to come from the weakest laser. Of a far optic with
+ * other links, only the best receiver is surely no worse than ours. */
 static void audit_loss(const struct engine_context *context, const struct signals *signals,
 		       const struct reading *reading, struct outlier found[CHECK_COUNT])
 {
@@ -186,7 +191,6 @@ static void audit_loss(const struct engine_context *context, const struct signal
 
 	const struct reading *other = &far->reading;
 	lane_set lanes = lanes_at_work(signals, reading, METRIC_RX_POWER);
-	bool same_lanes = other->length[METRIC_RX_POWER] == reading->length[METRIC_RX_POWER];
 
 	rank(&sent, SIGNAL_TX, other, ~dark_lanes(other, METRIC_TX_POWER));
 	rank(&received, SIGNAL_RX, reading, lanes);
@@ -194,12 +198,13 @@ static void audit_loss(const struct engine_context *context, const struct signal
 
 	rank(&sent, SIGNAL_TX, reading, lanes);
 	rank(&received, SIGNAL_RX, other, ~dark_lanes(other, METRIC_RX_POWER));
-	if (received.count && (!same_lanes || lanes_count(lanes) < received.count)) {
+	if (lanes_count(lanes) < received.count) {
 		received.levels[0] = received.levels[received.count - 1];
 		received.lanes[0] = received.lanes[received.count - 1];
 		received.count = 1;
 	}
-	compare(&found[CHECK_LOSS_OUT], &received, sent.count ? sent.levels[0] : NAN, limit);
+	compare(&found[CHECK_LOSS_OUT], &received,
+		sent.count && !far->lanes_unknown ? sent.levels[0] : NAN, limit);
 }
 
 void audit_reading(const struct engine_context *context, const struct signals *signals,

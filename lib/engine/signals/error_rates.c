@@ -151,11 +151,11 @@ static struct ber_limits limits_now(const struct error_rates *errors, enum gauge
 	return limits;
 }
 
-static double worst_of(const struct reading *reading, enum metric metric)
+static double worst_of(const struct reading *reading, enum metric metric, lane_set paths)
 {
 	double worst = NAN;
 
-	for (unsigned i = 0; i < reading->length[metric]; i++)
+	LANES_EACH(i, paths & lanes_first(reading->length[metric]))
 		worst = fmax(worst, reading_get(reading, metric, i));
 	return worst;
 }
@@ -173,18 +173,17 @@ static void follow_gauges(struct error_rates *errors, const struct link *link,
 {
 	const struct counter *counters = errors->counters;
 	double bits_per_second = link->speed_mbps ? 1e6 * (double)link->speed_mbps : NAN;
-	/* The optic's BER is of all lanes, so it says little about one child of a split. */
-	bool optic_counts = !link->parent_id[0] && !link->ours.degraded &&
-			    track_is_calm_since(&link->track, MIN(basis.optic_read_at, now));
+	lane_set paths =
+		track_is_calm_since(&link->track, MIN(basis.optic_read_at, now)) ? basis.paths : 0;
 	struct {
 		double value;
 		int64_t since; /* the value stands for the time since its source was read before */
 		struct ber_limits limits;
 	} inputs[GAUGE_COUNT] = {
-		[GAUGE_MEDIA_BER] = { optic_counts ? worst_of(reading, METRIC_MEDIA_BER) : NAN,
+		[GAUGE_MEDIA_BER] = { worst_of(reading, METRIC_MEDIA_BER, paths),
 				      basis.optic_read_at, basis.limits[GAUGE_MEDIA_BER] },
-		[GAUGE_HOST_BER] = { optic_counts ? worst_of(reading, METRIC_HOST_BER) : NAN,
-				     basis.optic_read_at, basis.limits[GAUGE_HOST_BER] },
+		[GAUGE_HOST_BER] = { worst_of(reading, METRIC_HOST_BER, paths), basis.optic_read_at,
+				     basis.limits[GAUGE_HOST_BER] },
 		[GAUGE_NIC_BER] = { calm_rate(errors, link, METRIC_FEC_BITS) /
 					    (bits_per_second * LINE_OVERHEAD),
 				    counters[METRIC_FEC_BITS].since, basis.limits[GAUGE_NIC_BER] },

@@ -85,6 +85,7 @@ struct error_rates {
 /* What a sample is judged by. */
 struct error_basis {
 	struct ber_limits limits[BER_GAUGES];
+	lane_set paths; /* of the optic, whose BER counts */
 	double celsius;
 	int64_t optic_read_at, sampled_at; /* the time before; NEVER if there was none */
 };

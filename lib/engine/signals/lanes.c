@@ -19,10 +19,22 @@ lane_set lanes_of(const struct signals *signals, enum metric metric)
 	if (!count && signals->latest)
 		count = signals->latest->length[host ? METRIC_HOST_SNR : METRIC_RX_POWER];
 
-	lane_set all = lanes_first(count ?: ASSUMED_LANES);
+	lane_set all = share_lanes(signals->twin, count) ?: lanes_first(count ?: ASSUMED_LANES);
 
 	return host ? link->host_lanes ?: all
 		    : (link->media_lanes ?: all) & ~link->ours.dropped_lanes;
+}
+
+lane_set paths_of(const struct signals *signals)
+{
+	lane_set lanes = lanes_of(signals, METRIC_RX_POWER);
+
+	/* The optic may not know of the split, and then counts all lanes as one path. */
+	if (signals->link->parent_id[0] || signals->link->ours.degraded)
+		return 0;
+	return signals->link->media_lanes || signals->twin.parts
+		       ? lane_bit(lanes_next(lanes, 0) / MAX(lanes_count(lanes), 1))
+		       : ALL_LANES;
 }
 
 /* A lane that is switched off or has no light has no readings to judge. See lanes_lost(). */

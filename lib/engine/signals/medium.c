@@ -11,11 +11,6 @@
 #define RS528_LIMIT 5e-5
 #define PAM4_LANE_MBPS 50000
 
-bool medium_is_cable(enum medium medium)
-{
-	return medium >= MEDIUM_AOC;
-}
-
 /* Nothing says what is normal here. So a warning waits until a fifth of the code's margin is used,
  * and below the code's limit only harm makes it critical. */
 static struct ber_limits by_code(double limit)

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The host's other ports of the same kind. Rails are alike; a front-end port has another NIC,
  * another optic or the default route, and is no outlier among them. */
+#include "base/text.h"
 #include "engine/signals/signals.h"
 
 /* One port alone may be the odd one. */
 #define FEWEST_PEERS 2
 #define MOST_LEVELS 16
+#define LEVELS_INTERVAL (10 * SECOND)
 
 static bool is_whole(const struct link *link)
 {
@@ -64,32 +66,72 @@ static void survey_speed(struct signals *signals, struct signals *const *others,
 	}
 }
 
-static double usual_level(const struct signals *signals, enum signal signal,
-			  struct signals *const *others, size_t count)
+void peers_survey_levels(const struct engine_context *context, struct signals *signals)
 {
-	double levels[MOST_LEVELS];
-	size_t known = 0;
-
-	for (size_t i = 0; i < count && known < MOST_LEVELS; i++)
-		if (has_same_part(signals, others[i]) && others[i]->link->track.up &&
-		    !isnan(others[i]->levels[signal]))
-			levels[known++] = others[i]->levels[signal];
-	qsort(levels, known, sizeof(*levels), compare_numbers);
-	return known >= FEWEST_PEERS ? levels[(known - 1) / 2] : NAN;
-}
-
-void peers_survey(const struct engine_context *context, struct signals *signals)
-{
-	struct signals *others[MAX_PEERS];
+	const struct signals *others[MOST_LEVELS];
 	size_t count = 0;
 
-	for (size_t i = 0; i < MIN(signals->all->count, MAX_PEERS) && !signals->link->parent_id[0];
-	     i++)
+	if (context->now < signals->peers.surveyed_at + LEVELS_INTERVAL ||
+	    signals->link->parent_id[0])
+		return;
+	signals->peers.surveyed_at = context->now;
+	for (size_t i = 0; i < MIN(signals->all->count, MAX_PEERS) && count < MOST_LEVELS; i++) {
+		const struct signals *other = signals->all->items[i];
+
+		if (has_same_part(signals, other) && has_same_nic(signals->link, other->link) &&
+		    other->link->track.up)
+			others[count++] = other;
+	}
+	for (int signal = 0; signal < LANE_SIGNALS; signal++) {
+		double levels[MOST_LEVELS];
+		size_t known = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			levels[known] = others[i]->levels[signal];
+			known += !isnan(levels[known]);
+		}
+		qsort(levels, known, sizeof(*levels), compare_numbers);
+		signals->peers.levels[signal] =
+			known >= FEWEST_PEERS ? levels[(known - 1) / 2] : NAN;
+	}
+}
+
+static bool has_same_optic(const struct signals *a, const struct signals *b)
+{
+	return b->present && !b->link->parent_id[0] &&
+	       text_equal(a->optic.serial, b->optic.serial) && a->part_kind == b->part_kind;
+}
+
+/* For records that do not say which lanes of a twin-port optic are whose. */
+static void survey_twins(struct signals *signals, size_t count)
+{
+	unsigned paths = twin_paths(&signals->application, signals->medium,
+				    signals->media_lane_count, signals->link->speed_mbps);
+	struct lane_share share = {};
+
+	for (size_t i = 0; paths && signals->optic.serial[0] && i < count; i++) {
+		const struct signals *other = signals->all->items[i];
+
+		if (!has_same_optic(signals, other))
+			continue;
+		share.parts++;
+		share.part += strverscmp(origin_key(&other->link->origin),
+					 origin_key(&signals->link->origin)) < 0;
+	}
+	signals->twin = share.parts == paths ? share : (struct lane_share){};
+}
+
+void peers_survey(struct signals *signals)
+{
+	size_t all = signals->link->parent_id[0] ? 0 : MIN(signals->all->count, MAX_PEERS),
+	       count = 0;
+	struct signals *others[MAX_PEERS];
+
+	survey_twins(signals, all);
+	for (size_t i = 0; i < all; i++)
 		if (has_same_nic(signals->link, signals->all->items[i]->link))
 			others[count++] = signals->all->items[i];
-	signals->peers = (struct peers){ .surveyed_at = context->now };
+	signals->peers.usual_mbps = 0;
 	if (signals->link->speed_mbps)
 		survey_speed(signals, others, count);
-	for (int signal = 0; signal < LANE_SIGNALS; signal++)
-		signals->peers.levels[signal] = usual_level(signals, signal, others, count);
 }

@@ -6,10 +6,10 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "model/far_lanes.h"
 
 #define FLAG_MEMORY (10 * MINUTE)
 #define MOST_LOSS_DB 20.0
-#define SURVEY_INTERVAL (10 * SECOND)
 
 /* Flags that are bad news even while the link stays up. */
 static const struct {
@@ -20,6 +20,16 @@ static const struct {
 	{ FLAG_FIRMWARE_FAULT, "the module reports a firmware fault" },
 	{ FLAG_MPI, "the module reports reflections (MPI)" },
 };
+
+/* Monitors are assured only in the state "ready", which a link that is up shows it to be in. */
+bool signals_trust(const struct signals *signals, const struct reading *reading)
+{
+	bool is_off = signals->fault == FAULT_SELF_SHUTDOWN ||
+		      (signals->state && signals->state != MODULE_READY &&
+		       signals->state != MODULE_FAULT);
+
+	return reading_is_credible(reading) && (!is_off || signals->link->track.up);
+}
 
 void signals_forget_findings(struct signals *signals)
 {
@@ -51,6 +61,7 @@ void signals_init(struct signals *signals, const struct link *link, const signal
 {
 	signals->link = link;
 	signals->all = all;
+	signals->peers.surveyed_at = LONG_AGO;
 	for (int signal = 0; signal < LANE_SIGNALS; signal++)
 		signals->peers.levels[signal] = NAN;
 	forget_optic(signals);
@@ -154,6 +165,7 @@ static bool on_port(const struct engine_context *context, struct signals *signal
 			signals->removed_at = context->now;
 		signals->present = false;
 		signals->fault = FAULT_NONE;
+		signals->state = MODULE_UNSTATED;
 		limits_clear(&signals->thresholds);
 		signals_forget_findings(signals);
 		return false;
@@ -166,6 +178,7 @@ static bool on_port(const struct engine_context *context, struct signals *signal
 		swap_forget_path(signals);
 	take_kind(signals, module);
 	signals->present = true;
+	signals->state = module->state;
 	signals->fault = module_fault_of(module);
 	TEXT_COPY(signals->fault_words, module->fault_cause ?: code_name(&module_fault_words, signals->fault) ?: "cause not given");
 	limits_take(&signals->thresholds, module->thresholds);
@@ -176,6 +189,8 @@ static void follow_errors(const struct engine_context *context, struct signals *
 			  const struct reading *reading)
 {
 	struct error_basis basis = { .celsius = reading_get(signals->latest, METRIC_TEMPERATURE, 0),
+				     .paths = signals_trust(signals, reading) ? paths_of(signals)
+									      : 0,
 				     .optic_read_at = signals->latest_at,
 				     .sampled_at = signals->sampled_at };
 
@@ -201,11 +216,13 @@ static void follow_limits(const struct engine_context *context, struct signals *
 		/* Without a link the lanes are dark, which is no news. */
 		if (!excess || !reading->length[metric] ||
 		    (!link->track.up && metric_is_array(metric)) ||
-		    (of_all_lanes && (link->parent_id[0] || link->ours.degraded)))
+		    (of_all_lanes && !paths_of(signals)))
 			continue;
 		limits_judge(excess,
 			     limits_exceeded(excess, reading, metric,
-					     lanes_at_work(signals, reading, metric)),
+					     of_all_lanes
+						     ? paths_of(signals)
+						     : lanes_at_work(signals, reading, metric)),
 			     context->now);
 	}
 }
@@ -288,16 +305,17 @@ static void on_sample(const struct engine_context *context, struct signals *sign
 		      const struct reading *reading)
 {
 	follow_errors(context, signals, reading);
+	signals->sampled_at = context->now;
+	if (!signals_trust(signals, reading))
+		return;
 	follow_limits(context, signals, reading);
 	follow_flags(context, signals, reading);
-	signals->sampled_at = context->now;
 	if (!reading_has_optic(reading))
 		return;
 	signals->latest = signals->latest ?: must_calloc(1, sizeof(*reading));
 	*signals->latest = *reading;
 	signals->latest_at = context->now;
-	if (context->now >= signals->peers.surveyed_at + SURVEY_INTERVAL)
-		peers_survey(context, signals);
+	peers_survey_levels(context, signals);
 	if (signals->link->track.up)
 		audit_on_sample(context, signals, reading);
 	if (!signals->baselines[SIGNAL_RX].rounds && !signals->baselines[SIGNAL_RX].settled)
@@ -324,17 +342,29 @@ static bool on_far(const struct engine_context *context, struct signals *signals
 
 	signals->far = signals->far ?: must_calloc(1, sizeof(*signals->far));
 	signals->far->pace = pace;
-	signals->far->reading = *record->parts[PART_FAR];
+
+	const struct track *track = &signals->link->track;
+	struct near_end near = { signals->latest,
+				 signals->link->media_lanes
+					 ?: share_lanes(signals->twin, signals->media_lane_count),
+				 track->up && (!track->bounced || at > track->up_at),
+				 signals->far_lanes };
+
+	signals->far->lanes_unknown =
+		!far_lanes_align(&near, record->parts[PART_FAR], &signals->far->reading);
 	signals->far->at = at;
 	signals->far->in_band = record->far.source == FAR_IN_BAND;
 	/* A reading from before the light was lost says nothing about why it was. */
 	signals->far->loss_db = at >= signals->loss_since ? signals->loss_db : 0;
 	/* What is pasted may be of any port, or of any day. */
-	if (record->far.source != FAR_PASTED)
-		follow_signals(context, signals, record->parts[PART_FAR], LOCAL_SIGNALS,
-			       SIGNAL_COUNT);
-	else
+	if (record->far.source == FAR_PASTED) {
 		audit_on_pasted_far(context, signals);
+		return true;
+	}
+	signals->far_lanes = near.possible;
+	if (!signals->far->lanes_unknown)
+		follow_signals(context, signals, &signals->far->reading, LOCAL_SIGNALS,
+			       SIGNAL_COUNT);
 	return true;
 }
 
@@ -408,7 +438,7 @@ bool signals_on_record(const struct engine_context *context, struct signals *sig
 		replaced = on_port(context, signals, &record->port);
 	else if (record->type == RECORD_SAMPLE && reading)
 		on_sample(context, signals, reading);
-	else if (record->type == RECORD_SNAPSHOT && reading)
+	else if (record->type == RECORD_SNAPSHOT && reading && signals_trust(signals, reading))
 		follow_loss(context, signals, reading);
 	else if (record->type == RECORD_LINK_UP && signals->loss_db == MOST_LOSS_DB)
 		signals->loss_db = signals->loss_mark_db = 0;

@@ -14,7 +14,9 @@ struct far_reading {
 	struct reading reading;
 	int64_t at, pace; /* the second is the time since the one before, or NEVER */
 	bool in_band;
-	double loss_db; /* how much of our light was missing when it was taken */
+	bool lanes_unknown; /* the far optic serves other links too, and any of them may be this one
+			     */
+	double loss_db;	    /* how much of our light was missing when it was taken */
 };
 
 struct optic_identity {
@@ -86,6 +88,7 @@ struct signals {
 	const struct link *link;
 	const signals_list *all; /* of its host */
 	struct peers peers;
+	struct lane_share twin;
 	unsigned media_lane_count, host_lane_count; /* 0 if unknown */
 	tally lossy_minutes;
 	struct findings findings; /* as of the latest update, and without words */
@@ -95,6 +98,7 @@ struct signals {
 	enum module_fault fault;
 	char fault_words[64];
 	bool present;
+	enum module_state state;
 	enum medium medium;
 	bool is_cmis;
 	struct application application;
@@ -120,7 +124,8 @@ struct signals {
 	int64_t latest_at, sampled_at;
 	bool flags_are_fresh; /* in the latest sample, none was latched before the link came up */
 	struct far_reading *far;
-	bool far_is_new; /* it came with the record at hand */
+	lane_set far_lanes; /* of the far optic that may be ours; 0 for any */
+	bool far_is_new;    /* it came with the record at hand */
 	/* How much of the arriving light is missing, and since when it has been about so much. */
 	double loss_db, loss_mark_db;
 	int64_t loss_since;
@@ -135,6 +140,8 @@ void signals_update(const struct engine_context *context, struct signals *signal
 void signals_assess(const struct engine_context *context, const struct signals *signals,
 		    struct findings *findings);
 
+/* Whether the optic's monitors mean anything. */
+bool signals_trust(const struct signals *signals, const struct reading *reading);
 void signals_forget_findings(struct signals *signals);
 /* The child of a split has its parent's optic. */
 void signals_inherit(struct signals *child, const struct signals *parent);
@@ -147,7 +154,6 @@ void signals_pin(const struct engine_context *context, struct signals *signals,
 /* medium.c */
 struct ber_limits ber_limits_of(const struct engine_context *context, const struct signals *signals,
 				enum gauge_kind kind);
-bool medium_is_cable(enum medium medium);
 /* FEC that is off where it is needed, and a PCIe link that falls short. */
 void setup_assess(const struct signals *signals, struct findings *findings);
 
@@ -191,7 +197,9 @@ struct finding_text dips_describe(const struct dips *dips, enum signal signal);
 
 /* peers.c. A port is compared with the first so many of its host. */
 #define MAX_PEERS 256
-void peers_survey(const struct engine_context *context, struct signals *signals);
+/* The first is for when a port is described, and the second for each sample. */
+void peers_survey(struct signals *signals);
+void peers_survey_levels(const struct engine_context *context, struct signals *signals);
 
 /* losses.c: to and from a health record's "uncorrectable". The first gives NULL if there are none.
  */
@@ -212,6 +220,8 @@ struct light_loss {
 lane_set lanes_of(const struct signals *signals, enum metric metric);
 lane_set lanes_at_work(const struct signals *signals, const struct reading *reading,
 		       enum metric metric);
+/* The data paths whose BER is this port's alone. */
+lane_set paths_of(const struct signals *signals);
 /* The media lanes that had light when the link was well. */
 lane_set lanes_in_use(const struct signals *signals);
 /* How many media lanes the port's mode needs; 0 if that is not known. */

@@ -57,6 +57,7 @@ void swap_forget_path(struct signals *signals)
 		}
 	memset(signals->errors.pasts, 0, sizeof(signals->errors.pasts));
 	signals->swap = (struct swap){};
+	signals->far_lanes = 0;
 	free(TAKE(signals->far));
 }
 

@@ -1,30 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <ctype.h>
-
 #include "command.h"
-
-/* As in "3", "3,4" or "1-2,7". 0 if it is no such list. */
-static lane_set parse_lanes(const char *text)
-{
-	lane_set lanes = 0;
-
-	for (char *end; isdigit((unsigned char)*text); text = end + strspn(end, ", ")) {
-		unsigned long first = strtoul(text, &end, 10), last = first;
-
-		if (*end == '-' && isdigit((unsigned char)end[1]))
-			last = strtoul(end + 1, &end, 10);
-		if (first < 1 || first > last || last > MAX_LANES)
-			return 0;
-		lanes |= lanes_first(last) & ~lanes_first(first - 1);
-	}
-	return *text ? 0 : lanes;
-}
 
 static int run(struct invocation *invocation)
 {
 	const char *lanes = invocation->options[OPTION_LANES];
 
-	if (lanes && !parse_lanes(lanes))
+	if (lanes && !lanes_parse(lanes))
 		return error_set(
 			&invocation->error, -EUSAGE,
 			"--lanes: \"%s\" is not a list like 3 or 1-2,7 of lanes from 1 to %d",
@@ -33,7 +14,7 @@ static int run(struct invocation *invocation)
 	json_t *parameters = parameters_with("port", invocation->operands[0]);
 
 	if (lanes)
-		json_put(parameters, "lanes", json_from_lanes(parse_lanes(lanes)));
+		json_put(parameters, "lanes", json_from_lanes(lanes_parse(lanes)));
 	json_put_flag(parameters, "force", invocation->options[OPTION_FORCE]);
 	return action_run(invocation, "Degrade", parameters, "degraded", "degraded");
 }

@@ -2,9 +2,13 @@
 #include "link_ends.h"
 
 #include "cli/table.h"
+#include "model/far_lanes.h"
 #include "model/summary.h"
 #include "readings.h"
 #include "verdict.h"
+
+/* A port's description does not say when its link came back. */
+#define SURELY_BACK_S 1800
 
 double lane_loss_db(const struct reading *sender, const struct reading *receiver, unsigned lane)
 {
@@ -12,6 +16,19 @@ double lane_loss_db(const struct reading *sender, const struct reading *receiver
 
 	return sent > 0 ? mw_to_dbm(sent) - mw_to_dbm(reading_get(receiver, METRIC_RX_POWER, lane))
 			: NAN;
+}
+
+bool far_reading_of(const json_t *port, const struct reading *ours, struct reading *ret)
+{
+	CLEANUP(free) struct reading *whole = reading_of(json_object_get(port, "far"));
+	struct near_end near = { .reading = ours, .lanes = lanes_at(port, "media_lanes") };
+	double age = json_get_number(json_object_get(port, "far"), "age_s");
+	int64_t sampled = json_get_time(port, "sampled", -1),
+		flapped = json_get_time(port, "last_flap", -1);
+
+	near.was_up = code_at(port, "link", link) == LINK_UP &&
+		      (flapped < 0 || (double)(sampled - flapped) / SECOND > age + SURELY_BACK_S);
+	return far_lanes_align(&near, whole, ret);
 }
 
 static void add_value(struct libscols_line *row, const struct reading *reading, enum metric metric,
@@ -132,7 +149,18 @@ void report_ends(const json_t *port)
 	report_list("Far warnings", json_object_get(far, "warnings"));
 	report_raw("Far lanes, raw", json_object_get(far, "raw"));
 	report_raw("Our lanes, raw", json_object_get(port, "telemetry"));
-	print_lanes(ours, theirs);
-	if (!json_is_false(json_object_get(far, "lanes_assumed")))
+
+	struct reading facing;
+	bool is_known = far_reading_of(port, ours, &facing);
+
+	print_lanes(ours, &facing);
+	if (lanes_at(far, "lanes"))
+		printf("Ours are the far optic's %s.\n", text_lanes(lanes_at(far, "lanes")).text);
+	if (!is_known)
+		puts("The far optic serves other links too, and it is not known which of its lanes "
+		     "are\n"
+		     "ours. Only what holds for all of them is shown; far_lanes or --lanes says "
+		     "which.");
+	else if (!json_is_false(json_object_get(far, "lanes_assumed")))
 		puts("The lanes of the two ends are assumed to match; a fiber may cross them.");
 }

@@ -10,3 +10,5 @@ double lane_loss_db(const struct reading *sender, const struct reading *receiver
 
 /* The neighbour, and both ends' readings side by side with the loss in each direction. */
 void report_ends(const json_t *port);
+/* The far lanes that face the port, as far_lanes_align() gives them. */
+bool far_reading_of(const json_t *port, const struct reading *ours, struct reading *ret);

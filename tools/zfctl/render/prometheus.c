@@ -145,6 +145,8 @@ static void add_readings(struct scrape scrape)
 			json_get_number(far, "age_s")),
 		    far, "source");
 	add_reading(scrape, theirs, "far_");
+	if (!far_reading_of(port, ours, theirs))
+		return;
 	for (unsigned lane = 0; lane < ours->length[METRIC_RX_POWER]; lane++)
 		if (owns_element(port, METRIC_RX_POWER, lane)) {
 			add_loss(scrape, lane, "in", lane_loss_db(theirs, ours, lane));
