@@ -11,7 +11,9 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wformat-security -Wno-format-truncation $(if $(CI),-Werror)
 # GCC 10 asks for every field even of an initializer that names its fields.
-WARNINGS += $(if $(filter 10,$(shell $(CC) -dumpversion)),-Wno-missing-field-initializers)
+ifeq ($(shell $(CC) -dumpversion 2>/dev/null),10)
+WARNINGS += -Wno-missing-field-initializers
+endif
 # A report needs only line numbers, and -g1 compiles a quarter faster than -g.
 SANITIZERS := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \

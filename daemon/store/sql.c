@@ -39,6 +39,22 @@ void sql_close(sqlite3 *db)
 	sqlite3_close(db);
 }
 
+int sql_check_library(struct error *error)
+{
+	CLEANUP(sql_close) sqlite3 *db = NULL;
+	int version = sqlite3_libversion_number();
+
+	if (version < 3034000)
+		return error_set(error, -ENOTSUP,
+				 "SQLite %d.%d is too old: 3.34 or later is needed",
+				 version / 1000000, version / 1000 % 1000);
+	/* Before 3.38 a distribution could leave them out. */
+	if (sqlite3_open(":memory:", &db) == SQLITE_OK &&
+	    !sql_integer(db, 0, "SELECT json_extract('1', '$')", ""))
+		return error_set(error, -ENOTSUP, "this SQLite lacks the JSON functions (JSON1)");
+	return 0;
+}
+
 static sqlite3_stmt *bind_all(sqlite3_stmt *statement, const char *types, va_list arguments)
 {
 	int r = statement ? SQLITE_OK : SQLITE_MISUSE;

@@ -11,6 +11,9 @@
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 #define STATEMENT CLEANUP(sqlite3_finalize) sqlite3_stmt *
 
+/* Fails if the SQLite that is loaded could not compile every statement of the store. */
+int sql_check_library(struct error *error);
+
 void sql_close(sqlite3 *db);
 DEFINE_CLEANUP(sqlite3 *, sql_close)
 

@@ -161,6 +161,9 @@ static void stage(struct store *store)
 int store_open(const char *directory, struct store_limits limits, struct store **ret,
 	       struct error *error)
 {
+	if (sql_check_library(error) < 0)
+		return -ENOTSUP;
+
 	CLEANUP(store_free) struct store *store = must_calloc(1, sizeof(*store));
 
 	*store = (struct store){ .directory = must(strdup(directory)),
