@@ -85,7 +85,7 @@ static void add_coarse(struct series *series, struct store *store, const char *p
 static void add_events(struct series *series, struct store *store, const char *port_id)
 {
 	struct period period = { series->span.since, series->span.until };
-	CLEANUP(stored_timeline) struct stored_timeline stored = {};
+	CLEANUP(stored_timeline) struct stored_timeline stored = { .only_counts = true };
 
 	stored_timeline_load(&stored, store, port_id, period, 0);
 	ARRAY_EACH(down, stored.timeline.downs) {

@@ -75,7 +75,7 @@ void stored_timeline_book(struct stored_timeline *stored, struct store *store, c
  * next edge, which tells whether an up was lost. A snapshot,
  * which is long, matters only as the end of the time in which a down can be explained. */
 static struct cursor *select_events(struct store *store, const char *port_id, struct period period,
-				    const char *other_types)
+				    const struct stored_timeline *stored)
 {
 	int64_t up_seq = sql_integer(
 		store->db, 0,
@@ -85,7 +85,8 @@ static struct cursor *select_events(struct store *store, const char *port_id, st
 
 	return ledger_select(sql_prepare(
 		store->db,
-		"SELECT " EVENT_COLUMNS " FROM events AS this WHERE port_id = ?1 AND ("
+		"SELECT " EVENT_COLUMNS " FROM events AS this WHERE port_id = ?1 AND"
+		" NOT (?7 AND type = 'link-up') AND ("
 		" type IN ('command', 'action') OR"
 		" seq IN (SELECT max(seq) FROM events WHERE port_id = ?1 AND seq <= ?2 AND"
 		"  type IN ('port', 'health') GROUP BY type) OR"
@@ -99,8 +100,9 @@ static struct cursor *select_events(struct store *store, const char *port_id, st
 		"    type = 'reconfigure') AND EXISTS (SELECT 1 FROM events WHERE port_id = ?1 AND"
 		"    seq BETWEEN this.seq AND this.seq + ?6 AND type = 'reconfigure'))))"
 		" ORDER BY seq, rowid",
-		"siiisi", port_id, up_seq, period.since, MIN(period.until, NEVER - MARGIN) + MARGIN,
-		other_types, SETTLE_TIMEOUT));
+		"siiisii", port_id, up_seq, period.since,
+		MIN(period.until, NEVER - MARGIN) + MARGIN, stored->other_types, SETTLE_TIMEOUT,
+		(int64_t)stored->only_counts));
 }
 
 /* Of the records that are not selected, the timeline needs the last before a port is found again.
@@ -136,8 +138,7 @@ void stored_timeline_load(struct stored_timeline *stored, struct store *store, c
 
 		timeline->watched.since = MIN(timeline->watched.since, watched.since);
 		timeline->watched.until = MAX(timeline->watched.until, watched.until);
-		merge_add(events,
-			  select_events(store, sql_text(members, 0), period, stored->other_types));
+		merge_add(events, select_events(store, sql_text(members, 0), period, stored));
 	}
 
 	walk_begin(&walk, timeline);

@@ -5,7 +5,7 @@
 #include "store/internal.h"
 #include "timeline/timeline.h"
 
-/* It starts zeroed, apart from the last three, which may be set. */
+/* It starts zeroed, apart from the last four, which may be set. */
 struct stored_timeline {
 	struct timeline timeline;
 	struct map texts;
@@ -13,6 +13,7 @@ struct stored_timeline {
 	int member; /* that the port is */
 
 	const char *other_types; /* to select too, such as "health incident" */
+	bool only_counts;	 /* of downs are wanted, and not how long they lasted */
 	/* Sees each record once the timeline has it. */
 	void (*visit)(void *context, const struct record *record);
 	void *context;

@@ -89,9 +89,10 @@ static void add_port(struct ticket *ticket)
 	take_far(ticket, during);
 	(void)add_reading(ticket, ticket->incident ? "during" : "latest", during);
 
-	/* The optic may be younger than the usual look back. */
+	/* The optic may be younger than the usual look back, but then it was read just before. */
 	for (int64_t back = WINDOW_BEFORE; ticket->incident && back >= SECOND; back /= 2)
-		if (add_reading(ticket, "before", port_at(ticket, ticket->since - back)))
+		if (add_reading(ticket, "before", port_at(ticket, ticket->since - back)) ||
+		    !json_object_size(json_object_get(then, "metrics")))
 			break;
 }
 
