@@ -11,6 +11,11 @@
 #define TWIN(speed)                                                                                \
 	"'link':'up','speed_mbps':" #speed                                                         \
 	",'module':{'media_lane_count':8," APPLICATION("400GAUI-4", "400G-FR4", 4) "}"
+/* It has eight electrical lanes, and in this mode uses four of them and all of its wavelengths. */
+#define GEARED                                                                                     \
+	"'link':'up','speed_mbps':200000,'lane_count':4,'module':{'media_lane_count':4,'host_"     \
+	"lane_count':8,'applications':[{'host':'200GAUI-4','host_lane_count':4,'media_lane_count'" \
+	":4}]}"
 #define NEW_OPTIC                                                                                  \
 	"'change':'optic','link':'up','module':{'part':'DR4','serial':'B','media_lane_count':4}"
 
@@ -46,7 +51,20 @@ static void a_lane_is_held_to_its_siblings_from_the_start(void **state)
 		{ DR4, "'media_snr_db':[22,22,18,22]", "SNR is 18.00 dB on lane 3" },
 		{ DR4, "'media_snr_db':[22,0,22,22]",
 		  "light arrives on lane 2, but it has no SNR" },
+		{ DR4, "'media_snr_db':[22,22,null,22]",
+		  "light arrives on lane 3, but it has no SNR" },
+		{ DR4, "'media_snr_db':[22,null,null,null]", NULL },
 		{ DR4, "'media_snr_db':[0,0,0,0]", NULL },
+		{ DR4, "'rx_power_mw':[1,1,1,1]},'flags':{'rx_lol':[3]",
+		  "on lane 3, but the receiver keeps losing its lock" },
+		{ TWIN(400000), "'media_snr_db':[22,22,null,22,22,22,22,22]",
+		  "on lane 3, but it has no SNR" },
+		{ TWIN(400000), "'media_snr_db':[22,22,22,22,0,0,0,0]", NULL },
+		{ GEARED, "'rx_power_mw':[1,1,0,0]", "the signal is lost on lanes 3, 4" },
+		{ GEARED, "'rx_power_mw':[1,1,0.5,0.51]", "on lane 3, 3.0 dB below" },
+		{ "'link':'up','speed_mbps':800000,'module':{'media_lane_count':8," APPLICATION(
+			  "100GAUI-1", "100G-FR", 1) "}",
+		  "'rx_power_mw':[1,1,1,1,0.6,0.6,0.6,0.6]", NULL },
 		{ DR4, "'host_snr_db':[23,23,23,17]", "Host SNR is 17.00 dB on lane 4" },
 		{ DR4, "'rx_power_mw':[1,1,0.0001,1]", "the signal is lost on lane 3" },
 		{ DR4, "'rx_power_mw':[1,1,0,0]", "the signal is lost on lanes 3, 4" },
@@ -130,6 +148,9 @@ static void loss_is_held_to_the_budget_where_the_far_end_is_known(void **state)
 	feed(bench, at + 2, "far-end",
 	     "'far':{'source':'pasted','metrics':{'rx_power_mw':[1,0.3,1,1]}}");
 	assert_said(bench, HEALTH, "reasons", "on the way out, on the far end's lane 2");
+	feed(bench, at + 3, "far-end",
+	     "'far':{'source':'pasted','metrics':{'rx_power_mw':[1,1,0,1]}}");
+	assert_status(bench, "eth0", "on the way out, on the far end's lane 3");
 }
 
 static void the_path_keeps_its_baseline_when_the_optic_is_swapped(void **state)
@@ -200,6 +221,132 @@ static void a_lane_can_have_light_and_no_signal(void **state)
 			    i < 3 ? "1,2,3,4" : "2");
 	assert_states(bench, "ok warning");
 	assert_said(bench, HEALTH, "reasons", "the signal is lost on lane 2");
+}
+
+static void an_electrical_lane_that_loses_its_snr_is_a_finding(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", DR4);
+	repeat(bench, "eth0", repeat(bench, "eth0", 0, 900, "'host_snr_db':[23,23,23,23]"), 120,
+	       "'host_snr_db':[23,null,23,23]");
+	assert_said(bench, HEALTH, "reasons", "has no SNR on host lane 2");
+}
+
+static void a_new_monitor_that_reads_a_little_higher_is_no_cure(void **state)
+{
+	struct bench *bench = *state;
+	int at = shine(bench, settle_in(bench), 300, LIGHT(.rx = -3));
+
+	feed(bench, at, "port", NEW_OPTIC);
+	shine(bench, at, 900, LIGHT(.rx = -1.9));
+	assert_status(bench, "eth0", "the swap did not help");
+}
+
+static void a_verification_fails_for_trouble_in_any_part_of_it(void **state)
+{
+	static const struct {
+		struct light light;
+		const char *reason;
+	} cases[] = {
+		{ { .rx = -2.6 }, "lanes 1-4 did not pass" },
+		{ { .celsius = 22 }, "above the module's warning level" },
+		{ { .more_metrics = "'media_ber':[3e-6]" },
+		  "BER was 3.0e-06 for part of the time" },
+		{ { .more_metrics = "'media_ber':[4e-7]" },
+		  "BER was 4.0e-07 for part of the time" },
+		{ { .flags = "'firmware_fault':true" }, "firmware fault" },
+	};
+	const struct light well = { .more_metrics = "'media_ber':[4e-9]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		(void)teardown(state);
+		(void)setup(state);
+
+		struct bench *bench = *state;
+
+		feed(bench, 0, "port", OPTIC_UP);
+		feed(bench, shine(bench, 0, 900, well), "command",
+		     "'command':'verify','for_s':7200");
+
+		int at = shine(bench, shine(bench, 900, 3000, well), 300, cases[i].light);
+
+		at = shine(bench, at, 4200, well);
+		assert_said(bench, VERIFICATION, "reasons", cases[i].reason);
+		verify(bench, at, "", well);
+		assert_string_equal(told(bench, RECORD_VERIFICATION, "result").message,
+				    "fail pass");
+	}
+}
+
+static void a_verification_fails_for_pcie_errors(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed(bench, 0, "command", "'command':'verify','for_s':600");
+	for (int at = 0; at <= 630; at += 30)
+		feed_format(bench, "eth0", at, "sample",
+			    "'metrics':{'rx_power_mw':[1,1,1,1],'pcie_correctable_errors':%d}",
+			    5 * at);
+	assert_said(bench, VERIFICATION, "reasons", "PCIe link had errors");
+}
+
+static void an_idle_half_of_a_twin_optic_does_not_fail_a_verification(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", TWIN(400000));
+	repeat(bench, "eth0", 0, 900, "'rx_power_mw':[1,1,1,1,1,1,1,1]");
+	feed(bench, 900, "command", "'command':'verify','for_s':300");
+	repeat(bench, "eth0", 900, 360, "'rx_power_mw':[1,1,1,1,0,0,0,0]");
+	assert_said(bench, VERIFICATION, "result", "pass");
+}
+
+static void warmth_excuses_a_rise_of_the_ber_only_if_it_may_be_the_cause(void **state)
+{
+	static const struct {
+		double at_first, before, after;
+		const char *states;
+	} cases[] = { { 0, 0, 3, "ok warning" },
+		      { -17, 0, 0, "ok warning" },
+		      { 0, 12, 12, "ok warning" },
+		      { 0, 0, 12, "ok" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		(void)teardown(state);
+		(void)setup(state);
+
+		struct bench *bench = *state;
+		const char *good = "'media_ber':[4e-9]";
+
+		feed(bench, 0, "port", OPTIC_UP);
+		shine(bench, 0, 90, LIGHT(.celsius = cases[i].at_first, .more_metrics = good));
+		shine(bench, 90, 810, LIGHT(.more_metrics = good));
+		shine(bench, 900, 600, LIGHT(.celsius = cases[i].before, .more_metrics = good));
+		shine(bench, 1500, 600,
+		      LIGHT(.celsius = cases[i].after, .more_metrics = "'media_ber':[4e-7]"));
+		assert_states(bench, cases[i].states);
+	}
+}
+
+static void steady_errors_under_fec_are_not_stray(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", "'link':'up','speed_mbps':400000,'fec':'rs544'");
+	for (int at = 0; at < 300; at += 30)
+		feed_format(bench, "eth0", at, "sample", "'metrics':{'rx_crc_errors':%d}", at / 30);
+	assert_said(bench, HEALTH, "reasons", "lost to CRC errors");
+}
+
+static void a_steady_ber_on_an_unknown_medium_is_only_a_warning(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", "'link':'up','speed_mbps':400000,'fec':'rs544'");
+	repeat(bench, "eth0", 0, 3600, "'fec_ber':2e-5");
+	assert_states(bench, "ok warning");
 }
 
 static void dips_are_a_finding_once_they_repeat(void **state)
@@ -390,6 +537,14 @@ int main(void)
 		TEST(a_new_optic_may_read_the_same_light_a_little_lower),
 		TEST(a_lane_that_goes_dark_is_a_finding_unless_the_mode_explains_it),
 		TEST(a_lane_can_have_light_and_no_signal),
+		TEST(an_electrical_lane_that_loses_its_snr_is_a_finding),
+		TEST(a_new_monitor_that_reads_a_little_higher_is_no_cure),
+		TEST(a_verification_fails_for_trouble_in_any_part_of_it),
+		TEST(a_verification_fails_for_pcie_errors),
+		TEST(an_idle_half_of_a_twin_optic_does_not_fail_a_verification),
+		TEST(warmth_excuses_a_rise_of_the_ber_only_if_it_may_be_the_cause),
+		TEST(steady_errors_under_fec_are_not_stray),
+		TEST(a_steady_ber_on_an_unknown_medium_is_only_a_warning),
 		TEST(dips_are_a_finding_once_they_repeat),
 		TEST(pauses_in_bursts_are_congestion),
 		TEST(one_burst_of_pauses_is_not),

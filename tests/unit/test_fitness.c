@@ -63,6 +63,30 @@ static void without_optics_to_go_by_only_a_lone_port_is_an_outlier(void **state)
 	assert_health(bench, "management", "ok");
 }
 
+static void a_default_route_or_an_unread_optic_does_not_hide_a_slow_rail(void **state)
+{
+	struct bench *bench = *state;
+
+	add_rails(bench, "DR8");
+	add_port(bench, "routed", 400, "40.1 (MT_1)", "DR8");
+	feed_on(bench, "routed", 0, "guard", "'default_route':true");
+	assert_health(bench, "routed", "warning");
+	add_port(bench, "eth0", 400, "40.1 (MT_1)", "");
+	assert_health(bench, "eth0", "critical");
+}
+
+static void a_new_ring_size_does_not_choose_a_speed(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", OPTIC_UP);
+	feed(bench, 10, "link-down", "'provisional':true");
+	feed(bench, 10.1, "reconfigure", "'what':'rings','count':1");
+	feed(bench, 10.5, "link-up", "");
+	feed(bench, 11, "port", "'change':'mode','link':'up','speed_mbps':400000");
+	assert_said(bench, HEALTH, "reasons", "used to at 800G");
+}
+
 static void a_port_that_comes_back_slower_is_unfit_until_that_is_accepted(void **state)
 {
 	struct bench *bench = *state;
@@ -282,9 +306,9 @@ static void restarts_of_the_far_end_are_no_episodes(void **state)
 		outage(bench, DAYS(day), 180, ALL_DARK);
 		assert_said(bench, INCIDENT, "far_restart", "true");
 		/* The switch applies its configuration. */
-		flap(bench, DAYS(day) + 220, 1);
+		flap(bench, DAYS(day) + (day == 1 ? 220 : 330), 1);
 		restart(bench);
-		tick(bench, DAYS(day) + 900);
+		tick(bench, DAYS(day) + 960);
 		assert_health(bench, "eth0", "ok");
 	}
 
@@ -308,6 +332,11 @@ static void what_is_not_like_a_restart_still_drains(void **state)
 		{ OPTIC_UP, 180, "'rx_los':[],'tx_fault':[2]", "critical" },
 		{ OPTIC_UP, 180, NULL, "critical" },
 		{ OPTIC_UP, 180, "'rx_los':[],'tx_los':[]", "ok" },
+		{ OPTIC_UP, 180, "'rx_los':[],'tx_los':[],'rx_lol':[1,2,3,4]", "ok" },
+		{ OPTIC_UP, 180, "'rx_los':[],'tx_los':[],'rx_lol':[3]", "critical" },
+		{ OPTIC_UP, 5, "'rx_los':[],'tx_los':[],'rx_lol':[1,2,3,4]", "critical" },
+		{ "'link':'up'", 180, NULL, "ok" },
+		{ "'link':'up'", 5, NULL, "critical" },
 		{ "'link':'up','module':{'kind':'passive-copper'}", 5, NULL, "critical" },
 		{ "'link':'up','module':{'kind':'passive-copper'}", 180, NULL, "ok" },
 	};
@@ -371,6 +400,32 @@ static void a_common_cause_warns_but_drains_only_if_it_is_the_hosts(void **state
 	}
 }
 
+static void a_common_cause_is_excused_only_four_times_a_day(void **state)
+{
+	struct bench *bench = *state;
+
+	feed_on(bench, "eth0", 0, "port", "'link':'up'");
+	feed_on(bench, "eth1", 0, "port", "'link':'up'");
+	for (int hour = 1; hour <= 6; hour++) {
+		flap_on(bench, "eth0", hour * 3600, 1, NULL);
+		flap_on(bench, "eth1", hour * 3600 + 0.1, 1, NULL);
+		tick(bench, hour * 3600 + 1800);
+		if (hour < 6)
+			assert_never(bench, "critical");
+	}
+	assert_health(bench, "eth0", "critical");
+}
+
+static void a_port_that_is_slower_than_the_site_expects_cannot_pass(void **state)
+{
+	struct bench *bench = *state;
+
+	reconfigure(bench, "[expect]\nports = 1\nspeed = 1600G");
+	feed(bench, 0, "port", OPTIC_UP);
+	verify(bench, 0, "", LIGHT());
+	assert_said(bench, VERIFICATION, "reasons", "the 1600G that the site expects");
+}
+
 static struct error expectations(const struct bench *bench)
 {
 	CLEANUP(json_decref) json_t *list = engine_describe_expectations(bench->engine, "");
@@ -422,6 +477,10 @@ int main(void)
 		TEST(flapping_that_goes_on_after_a_restart_is_the_links_own),
 		TEST(a_restart_of_the_far_end_does_not_prolong_a_drain),
 		TEST(a_common_cause_warns_but_drains_only_if_it_is_the_hosts),
+		TEST(a_default_route_or_an_unread_optic_does_not_hide_a_slow_rail),
+		TEST(a_new_ring_size_does_not_choose_a_speed),
+		TEST(a_common_cause_is_excused_only_four_times_a_day),
+		TEST(a_port_that_is_slower_than_the_site_expects_cannot_pass),
 		TEST(a_site_can_say_what_it_expects),
 	};
 

@@ -120,6 +120,19 @@ static void a_cut_of_one_twins_fiber_is_a_cut(void **state)
 	assert_said(bench, INCIDENT, "summary", "cut");
 }
 
+static void twins_that_drop_together_do_not_excuse_each_other(void **state)
+{
+	struct bench *bench = *state;
+	int at = settle_twins(bench);
+
+	for (int i = 0; i < 2; i++, at += 7200) {
+		flap_on(bench, "eth0", at, 1, NULL);
+		flap_on(bench, "eth1", at + 0.1, 1, NULL);
+	}
+	tick(bench, at);
+	assert_health(bench, "eth1", "critical");
+}
+
 static void an_optic_in_low_power_is_not_blamed_on_the_fiber(void **state)
 {
 	struct bench *bench = *state;
@@ -180,6 +193,7 @@ int main(void)
 		TEST(far_halves_that_differ_settle_nothing),
 		TEST(each_port_on_one_optic_has_its_own_lanes_and_ber),
 		TEST(a_cut_of_one_twins_fiber_is_a_cut),
+		TEST(twins_that_drop_together_do_not_excuse_each_other),
 		TEST(an_optic_in_low_power_is_not_blamed_on_the_fiber),
 		TEST(monitors_that_cannot_be_true_are_no_finding),
 		TEST(an_optic_that_shut_itself_down_is_not_at_fault_for_that),

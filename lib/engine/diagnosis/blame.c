@@ -13,20 +13,44 @@
 /* A loose plug, or a far optic that shuts itself down, looks the same but comes more often. */
 #define MOST_PRESUMED_IN_A_WEEK 3
 
-static bool far_end_is_suspect(const struct incident *incident)
+/* Whoever is at fault, no job can work on a link that goes so often. */
+#define MOST_EXCUSED_IN_A_DAY 4
+
+/* A switch whose chip restarts can leave its lasers on, with no signal in their light. */
+static bool only_lost_its_signal(const struct diagnosis *port)
 {
-	return incident->id[0] && incident->flaps <= MOST_FLAPS &&
-	       !(incident->symptoms->present & SYMPTOM(SHUT_ITSELF_DOWN)) &&
-	       (!incident->verdict.causes || incident->verdict.causes & CAUSE(FAR_SHUTDOWN));
+	const struct symptoms *symptoms = port->incident.symptoms;
+
+	return symptoms->present & SYMPTOM(RX_LOL) &&
+	       !(symptoms->present & ~(SYMPTOM(RX_LOL) | SYMPTOM(SNR) | SYMPTOM(TOGETHER))) &&
+	       !(lanes_in_use(port->signals) & ~symptoms->of[SYMPTOM_RX_LOL].lanes);
 }
 
-static unsigned restarts_in_a_week(const struct link *link, int64_t now)
+static bool far_end_is_suspect(const struct diagnosis *port)
 {
+	const struct incident *incident = &port->incident;
+
+	return incident->id[0] && incident->flaps <= MOST_FLAPS &&
+	       !(incident->symptoms->present & SYMPTOM(SHUT_ITSELF_DOWN)) &&
+	       (!incident->verdict.causes || incident->verdict.causes & CAUSE(FAR_SHUTDOWN) ||
+		only_lost_its_signal(port));
+}
+
+/* Of the episodes before the latest, those since then with any of the blames in the set. */
+static unsigned count_earlier(const struct link *link, unsigned blames, int64_t since)
+{
+	const struct tally_entry *episode;
 	unsigned count = 0;
 
-	ARRAY_EACH(episode, link->episodes)
-		count += episode->blame == BLAME_FAR_RESTART && now - episode->at < 7 * DAY;
+	for (size_t age = 1; (episode = tally_back(&link->episodes, age)) && episode->at > since;
+	     age++)
+		count += blames >> episode->blame & 1;
 	return count;
+}
+
+static bool is_out_of_excuses(const struct link *link, int64_t now)
+{
+	return count_earlier(link, ~(1U << BLAME_LINK), now - DAY) >= MOST_EXCUSED_IN_A_DAY;
 }
 
 static bool was_restart(const struct diagnosis *port, int64_t at)
@@ -35,18 +59,20 @@ static bool was_restart(const struct diagnosis *port, int64_t at)
 	uint64_t present = port->incident.symptoms->present;
 	int64_t outage = at - port->link->last_flap_at;
 
-	if (!far_end_is_suspect(&port->incident) || outage > LONGEST_RESTART)
+	if (!far_end_is_suspect(port) || outage > LONGEST_RESTART ||
+	    is_out_of_excuses(port->link, at))
 		return false;
 	if (present & (SYMPTOM(CAME_BACK) | SYMPTOM(FAR_TX_OFF)) ||
 	    (present & SYMPTOM(TOGETHER) && outage >= SHORTEST_DARK_RESTART))
 		return true;
-	if (restarts_in_a_week(port->link, at) >= MOST_PRESUMED_IN_A_WEEK)
+	if (count_earlier(port->link, 1U << BLAME_FAR_RESTART, at - 7 * DAY) >=
+	    MOST_PRESUMED_IN_A_WEEK)
 		return false;
 	if (present & SYMPTOM(RX_DARK_ALL))
 		return outage >= SHORTEST_DARK_RESTART;
 	return outage >= SHORTEST_RESTART &&
-	       (present & SYMPTOM(QUIET) || medium_is_cable(signals->medium) ||
-		port->link->setup.layer == LAYER_INFINIBAND);
+	       (present & SYMPTOM(QUIET) || medium_is_cable(signals->medium) || !signals->present ||
+		port->link->setup.layer == LAYER_INFINIBAND || only_lost_its_signal(port));
 }
 
 void blame_on_link_up(const struct engine_context *context, struct diagnosis *port, int64_t at)
@@ -56,6 +82,11 @@ void blame_on_link_up(const struct engine_context *context, struct diagnosis *po
 	if (!incident->open || !incident->flaps || incident->far_restart ||
 	    port->link->track.planned || !was_restart(port, at))
 		return;
+	if (only_lost_its_signal(port)) {
+		incident->symptoms->present &= ~NOISE_SYMPTOMS;
+		symptom_note(incident->symptoms, SYMPTOM_QUIET, 1, 0,
+			     "the light stayed, but for minutes no lane had a signal in it");
+	}
 	incident->far_restart = true;
 	link_blame(port->link, incident->since_at, BLAME_FAR_RESTART);
 	incident_review(context, port, true);
@@ -92,7 +123,8 @@ void blame_update(const struct engine_context *context, struct diagnosis *port)
 
 	link_blame(link, episode->at,
 		   incident->common_cause[0] && fits_common_cause(incident) &&
-				   is_mostly_shared(link, episode->at, context->now)
+				   is_mostly_shared(link, episode->at, context->now) &&
+				   !is_out_of_excuses(link, episode->at)
 			   ? BLAME_COMMON_CAUSE
 			   : BLAME_LINK);
 
@@ -101,7 +133,7 @@ void blame_update(const struct engine_context *context, struct diagnosis *port)
 	link->undecided_until =
 		episode->at +
 		(port->all->ports.count > 1 && fits_common_cause(incident) ? TOGETHER : 0);
-	if (far_end_is_suspect(incident) && link->last_flap_at <= episode->at + TOGETHER)
+	if (far_end_is_suspect(port) && link->last_flap_at <= episode->at + TOGETHER)
 		link->undecided_until =
 			MAX(link->undecided_until, track_is_failed(&link->track)
 							   ? episode->at + LONGEST_RESTART

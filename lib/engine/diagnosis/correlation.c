@@ -15,6 +15,13 @@ static void join(struct diagnosis *port, const char *common_cause, const struct 
 		     "%s went down at the same time", other->link->origin.port);
 }
 
+/* What the two have in common is then a part that should be blamed. */
+static bool share_an_optic(const struct signals *a, const struct signals *b)
+{
+	return (a->twin.parts || a->link->media_lanes) && a->optic.serial[0] &&
+	       text_equal(a->optic.serial, b->optic.serial);
+}
+
 void correlation_find(const struct engine_context *context, struct diagnosis *port, int64_t at)
 {
 	size_t found = 0;
@@ -24,7 +31,8 @@ void correlation_find(const struct engine_context *context, struct diagnosis *po
 		char id[ID_SIZE];
 
 		if (llabs(at - other->link->last_flap_at) > TOGETHER || !other->link->flaps.count ||
-		    !other->incident.id[0] || split_same_family(port->link, other->link))
+		    !other->incident.id[0] || split_same_family(port->link, other->link) ||
+		    share_an_optic(port->signals, other->signals))
 			continue;
 		if (++found > MOST_PORTS)
 			break;

@@ -45,10 +45,11 @@ static void examine_audit(const struct signals *signals, int64_t now, struct sym
 	static const enum symptom of_signal[LANE_SIGNALS] = { SYMPTOM_RX_LOW, SYMPTOM_TX_FADE,
 							      SYMPTOM_BIAS, SYMPTOM_SNR,
 							      SYMPTOM_HOST_SNR };
-	static const enum symptom of_check[CHECK_COUNT] = { [CHECK_DARK] = SYMPTOM_RX_DARK,
-							    [CHECK_NO_SNR] = SYMPTOM_SNR,
-							    [CHECK_LOSS_IN] = SYMPTOM_RX_LOW,
-							    [CHECK_LOSS_OUT] = SYMPTOM_FAR_RX_LOW };
+	static const enum symptom of_check[CHECK_COUNT] = {
+		[CHECK_DARK] = SYMPTOM_RX_DARK,		[CHECK_NO_SNR] = SYMPTOM_SNR,
+		[CHECK_NO_HOST_SNR] = SYMPTOM_HOST_SNR, [CHECK_NO_LOCK] = SYMPTOM_RX_LOL,
+		[CHECK_LOSS_IN] = SYMPTOM_RX_LOW,	[CHECK_LOSS_OUT] = SYMPTOM_FAR_RX_LOW
+	};
 
 	for (int check = 0; check < CHECK_COUNT; check++) {
 		const struct outlier *found = &signals->audits[check].latest;

@@ -4,6 +4,8 @@
 #define BUCKET (DAY / DAY_BUCKETS)
 /* A switch that has booted may bounce its ports while it applies its configuration. */
 #define RESTART_SETTLING (2 * MINUTE)
+/* Or later, but then just once. */
+#define LATE_BOUNCE (5 * MINUTE)
 
 void link_init(const struct engine_context *context, struct link *link, flaps_fn on_flaps)
 {
@@ -58,7 +60,9 @@ static void count_flaps(const struct engine_context *context, struct link *link,
 	const struct tally_entry *latest = tally_back(&link->episodes, 0);
 	struct tally_entry entry = { .at = at, .count = count, .in_grace = in_grace };
 
-	if (at <= link->far_restart_ended_at + RESTART_SETTLING)
+	if (at <= link->far_restart_ended_at + (link->last_flap_at <= link->far_restart_ended_at
+							? LATE_BOUNCE
+							: RESTART_SETTLING))
 		entry.blame = BLAME_FAR_RESTART;
 	tally_add(&link->flaps, entry);
 	entry.count = 1;

@@ -52,6 +52,7 @@ struct pcie_facts {
 /* What the port runs at, and on. */
 struct setup {
 	uint64_t nic_kind; /* a hash of the driver, the link layer and the board */
+	bool names_board;
 	enum link_layer layer;
 	enum fec fec;
 	int64_t lane_count; /* of the electrical lanes that the link uses; 0 if unknown */

@@ -35,6 +35,7 @@ static void on_port(const struct engine_context *context, struct link *link,
 		return;
 	if (port->driver) {
 		setup->nic_kind = nic_kind_of(port);
+		setup->names_board = strchr(port->nic_firmware ?: "", '(');
 		setup->layer = port->layer;
 	}
 	if (port->pcie)
@@ -64,7 +65,8 @@ void setup_on_record(const struct engine_context *context, struct link *link,
 	else if (record->type == RECORD_LINK_DOWN)
 		link->setup.speed_is_chosen = record->link.planned && !link_maintenance(link, at);
 	else if (record->type == RECORD_RECONFIGURE)
-		link->setup.speed_is_chosen = true;
+		link->setup.speed_is_chosen = text_equal(record->reconfigure.what, "link mode") ||
+					      text_equal(record->reconfigure.what, "FEC mode");
 	else if (record->type == RECORD_GUARD)
 		link->setup.default_route = record->guard.default_route;
 }

@@ -83,6 +83,8 @@ enum health capacity_health(const struct engine_context *context, const struct p
 
 	if (capacity < 0 || capacity >= expected)
 		return HEALTH_OK;
+	if (port->signals->peers.may_differ && !speed_by_site(context, port->link))
+		expected = MAX(port->link->setup.best_mbps, port->degradation.full_mbps);
 	return 100 * capacity < FIT_PERCENT * expected ? HEALTH_CRITICAL : HEALTH_WARNING;
 }
 
@@ -115,15 +117,36 @@ static bool meets(const struct expectation *expectation, const struct port_polic
 	       MAX(link->speed_mbps, port->degradation.full_mbps) >= expectation->speed_mbps;
 }
 
-static json_t *describe_expectation(const struct expectation *expectation, const policy_list *all,
-				    bool in_grace)
+static int64_t count_meeting(const struct expectation *expectation, const policy_list *all)
 {
-	json_t *object = must(json_object());
 	int64_t found = 0;
 
 	ARRAY_EACH(port, *all)
 		found += meets(expectation, *port);
+	return found;
+}
 
+int64_t expectation_missed(const struct engine_context *context, const struct port_policy *port)
+{
+	const struct link *link = port->link;
+
+	for (size_t i = 0; i < context->policy.expectation_count; i++) {
+		const struct expectation *expectation = &context->policy.expectations[i];
+
+		if (!expectation->pattern[0] && link->speed_mbps && !link->parent_id[0] &&
+		    !speed_by_site(context, link) &&
+		    MAX(link->speed_mbps, port->degradation.full_mbps) < expectation->speed_mbps &&
+		    count_meeting(expectation, port->all) < expectation->ports)
+			return expectation->speed_mbps;
+	}
+	return 0;
+}
+
+static json_t *describe_expectation(const struct expectation *expectation, const policy_list *all,
+				    bool in_grace)
+{
+	json_t *object = must(json_object());
+	int64_t found = count_meeting(expectation, all);
 	struct finding_text words =
 		finding_text("%" PRId64 " of %" PRId64 " expected port%s%s%s in use", found,
 			     expectation->ports, text_plural((double)expectation->ports),

@@ -144,6 +144,8 @@ enum health capacity_health(const struct engine_context *context, const struct p
 struct finding_text capacity_describe(const struct engine_context *context,
 				      const struct port_policy *port);
 /* Each of the site's expectations of a number of ports, and whether the host meets it. */
+/* The speed at which the host has too few ports, if this one is slower; else 0. */
+int64_t expectation_missed(const struct engine_context *context, const struct port_policy *port);
 json_t *expectations_describe(const struct engine_context *context, const policy_list *all);
 
 /* rules.c */

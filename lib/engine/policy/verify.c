@@ -27,6 +27,14 @@ struct verification {
 	double lost_blocks;
 	bool counted; /* the NIC has given an error counter */
 	lane_set unlocked, faulty;
+	bool crashed;
+
+	/* A mean hides a bad hour in a day, so these keep the latest that a finding was borne out.
+	 */
+	struct excess excesses[METRIC_COUNT];
+	struct deviation drifts[SIGNAL_COUNT];
+	struct outlier outliers[CHECK_COUNT];
+	double high_rates[GAUGE_COUNT];
 };
 
 static double mean_of(const struct mean *mean)
@@ -48,6 +56,43 @@ static void add_levels(struct verification *verification, const struct reading *
 			add_to(&verification->levels[signal][i], signal_read(signal, reading, i));
 }
 
+/* Findings from before a repair take a while to clear, but its samples do not bear them out. */
+static void add_rate_findings(struct verification *verification, const struct error_rates *errors,
+			      double celsius, int64_t now)
+{
+	for (int kind = 0; kind < GAUGE_COUNT; kind++) {
+		const struct gauge *gauge = &errors->gauges[kind];
+		bool is_high =
+			gauge->level >= HEALTH_WARNING && gauge->latest >= gauge->limits.warning;
+		bool has_risen = kind < BER_GAUGES && gauge->risen && !verification->new_baseline &&
+				 gauge->latest >= ber_past_limit(&errors->pasts[kind], celsius);
+
+		if (gauge->fed_at == now && (is_high || has_risen))
+			verification->high_rates[kind] = gauge->latest;
+	}
+}
+
+static void add_optic_findings(struct verification *verification, const struct signals *signals,
+			       const struct reading *reading, int64_t now)
+{
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		const struct excess *excess = signals->thresholds.of[metric];
+
+		if (excess && reading->length[metric] && excess->level > HEALTH_OK &&
+		    excess->streak >= 0)
+			verification->excesses[metric] = *excess;
+	}
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
+		const struct drift *drift = &signals->drifts[signal];
+
+		if (drift->holds && drift->judged_at == now && drift->previous_score >= 1)
+			verification->drifts[signal] = drift->latest;
+	}
+	for (int check = 0; check < CHECK_COUNT; check++)
+		if (signals->audits[check].holds && signals->audits[check].latest_at == now)
+			verification->outliers[check] = signals->audits[check].latest;
+}
+
 static void add_sample(const struct engine_context *context, const struct port_policy *port,
 		       struct verification *verification, const struct reading *reading)
 {
@@ -60,6 +105,9 @@ static void add_sample(const struct engine_context *context, const struct port_p
 	/* What the first sample has counted or latched is from before. */
 	if (verification->samples++) {
 		verification->lost_blocks += errors->lost_now;
+		add_rate_findings(verification, errors,
+				  reading_get(port->signals->latest, METRIC_TEMPERATURE, 0),
+				  context->now);
 		for (int kind = 0; kind < BER_GAUGES; kind++)
 			if (errors->gauges[kind].fed && errors->gauges[kind].fed_at == context->now)
 				add_to(&verification->ber[kind], errors->gauges[kind].latest);
@@ -72,8 +120,11 @@ static void add_sample(const struct engine_context *context, const struct port_p
 	}
 	if (!reading_has_optic(reading) || !signals_trust(port->signals, reading))
 		return;
-	if (verification->optic_samples++)
+	if (verification->optic_samples++) {
 		verification->faulty |= reading->flags[FLAG_TX_FAULT] | reading->flags[FLAG_MPI];
+		verification->crashed |= reading->flags[FLAG_FIRMWARE_FAULT];
+		add_optic_findings(verification, port->signals, reading, context->now);
+	}
 	add_levels(verification, reading, 0, LOCAL_SIGNALS);
 }
 
@@ -106,32 +157,50 @@ static void fill_means(const struct verification *verification, struct reading m
 						     mean_of(&verification->levels[signal][i])));
 }
 
-/* A failure for each finding on those lanes. */
-static void judge_means(const struct port_policy *port, const struct verification *verification,
-			const struct reading means[2], lane_set lanes, bool of_lanes,
-			json_t *reasons)
+static bool is_of_lanes(enum metric metric)
 {
+	return metric_table[metric].scope == SCOPE_MEDIA_LANE ||
+	       metric_table[metric].scope == SCOPE_HOST_LANE;
+}
+
+/* A failure for each finding on those lanes; with none, for each that is not about lanes. */
+static void judge_means(const struct port_policy *port, const struct verification *verification,
+			const struct reading means[2], lane_set lanes, json_t *reasons)
+{
+	const struct signals *signals = port->signals;
 	double celsius = reading_get(&means[0], METRIC_TEMPERATURE, 0);
+	bool told[METRIC_COUNT] = {};
 
-	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
-		enum metric metric = signal_table[signal].metric;
-		const struct reading *reading = &means[signal >= LOCAL_SIGNALS];
-		const struct excess *known =
-			signal < LOCAL_SIGNALS ? port->signals->thresholds.of[metric] : NULL;
-		lane_set own = lanes & lanes_of(port->signals, metric);
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
+		const struct excess *known = signals->thresholds.of[metric];
+		lane_set own = (lanes ?: ALL_LANES) & lanes_of(signals, metric);
 
-		if (metric_is_array(metric) != of_lanes)
+		if (!known || is_of_lanes(metric) != !!lanes)
 			continue;
 
-		struct excess excess =
-			known ? limits_exceeded(known, reading, metric, own) : (struct excess){};
-		struct deviation all = deviation_of(port->signals, signal, reading,
-						    lanes_of(port->signals, metric), celsius);
-		struct deviation found = deviation_of(port->signals, signal, reading, own, celsius);
+		struct excess excess = limits_exceeded(known, &means[0], metric, own);
 
-		if (excess.level > HEALTH_OK)
+		if (!excess.lanes)
+			excess = verification->excesses[metric];
+		told[metric] = excess.lanes & own;
+		if (told[metric])
 			json_add_text(reasons, "%s", excess_describe(&excess, metric).text);
-		else if (!verification->new_baseline && all.score >= 1 && all.lanes & own)
+	}
+	for (int signal = 0; signal < SIGNAL_COUNT && !verification->new_baseline; signal++) {
+		enum metric metric = signal_table[signal].metric;
+		const struct reading *reading = &means[signal >= LOCAL_SIGNALS];
+		lane_set own = (lanes ?: ALL_LANES) & lanes_of(signals, metric);
+
+		if (is_of_lanes(metric) != !!lanes || (signal < LOCAL_SIGNALS && told[metric]))
+			continue;
+
+		struct deviation all =
+			deviation_of(signals, signal, reading, lanes_of(signals, metric), celsius);
+		struct deviation found = deviation_of(signals, signal, reading, own, celsius);
+
+		if (!(all.score >= 1 && all.lanes & own))
+			all = found = verification->drifts[signal];
+		if (all.lanes & own)
 			json_add_text(reasons, "%s", deviation_describe(signal, &found).text);
 	}
 }
@@ -165,22 +234,24 @@ static json_t *lane_before(const struct port_policy *port, unsigned lane)
 
 /* A mean hides a lane that has only just gone, so what the samples still show counts too. */
 static void audit_means(const struct engine_context *context, const struct signals *signals,
-			const struct reading *means, struct outlier found[CHECK_COUNT])
+			const struct verification *verification, const struct reading *means,
+			struct outlier found[CHECK_COUNT])
 {
 	audit_reading(context, signals, means, found);
 	for (int check = 0; check < CHECK_COUNT; check++) {
 		const struct audit *audit = &signals->audits[check];
 
 		if (!(found[check].score >= 1))
-			found[check] =
-				audit->holds && !audit->streak ? audit->latest : (struct outlier){};
+			found[check] = audit->holds && !audit->streak
+					       ? audit->latest
+					       : verification->outliers[check];
 	}
 }
 
 static bool is_of_media_lanes(enum check check)
 {
 	return check < CHECK_LANES + SIGNAL_HOST_SNR ||
-	       (check >= CHECK_DARK && check != CHECK_LOSS_OUT);
+	       (check >= CHECK_DARK && check != CHECK_LOSS_OUT && check != CHECK_NO_HOST_SNR);
 }
 
 static void judge_lane(const struct engine_context *context, const struct port_policy *port,
@@ -189,7 +260,7 @@ static void judge_lane(const struct engine_context *context, const struct port_p
 {
 	const struct signals *signals = port->signals;
 
-	judge_means(port, verification, means, lane_bit(lane), true, reasons);
+	judge_means(port, verification, means, lane_bit(lane), reasons);
 	for (int check = 0; check < CHECK_COUNT && !json_array_size(reasons); check++)
 		if (is_of_media_lanes(check) && lanes_have(found[check].lanes, lane))
 			json_add_text(reasons, "%s",
@@ -222,7 +293,12 @@ static enum verify_result judge_lanes(const struct engine_context *context,
 	enum verify_result worst = VERIFY_PASS;
 	struct outlier found[CHECK_COUNT];
 
-	audit_means(context, signals, &means[0], found);
+	audit_means(context, signals, verification, &means[0], found);
+	/* The port's mode may have left some idle since they were learnt. */
+	if (signals->latest && lanes_needed(signals) &&
+	    lanes_count(lanes & ~dark_lanes(signals->latest, METRIC_RX_POWER)) >=
+		    lanes_needed(signals))
+		lanes &= ~dark_lanes(signals->latest, METRIC_RX_POWER) | skipped;
 	for (int check = 0; check < CHECK_COUNT; check++)
 		if (is_of_media_lanes(check))
 			lanes |= found[check].lanes;
@@ -230,7 +306,8 @@ static enum verify_result judge_lanes(const struct engine_context *context,
 			json_add_text(of_port, "%s",
 				      outlier_describe(signals, check, &found[check]).text);
 	/* An optic can have more electrical lanes than optical ones. */
-	judge_means(port, verification, means, ~read, true, of_port);
+	if (~read)
+		judge_means(port, verification, means, ~read, of_port);
 
 	LANES_EACH(i, lanes & read) {
 		json_t *reasons = must(json_array());
@@ -272,6 +349,9 @@ static void judge_ber(const struct engine_context *context, const struct signals
 				      limit);
 		else if (!verification->new_baseline && ber >= ber_past_limit(past, celsius))
 			json_add_text(reasons, "%s", ber_rise_describe(past, kind, ber).text);
+		else if (verification->high_rates[kind])
+			json_add_text(reasons, "%s was %.1e for part of the time",
+				      gauge_label(kind), verification->high_rates[kind]);
 	}
 }
 
@@ -296,6 +376,17 @@ static void judge_link(const struct engine_context *context, const struct port_p
 	if (!port->state.degraded && !port->link->track.absent &&
 	    capacity_health(context, port) > HEALTH_OK)
 		json_add_text(reasons, "%s", capacity_describe(context, port).text);
+	else if (expectation_missed(context, port))
+		json_add_text(
+			reasons,
+			"it runs at %gG, and the host lacks ports at the %gG that the site expects",
+			(double)port->link->speed_mbps / 1000,
+			(double)expectation_missed(context, port) / 1000);
+	if (verification->high_rates[GAUGE_PCIE] ||
+	    port->signals->errors.pcie_failed_at > verification->since)
+		json_add_text(reasons, "the NIC's PCIe link had errors");
+	if (verification->crashed)
+		json_add_text(reasons, "the module flagged a firmware fault");
 	if (port->signals->fault)
 		json_add_text(reasons, "the module reports a fault: %s",
 			      port->signals->fault_words);
@@ -353,7 +444,7 @@ static void conclude(const struct engine_context *context, struct port_policy *p
 
 	fill_means(verification, means);
 	judge_link(context, port, verification, reasons);
-	judge_means(port, verification, means, 1, false, reasons);
+	judge_means(port, verification, means, 0, reasons);
 
 	enum verify_result of_lanes =
 		judge_lanes(context, port, verification, means, !missing, lanes, reasons);
@@ -386,8 +477,14 @@ static void conclude(const struct engine_context *context, struct port_policy *p
 	double bers[BER_GAUGES];
 
 	PUBLISH(context, &port->link->origin, RECORD_VERIFICATION, .verification = record);
-	for (int kind = 0; kind < BER_GAUGES; kind++)
+	/* Or else a BER could creep up by a little with each pass. */
+	for (int kind = 0; kind < BER_GAUGES; kind++) {
+		const struct ber_past *past = &port->signals->errors.pasts[kind];
+
 		bers[kind] = mean_of(&verification->ber[kind]);
+		if (!verification->new_baseline && past->settled && bers[kind] > past->mean)
+			bers[kind] = NAN;
+	}
 	if (result == VERIFY_PASS) {
 		signals_pin(context, port->signals, &means[0], &means[1], bers);
 		recovery_on_pass(context, port, &record);

@@ -105,7 +105,16 @@ static unsigned sibling_count(const struct signals *signals, unsigned needed)
 {
 	unsigned path = signals->application.media_lanes;
 
-	return path >= 4 ? MIN(path, needed) : needed;
+	return path ? MIN(MAX(path, 4), needed) : needed;
+}
+
+static unsigned host_lanes_needed(const struct signals *signals)
+{
+	const struct application *mode = &signals->application;
+	int64_t speed = signals->link->speed_mbps;
+	int64_t by_speed = mode->mbps ? speed * mode->host_lanes / mode->mbps : 0;
+
+	return CLAMP(signals->link->setup.lane_count ?: by_speed ?: MAX_LANES, 1, MAX_LANES);
 }
 
 struct outlier audit_spread(const struct signals *signals, const struct reading *reading,
@@ -136,13 +145,14 @@ static void audit_signal(const struct signals *signals, enum signal signal,
 
 	rank(&ranking, signal, reading, lanes);
 	compare_lanes(&found[CHECK_LANES + signal], &ranking,
-		      signal == SIGNAL_HOST_SNR ? signals->link->setup.lane_count ?: MAX_LANES
+		      signal == SIGNAL_HOST_SNR ? host_lanes_needed(signals)
 						: sibling_count(signals, needed),
 		      limit, false);
 	/* If most lanes are bad, so is the median. */
 	if (signal == SIGNAL_RX || signal == SIGNAL_TX)
 		compare_lanes(&found[CHECK_LANES + signal], &ranking, needed, SIBLING_GAP_DB, true);
-	if (!gaps[signal].peers)
+	/* Cables of one part differ in how they lie, and in the host's channel. */
+	if (!gaps[signal].peers || (signal == SIGNAL_SNR && medium_is_cable(signals->medium)))
 		return;
 
 	double level = median_of(&ranking, 0);
@@ -159,19 +169,50 @@ static struct outlier outlier_of(lane_set lanes)
 				 .lanes = lanes };
 }
 
-/* A lane whose SNR reads 0, beside others whose does not, has lost its lock. */
-static lane_set lanes_without_snr(const struct signals *signals, const struct reading *reading)
+/* Those of `without` that have a lane of `with` in their group. A whole group may be idle, unless
+ * the mode needs more lanes than there are in `with`. */
+static lane_set lanes_left_out(lane_set with, lane_set without, unsigned needed)
 {
-	lane_set lanes = lanes_at_work(signals, reading, METRIC_MEDIA_SNR), with = 0, without = 0;
+	lane_set found = 0;
 
-	LANES_EACH(i, lanes & lanes_first(reading->length[METRIC_MEDIA_SNR])) {
-		double snr = reading_get(reading, METRIC_MEDIA_SNR, i);
-		bool had = !isnan(baseline_level(&signals->baselines[SIGNAL_SNR], i));
+	if (with && lanes_count(with) < needed)
+		return without;
+	for (unsigned first = 0; without && first < MAX_LANES; first += needed)
+		found |= with & lanes_first(needed) << first
+				 ? without & lanes_first(needed) << first
+				 : 0;
+	return found;
+}
 
-		with |= snr > 0 ? lane_bit(i) : 0;
-		without |= snr <= 0 || (isnan(snr) && had) ? lane_bit(i) : 0;
-	}
-	return with && lanes_count(with) < (lanes_needed(signals) ?: MAX_LANES) ? without : 0;
+/* An SNR of 0 is decoded as none. But some optics have just one for each data path. */
+static lane_set lanes_without_snr(const struct signals *signals, const struct reading *reading,
+				  enum signal signal, unsigned needed)
+{
+	enum metric metric = signal_table[signal].metric;
+	lane_set lanes =
+		lanes_at_work(signals, reading, metric) & lanes_first(reading->length[metric]);
+	lane_set with = 0, without = 0;
+
+	LANES_EACH(i, lanes)
+		with |= reading_get(reading, metric, i) > 0 ? lane_bit(i) : 0;
+
+	/* Electrical lanes are idle on many links, and nothing else shows which. */
+	bool most_have = signal == SIGNAL_SNR && 2 * lanes_count(with) > lanes_count(lanes);
+
+	LANES_EACH(i, lanes & ~with)
+		if (most_have || !isnan(baseline_level(&signals->baselines[signal], i)) ||
+		    (signal == SIGNAL_SNR && !isnan(reading_get(reading, metric, i))))
+			without |= lane_bit(i);
+	return lanes_left_out(with, without, needed);
+}
+
+static lane_set lanes_without_lock(const struct signals *signals, const struct reading *reading,
+				   unsigned needed)
+{
+	lane_set flagged = signals->flags_are_fresh ? reading->flags[FLAG_RX_LOL] : 0;
+	lane_set lanes = flagged ? lanes_at_work(signals, reading, METRIC_RX_POWER) : 0;
+
+	return lanes_left_out(lanes & ~flagged, lanes & flagged, needed);
 }
 
 /* Fibers may cross lanes, so each is taken to come from the weakest laser. Of a far optic with
@@ -198,6 +239,9 @@ static void audit_loss(const struct engine_context *context, const struct signal
 
 	rank(&sent, SIGNAL_TX, reading, lanes);
 	rank(&received, SIGNAL_RX, other, ~dark_lanes(other, METRIC_RX_POWER));
+	/* Then the dark ones are not idle. */
+	if (received.count && received.count < MIN(lanes_count(lanes), lanes_needed(signals)))
+		rank(&received, SIGNAL_RX, other, lanes);
 	if (lanes_count(lanes) < received.count) {
 		received.levels[0] = received.levels[received.count - 1];
 		received.lanes[0] = received.lanes[received.count - 1];
@@ -218,7 +262,13 @@ void audit_reading(const struct engine_context *context, const struct signals *s
 		if (reading->length[signal_table[signal].metric])
 			audit_signal(signals, signal, reading, needed, found);
 	if (reading->length[METRIC_MEDIA_SNR])
-		found[CHECK_NO_SNR] = outlier_of(lanes_without_snr(signals, reading));
+		found[CHECK_NO_SNR] =
+			outlier_of(lanes_without_snr(signals, reading, SIGNAL_SNR, needed));
+	if (reading->length[METRIC_HOST_SNR])
+		found[CHECK_NO_HOST_SNR] = outlier_of(lanes_without_snr(
+			signals, reading, SIGNAL_HOST_SNR, host_lanes_needed(signals)));
+	if (reading->flag_read[FLAG_RX_LOL])
+		found[CHECK_NO_LOCK] = outlier_of(lanes_without_lock(signals, reading, needed));
 	if (!reading->length[METRIC_RX_POWER])
 		return;
 	found[CHECK_DARK] = outlier_of(lanes_lost(signals, reading));
@@ -235,8 +285,10 @@ static void judge(struct audit *audit, const struct outlier *found, bool at_once
 	bool is_off = score >= PLAIN || (score >= 1 && audit->mean_score >= 1);
 	bool is_fine = score < CLEARS_BELOW || (score < 1 && audit->mean_score < MEAN_CLEARS_BELOW);
 
-	if (score >= 1)
+	if (score >= 1) {
 		audit->latest = *found;
+		audit->latest_at = now;
+	}
 	if (audit->holds ? !is_fine : !is_off)
 		audit->streak = 0;
 	else if (!audit->streak++)
@@ -337,6 +389,12 @@ struct finding_text outlier_describe(const struct signals *signals, enum check c
 	if (check == CHECK_NO_SNR)
 		return finding_text("light arrives on %s, but it has no SNR",
 				    text_lanes(found->lanes).text);
+	if (check == CHECK_NO_HOST_SNR)
+		return finding_text("the NIC's signal has no SNR on host %s",
+				    text_lanes(found->lanes).text);
+	if (check == CHECK_NO_LOCK)
+		return finding_text("light arrives on %s, but the receiver keeps losing its lock",
+				    text_lanes(found->lanes).text);
 	return finding_text("%.1f dB of light is lost on the way %s %s; %s allows %.1f dB",
 			    found->gap, check == CHECK_LOSS_IN ? "in, on" : "out, on the far end's",
 			    text_lanes(found->lanes).text, signals->application.media,
@@ -350,7 +408,7 @@ static bool is_told(const struct signals *signals, enum check check)
 						     : check == CHECK_LOSS_IN ? SIGNAL_RX
 									      : SIGNAL_FAR_RX];
 
-	return check != CHECK_DARK && check != CHECK_NO_SNR && drift->holds &&
+	return (check < CHECK_DARK || check >= CHECK_LOSS_IN) && drift->holds &&
 	       !(signals->audits[check].latest.lanes & ~drift->latest.lanes);
 }
 

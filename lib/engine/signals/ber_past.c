@@ -11,6 +11,8 @@
 #define RISE 50
 /* SNR falls by up to 0.07 dB a degree, and each dB costs about two decades. */
 #define DECADES_PER_DEGREE 0.13
+/* RISE has room for so much already. */
+#define DAILY_SWING_C 5
 /* A tenth of what the median healthy link has. */
 #define NEGLIGIBLE_BER 5e-10
 
@@ -24,18 +26,24 @@ bool ber_past_learn(struct ber_past *past, const struct link *link, double ber, 
 		return false;
 	if (past->seconds >= FEWEST_SECONDS && link->last_flap_at >= past->learnt_at)
 		return past->settled = true;
-	if (!past->seconds || isnan(past->celsius))
-		past->celsius = celsius;
+	/* An optic warms up in its first minutes, and the mean is mostly that of the warmest. */
+	past->celsius = past->seconds ? fmax(past->celsius, celsius) : celsius;
 	past->seconds += seconds;
 	past->mean += (ber - past->mean) * seconds / past->seconds;
 	past->learnt_at = now;
 	return past->settled = past->seconds >= LEARNING_SECONDS;
 }
 
+void ber_past_warm(struct ber_past *past, double ber, double celsius)
+{
+	if (past->settled && ber <= 2 * past->mean)
+		past->celsius = fmax(past->celsius, celsius);
+}
+
 double ber_past_limit(const struct ber_past *past, double celsius)
 {
 	/* fmax() makes that 0 if either temperature is unknown. */
-	double warmer = fmax(celsius - past->celsius, 0);
+	double warmer = fmax(celsius - past->celsius - DAILY_SWING_C, 0);
 
 	return past->settled ? fmax(RISE * past->mean, NEGLIGIBLE_BER) *
 				       pow(10, DECADES_PER_DEGREE * warmer)

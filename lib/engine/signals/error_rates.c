@@ -16,6 +16,7 @@
 #define BURST_WINDOW (15 * MINUTE)
 /* A link without FEC may have a BER of 1e-12, and a good one has less than a tenth of that. */
 #define STRAY_BER 1e-13
+#define STRAY_BER_WITH_FEC 1e-15
 #define STRAY_ERRORS 3
 #define RISEN_SECONDS 120
 /* A BER that is past its warning level is getting worse if it was so many times lower. */
@@ -146,8 +147,10 @@ static struct ber_limits limits_now(const struct error_rates *errors, enum gauge
 	bool worsens = gauge->risen || (past->settled && gauge->mean >= limits.warning &&
 					gauge->mean >= WORSENING * past->mean);
 
-	if (errors->is_losing || errors->tail.heavy || worsens)
-		limits.warning = limits.critical = fmin(limits.harmful, limits.warning);
+	if (errors->is_losing || errors->tail.heavy || worsens) {
+		limits.warning = fmin(limits.harmful, limits.warning);
+		limits.critical = limits.harmful;
+	}
 	return limits;
 }
 
@@ -221,6 +224,9 @@ static void follow_gauges(struct error_rates *errors, const struct link *link,
 			errors->past_changed |=
 				ber_past_learn(&errors->pasts[kind], link, inputs[kind].value,
 					       seconds, basis.celsius, now);
+			if (inputs[kind].value >= 0)
+				ber_past_warm(&errors->pasts[kind],
+					      fmax(inputs[kind].value, gauge->mean), basis.celsius);
 			risen_from = ber_past_limit(&errors->pasts[kind], basis.celsius);
 		}
 
@@ -230,11 +236,11 @@ static void follow_gauges(struct error_rates *errors, const struct link *link,
 	}
 }
 
-/* Whether the errors are so few that a good link without FEC has them too. */
+/* Whether the errors are so few that a good link has them too. */
 static bool are_stray(struct error_rates *errors, const struct link *link, enum metric metric,
-		      int64_t now)
+		      double ber, int64_t now)
 {
-	double per_second = STRAY_BER * 1e6 * (double)MAX(link->speed_mbps, 10000);
+	double per_second = ber * 1e6 * (double)MAX(link->speed_mbps, 10000);
 	double seconds = (double)(now - errors->stray_at) / SECOND;
 
 	if (metric == METRIC_FEC_LOST || link->setup.layer == LAYER_INFINIBAND)
@@ -259,9 +265,14 @@ static void follow_losses(struct error_rates *errors, const struct link *link, i
 	while (!(calm_rate(errors, link, *metric) > 0))
 		if (++metric == counters + ARRAY_SIZE(counters))
 			return;
-	if (are_stray(errors, link, *metric, now))
+
+	bool passed_on = *metric == METRIC_CRC_ERRORS && fec_would_tell;
+
+	if (are_stray(errors, link, *metric,
+		      link->setup.fec >= FEC_RS && !passed_on ? STRAY_BER_WITH_FEC : STRAY_BER,
+		      now))
 		return;
-	if (*metric == METRIC_CRC_ERRORS && fec_would_tell) {
+	if (passed_on) {
 		if (now >= errors->passed_on_at + LOST_BLOCKS_MEMORY)
 			errors->passed_on = 0;
 		errors->passed_on += errors->growth[*metric];

@@ -108,6 +108,8 @@ struct finding_text gauge_describe(const struct error_rates *errors, enum gauge_
 bool ber_past_learn(struct ber_past *past, const struct link *link, double ber, double seconds,
 		    double celsius, int64_t now);
 /* The BER from which it has risen, at that temperature; INFINITY while that is not known. */
+/* It had that BER when it was so warm. If that is no worse than before, warmth excuses no rise. */
+void ber_past_warm(struct ber_past *past, double ber, double celsius);
 double ber_past_limit(const struct ber_past *past, double celsius);
 void ber_past_pin(struct ber_past *past, double ber, double celsius);
 struct finding_text ber_rise_describe(const struct ber_past *past, enum gauge_kind kind,

@@ -7,6 +7,8 @@
 #define NEAR_RATING_C 4.0
 /* So many times the usual change is allowed against the baseline of another optic. */
 #define OTHER_MONITOR 1.5
+/* And so many on a lane that was short of light with it. */
+#define STILL_SHORT 0.85
 
 lane_set lanes_of(const struct signals *signals, enum metric metric)
 {
@@ -78,7 +80,10 @@ unsigned lanes_needed(const struct signals *signals)
 	double learnt = lanes_count(lanes_learnt(signals));
 	unsigned whole = 1;
 
-	if (signals->link->setup.lane_count && signals->host_lane_count)
+	if (signals->link->setup.lane_count && mode->host_lanes && mode->media_lanes &&
+	    speed == (double)mode->mbps && signals->link->setup.lane_count == mode->host_lanes)
+		needed = mode->media_lanes;
+	else if (signals->link->setup.lane_count && signals->host_lane_count)
 		needed = (double)signals->link->setup.lane_count * signals->media_lane_count /
 			 signals->host_lane_count;
 	else if (speed && mode->mbps)
@@ -144,9 +149,9 @@ struct deviation deviation_of(const struct signals *signals, enum signal signal,
 		baseline_compare(&signals->baselines[signal], signal, reading, lanes, celsius);
 
 	/* Two optics read the same light differently, but not by what the old one had lost. */
-	if (signal == SIGNAL_RX && signals->swap.inherited &&
-	    found.lanes & ~signals->swap.short_lanes)
-		found.score /= OTHER_MONITOR;
+	if (signal == SIGNAL_RX && signals->swap.inherited)
+		found.score /=
+			found.lanes & ~signals->swap.short_lanes ? OTHER_MONITOR : STILL_SHORT;
 	/* Load and the time of day move the temperature, which matters only near the rating. */
 	if (signal == SIGNAL_TEMPERATURE) {
 		double rating =

@@ -26,6 +26,11 @@ static struct ber_limits by_medium(const struct policy *policy, const struct sig
 	/* A site that has set levels of its own knows its links. */
 	if (policy->ber.warning != USUAL_BER_WARNING || policy->ber.critical != USUAL_BER_CRITICAL)
 		return policy->ber;
+	/* It may be either. */
+	if (!signals->present && !signals->latest) {
+		limits.warning = USUAL_BER_WARNING;
+		return limits;
+	}
 	if (rating > USUAL_BER_WARNING) {
 		limits.warning = rating;
 		limits.critical = fmax(limits.critical, 2 * rating);

@@ -14,10 +14,14 @@ static bool is_whole(const struct link *link)
 	return !link->parent_id[0] && !link->track.absent && !link_is_closed(link);
 }
 
+static bool has_same_board(const struct link *a, const struct link *b)
+{
+	return a != b && is_whole(b) && a->setup.nic_kind == b->setup.nic_kind;
+}
+
 static bool has_same_nic(const struct link *a, const struct link *b)
 {
-	return a != b && is_whole(b) && a->setup.nic_kind == b->setup.nic_kind &&
-	       a->setup.default_route == b->setup.default_route;
+	return has_same_board(a, b) && a->setup.default_route == b->setup.default_route;
 }
 
 static bool has_same_part(const struct signals *a, const struct signals *b)
@@ -25,10 +29,11 @@ static bool has_same_part(const struct signals *a, const struct signals *b)
 	return a->part_kind && a->part_kind == b->part_kind;
 }
 
-/* Another vendor's part for the same job, or two that cannot be read. */
+/* Another vendor's part for the same job, two that cannot be read, or one such in the same cage. */
 static bool may_be_alike(const struct signals *a, const struct signals *b)
 {
-	return (!a->part_kind && !b->part_kind) || (a->mode_kind && a->mode_kind == b->mode_kind);
+	return (!a->part_kind && (!b->part_kind || a->link->setup.names_board)) ||
+	       (a->mode_kind && a->mode_kind == b->mode_kind);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -132,6 +137,20 @@ void peers_survey(struct signals *signals)
 		if (has_same_nic(signals->link, signals->all->items[i]->link))
 			others[count++] = signals->all->items[i];
 	signals->peers.usual_mbps = 0;
-	if (signals->link->speed_mbps)
-		survey_speed(signals, others, count);
+	signals->peers.may_differ = false;
+	if (!signals->link->speed_mbps)
+		return;
+	survey_speed(signals, others, count);
+	if (count || !signals->link->setup.default_route)
+		return;
+
+	/* Alone with the default route, it may be the front end, or a rail like the others. */
+	for (size_t i = 0; i < all; i++)
+		if (has_same_board(signals->link, signals->all->items[i]->link) &&
+		    has_same_part(signals, signals->all->items[i]))
+			others[count++] = signals->all->items[i];
+	survey_speed(signals, others, count);
+	signals->peers.may_differ = true;
+	if (signals->peers.usual_mbps > 2 * signals->link->speed_mbps)
+		signals->peers.usual_mbps = 0;
 }

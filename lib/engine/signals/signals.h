@@ -32,6 +32,8 @@ enum check {
 	CHECK_PEERS = CHECK_LANES + LANE_SIGNALS, /* against the host's other ports */
 	CHECK_DARK = CHECK_PEERS + LANE_SIGNALS,
 	CHECK_NO_SNR,
+	CHECK_NO_HOST_SNR,
+	CHECK_NO_LOCK,
 	CHECK_LOSS_IN,
 	CHECK_LOSS_OUT,
 	CHECK_COUNT
@@ -51,6 +53,7 @@ struct audit {
 	int64_t streak_began;
 	double mean_score;
 	struct outlier latest; /* that was bad enough */
+	int64_t latest_at;
 };
 
 #define DIPS_KEPT 8
@@ -71,6 +74,7 @@ struct dips {
 struct peers {
 	int64_t usual_mbps; /* 0 unless they are faster */
 	unsigned witnesses; /* that have that speed */
+	bool may_differ;    /* by design, since only this port has the default route */
 	double levels[LANE_SIGNALS];
 	int64_t surveyed_at;
 };

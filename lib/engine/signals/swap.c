@@ -45,7 +45,8 @@ bool swap_keeps_path(const struct signals *signals, const struct transceiver *mo
 	return !medium_is_cable(module->kind) && !medium_is_cable(signals->medium) &&
 	       module->media_lane_count == signals->media_lane_count &&
 	       (!mode.media[0] || !signals->application.media[0] ||
-		text_equal(mode.media, signals->application.media));
+		text_equal(mode.media, signals->application.media) ||
+		(signals->optic.part[0] && text_equal(module->part, signals->optic.part)));
 }
 
 void swap_forget_path(struct signals *signals)
