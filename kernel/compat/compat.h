@@ -21,13 +21,14 @@
 #endif
 
 #ifndef NL_REQ_ATTR_CHECK
-#define NL_REQ_ATTR_CHECK(extack, nest, tb, type) zeroflap_attr_missing(extack, (tb)[type])
+#define NL_REQ_ATTR_CHECK zeroflap_attr_missing
 
-static inline bool zeroflap_attr_missing(struct netlink_ext_ack *extack, const struct nlattr *attr)
+static inline bool zeroflap_attr_missing(struct netlink_ext_ack *extack, const struct nlattr *nest,
+					 struct nlattr **tb, int type)
 {
-	if (!attr)
-		NL_SET_ERR_MSG(extack, "a required attribute is missing");
-	return !attr;
+	if (!tb[type])
+		NL_SET_ERR_MSG_ATTR(extack, nest, "a required attribute is missing");
+	return !tb[type];
 }
 #endif
 

@@ -45,7 +45,7 @@ static void unregister_port_netdev(struct zfsim_port *port)
 #define devl_unlock(devlink)
 #define devl_port_register devlink_port_register
 #define devl_port_unregister devlink_port_unregister
-#define devlink_alloc(ops, size, parent) devlink_alloc(ops, size)
+#define devlink_alloc(ops, size, ...) devlink_alloc(ops, size)
 #define devlink_register(devlink) devlink_register(devlink, &parent->dev)
 
 static int split_index(struct devlink *devlink, unsigned int index, unsigned int count,

@@ -151,12 +151,13 @@ static int zfsim_set_priv_flags(struct net_device *dev, u32 flags)
 }
 
 #ifdef ZFSIM_LINUX_5_10
-#define RING_EXTRAS
-#else
-#define RING_EXTRAS , struct kernel_ethtool_ringparam *kernel, struct netlink_ext_ack *extack
+#define zfsim_get_ringparam(dev, ring, ...) zfsim_get_ringparam(dev, ring)
+#define zfsim_set_ringparam(dev, ring, ...) zfsim_set_ringparam(dev, ring)
 #endif
 
-static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring RING_EXTRAS)
+static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
+				struct kernel_ethtool_ringparam *kernel,
+				struct netlink_ext_ack *extack)
 {
 	struct zfsim_port *port = netdev_priv(dev);
 
@@ -164,7 +165,9 @@ static void zfsim_get_ringparam(struct net_device *dev, struct ethtool_ringparam
 	ring->rx_pending = port->rx_ring;
 }
 
-static int zfsim_set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring RING_EXTRAS)
+static int zfsim_set_ringparam(struct net_device *dev, struct ethtool_ringparam *ring,
+			       struct kernel_ethtool_ringparam *kernel,
+			       struct netlink_ext_ack *extack)
 {
 	struct zfsim_port *port = netdev_priv(dev);
 

@@ -8,7 +8,7 @@
 
 #include "zfsim_ioctl.h"
 
-/* The lab's oldest kernel has no lanes, standard counters or reads by page, and an older devlink. */
+/* The oldest kernel has no lanes, standard counters or reads by page, and an older devlink. */
 #ifndef HAVE_PAGE_READ
 #define ZFSIM_LINUX_5_10
 #endif
