@@ -5,7 +5,8 @@
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
-cache=${ZEROFLAP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/zeroflap}
+# shellcheck source=scripts/cache.sh
+. scripts/cache.sh
 root=$cache/arm64
 triplet=aarch64-linux-gnu
 packages=libc6-dev,libmnl-dev,libnl-route-3-dev,libsystemd-dev,libsqlite3-dev,libzstd-dev
@@ -17,9 +18,7 @@ if [ ! -e "$root/ready" ]; then
 	echo "Unpacking Debian's arm64 libraries and kernel headers into $root (once)" >&2
 	rm -rf "$root"
 	mkdir -p "$root"
-	# shellcheck disable=SC2016 # apt expands these fields
-	apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) main' |
-		awk '$3 ~ /^bookworm(-security|-updates)?$/' | sort -u |
+	host_sources |
 		mmdebstrap --quiet --variant=extract --architectures=arm64 --format=tar \
 			--include="$packages,linux-headers-arm64" bookworm - - |
 		tar -x -C "$root" --exclude=./dev/\* --no-same-owner

@@ -29,17 +29,12 @@ private_apt() {
 
 use_suite() {
 	suite=$1
-	local state=$cache/apt/$suite sources source
+	local state=$cache/apt/$suite sources
 	mkdir -p "$state/lists/partial" "$state/archives/partial"
-	if [ "$suite" != "$host_suite" ] || [ -n "${ZEROFLAP_MIRROR:-}" ]; then
-		sources="$(mirror) $suite"
-	else
-		mirror >/dev/null
-		sources=$(host_sources)
-	fi
-	while read -r source; do
-		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $source main"
-	done <<<"$sources" >"$state/sources.list"
+	sources="deb $(mirror) $suite main"
+	[ "$suite" != "$host_suite" ] || [ -n "${ZEROFLAP_MIRROR:-}" ] || sources=$(host_sources)
+	echo "${sources//deb /deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] }" \
+		>"$state/sources.list"
 	private_apt apt-get update >&2
 }
 

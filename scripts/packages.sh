@@ -63,6 +63,9 @@ if ! command -v dpkg-query >/dev/null; then
 	exit 0
 fi
 
+# In Debian 11 and Ubuntu 22.04, the helper is still a part of dkms.
+case $system in debian-11-* | ubuntu-22.04-*) groups[deb]=${groups[deb]/dh-dkms/dkms} ;; esac
+
 missing=()
 for group in "$@"; do
 	for package in ${groups[$group]}; do

@@ -58,6 +58,7 @@ exec unshare "${user[@]}" --mount bash -ec '
 	done
 	shift $(($2 + 2))
 	export PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/tmp LC_ALL=C.UTF-8
-	pivot_root "$root" "$root/mnt"
+	mkdir -p "$root/.host"
+	pivot_root "$root" "$root/.host"
 	cd "$0"
 	exec "$@"' "$top" "$root" ${#folders[@]} "${folders[@]}" "$@"

@@ -6,6 +6,7 @@ import pytest
 
 TOP = Path(__file__).resolve().parents[2]
 sys.path.append(str(TOP / "tests/lab"))
+pytest.register_assert_rewrite("sandbox")
 
 
 @pytest.fixture(scope="session")

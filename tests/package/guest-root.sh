@@ -3,7 +3,8 @@
 # Print the path of a cached archive of a minimal Debian 12 with systemd and DKMS, but no kernel.
 set -euo pipefail
 
-cache=${ZEROFLAP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/zeroflap}
+# shellcheck source=scripts/cache.sh
+. "$(dirname "$0")/../../scripts/cache.sh"
 # The guest has no network, so what our packages depend on must be there already.
 packages=systemd-sysv,udev,dbus,kmod,dkms,libelf1,iproute2,procps,jq,libmnl0,libnl-route-3-200
 packages+=,libsqlite3-0,libjansson4,libinih1,libmicrohttpd12,libpq5,libyajl2
@@ -11,10 +12,7 @@ archive=$cache/guest-$(cksum <<<"$packages" | cut -d ' ' -f 1).tar
 
 if [ ! -e "$archive" ]; then
 	echo "Making a Debian 12 root in $archive (once)" >&2
-	mkdir -p "$cache"
-	# shellcheck disable=SC2016 # apt expands these fields
-	apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) main' |
-		awk '$3 ~ /^bookworm(-security|-updates)?$/' | sort -u |
+	host_sources |
 		mmdebstrap --quiet --variant=apt --format=tar --include="$packages" \
 			--dpkgopt='path-exclude=/usr/share/locale/*' bookworm "$archive.$$" -
 	mv "$archive.$$" "$archive"

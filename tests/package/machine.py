@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A fresh Debian 12 on a disk of its own, with systemd as its first process."""
+"""A fresh Debian on a disk of its own, with systemd as its first process.
+
+It is Debian 11 for Linux 5.10, and otherwise Debian 12.
+"""
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
 from guest import BUILD, SYSTEM_PATH, TOP, Guest, kernel_folder
+from rig import Rig
 
-SERIES = "6.12"
 BOOT_MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "crc32c_generic", "ext4"]
 # A NIC with a real driver, on a hub that leads nowhere. QEMU can pull its cable.
 NIC = ["-netdev", "hubport,id=wire,hubid=0", "-netdev", "hubport,id=far,hubid=0",
@@ -61,21 +64,21 @@ def add_kernel(root, kernel, release):
     modules = root / "usr/lib/modules" / release
     modules.mkdir(parents=True)
     stock = kernel / "lib/modules" / release
-    for path in [*module_files(kernel, release, ["virtio_net"]), *stock.glob("modules.builtin*"),
-                 stock / "modules.order"]:
+    for path in [*module_files(kernel, release, ["virtio_net", "dummy"]),
+                 *stock.glob("modules.builtin*"), stock / "modules.order"]:
         run("cp", "--parents", "-t", modules, path.relative_to(stock), cwd=stock)
     run("cp", "-a", "-t", modules, stock / "build", stock / "source")
     run("cp", "-a", "-t", root / "usr", kernel / "usr/src", kernel / "usr/lib")
     headers = root / "usr/src" / f"linux-headers-{release}"
     (headers / "Makefile").write_text((headers / "Makefile").read_text().replace(str(kernel), ""))
     # Without this, the build makes no BTF, which takes minutes under emulation.
-    (headers / "vmlinux").unlink()
+    (headers / "vmlinux").unlink(missing_ok=True)
     run("depmod", "-b", root / "usr", release)
 
 
-def make_disk(folder, files):
+def make_disk(folder, series, files):
     """The files will be in /srv."""
-    kernel = kernel_folder(SERIES)
+    kernel = kernel_folder(series)
     release = (kernel / "release").read_text().strip()
     root = folder / "root"
     units = root / "etc/systemd/system"
@@ -86,19 +89,28 @@ def make_disk(folder, files):
     for unit in MASKED:
         (units / unit).symlink_to("/dev/null")
     for program in ["zfsim", "tests/lab/agent"]:
-        shutil.copy(BUILD / program, root / "usr/local/bin")
-    for path in [*files, BUILD / f"linux-{SERIES}/zfsim.ko"]:
+        shutil.copy((BUILD / "bullseye" if series == "5.10" else BUILD) / program,
+                    root / "usr/local/bin")
+    for path in [*files, BUILD / f"linux-{series}/zfsim.ko"]:
         shutil.copy(path, root / "srv")
     add_kernel(root, kernel, release)
     make_initramfs(folder, kernel, release)
+    if series == "5.10":
+        # Here /lib is not yet a link to /usr/lib.
+        (root / "lib").mkdir()
+        (root / "lib/modules").symlink_to("../usr/lib/modules")
+        fill = 'cp -dR --preserve=mode "$0"/. root'
+        source = run(TOP / "scripts/root.sh", "fetch", "bullseye")
+    else:
+        fill = 'tar -xf "$0" -C root --exclude=./dev/\\*'
+        source = run(TOP / "tests/package/guest-root.sh")
     run(*["fakeroot"] * (os.getuid() != 0), "sh", "-ec",
-        'tar -xf "$0" -C root --exclude=./dev/\\*; mkfs.ext4 -q -d root disk 2G; rm -rf root',
-        run(TOP / "tests/package/guest-root.sh").strip(), cwd=folder)
+        f"{fill}; mkfs.ext4 -q -d root disk 2G; rm -rf root", source.strip(), cwd=folder)
 
 
-def boot(folder):
+def boot(folder, series):
     """Of two options of a kind, QEMU takes the later, so these replace the lab's own."""
-    guest = Guest(SERIES, [
+    guest = Guest(series, [
         # Without RDRAND, the boot spins until it has gathered entropy.
         "-cpu", "qemu64,+rdrand",
         *NIC, "-drive", f"file={folder}/disk,format=raw,if=virtio,cache=unsafe",
@@ -108,3 +120,29 @@ def boot(folder):
     guest.attempt("until [ -e /run/systemd/private ]; do sleep 1; done\n"
                   "systemctl is-system-running --wait", 600)
     return guest
+
+
+class Host(Rig):
+    def __init__(self, folder, series):
+        self.folder = folder
+        super().__init__(boot(folder, series))
+
+    def reboot(self):
+        self.run("(sleep 1; systemctl start --no-block poweroff.target) &")
+        self.guest.qemu.wait(300)
+        self.guest.stop()
+        super().__init__(boot(self.folder, self.guest.series))
+
+    def discard(self):
+        self.guest.stop()
+        (self.folder / "disk").unlink()
+
+    def log(self):
+        return self.run("journalctl -u zeroflapd -o cat")
+
+    def service(self, name):
+        return self.run(f"systemctl show zeroflapd --value -p {name}").strip()
+
+    def held(self):
+        return {port["port"]: port["held_as"] for port in self.json("status")["ports"]
+                if port.get("held")}

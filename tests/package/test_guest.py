@@ -4,13 +4,13 @@ import json
 
 import pytest
 
+import sandbox
 from guest import wait_for
-from machine import boot, make_disk, run
-from rig import GENEROUS, Rig
+from machine import Host, make_disk, run
+from rig import GENEROUS
 
 # Under software emulation, DKMS compiles for minutes.
 LONG = 1800
-CAP_NET_ADMIN = 1 << 12
 SETTINGS = GENEROUS + """mode = enforce
 [rule:flapping]
 when = flaps >= 2
@@ -24,29 +24,9 @@ hook_timeout = 2min
 NEAR_ENDS = "[Service]\nExecStart=\nExecStart=/usr/sbin/zeroflapd --port sim* --port eth0\n"
 
 
-class Host(Rig):
-    def __init__(self, folder):
-        self.folder = folder
-        super().__init__(boot(folder))
-
-    def reboot(self):
-        self.run("(sleep 1; systemctl start --no-block poweroff.target) &")
-        self.guest.qemu.wait(300)
-        self.guest.stop()
-        super().__init__(boot(self.folder))
-
-    def log(self):
-        return self.run("journalctl -u zeroflapd -o cat")
-
-    def service(self, name):
-        return self.run(f"systemctl show zeroflapd --value -p {name}").strip()
-
+class DebianHost(Host):
     def apt(self, arguments):
         return self.run(f"apt-get -y {arguments} 2>&1", LONG)
-
-    def held(self):
-        return {port["port"]: port["held_as"] for port in self.json("status")["ports"]
-                if port.get("held")}
 
     def links(self):
         return {link["ifname"]: "LOWER_UP" in link["flags"]
@@ -64,23 +44,17 @@ def next_version(package, folder):
 @pytest.fixture(scope="module")
 def host(packages, tmp_path_factory):
     folder = tmp_path_factory.mktemp("debian")
-    make_disk(folder, [packages["zeroflap"], packages["zeroflap-dkms"],
-                       next_version(packages["zeroflap"], folder)])
-    booted = Host(folder)
+    make_disk(folder, "6.12", [packages["zeroflap"], packages["zeroflap-dkms"],
+                               next_version(packages["zeroflap"], folder)])
+    booted = DebianHost(folder, "6.12")
     yield booted
-    booted.guest.stop()
-    (folder / "disk").unlink()
+    booted.discard()
 
 
 def test_the_daemon_starts_as_its_own_user_with_one_capability(host):
     host.apt("install /srv/zeroflap_*.deb")
     assert host.json("status")["daemon"]["kernel_module"] is False
-    pid = host.service("MainPID")
-    status = dict(line.split(":", 1) for line in host.run(f"cat /proc/{pid}/status").splitlines())
-    assert set(status["Uid"].split()) == {host.run("id -u zeroflap").strip()} != {"0"}
-    assert {int(status[key], 16) for key in ["CapEff", "CapPrm", "CapBnd"]} == {CAP_NET_ADMIN}
-    assert host.guest.attempt("systemctl is-active zeroflap-exporter zeroflap-slurm")[1].split() \
-        == ["inactive"] * 2
+    sandbox.check_user_and_capabilities(host)
 
 
 def test_dkms_builds_the_module_and_the_daemon_takes_it_up(host):
@@ -103,11 +77,7 @@ def test_it_starts_at_boot_and_records_a_flap(host):
 
 
 def test_the_exporter_reaches_the_daemon(host):
-    host.run("echo LISTEN=127.0.0.1:9000 > /etc/default/zeroflap-exporter\n"
-             "systemctl start zeroflap-exporter")
-    fetch = ("bash -c 'exec 3<> /dev/tcp/127.0.0.1/9000\n"
-             "printf \"GET /metrics HTTP/1.0\\r\\n\\r\\n\" >&3; cat <&3'")
-    wait_for(lambda: 'port="eth0"' in host.guest.attempt(fetch)[1], "metrics")
+    sandbox.check_exporter(host)
 
 
 def test_it_follows_a_rename_of_the_host_from_within_its_sandbox(host):
@@ -125,6 +95,10 @@ def test_the_watchdog_restarts_a_frozen_daemon(host):
              and host.service("ActiveState") == "active", "the restart", 180)
     assert "Watchdog timeout" in host.log()
     assert len(host.events("link-down", "eth0")) == 1
+
+
+def test_a_vendors_tool_works_with_the_drop_in_and_not_without(host):
+    sandbox.check_vendor_tool(host)
 
 
 def test_it_holds_and_degrades_ports_from_within_its_sandbox(host):
