@@ -132,10 +132,10 @@ check_purity() {
 		[[ $source != "$1"/* ]] || own+=("$object")
 	done
 	[ ${#own[@]} -gt 0 ] || return 0
-	nm -g --defined-only -j "${own[@]}" | sed 's/^/--undefined=/' >"$work/roots"
+	nm -g --defined-only -AP "${own[@]}" | awk '{ print "--undefined=" $2 }' >"$work/roots"
 	ld -r --gc-sections @"$work/roots" -o "$work/linked" "$work"/*.o
 	objcopy --strip-unneeded "$work/linked"
-	nm -u -j "$work/linked" | sed 's/^__isoc[0-9]*_//' |
+	nm -uP "$work/linked" | sed 's/ .*//; s/^__isoc[0-9]*_//' |
 		awk -v pure="^($PURE_CALLS)\$" -v folder="$1" \
 			'$0 !~ pure { print folder " must be pure, but reaches " $0 "()" }'
 }

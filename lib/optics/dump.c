@@ -145,8 +145,11 @@ int dump_read_any(FILE *file, json_t **ret, struct error *error)
 
 int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error)
 {
-	CLEANUP(fclose) FILE *file = must(fmemopen((void *)bytes, size, "r"));
+	/* An older fmemopen() refuses a size of 0. */
+	CLEANUP(fclose) FILE *file = must(fmemopen(size ? (void *)bytes : "", size ?: 1, "r"));
 
+	if (!size)
+		(void)fgetc(file);
 	return dump_read_any(file, ret, error);
 }
 

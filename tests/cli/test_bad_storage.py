@@ -13,6 +13,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
+from cli import scenario
 from cli.conftest import wait_for
 
 HERE = Path(__file__).resolve().parent
@@ -233,8 +234,7 @@ def test_a_wrong_clock_loses_and_denies_nothing(start_daemon, shifted_clock, tmp
     shift_by(0)
     if corrected == "at the next start":
         daemon.start()
-    wait_for(lambda: abs(datetime.fromisoformat(events(daemon, "gap")[-1]["time"]).timestamp()
-                         - time.time()) < 600)
+    wait_for(lambda: abs(scenario.seconds(events(daemon, "gap")[-1]["time"]) - time.time()) < 600)
     before = daemon.records("events")
 
     daemon.stop()
@@ -307,7 +307,7 @@ def damage(path, chance):
 def test_after_random_damage_each_record_is_intact_or_in_a_reported_gap(released, tmp_path,
                                                                         version):
     def time_of(record, key="time"):
-        return datetime.fromisoformat(record[key])
+        return scenario.seconds(record[key])
 
     daemon, stored = released
     daemon.start()
