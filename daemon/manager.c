@@ -139,9 +139,11 @@ static void start_recorder(struct manager *manager)
 	recorder_skip_to(manager->recorder, store_last_seq(manager->store));
 	store_note_leap(manager->store, last_seq, recorder_next_seq(manager->recorder));
 	store_on_yield(manager->store, let_commits_in, manager->store_worker);
-	TEXT_COPY(manager->recorder->trouble.why.message, store_trouble(manager->store));
-	if (store_trouble(manager->store))
-		log_error("recording is incomplete: %s", store_trouble(manager->store));
+
+	struct store_trouble trouble = { .with_ledger = !store_takes_events(manager->store) };
+
+	TEXT_COPY(trouble.why.message, store_trouble(manager->store));
+	recorder_note_trouble(manager->recorder, &trouble);
 }
 
 /* Before any client is answered, so that no port is called fit from a blank memory. */
@@ -176,6 +178,7 @@ static void on_ports_found(void *context)
 	manager->loop.ready = true;
 	admit_lost_policy(manager);
 	wall_clock_begin(&manager->wall_clock);
+	recorder_begin_upkeep(manager->recorder);
 	actions_resume(manager->actions);
 	server_open(manager->server, &(struct api){ .dispatch = method_dispatch,
 						    .ports = &manager->ports,

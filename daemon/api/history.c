@@ -24,6 +24,7 @@ struct question {
 	int result;
 	json_t *reply;
 	struct error error;
+	struct store_trouble trouble; /* a query may be what finds damage */
 };
 
 static int attempt(struct store *store, void *context)
@@ -45,6 +46,8 @@ static void question_run(void *job, void *store)
 	bool overtaken;
 
 	question->result = store_ask(store, attempt, question, &overtaken);
+	TEXT_COPY(question->trouble.why.message, store_trouble(store));
+	question->trouble.with_ledger = !store_takes_events(store);
 	if (question->result == -EBADMSG) {
 		error_describe(&question->error,
 			       "the ledger is damaged, and could not be repaired");
@@ -60,6 +63,7 @@ static void question_done(void *job)
 	struct question *question = job;
 
 	question->call->api->open_questions--;
+	recorder_note_trouble(question->call->api->ports->recorder, &question->trouble);
 	recorder_skip_to(question->call->api->ports->recorder, question->now_seq);
 	if (question->result < 0)
 		call_fail(question->call, question->result, "%s", question->error.message);

@@ -65,7 +65,7 @@ static void commit_clear(struct open_commit *open)
 	ARRAY_CLEAR(open->waiters);
 }
 
-static void note_trouble(struct recorder *recorder, const struct store_trouble *trouble)
+void recorder_note_trouble(struct recorder *recorder, const struct store_trouble *trouble)
 {
 	const char *why = trouble->why.message;
 
@@ -82,7 +82,7 @@ static void commit_done(void *job)
 	struct recording *recording = done->recording;
 	struct recorder *recorder = &recording->recorder;
 
-	note_trouble(recorder, &done->commit.trouble);
+	recorder_note_trouble(recorder, &done->commit.trouble);
 	ARRAY_EACH(record, done->commit.records)
 		ARRAY_EACH(subscriber, recording->subscribers)
 			subscriber->on_stored(subscriber->context, *record);
@@ -229,7 +229,7 @@ static void maintenance_done(void *job)
 {
 	struct open_commit *done = job;
 
-	note_trouble(&done->recording->recorder, &done->commit.trouble);
+	recorder_note_trouble(&done->recording->recorder, &done->commit.trouble);
 	done->recording->maintaining = false;
 	commit_clear(done);
 }
@@ -252,6 +252,11 @@ static void on_maintenance(void *context)
 				  .recording = recording));
 	recording->maintaining = true;
 	timer_set(&recording->maintenance_timer, now.boot + MAINTENANCE_INTERVAL);
+}
+
+void recorder_begin_upkeep(struct recorder *recorder)
+{
+	on_maintenance(recording_of(recorder));
 }
 
 struct recorder *recorder_new(struct loop *loop, struct worker *worker, job_run_fn commit,

@@ -23,7 +23,7 @@ struct recorder {
 	struct origin host;	      /* with no port */
 	struct engine *engine;	      /* for questions; records go through recorder_submit() */
 	json_t *saved;		      /* the keys that the last run left */
-	struct store_trouble trouble; /* of the latest commit */
+	struct store_trouble trouble; /* after the latest job */
 };
 
 /* `commit` runs on `worker`: it stores a struct commit and sets its trouble. Takes over `saved`. */
@@ -47,6 +47,11 @@ void recorder_save(struct recorder *recorder, const char *key, json_t *stolen);
 /* Call `then` once all that was submitted and saved so far is stored. */
 void recorder_then(struct recorder *recorder, void (*then)(void *context), void *context);
 void recorder_flush(struct recorder *recorder);
+
+/* Without this, the store's first upkeep comes after a few seconds. */
+void recorder_begin_upkeep(struct recorder *recorder);
+/* For the other jobs of the store's worker. It logs a change. */
+void recorder_note_trouble(struct recorder *recorder, const struct store_trouble *trouble);
 
 /* Greater than the seq of any record so far. */
 int64_t recorder_next_seq(struct recorder *recorder);

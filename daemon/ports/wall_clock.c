@@ -29,7 +29,7 @@ static void begin_period(struct wall_clock *clock, int64_t now)
 
 	if (!last || now < last->until || now > last->until + DAY)
 		ARRAY_ADD(clock->periods, { now, now });
-	while (clock->periods.count > WATCHED_PERIODS)
+	while (clock->periods.items && clock->periods.count > WATCHED_PERIODS)
 		ARRAY_REMOVE(clock->periods, clock->periods.items);
 	ARRAY_EACH(period, clock->periods)
 		json_array_append_new(saved, json_pack("[II]", (json_int_t)period->since,

@@ -109,7 +109,7 @@ static int add_all(struct store *store, struct record_list *records)
 	for (size_t i = 0; r >= 0 && i < records->count; i++)
 		if (record_is_telemetry(records->items[i]))
 			record_list_add(&telemetry, TAKE(records->items[i]));
-		else if (!thin_has_twin(store->db, records->items[i]))
+		else if (!thin_covers(store->db, records->items[i]))
 			added += r = ledger_add_event(store->writer, records->items[i]);
 
 	ARRAY_SORT(telemetry, compare_for_runs);

@@ -106,6 +106,8 @@ struct ring *store_ring(const struct store *store, const char *port_id);
 void slots_load(struct store *store);
 /* Once the ledger is open: marks what the rings have lost since the last run. */
 void slots_report_losses(struct store *store);
+/* What reading the rings has found since the last call. */
+void slots_report_damage(struct store *store);
 /* A sample, or a port's description. */
 void slots_take(struct store *store, const struct record *record);
 void slots_maintain(struct store *store, int64_t now_seq, bool sync);
@@ -123,8 +125,8 @@ int64_t seq_of_age(const struct store *store, int64_t now_seq, int64_t age);
 /* thin.c */
 /* For each event that the ledger takes. */
 void thin_note(struct store *store, const struct record *record);
-/* Whether thinning has left the same link event in another form. */
-bool thin_has_twin(sqlite3 *db, const struct record *record);
+/* Whether thinning has dropped the record, or left it in another form. */
+bool thin_covers(sqlite3 *db, const struct record *record);
 /* Thins the ports that have had many downs lately; with `hard`, all of them, and further. */
 int thin_storms(struct store *store, bool hard);
 

@@ -14,7 +14,7 @@
 #define JOURNAL_SEGMENTS 2
 #define MIN_SEGMENTS 8
 #define MAX_KNOWN_DAMAGE 256
-#define MAX_FILE_SIZE (4096 * MIB)
+#define MAX_FILE_SIZE (MAX_SEGMENTS * SEGMENT_SIZE)
 
 /* The layout follows from the size alone, so a damaged header loses nothing. */
 static unsigned segments_in(int64_t size)
@@ -96,11 +96,11 @@ static int stored_size(struct ring *ring, int64_t *ret_size, struct error *error
 	return 0;
 }
 
-/* A parked ring is opened for the moment. */
-#define FD_OF(name, ring)                                                                          \
+/* Declares `fd`. A parked ring is opened until the end of the scope. */
+#define DECLARE_FD(ring)                                                                           \
 	CLEANUP(close)                                                                             \
 	int borrowed = (ring)->fd < 0 ? open((ring)->path, O_RDONLY | O_CLOEXEC) : -1;             \
-	int name = MAX((ring)->fd, borrowed)
+	int fd = MAX((ring)->fd, borrowed)
 
 struct tier_cursor {
 	struct cursor cursor;
@@ -165,7 +165,7 @@ static bool tier_cursor_fill(struct cursor *cursor, struct record_list *ready)
 	const struct block_header *header = &reader->walk.header,
 				  *previous = &reader->walk.previous;
 	CLEANUP(bytes) struct bytes block = {};
-	FD_OF(fd, reader->ring);
+	DECLARE_FD(reader->ring);
 
 	reader->walk.fd = fd;
 	if (!tier_walk_next(&reader->walk)) {
@@ -325,7 +325,7 @@ int ring_sync(struct ring *ring)
 	if (!ring->dirty)
 		return 0;
 
-	FD_OF(fd, ring);
+	DECLARE_FD(ring);
 
 	if (fd >= 0 && fdatasync(fd) < 0)
 		return negative_errno();
@@ -425,7 +425,7 @@ int64_t ring_scrub(struct ring *ring, bool anew, int64_t bytes)
 	if (bytes <= 0 || reached[1] == NEVER)
 		return 0;
 
-	FD_OF(fd, ring);
+	DECLARE_FD(ring);
 
 	for (size_t i = 0; i < ARRAY_SIZE(tiers) && done < bytes; i++) {
 		struct tier_walk walk = tier_walk_from(tiers[i], fd, reached[i]);

@@ -133,7 +133,7 @@ static bool copy_block(struct salvage *salvage, const struct btree_row *row)
 		return false;
 	note_result(salvage, ledger_add_block(salvage->into, origin_key(&records.items[0]->origin),
 					      &block, row->columns[6].integer));
-	note_result(salvage, ledger_note_port(salvage->into, *ARRAY_LAST(records)));
+	note_result(salvage, ledger_note_port(salvage->into, records.items[records.count - 1]));
 	ARRAY_ADD(salvage->blocks, { .rowid = row->rowid });
 	return true;
 }

@@ -151,14 +151,25 @@ static void mark_loss(struct store *store, const char *port_id, int64_t since, i
 				  path, code_name(&gap_cause_codes, cause));
 }
 
-static void report_hole(struct store *store, const char *port_id, struct ring *ring)
+void slots_report_damage(struct store *store)
 {
-	if (ring && ring->hole.until)
-		mark_loss(store, port_id, ring->hole.since,
-			  ring->hole.until == NEVER ? store_wall_time() : ring->hole.until,
-			  GAP_DAMAGED);
-	if (ring)
-		ring->hole.until = 0;
+	MAP_EACH(entry, store->slots) {
+		struct ring_slot *slot = entry->value;
+		struct ring *ring = slot->ring;
+
+		if (ring && ring->hole.until)
+			mark_loss(store, entry->key, ring->hole.since,
+				  ring->hole.until == NEVER ? store_wall_time() : ring->hole.until,
+				  GAP_DAMAGED);
+		if (ring && ring->damaged) {
+			store_note_damage(store,
+					  "%s is damaged; any samples that it lost show as gaps",
+					  ring->path);
+			slot->noted_seq = 0;
+		}
+		if (ring)
+			ring->hole.until = ring->damaged = 0;
+	}
 }
 
 void slots_report_losses(struct store *store)
@@ -187,8 +198,7 @@ void slots_report_losses(struct store *store)
 				  slot ? GAP_DAMAGED : GAP_DELETED);
 		note_end(store, port_id, NULL);
 	}
-	MAP_EACH(slot, store->slots)
-		report_hole(store, slot->key, store_ring(store, slot->key));
+	slots_report_damage(store);
 }
 
 static void note_result(struct store *store, struct ring_slot *slot, int r)
@@ -277,13 +287,6 @@ static void inspect(struct store *store, const char *port_id, struct ring_slot *
 	} else if (r == -EBADMSG) {
 		note_result(store, slot, ring_reload(ring));
 	}
-	report_hole(store, port_id, ring);
-	if (!ring->damaged)
-		return;
-	store_note_damage(store, "%s is damaged; the samples that it lost show as gaps",
-			  ring->path);
-	ring->damaged = false;
-	slot->noted_seq = 0;
 }
 
 static bool is_idle(const struct ring_slot *slot, int64_t now_seq)
@@ -400,9 +403,10 @@ void slots_maintain(struct store *store, int64_t now_seq, bool sync)
 		if (sync)
 			sync_slot(store, entry->key, slot);
 		budget -= ring_scrub(slot->ring, scrub_anew, budget);
-		if (sync || slot->ring->fd >= 0 || slot->ring->damaged)
+		if (sync || slot->ring->fd >= 0)
 			inspect(store, entry->key, slot);
 	}
+	slots_report_damage(store);
 	if (store->slots.count > MAX_IDLE_RINGS)
 		limit_count(store, now_seq);
 	if (sync)

@@ -308,6 +308,7 @@ int store_ask(struct store *store, int (*answer)(struct store *store, void *cont
 			unstage(store);
 		release_rings(store);
 	}
+	slots_report_damage(store);
 	pace();
 	pace_set(NULL, NULL);
 	if (store->checkpoint_due)

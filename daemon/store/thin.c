@@ -64,8 +64,21 @@ void thin_note(struct store *store, const struct record *record)
 	storm->first_seq = storm->downs++ ? MIN(storm->first_seq, record->seq) : record->seq;
 }
 
-bool thin_has_twin(sqlite3 *db, const struct record *record)
+static bool is_within_thinned(sqlite3 *db, const struct record *record)
 {
+	CLEANUP(cursor_free)
+	struct cursor *gaps = ledger_events(
+		db, origin_key(&record->origin), "gap",
+		(struct span){ record->seq, NEVER, record->at.wall, record->at.wall });
+	const struct record *gap = cursor_peek(gaps);
+
+	return gap && gap->gap.why_code == GAP_THINNED;
+}
+
+bool thin_covers(sqlite3 *db, const struct record *record)
+{
+	if (record->type == RECORD_SNAPSHOT || record->type == RECORD_OUTAGE)
+		return is_within_thinned(db, record);
 	if (record->type != RECORD_LINK_DOWN && record->type != RECORD_LINK_UP)
 		return false;
 

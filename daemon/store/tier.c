@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* The index of every empty tier, which is most of those of a short-lived port. It is only read. */
+static int64_t no_blocks[MAX_SEGMENTS];
+
 static off_t offset_of(const struct tier *tier, unsigned segment)
 {
 	return tier->start + segment * SEGMENT_SIZE;
@@ -143,11 +146,16 @@ void tier_load(struct tier *tier, int fd, off_t start, unsigned segment_count)
 	tier->head = newest.segment;
 	tier->used = newest.next;
 	tier->last = newest.header;
+	if (!newest.tier) {
+		free(tier->first_seq);
+		tier->first_seq = no_blocks;
+	}
 }
 
 void tier_clear(struct tier *tier)
 {
-	free(tier->first_seq);
+	if (tier->first_seq != no_blocks)
+		free(tier->first_seq);
 	*tier = (struct tier){};
 }
 
@@ -170,6 +178,8 @@ int tier_append(struct tier *tier, int fd, struct bytes *block)
 
 	if (block->size > SEGMENT_SIZE || !block_header_load(block->data, &header))
 		return -EINVAL;
+	if (tier->first_seq == no_blocks)
+		tier->first_seq = must_calloc(tier->segment_count, sizeof(*tier->first_seq));
 	header.number = tier->last.number + 1;
 	block_header_store(&header, block->data);
 

@@ -8,6 +8,7 @@
 #include "store/block.h"
 
 #define SEGMENT_SIZE (256 * KIB)
+#define MAX_SEGMENTS 16384
 
 struct tier {
 	off_t start;

@@ -256,6 +256,27 @@ def test_a_wrong_clock_loses_and_denies_nothing(start_daemon, shifted_clock, tmp
     assert events(other, "link-up")[-1]["seq"] > after[-1]["seq"]
 
 
+def test_the_ticket_of_a_storm_has_both_its_ends_and_counts_the_rest(daemon):
+    def record(kind, second, **keys):
+        return {"type": kind, "time": rfc3339(began + second), "port": "eth0", **keys}
+
+    began, flaps = int(time.time()) - 7200, 2000
+    pages = [{"address": 80, "bank": 0, "page": 0, "offset": 0, "data": "19"}]
+    records = [record("snapshot", 0.1, pages=pages),
+               record("far-end", 1000.1, module={"serial": "FAR"}, far={"metrics": {}}),
+               record("incident", flaps, id="abc", since=rfc3339(began),
+                      until=rfc3339(began + flaps - 1))]
+    for second in range(flaps):
+        records += [record("link-down", second), record("link-up", second + 0.5)]
+    daemon.zfctl("import", "-", stdin="".join(json.dumps(each) + "\n" for each in records))
+
+    ticket, = daemon.records("ticket", "abc")
+    assert len(ticket["timeline"]) + ticket["events_left_out"] == 2 * flaps + 2
+    assert [ticket["timeline"][at]["time"] for at in [0, -1]] == [
+        rfc3339(began), rfc3339(began + flaps - 0.5)]
+    assert ticket["raw"]["pages"] == pages and ticket["far_module"]["serial"] == "FAR"
+
+
 def ledger_version(state):
     with contextlib.closing(sqlite3.connect(state / "ledger.db")) as ledger:
         return ledger.execute("PRAGMA user_version").fetchone()[0]
@@ -342,7 +363,7 @@ def test_after_random_damage_each_record_is_intact_or_in_a_reported_gap(released
                        (gap["lost"] == "events" or lost["type"] in ["sample", "minute"])
                        for gap in gaps), (seed, lost)
             losses += 1
-        assert not gaps or "damaged" in wait_for(lambda: trouble(daemon)), seed
+        assert not gaps or "damaged" in trouble(daemon), seed
         daemon.stop()
     assert losses
     daemon.start()

@@ -131,8 +131,8 @@ static int assert_intact_or_in_a_gap(const struct record_list *before, struct st
 		lost++;
 	}
 	/* Nothing is made up. */
-	for (; at < after.count; at++)
-		assert_int_equal(after.items[at]->type, RECORD_GAP);
+	ARRAY_EACH(record, after)
+		assert_true(record < after.items + at || (*record)->type == RECORD_GAP);
 	return lost;
 }
 

@@ -128,11 +128,11 @@ static int answer_with_import(struct store *store, void *records)
 	return query_import(store, records, false, &(int64_t){ START + DAY }, &reply, &error);
 }
 
-static json_t *export_downs(struct host *host)
+static json_t *export_events(struct host *host)
 {
 	CLEANUP(record_list)
 	struct record_list records =
-		stored(host->store, (struct query){ "storm", "link-down", .span = SPAN_ALL });
+		stored(host->store, (struct query){ "storm", .events = true, .span = SPAN_ALL });
 	json_t *objects = json_array();
 
 	ARRAY_EACH(record, records)
@@ -148,12 +148,14 @@ static void an_export_from_before_the_thinning_counts_nothing_twice(void **state
 	begin(&host);
 	storm(&host, 0, 600, SECOND);
 
-	CLEANUP(json_decref) json_t *whole = export_downs(&host);
+	CLEANUP(json_decref) json_t *whole = export_events(&host);
 
 	assert_int_equal(thin_storms(host.store, true), 0);
 	assert_true(count_in(&host, "link-down", 0, DAY) < 500);
 	assert_int_equal(store_ask(host.store, answer_with_import, whole, &overtaken), 0);
 	assert_int_equal(host_count(&host, "storm", "link-down"), 601);
+	assert_int_equal(host_count(&host, "storm", "link-up"), 601);
+	assert_true(count_in(&host, "snapshot", 0, DAY) < 500);
 }
 
 static void what_cannot_be_thinned_goes_before_incidents_and_optics(void **state)
