@@ -73,10 +73,23 @@ static int64_t time_at(const json_t *period, size_t index)
 	return CLAMP(json_integer_value(json_array_get(period, index)), 0, SEQ_LIMIT);
 }
 
+/* The heartbeat is rare, and the ports' records may go on for a little longer. */
+static int64_t end_of_last_run(json_t *saved)
+{
+	int64_t alive = CLAMP(json_get_integer(saved, "alive", 0), 0, SEQ_LIMIT), end = alive;
+	const char *key;
+	json_t *port;
+
+	json_object_foreach(saved, key, port)
+		if (alive && json_get_integer(port, "heard", 0) < alive + MINUTE)
+			end = MAX(end, json_get_integer(port, "heard", 0));
+	return end;
+}
+
 void wall_clock_load(struct wall_clock *clock, struct loop *loop, struct ports *ports)
 {
 	json_t *saved = ports->recorder->saved, *port;
-	int64_t alive = CLAMP(json_get_integer(saved, "alive", 0), 0, SEQ_LIMIT);
+	int64_t alive = end_of_last_run(saved);
 	struct moment_us now = clock_now();
 	const char *key;
 

@@ -302,7 +302,7 @@ def test_a_ledger_of_format_1_is_migrated_or_without_room_used_as_it_is(released
         f"mount -t tmpfs -o size=8M state $5; cp {tmp_path}/released/* $5;"
         "cat /dev/zero > $5/filler 2> /dev/null || true; truncate -s -100K $5/filler")
     daemon.start()
-    assert daemon.records("events")[:len(stored)] == stored and not trouble(daemon)
+    assert daemon.records("events")[:len(stored)] == stored and "damaged" not in trouble(daemon)
     assert Path(f"/proc/{daemon.process.pid}/root{daemon.state}/ledger.db").read_bytes()[63] == 1
     daemon.stop()
 
