@@ -130,7 +130,7 @@ void peers_survey(struct signals *signals)
 {
 	size_t all = signals->link->parent_id[0] ? 0 : MIN(signals->all->count, MAX_PEERS),
 	       count = 0;
-	struct signals *others[MAX_PEERS];
+	struct signals *others[MAX_PEERS] = {};
 
 	survey_twins(signals, all);
 	for (size_t i = 0; i < all; i++)
