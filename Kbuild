@@ -6,7 +6,8 @@ zeroflap-y := $(addprefix kernel/, driver.o edge.o event.o health.o main.o messa
 
 # The lab's emulated NIC, built only with CONFIG_ZFSIM=m.
 obj-$(CONFIG_ZFSIM) += zfsim.o
-zfsim-y := $(addprefix tools/zfsim/driver/, cable.o devlink.o ethtool.o firmware.o netdev.o)
+zfsim-y := $(addprefix tools/zfsim/driver/, cable.o devlink.o ethtool.o firmware.o netdev.o \
+	nic.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kernel/compat/include -I$(obj)
 $(foreach object, $(zeroflap-y) $(zfsim-y), \

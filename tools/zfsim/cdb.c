@@ -134,6 +134,7 @@ void cdb_run(struct end *end)
 	unsigned command = cdb[0] << 8 | cdb[1];
 	bool histogram = command == 0x0230 || command == 0x0231;
 
+	registers->vendor_commands += command >= 0x8000;
 	if (cdb[4] > 120 || (uint8_t)(sum_of(cdb, 5) + sum_of(payload, cdb[4]) + cdb[5]) != 0xff)
 		registers->cdb_status = 0x45;
 	else if (command == TELEMETRY)

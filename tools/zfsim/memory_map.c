@@ -84,7 +84,7 @@ static void fill_lower(const struct end *end, page_t page)
 
 	page[0] = end->kind == OPTIC_DR16 ? 0x21 : 0x19;
 	page[1] = 0x53;
-	page[3] = 0x07;
+	page[3] = end->low_power ? 0x03 : 0x07;
 	memcpy(page + 8, end->registers.module_flags, 4);
 	put16(page + 14, end->measured_temperature_c * 256);
 	put16(page + 16, end->voltage_v * 10000);
@@ -127,6 +127,7 @@ static void fill_advertisements(const struct end *end, page_t page)
 	page[176] = 0x01;
 	page[177] = end->kind == OPTIC_DR4 ? 0x05 : 0x11;
 	page[178] = end->kind == OPTIC_DR4 ? 0x0f : 0x55;
+	page[191] = end->ocp_version;
 	page[255] = sum_of(page + 130, 125);
 }
 
@@ -141,6 +142,17 @@ static void fill_thresholds(page_t page)
 	page[255] = sum_of(page + 128, 127);
 }
 
+/* A lane's application and data path. Applications 1 to 3 each have half the lanes of the last. */
+static uint8_t lane_setting(const struct end *end, unsigned lane)
+{
+	unsigned all = MIN(end->lane_count, 8), width = end->counters.path_lanes ?: all;
+	unsigned application = 1 + __builtin_ctz(all / width);
+
+	if (application > 3 || lane >= width * MAX(end->counters.paths, 1))
+		return 0;
+	return application << 4 | lane / width * width << 1;
+}
+
 static void fill_lanes(const struct end *end, size_t bank, page_t page)
 {
 	memset(page + 128, 0x11, 4);
@@ -148,11 +160,11 @@ static void fill_lanes(const struct end *end, size_t bank, page_t page)
 	for (size_t i = 0; i < MIN(end->lane_count, 8); i++) {
 		const struct lane *lane = &end->lanes[8 * bank + i];
 
-		page[128 + i / 2] = 0x44;
+		page[128 + i / 2] = end->low_power || !lane_setting(end, i) ? 0x11 : 0x44;
 		put16(page + 154 + 2 * i, lane->tx_mw * 10000);
 		put16(page + 170 + 2 * i, lane->measured_bias_ma * 500);
 		put16(page + 186 + 2 * i, lane->rx_mw * 10000);
-		page[206 + i] = 0x10;
+		page[206 + i] = lane_setting(end, i);
 	}
 }
 
@@ -340,7 +352,9 @@ void memory_transfer(struct end *end, struct zfsim_transfer *transfer, int64_t n
 	if (!transfer->write && (transfer->offset >= 128 || end->kind == OPTIC_NONE))
 		end->registers.reads[transfer->page]++;
 
-	if (end->kind == OPTIC_NONE || fault->busy) {
+	if (end->kind == OPTIC_NONE && end->cable->personality == ZFSIM_BNXT) {
+		transfer->result = -EINVAL;
+	} else if (end->kind == OPTIC_NONE || fault->busy) {
 		transfer->result = -EIO;
 	} else if (transfer->page == fault->refused_page ||
 		   transfer->offset % 128 + transfer->length > 128 || transfer->offset > 255) {

@@ -54,7 +54,8 @@ static double gain_db(const struct end *end)
 static bool transmits(const struct end *end)
 {
 	/* Without a signal from its NIC, a module squelches its lasers. */
-	return end->kind != OPTIC_NONE && !end->closed && !end->off && !end->resetting;
+	return end->kind != OPTIC_NONE && !end->closed && !end->off && !end->resetting &&
+	       !end->low_power;
 }
 
 /* The power loop hides wear until it runs out of bias; its monitor tracks the fiber imperfectly. */
@@ -139,9 +140,9 @@ static void measure_transmitter(struct world *world, struct end *end, unsigned i
 {
 	struct lane *lane = &end->lanes[index];
 	double wear = fmin(ramp_at(&lane->wear_db, world->now), BIAS_HEADROOM_DB);
-	bool off = end->off || !is_used(end, index);
+	bool off = end->off || end->low_power || !is_used(end, index);
 	bool undriven = end->resetting || !is_used(end, index);
-	bool dark = off || undriven;
+	bool dark = off || undriven || end->closed;
 
 	lane->tx_mw = dark ? 0 : from_db(launch_dbm(world, end, lane) + jitter(world, 0.01));
 	lane->measured_bias_ma =
@@ -163,7 +164,7 @@ static void measure_transmitter(struct world *world, struct end *end, unsigned i
 static void measure_receiver(struct world *world, struct end *end, unsigned index)
 {
 	struct lane *lane = &end->lanes[index];
-	bool lit = transmits(end->peer) && !lane->cuts && is_used(end, index);
+	bool lit = transmits(end->peer) && !end->low_power && !lane->cuts && is_used(end, index);
 	double rx_dbm = physics_rx_dbm(world, end, index);
 	double reflection = ramp_at(&lane->reflection, world->now);
 	/* Interference comes and goes with the phase of the two paths. */

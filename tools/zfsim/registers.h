@@ -24,5 +24,5 @@ struct registers {
 		tx_range[2][TELEMETRY_LANES]; /* near, far */
 	unsigned lane_downs[TELEMETRY_LANES];
 	uint32_t last_lol;
-	unsigned reads[256], bytes_read, writes, freezes;
+	unsigned reads[256], bytes_read, writes, freezes, vendor_commands;
 };

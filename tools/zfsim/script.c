@@ -66,10 +66,13 @@ static const struct setting {
 	[PAUSES] = { "pauses", OF(SET), NUMBER, 0, 1e15 },
 	[LOST] = { "lost", OF(SET), NUMBER, 0, 1e15 },
 	[FIRMWARE] = { "firmware", OF(SET), NUMBER, 0, 255 },
+	[LOW_POWER] = { "low-power", OF(SET), NUMBER, 0, 1 },
+	[OCP] = { "ocp", OF(SET), NUMBER, 0, 15 },
 	[OPTIC] = { "optic", OF(PLUG) | OF_CABLE, WORD },
 	[SERIAL] = { "serial", OF(PLUG), WORD },
 	[DRIVER] = { "driver", OF_CABLE, CHOICE, 0, ZFSIM_PERSONALITIES - 1, drivers },
 	[RESILIENT] = { "resilient", OF_CABLE, SWITCH },
+	[TWIN] = { "twin", OF_CABLE, SWITCH },
 	[SPEED] = { "speed", OF(MODE) | OF_CABLE, NUMBER, 1, 1600 },
 	[FEC] = { "fec", OF(MODE) | OF_CABLE, CHOICE, 0, FEC_RS544, fecs },
 	[WIDTH] = { "width", OF(PCIE), NUMBER, 1, 16 },
@@ -184,7 +187,9 @@ static int check_live(const struct script *script, const struct step *step, stru
 	bool is_cable = step->verb == VERB_COUNT;
 
 	if (!script->is_live)
-		return 0;
+		return step->values[TWIN] > 0
+			       ? error_set(error, -EOPNOTSUPP, "twin works only in the guest")
+			       : 0;
 	if (!is_cable && step->verb >= MODE)
 		return error_set(error, -EOPNOTSUPP, "\"%s\" works only in a trace",
 				 verb_names[step->verb]);

@@ -138,10 +138,10 @@ static int describe(const struct world *world, const char *name, struct error *r
 		}
 
 		CLEANUP(json_decref)
-		json_t *stats =
-			json_pack("{si si si si so}", "writes", registers->writes, "freezes",
-				  registers->freezes, "frozen", !!registers->freeze, "bytes_read",
-				  registers->bytes_read, "reads", reads);
+		json_t *stats = json_pack("{si si si si si so}", "writes", registers->writes,
+					  "vendor_commands", registers->vendor_commands, "freezes",
+					  registers->freezes, "frozen", !!registers->freeze,
+					  "bytes_read", registers->bytes_read, "reads", reads);
 		CLEANUP(free) char *text = must(json_dumps(stats, JSON_LINE));
 
 		TEXT_APPEND(reply->message, "%s\n", text);
@@ -223,7 +223,8 @@ static int lay_cables(const struct firmware *firmware, struct error *error)
 		const struct cable *cable = firmware->world.cables[i];
 		struct zfsim_cable request = { .cable = i,
 					       .lanes = MIN(cable->ends[0].lane_count, 8),
-					       .personality = cable->personality };
+					       .personality = cable->personality,
+					       .twin = cable->twin };
 
 		memcpy(request.names[0], cable->ends[0].name, sizeof(request.names[0]));
 		memcpy(request.names[1], cable->ends[1].name, sizeof(request.names[1]));

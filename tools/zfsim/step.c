@@ -72,6 +72,8 @@ static void set_values(const struct step *step, struct end *end, int64_t now)
 	end->forced_ber = step_value(step, BER, end->forced_ber);
 	end->load = step_value(step, LOAD, end->load);
 	end->firmware[0] = (uint8_t)step_value(step, FIRMWARE, end->firmware[0]);
+	end->low_power = step_value(step, LOW_POWER, end->low_power) > 0;
+	end->ocp_version = (uint8_t)step_value(step, OCP, end->ocp_version);
 	counters->crc_errors = (uint64_t)step_value(step, CRC, (double)counters->crc_errors);
 	counters->uncorrectable_blocks =
 		(uint64_t)step_value(step, LOST, (double)counters->uncorrectable_blocks);
@@ -237,6 +239,7 @@ int step_lay(const struct step *step, struct world *world, struct cable *cable, 
 		return r;
 	cable->personality = (enum zfsim_personality)step_value(step, DRIVER, ZFSIM_FULL);
 	cable->resilient = step->values[RESILIENT] > 0;
+	cable->twin = step->values[TWIN] > 0;
 	cable->medium = model->medium;
 	cable->gbps = model->gbps;
 	cable->fec = model->is_nrz ? FEC_RS528 : FEC_RS544;

@@ -102,7 +102,8 @@ void world_fit(struct world *world, struct end *end, enum optic_kind kind)
 {
 	end->kind = kind;
 	end->pulled = OPTIC_NONE;
-	end->hung = false;
+	end->hung = end->low_power = false;
+	end->ocp_version = 0;
 	end->mistrained_db = 0;
 	end->lane_count = optic_models[kind].lanes;
 	end->registers = (struct registers){};

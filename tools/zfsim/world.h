@@ -49,7 +49,9 @@ struct end {
 	struct pcie_link pcie;
 
 	enum optic_kind kind;
-	bool in_band; /* it tells its partner what it measures */
+	bool in_band;	     /* it tells its partner what it measures */
+	bool low_power;	     /* its host has not let it power up */
+	uint8_t ocp_version; /* of the specification that it claims; 0 for none */
 	char serial[17];
 	uint8_t firmware[2], *dump;
 	size_t dump_size;
@@ -84,6 +86,7 @@ struct cable {
 	enum fec fec;
 	unsigned narrowed_to; /* the lanes of its mode; 0 for all that the optics have */
 	bool resilient;	      /* it stays up as long as half of its lanes work */
+	bool twin;	      /* two links run on the halves of its optics */
 	bool reconfigured;    /* it is down for a new mode */
 	bool up;	      /* as one link, over all lanes */
 	uint32_t lanes_up;    /* in both directions */

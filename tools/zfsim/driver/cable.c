@@ -11,7 +11,7 @@ static struct zfsim_cage *cages[ZFSIM_MAX_PORTS];
 
 static bool is_lit(const struct zfsim_port *port)
 {
-	return port && (port->open || port->stays_lit);
+	return port && (port->open || port->stays_lit) && !port->cage->resetting;
 }
 
 /* Optical links negotiate nothing: both ends must use the very same lanes. */
@@ -26,16 +26,36 @@ static struct zfsim_port *find_peer(const struct zfsim_port *port)
 	return NULL;
 }
 
+static void set_carrier(struct net_device *dev, bool on)
+{
+	if (on)
+		netif_carrier_on(dev);
+	else
+		netif_carrier_off(dev);
+}
+
 static void update_port(struct zfsim_port *port)
 {
 	struct zfsim_port *peer = find_peer(port);
+	bool wire_up = is_lit(port) && is_lit(peer) && !(port->slices & ~port->cage->slices_up);
 
 	rcu_assign_pointer(port->peer, peer);
-	if (port->open && is_lit(peer) && !(port->slices & ~port->cage->slices_up)) {
-		netif_carrier_on(port->dev);
-	} else if (netif_carrier_ok(port->dev)) {
-		port->link_down_events++;
-		netif_carrier_off(port->dev);
+	port->link_down_events += port->wire_up && !wire_up;
+	port->wire_up = wire_up;
+	set_carrier(port->dev, port->open && wire_up);
+}
+
+/* A virtual function follows the uplink's carrier, and its representor does not. */
+static void update_functions(struct zfsim_cage *cage)
+{
+	bool uplink = cage->ports[0] && cage->ports[0]->wire_up;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(cage->functions); i++) {
+		struct zfsim_port *port = cage->functions[i];
+
+		if (port)
+			set_carrier(port->dev, port->open && (uplink || !port->vf));
 	}
 }
 
@@ -50,6 +70,9 @@ void zfsim_cable_update(struct zfsim_cage *cage)
 		if (cage->far && cage->far->ports[i])
 			update_port(cage->far->ports[i]);
 	}
+	update_functions(cage);
+	if (cage->far)
+		update_functions(cage->far);
 }
 
 /* Only the one firmware process creates cables, and it does so before it serves. */
@@ -100,6 +123,7 @@ int zfsim_cable_set_wire(struct zfsim_wire *wire)
 int zfsim_cage_set_counters(struct zfsim_counters *counters)
 {
 	struct zfsim_cage *cage = counters->port < ZFSIM_MAX_PORTS ? cages[counters->port] : NULL;
+	struct zfsim_port *port;
 	unsigned int i;
 
 	if (!cage)
@@ -110,6 +134,18 @@ int zfsim_cage_set_counters(struct zfsim_counters *counters)
 	for (i = 0; i < ZFSIM_MAX_SPLIT; i++)
 		counters->closed &= !is_lit(cage->ports[i]);
 	cage->counters = *counters;
+
+	port = cage->ports[0];
+	counters->paths = cage->twin ? 2 : 1;
+	counters->path_lanes = 0;
+	if (port && !port->devlink_port.attrs.split && !cage->wide &&
+	    hweight8(port->slices) < ZFSIM_SLICES)
+		counters->path_lanes = zfsim_port_lanes(port);
+	/* bnxt fetches its counters on a timer, and only while the port has a link. */
+	if (port && cage->personality == ZFSIM_BNXT && netif_carrier_ok(port->dev)) {
+		port->cache.counters = *counters;
+		port->cache.link_down_events = port->link_down_events;
+	}
 	spin_unlock_bh(&zfsim_state_lock);
 	return 0;
 }

@@ -25,8 +25,26 @@ static const struct devlink_port_ops zfsim_port_ops = {
 	.port_unsplit = zfsim_unsplit,
 };
 
-#define register_devlink_port(devlink, port, index) \
-	devl_port_register_with_ops(devlink, port, index, &zfsim_port_ops)
+/* To list its ports, mlx5 asks the firmware about each function. */
+static int zfsim_get_function_address(struct devlink_port *devlink_port, u8 *address, int *length,
+				      struct netlink_ext_ack *extack)
+{
+	zfsim_nic_ask(container_of(devlink_port, struct zfsim_port, devlink_port), 1);
+	return -EOPNOTSUPP;
+}
+
+static const struct devlink_port_ops zfsim_representor_ops = {
+	.port_fn_hw_addr_get = zfsim_get_function_address,
+};
+
+static int register_devlink_port(struct devlink *devlink, struct devlink_port *port,
+				 unsigned int index)
+{
+	bool represents = port->attrs.flavour == DEVLINK_PORT_FLAVOUR_PCI_VF;
+
+	return devl_port_register_with_ops(devlink, port, index,
+					   represents ? &zfsim_representor_ops : &zfsim_port_ops);
+}
 
 static int register_port_netdev(struct zfsim_port *port)
 {
@@ -104,14 +122,44 @@ static void set_port(struct zfsim_cage *cage, unsigned int number, struct zfsim_
 	spin_unlock_bh(&zfsim_state_lock);
 }
 
+/* It frees the port if it fails. */
+static int register_port(struct zfsim_port *port, unsigned int index)
+{
+	int err = register_devlink_port(priv_to_devlink(port->cage), &port->devlink_port, index);
+
+	if (err)
+		goto err_free;
+	err = register_port_netdev(port);
+	if (err)
+		goto err_unregister;
+	return 0;
+
+err_unregister:
+	devl_port_unregister(&port->devlink_port);
+err_free:
+	free_netdev(port->dev);
+	return err;
+}
+
+static void unregister_port(struct zfsim_port *port)
+{
+	struct platform_device *vf = port->vf;
+
+	unregister_port_netdev(port);
+	devl_port_unregister(&port->devlink_port);
+	free_netdev(port->dev);
+	platform_device_unregister(vf);
+}
+
 static int add_port(struct zfsim_cage *cage, unsigned int number, unsigned int count)
 {
 	struct zfsim_port *port = zfsim_port_alloc(cage, number, count);
 	struct devlink_port_attrs attrs = {
 		.flavour = DEVLINK_PORT_FLAVOUR_PHYSICAL,
 		.lanes = cage->lanes / count,
-		.split = count > 1,
+		.split = count > 1 && !cage->twin,
 		.splittable = count == 1 && splits_live(cage),
+		.phys.port_number = cage->twin ? number : 0,
 		.phys.split_subport_number = number,
 	};
 	int err;
@@ -120,20 +168,90 @@ static int add_port(struct zfsim_cage *cage, unsigned int number, unsigned int c
 		return -ENOMEM;
 
 	devlink_port_attrs_set(&port->devlink_port, &attrs);
-	err = register_devlink_port(priv_to_devlink(cage), &port->devlink_port, number);
-	if (err)
-		goto err_free;
-	err = register_port_netdev(port);
-	if (err)
-		goto err_unregister;
-	set_port(cage, number, port);
-	return 0;
-
-err_unregister:
-	devl_port_unregister(&port->devlink_port);
-err_free:
-	free_netdev(port->dev);
+	err = register_port(port, number);
+	if (!err)
+		set_port(cage, number, port);
 	return err;
+}
+
+static void set_function(struct zfsim_cage *cage, unsigned int slot, struct zfsim_port *port)
+{
+	spin_lock_bh(&zfsim_state_lock);
+	cage->functions[slot] = port;
+	spin_unlock_bh(&zfsim_state_lock);
+}
+
+/* As in mlx5 and ice, a representor is on the PF's device, and only devlink has its name. */
+static int add_function(struct zfsim_cage *cage, unsigned int slot, struct platform_device *vf)
+{
+	struct devlink_port_attrs attrs = { .flavour = DEVLINK_PORT_FLAVOUR_VIRTUAL };
+	struct zfsim_port *port;
+	char name[IFNAMSIZ];
+	int err;
+
+	snprintf(name, IFNAMSIZ, "%.12s%c%u", cage->name, vf ? 'v' : 'r', slot / 2 % ZFSIM_MAX_VFS);
+	port = zfsim_function_alloc(cage, name);
+	if (!port)
+		return -ENOMEM;
+
+	if (vf) {
+		port->vf = vf;
+		SET_NETDEV_DEV(port->dev, &vf->dev);
+		/* It has the PF's operations, and the firmware refuses them. */
+		zfsim_ethtool_setup(port);
+		devlink_port_attrs_set(&port->devlink_port, &attrs);
+	} else {
+		devlink_port_attrs_pci_vf_set(&port->devlink_port, 0, 0, slot / 2, false);
+	}
+	err = register_port(port, ZFSIM_MAX_SPLIT + slot);
+	if (!err)
+		set_function(cage, slot, port);
+	return err;
+}
+
+static int add_vf(struct zfsim_cage *cage)
+{
+	struct platform_device *vf;
+	unsigned int slot = 0;
+	int err;
+
+	while (cage->functions[slot]) {
+		slot += 2;
+		if (slot == ARRAY_SIZE(cage->functions))
+			return -ENOSPC;
+	}
+
+	vf = platform_device_register_simple("zfsim-vf", PLATFORM_DEVID_AUTO, NULL, 0);
+	if (IS_ERR(vf))
+		return PTR_ERR(vf);
+	err = sysfs_create_link(&vf->dev.kobj, &cage->parent->dev.kobj, "physfn") ?:
+	      add_function(cage, slot, vf);
+	if (err)
+		platform_device_unregister(vf);
+	return err ?: add_function(cage, slot + 1, NULL);
+}
+
+int zfsim_cage_add_vf(struct zfsim_cage *cage)
+{
+	int err;
+
+	devl_lock(priv_to_devlink(cage));
+	err = add_vf(cage);
+	devl_unlock(priv_to_devlink(cage));
+	return err;
+}
+
+static void remove_functions(struct zfsim_cage *cage)
+{
+	unsigned int slot;
+
+	for (slot = 0; slot < ARRAY_SIZE(cage->functions); slot++) {
+		struct zfsim_port *port = cage->functions[slot];
+
+		set_function(cage, slot, NULL);
+		if (port)
+			unregister_port(port);
+	}
 }
 
 static void remove_ports(struct zfsim_cage *cage)
@@ -148,9 +266,7 @@ static void remove_ports(struct zfsim_cage *cage)
 		/* Unregistering then waits for the senders at both ends. */
 		set_port(cage, number, NULL);
 		RCU_INIT_POINTER(port->peer, NULL);
-		unregister_port_netdev(port);
-		devl_port_unregister(&port->devlink_port);
-		free_netdev(port->dev);
+		unregister_port(port);
 	}
 }
 
@@ -213,12 +329,15 @@ struct zfsim_cage *zfsim_cage_create(const struct zfsim_cable *cable, unsigned i
 	cage->index = index;
 	cage->lanes = cable->lanes;
 	cage->personality = cable->personality;
+	cage->twin = cable->twin;
+	platform_set_drvdata(parent, cage);
 	memcpy(cage->name, cable->names[end], IFNAMSIZ - 1);
 	devlink_register(devlink);
 
 	devl_lock(devlink);
-	err = add_port(cage, 0, 1);
+	err = replace_ports(cage, cage->twin ? 2 : 1);
 	devl_unlock(devlink);
+	err = err ?: sysfs_create_group(&parent->dev.kobj, &zfsim_nic_group);
 	if (err) {
 		zfsim_cage_destroy(cage);
 		return ERR_PTR(err);
@@ -231,7 +350,9 @@ void zfsim_cage_destroy(struct zfsim_cage *cage)
 	struct devlink *devlink = priv_to_devlink(cage);
 	struct platform_device *parent = cage->parent;
 
+	sysfs_remove_group(&parent->dev.kobj, &zfsim_nic_group);
 	devl_lock(devlink);
+	remove_functions(cage);
 	remove_ports(cage);
 	devl_unlock(devlink);
 

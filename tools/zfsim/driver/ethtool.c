@@ -9,12 +9,19 @@ struct named_counter {
 	size_t offset;
 };
 
-struct port_counters {
-	struct zfsim_counters counters;
-	u64 link_down_events;
-};
+#define COUNTER(name, member) { name, offsetof(struct zfsim_tally, member) }
 
-#define COUNTER(name, member) { name, offsetof(struct port_counters, member) }
+/* The firmware commands that each request takes mlx5. */
+#define STATE_COMMANDS	1
+#define MODE_COMMANDS	3
+#define FEC_COMMANDS	2	/* for the mode, and as many for the counters and the histogram */
+#define NAMED_COMMANDS	30
+#define READ_COMMANDS	2	/* for 128 bytes, as from ConnectX-7 on */
+#ifdef HAVE_FEC_HIST
+#define PAUSE_COMMANDS	9
+#else
+#define PAUSE_COMMANDS	1
+#endif
 
 struct personality {
 	const char *driver;
@@ -27,7 +34,7 @@ struct personality {
 	bool per_lane;
 	bool histogram;
 	bool phy_stats;
-	struct named_counter names[3];
+	struct named_counter names[9];
 };
 
 /* mlx5 is as in Linux 6.18; bnxt and ice are as in 6.12. */
@@ -43,6 +50,13 @@ static const struct personality personalities[] = {
 		.names = {
 			COUNTER("rx_corrected_bits_phy", counters.corrected_bits),
 			COUNTER("link_down_events_phy", link_down_events),
+			COUNTER("rx_pcs_symbol_err_phy", counters.uncorrectable_blocks),
+			COUNTER("rx_crc_errors_phy", counters.crc_errors),
+			COUNTER("rx_symbol_err_phy", counters.symbol_errors),
+			COUNTER("rx_pause_ctrl_phy", counters.pauses),
+			COUNTER("tx_pause_ctrl_phy", zero),
+			COUNTER("rx_prio3_pause", counters.pfc_pauses),
+			COUNTER("tx_prio3_pause", zero),
 		},
 	},
 	[ZFSIM_BNXT] = {
@@ -83,30 +97,74 @@ static void zfsim_get_drvinfo(struct net_device *dev, struct ethtool_drvinfo *in
 	strscpy(info->fw_version, "1.0.0", sizeof(info->fw_version));
 }
 
+/* The link mode of 1, 2, 4 and 8 slices. Before 6.2 the kernel has none of 800G. */
+static const unsigned int link_modes[] = {
+	ETHTOOL_LINK_MODE_100000baseDR_Full_BIT,
+	ETHTOOL_LINK_MODE_200000baseDR2_Full_BIT,
+	ETHTOOL_LINK_MODE_400000baseDR4_Full_BIT,
+#ifdef SPEED_800000
+	ETHTOOL_LINK_MODE_800000baseDR8_Full_BIT,
+#else
+	ETHTOOL_LINK_MODE_400000baseDR8_Full_BIT,
+#endif
+};
+
 static int zfsim_get_link_ksettings(struct net_device *dev, struct ethtool_link_ksettings *settings)
 {
 	struct zfsim_port *port = netdev_priv(dev);
 	bool up = netif_carrier_ok(dev);
+	unsigned int i;
 
+	if (zfsim_nic_ask(port, MODE_COMMANDS))
+		return -EINVAL;
+	for (i = 0; port->cage->personality == ZFSIM_MLX5 && i < ARRAY_SIZE(link_modes); i++) {
+		__set_bit(link_modes[i], settings->link_modes.supported);
+		__assign_bit(link_modes[i], settings->link_modes.advertising,
+			     port->advertised & BIT(i));
+	}
+	settings->base.autoneg = port->autoneg;
 	settings->base.speed = up ? ZFSIM_SPEED / ZFSIM_SLICES * hweight8(port->slices) :
 				    SPEED_UNKNOWN;
 	settings->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	settings->base.port = PORT_FIBRE;
 #ifndef ZFSIM_LINUX_5_10
-	settings->lanes = up ? zfsim_port_lanes(port) : 0;
+	settings->lanes = up && !port->cage->wide ? zfsim_port_lanes(port) : 0;
 #endif
 	return 0;
 }
 
 /* The interface says how many lanes and never which, so they are the leading ones. */
+static int set_mode(struct zfsim_port *port, bool autoneg, u8 advertised)
+{
+	if (!advertised)
+		return -EINVAL;
+
+	spin_lock_bh(&zfsim_state_lock);
+	port->autoneg = autoneg;
+	port->advertised = advertised;
+	port->slices = GENMASK(rounddown_pow_of_two(advertised) - 1, 0);
+	zfsim_cable_update(port->cage);
+	spin_unlock_bh(&zfsim_state_lock);
+	return 0;
+}
+
+/* mlx5 has one mask of modes. A forced speed narrows it, and it is what the port advertises. */
 static int zfsim_set_link_ksettings(struct net_device *dev,
 				    const struct ethtool_link_ksettings *settings)
 {
+	bool autoneg = settings->base.autoneg == AUTONEG_ENABLE;
 	struct zfsim_port *port = netdev_priv(dev);
-	u32 lane_speed, lanes;
+	u32 lane_speed, lanes, i;
+	u8 advertised = 0;
 
-	if (port->devlink_port.attrs.split || settings->base.autoneg == AUTONEG_ENABLE)
+	if (port->devlink_port.attrs.split || port->cage->twin ||
+	    (autoneg && port->cage->personality != ZFSIM_MLX5))
 		return -EOPNOTSUPP;
+	for (i = 0; i < ARRAY_SIZE(link_modes); i++)
+		advertised |= test_bit(link_modes[i], settings->link_modes.advertising) << i;
+	if (autoneg)
+		return set_mode(port, true, advertised);
+
 	lane_speed = ZFSIM_SPEED / port->cage->lanes;
 	lanes = settings->base.speed / lane_speed;
 #ifndef ZFSIM_LINUX_5_10
@@ -115,12 +173,7 @@ static int zfsim_set_link_ksettings(struct net_device *dev,
 	if (!is_power_of_2(lanes) || lanes > port->cage->lanes ||
 	    settings->base.speed != lanes * lane_speed)
 		return -EINVAL;
-
-	spin_lock_bh(&zfsim_state_lock);
-	port->slices = GENMASK(lanes * ZFSIM_SLICES / port->cage->lanes - 1, 0);
-	zfsim_cable_update(port->cage);
-	spin_unlock_bh(&zfsim_state_lock);
-	return 0;
+	return set_mode(port, false, lanes * ZFSIM_SLICES / port->cage->lanes);
 }
 
 static int zfsim_set_phys_id(struct net_device *dev, enum ethtool_phys_id_state state)
@@ -180,22 +233,12 @@ static int zfsim_set_ringparam(struct net_device *dev, struct ethtool_ringparam 
 static int zfsim_get_link_ext_state(struct net_device *dev,
 				    struct ethtool_link_ext_state_info *info)
 {
-	if (netif_carrier_ok(dev))
+	if (netif_carrier_ok(dev) || zfsim_nic_ask(netdev_priv(dev), STATE_COMMANDS))
 		return -ENODATA;
 	info->link_ext_state = ETHTOOL_LINK_EXT_STATE_LINK_LOGICAL_MISMATCH;
 	info->link_logical_mismatch = ETHTOOL_LINK_EXT_SUBSTATE_LLM_RS_FEC_IS_NOT_LOCKED;
 	return 0;
 }
-
-#ifdef HAVE_LINK_EXT_STATS
-static void zfsim_get_link_ext_stats(struct net_device *dev, struct ethtool_link_ext_stats *stats)
-{
-	struct zfsim_port *port = netdev_priv(dev);
-
-	if (personality_of(port)->down_events)
-		stats->link_down_events = READ_ONCE(port->link_down_events);
-}
-#endif
 
 /* The firmware counts errors only for a link over all lanes. */
 static bool has_counters(const struct zfsim_port *port)
@@ -203,20 +246,47 @@ static bool has_counters(const struct zfsim_port *port)
 	return hweight8(port->slices) == ZFSIM_SLICES;
 }
 
-static struct zfsim_counters counters_of(struct net_device *dev)
+static struct zfsim_tally tally_of(struct zfsim_port *port)
 {
-	struct zfsim_port *port = netdev_priv(dev);
-	struct zfsim_counters counters = {};
+	struct zfsim_tally tally = {};
 
 	spin_lock_bh(&zfsim_state_lock);
-	if (has_counters(port))
-		counters = port->cage->counters;
+	tally.link_down_events = port->link_down_events;
+	if (port->cage->personality == ZFSIM_BNXT)
+		tally = port->cache;
+	else
+		tally.counters = port->cage->counters;
+	if (!has_counters(port))
+		memset(&tally.counters, 0, sizeof(tally.counters));
 	spin_unlock_bh(&zfsim_state_lock);
-	return counters;
+	return tally;
 }
+
+static struct zfsim_counters counters_of(struct net_device *dev)
+{
+	return tally_of(netdev_priv(dev)).counters;
+}
+
+#ifdef HAVE_LINK_EXT_STATS
+/* mlx5 gives 0 when its command fails. */
+static void zfsim_get_link_ext_stats(struct net_device *dev, struct ethtool_link_ext_stats *stats)
+{
+	struct zfsim_port *port = netdev_priv(dev);
+
+	if (personality_of(port)->down_events)
+		stats->link_down_events =
+			zfsim_nic_ask(port, STATE_COMMANDS) ? 0 : tally_of(port).link_down_events;
+}
+#endif
 
 static int zfsim_get_fecparam(struct net_device *dev, struct ethtool_fecparam *fec)
 {
+	struct zfsim_port *port = netdev_priv(dev);
+
+	if (zfsim_nic_ask(port, FEC_COMMANDS))
+		return -EINVAL;
+	if (READ_ONCE(port->cage->unknown_fec))
+		return -EOPNOTSUPP;
 	fec->fec = ETHTOOL_FEC_RS;
 	fec->active_fec = ETHTOOL_FEC_RS;
 	return 0;
@@ -229,7 +299,7 @@ static void fill_fec_stats(struct net_device *dev, struct ethtool_fec_stats *sta
 	struct zfsim_port *port = netdev_priv(dev);
 	unsigned int lane;
 
-	if (!has_counters(port))
+	if (zfsim_nic_ask(port, FEC_COMMANDS) || !has_counters(port))
 		return;
 	stats->corrected_blocks.total = counters.corrected_blocks;
 	stats->uncorrectable_blocks.total = counters.uncorrectable_blocks;
@@ -254,7 +324,8 @@ static void zfsim_get_fec_stats(struct net_device *dev, struct ethtool_fec_stats
 	unsigned int bin;
 
 	fill_fec_stats(dev, stats);
-	if (!personality_of(netdev_priv(dev))->histogram || !has_counters(netdev_priv(dev)))
+	if (!personality_of(netdev_priv(dev))->histogram || !has_counters(netdev_priv(dev)) ||
+	    zfsim_nic_ask(netdev_priv(dev), FEC_COMMANDS))
 		return;
 	hist->ranges = ranges;
 	for (bin = 0; bin < ZFSIM_FEC_BINS; bin++)
@@ -267,23 +338,26 @@ static void zfsim_get_fec_stats(struct net_device *dev, struct ethtool_fec_stats
 
 static void zfsim_get_pauseparam(struct net_device *dev, struct ethtool_pauseparam *pause)
 {
-	pause->rx_pause = 1;
+	pause->rx_pause = !zfsim_nic_ask(netdev_priv(dev), 1);
 }
 
 static void zfsim_get_pause_stats(struct net_device *dev, struct ethtool_pause_stats *stats)
 {
-	stats->rx_pause_frames = counters_of(dev).pauses;
+	if (!zfsim_nic_ask(netdev_priv(dev), PAUSE_COMMANDS))
+		stats->rx_pause_frames = counters_of(dev).pauses;
 }
 
 #ifndef ZFSIM_LINUX_5_10
 static void zfsim_get_eth_phy_stats(struct net_device *dev, struct ethtool_eth_phy_stats *stats)
 {
-	stats->SymbolErrorDuringCarrier = counters_of(dev).symbol_errors;
+	if (!zfsim_nic_ask(netdev_priv(dev), 1))
+		stats->SymbolErrorDuringCarrier = counters_of(dev).symbol_errors;
 }
 
 static void zfsim_get_eth_mac_stats(struct net_device *dev, struct ethtool_eth_mac_stats *stats)
 {
-	stats->FrameCheckSequenceErrors = counters_of(dev).crc_errors;
+	if (!zfsim_nic_ask(netdev_priv(dev), 1))
+		stats->FrameCheckSequenceErrors = counters_of(dev).crc_errors;
 }
 #endif
 
@@ -315,11 +389,13 @@ static void zfsim_get_strings(struct net_device *dev, u32 set, u8 *data)
 static void zfsim_get_ethtool_stats(struct net_device *dev, struct ethtool_stats *stats, u64 *data)
 {
 	struct zfsim_port *port = netdev_priv(dev);
-	struct port_counters all;
+	struct zfsim_tally all = tally_of(port);
 	int i;
 
-	all.counters = counters_of(dev);
-	all.link_down_events = READ_ONCE(port->link_down_events);
+	if (zfsim_nic_ask(port, NAMED_COMMANDS))
+		all = port->cache;
+	else if (port->cage->personality == ZFSIM_MLX5)
+		port->cache = all;
 	for (i = 0; i < zfsim_get_sset_count(dev, ETH_SS_STATS); i++)
 		data[i] = *(u64 *)((u8 *)&all + personality_of(port)->names[i].offset);
 }
@@ -343,6 +419,8 @@ static int transfer_page(struct net_device *dev, const struct ethtool_module_eep
 	if (WARN_ON_ONCE(page->offset > 255 || page->offset % 128 + page->length > 128))
 		return -EINVAL;
 
+	if (zfsim_nic_ask(port, READ_COMMANDS))
+		return -EIO;
 	if (write)
 		memcpy(transfer.data, page->data, page->length);
 	ret = zfsim_firmware_transfer(&transfer);

@@ -87,11 +87,19 @@ static const struct net_device_ops zfsim_netdev_ops = {
 static int zfsim_getpfc(struct net_device *dev, struct ieee_pfc *pfc)
 {
 	struct zfsim_port *port = netdev_priv(dev);
+	bool mlx5 = port->cage->personality == ZFSIM_MLX5;
 
-	/* RoCE usually runs on priority 3. */
+	/* The core does not check this, and mlx5 may have cleared its private data. */
+	WARN_ON_ONCE(!netif_device_present(dev));
+	atomic_inc(&port->cage->dcb_requests);
+	if (zfsim_nic_ask(port, 28))
+		return -EINVAL;
+
+	/* RoCE usually runs on priority 3. mlx5 gives what "ethtool -S" last fetched. */
 	pfc->pfc_cap = IEEE_8021QAZ_MAX_TCS;
 	pfc->pfc_en = BIT(3);
-	pfc->indications[3] = READ_ONCE(port->cage->counters.pfc_pauses);
+	pfc->indications[3] = mlx5 ? READ_ONCE(port->cache.counters.pfc_pauses) :
+				     READ_ONCE(port->cage->counters.pfc_pauses);
 	return 0;
 }
 
@@ -100,12 +108,10 @@ static const struct dcbnl_rtnl_ops zfsim_dcbnl_ops = {
 };
 #endif
 
-/* Port @number of the @count that share the cage's lanes. */
-struct zfsim_port *zfsim_port_alloc(struct zfsim_cage *cage, unsigned int number,
-				    unsigned int count)
+/* A virtual function or its representor. */
+struct zfsim_port *zfsim_function_alloc(struct zfsim_cage *cage, const char *name)
 {
 	struct net_device *dev = alloc_etherdev(sizeof(struct zfsim_port));
-	unsigned int width = ZFSIM_SLICES / count;
 	struct zfsim_port *port;
 
 	if (!dev)
@@ -114,21 +120,40 @@ struct zfsim_port *zfsim_port_alloc(struct zfsim_cage *cage, unsigned int number
 	port = netdev_priv(dev);
 	port->dev = dev;
 	port->cage = cage;
-	port->slices = GENMASK(width - 1, 0) << number * width;
-	port->rx_ring = 1024;
-
 	SET_NETDEV_DEV(dev, &cage->parent->dev);
-	if (count == 1)
-		strscpy(dev->name, cage->name, IFNAMSIZ);
-	else
-		snprintf(dev->name, IFNAMSIZ, "%.13ss%u", cage->name, number % ZFSIM_MAX_SPLIT);
+	strscpy(dev->name, name, IFNAMSIZ);
 	dev->netdev_ops = &zfsim_netdev_ops;
-#ifdef CONFIG_DCB
-	dev->dcbnl_ops = &zfsim_dcbnl_ops;
-#endif
 	dev->max_mtu = 9216;
 	eth_hw_addr_random(dev);
-	zfsim_ethtool_setup(port);
 	netif_carrier_off(dev);
+	return port;
+}
+
+/* Port @number of the @count that share the cage's lanes. */
+struct zfsim_port *zfsim_port_alloc(struct zfsim_cage *cage, unsigned int number,
+				    unsigned int count)
+{
+	unsigned int width = ZFSIM_SLICES / count;
+	struct zfsim_port *port;
+	char name[IFNAMSIZ];
+
+	if (count == 1)
+		strscpy(name, cage->name, IFNAMSIZ);
+	else
+		snprintf(name, IFNAMSIZ, "%.13s%c%u", cage->name, cage->twin ? 'p' : 's',
+			 number % ZFSIM_MAX_SPLIT);
+	port = zfsim_function_alloc(cage, name);
+	if (!port)
+		return NULL;
+
+	port->slices = GENMASK(width - 1, 0) << number * width;
+	port->rx_ring = 1024;
+	port->autoneg = cage->personality == ZFSIM_MLX5;
+	port->advertised = 2 * ZFSIM_SLICES - 1;
+	port->dev->dev_port = cage->twin ? number : 0;
+#ifdef CONFIG_DCB
+	port->dev->dcbnl_ops = &zfsim_dcbnl_ops;
+#endif
+	zfsim_ethtool_setup(port);
 	return port;
 }

@@ -28,6 +28,7 @@ struct zfsim_cable {
 	__u32 cable;
 	__u32 lanes;
 	__u32 personality;
+	__u32 twin;	/* each end has two ports, on the halves of its optic */
 	char names[2][16];
 };
 
@@ -40,6 +41,8 @@ struct zfsim_wire {
 struct zfsim_counters {
 	__u32 port;
 	__u32 closed;	/* out: no port of this end keeps the wire up */
+	__u32 path_lanes;	/* out: of each data path that a port uses; 0 for all */
+	__u32 paths;		/* out: how many there are of that width */
 	__u64 corrected_bits;
 	__u64 corrected_blocks;
 	__u64 uncorrectable_blocks;
