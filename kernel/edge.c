@@ -101,6 +101,12 @@ unsigned int zeroflap_edge_reconcile(struct zeroflap_link *link,
 	if (downs != ups)
 		link->carrier = ups > downs;
 
+	/* Only netif_carrier_event() moves both counters in one call. mlx5 makes it whenever it
+	 * finds a link still down, as after a reset, and nothing could be sent meanwhile.
+	 */
+	if (seen->probed && downs == 1 && ups == 1 && !link->up)
+		flaps = 0;
+
 	/* Drivers toggle the carrier freely while they open and close. */
 	if (flaps && link->running && seen->running) {
 		edges[n++] = inferred_edge(link, seen, flaps);

@@ -34,6 +34,7 @@ static int put_port(struct sk_buff *skb, const struct zeroflap_event *event)
 	    put_text(skb, ZEROFLAP_A_PORT_DEV_NAME, port->dev_name) ||
 	    nla_put_u32(skb, ZEROFLAP_A_PORT_NUMBER, port->number) ||
 	    put_text(skb, ZEROFLAP_A_PORT_PHYS_NAME, port->phys_name) ||
+	    (port->flavour >= 0 && nla_put_u32(skb, ZEROFLAP_A_PORT_FLAVOUR, port->flavour)) ||
 	    put_flag(skb, ZEROFLAP_A_PORT_ADMIN_UP, event->running) ||
 	    put_flag(skb, ZEROFLAP_A_PORT_LINK, event->edge.up) ||
 	    nla_put_u32(skb, ZEROFLAP_A_PORT_CARRIER_DOWNS, event->edge.downs) ||
@@ -101,6 +102,7 @@ static int put_snapshot(struct sk_buff *skb, const struct zeroflap_capture *capt
 		return -EMSGSIZE;
 
 	if (put_u64(skb, ZEROFLAP_A_EVENT_DOWN_SEQ, capture->down_seq) ||
+	    put_flag(skb, ZEROFLAP_A_EVENT_DETACHED, capture->detached) ||
 	    put_u64(skb, ZEROFLAP_A_EVENT_HELD_NS, capture->held_ns))
 		return -EMSGSIZE;
 	return zeroflap_message_pages(skb, ZEROFLAP_A_EVENT_PAGE, capture);
@@ -124,7 +126,7 @@ int zeroflap_message_event(struct sk_buff *skb, const struct zeroflap_event *eve
 size_t zeroflap_message_size(const struct zeroflap_capture *capture)
 {
 	size_t port = nla_total_size(0) +		/* nest */
-		      6 * nla_total_size(sizeof(u32)) +	/* id, indexes, counters */
+		      7 * nla_total_size(sizeof(u32)) +	/* id, indexes, counters, flavour */
 		      2 * nla_total_size(0) +		/* admin-up, link */
 		      3 * nla_total_size(IFNAMSIZ) +	/* ifname, bus-name, phys-name */
 		      nla_total_size(ZEROFLAP_NAME_LEN);
@@ -132,7 +134,7 @@ size_t zeroflap_message_size(const struct zeroflap_capture *capture)
 		      5 * nla_total_size(sizeof(u8)) +	/* range */
 		      nla_total_size(ZEROFLAP_HALF_PAGE);
 	size_t head = 3 * nla_total_size(sizeof(u32)) +	/* type; timing and count, or reason */
-		      2 * nla_total_size(0) +		/* planned, provisional */
+		      2 * nla_total_size(0) +		/* planned, provisional; or detached */
 		      6 * nla_total_size_64bit(sizeof(u64)); /* epoch, seq, time, three more */
 
 	return head + port + (capture ? capture->count * page : 0);

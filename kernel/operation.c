@@ -7,50 +7,50 @@
 
 #include "zeroflap.h"
 
-#define SETTLE_MS 10 /* any access may be refused so long after a write */
-#define FREEZE_TIMEOUT_MS 1000
-#define CDB_TIMEOUT_MS 5000
-#define RELEASE_TRIES 5
-#define WRITE_LEN 8 /* the most that every transceiver takes at once */
+#define SETTLE_MS		10	/* any access may be refused so long after a write */
+#define FREEZE_TIMEOUT_MS	1000
+#define CDB_TIMEOUT_MS		5000
+#define RELEASE_TRIES		5
+#define WRITE_LEN		8	/* the most that every transceiver takes at once */
 
 /* A register is its page and its offset. */
-#define REG(page, offset) ((page) << 8 | (offset))
-#define MODULE_STATE REG(0x00, 3)
-#define STATE_MASK GENMASK(3, 1)
-#define STATE_READY 0x06
-#define CREDO_FEATURE REG(0x00, 36) /* to other vendors, a mask for their own flags */
-#define HAS_TELEMETRY 0x21
-#define TELEMETRY_VERSION REG(0x01, 191)
-#define OCP_1_0 2 /* gives the same commands other meanings */
-#define CDB_STATUS REG(0x00, 37)
-#define CDB_BUSY BIT(7)
-#define CDB_SUCCESS 0x01
-#define VENDOR_NAME REG(0x00, 129)
-#define PAGES_ADVERTISED REG(0x01, 142)
-#define HAS_VDM BIT(6)
-#define HAS_DIAGNOSTICS BIT(5)
-#define CDB_ADVERTISED REG(0x01, 163)
-#define HAS_CDB GENMASK(7, 6)
-#define DIAGNOSTICS_ADVERTISED REG(0x13, 130)
-#define HAS_SNR GENMASK(5, 4)
-#define DIAGNOSTICS_SELECTOR REG(0x14, 128)
-#define SELECT_SNR 0x06
-#define VDM_SAMPLES(group) REG(0x24 + (group), 128)
-#define VDM_GROUPS REG(0x2f, 128)
-#define LAST_GROUP GENMASK(1, 0)
-#define VDM_CONTROL REG(0x2f, 144)
-#define VDM_STATUS REG(0x2f, 145)
-#define VDM_FREEZE BIT(7) /* the request in one, done in the other */
-#define CDB_COMMAND REG(0x9f, 128)
-#define CDB_LENGTHS REG(0x9f, 130)
-#define CDB_HEAD_LEN 6
-#define CDB_PAYLOAD_MAX 3
-#define CDB_REPLY REG(0x9f, 134)
-#define CDB_REPLY_LEN 122
+#define REG(page, offset)	((page) << 8 | (offset))
+#define MODULE_STATE		REG(0x00, 3)
+#define  STATE_MASK		GENMASK(3, 1)
+#define  STATE_READY		0x06
+#define CREDO_FEATURE		REG(0x00, 36)	/* to other vendors, a mask for their own flags */
+#define  HAS_TELEMETRY		0x21
+#define CDB_STATUS		REG(0x00, 37)
+#define  CDB_BUSY		BIT(7)
+#define  CDB_SUCCESS		0x01
+#define VENDOR_NAME		REG(0x00, 129)
+#define PAGES_ADVERTISED	REG(0x01, 142)
+#define  HAS_VDM		BIT(6)
+#define  HAS_DIAGNOSTICS	BIT(5)
+#define TELEMETRY_VERSION	REG(0x01, 191)
+#define  OCP_1_0		2	/* gives the same commands other meanings */
+#define CDB_ADVERTISED		REG(0x01, 163)
+#define  HAS_CDB		GENMASK(7, 6)
+#define DIAGNOSTICS_ADVERTISED	REG(0x13, 130)
+#define  HAS_SNR		GENMASK(5, 4)
+#define DIAGNOSTICS_SELECTOR	REG(0x14, 128)
+#define  SELECT_SNR		0x06
+#define VDM_SAMPLES(group)	REG(0x24 + (group), 128)
+#define VDM_GROUPS		REG(0x2f, 128)
+#define  LAST_GROUP		GENMASK(1, 0)
+#define VDM_CONTROL		REG(0x2f, 144)
+#define VDM_STATUS		REG(0x2f, 145)
+#define  VDM_FREEZE		BIT(7)	/* the request in one, done in the other */
+#define CDB_COMMAND		REG(0x9f, 128)
+#define CDB_LENGTHS		REG(0x9f, 130)
+#define  CDB_HEAD_LEN		6
+#define  CDB_PAYLOAD_MAX	3
+#define CDB_REPLY		REG(0x9f, 134)
+#define  CDB_REPLY_LEN		122
 
-#define HISTOGRAM_MEDIA_SIDE 0x00
-#define HISTOGRAM_CLEAR_START 0x02
-#define CREDO_MEDIA_SIDE 0x01
+#define HISTOGRAM_MEDIA_SIDE	0x00
+#define HISTOGRAM_CLEAR_START	0x02
+#define CREDO_MEDIA_SIDE	0x01
 
 struct session {
 	struct zeroflap_port *port;
@@ -59,7 +59,7 @@ struct session {
 
 static struct zeroflap_range range_of(u16 reg, u8 length)
 {
-	return (struct zeroflap_range){ ZEROFLAP_I2C_MAIN, 0, reg >> 8, reg & 0xff, length };
+	return (struct zeroflap_range) { ZEROFLAP_I2C_MAIN, 0, reg >> 8, reg & 0xff, length };
 }
 
 static int get(struct session *s, u16 reg, u8 *data, u8 length)
@@ -164,7 +164,7 @@ static bool cdb_finished(u8 status)
 
 static int cdb_run(struct session *s, u16 command, const u8 *payload, u8 payload_len)
 {
-	u8 body[CDB_HEAD_LEN + CDB_PAYLOAD_MAX] = {}; /* from byte 130 */
+	u8 body[CDB_HEAD_LEN + CDB_PAYLOAD_MAX] = {};	/* from byte 130 */
 	u8 length = payload_len ? CDB_HEAD_LEN + payload_len : 4;
 	u8 id[] = { command >> 8, command & 0xff };
 	u8 sum = id[0] + id[1] + payload_len;

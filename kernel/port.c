@@ -4,6 +4,7 @@
 #include <linux/completion.h>
 #include <linux/hashtable.h>
 #include <linux/if_arp.h>
+#include <linux/pci.h>
 #include <linux/rtnetlink.h>
 #include <linux/xarray.h>
 #include <net/devlink.h>
@@ -126,7 +127,7 @@ static void announce_edges(struct zeroflap_port *port)
 		for (i = 0; i < count; i++) {
 			u64 seq = zeroflap_event_link(port, &edges[i]);
 
-			if (!edges[i].up)
+			if (!edges[i].up && !edges[i].planned)
 				zeroflap_snapshot_schedule(port, seq);
 		}
 	}
@@ -189,8 +190,19 @@ static int read_phys_name(struct net_device *dev, char *name, size_t size)
 	return 0;
 }
 
+/* Virtual functions, subfunctions and representors have none. bnxt's say so only by their name. */
+static bool has_cage(const struct zeroflap_port *port, struct device *parent)
+{
+	if (port->flavour >= 0)
+		return port->flavour == DEVLINK_PORT_FLAVOUR_PHYSICAL;
+	if (parent && dev_is_pci(parent) && to_pci_dev(parent)->is_virtfn)
+		return false;
+	return strcmp(port->bus_name, "auxiliary") && !strstr(port->phys_name, "pf");
+}
+
 static void read_identity(struct zeroflap_port *port, struct net_device *dev)
 {
+	const struct devlink_port *devlink_port = zeroflap_dev_devlink_port(dev);
 	struct device *parent = dev->dev.parent;
 
 	port->number = dev->dev_port;
@@ -200,6 +212,8 @@ static void read_identity(struct zeroflap_port *port, struct net_device *dev)
 	}
 	if (read_phys_name(dev, port->phys_name, sizeof(port->phys_name)))
 		port->phys_name[0] = '\0';
+	port->flavour = devlink_port && devlink_port->attrs_set ? devlink_port->attrs.flavour : -1;
+	port->has_cage = has_cage(port, parent);
 }
 
 /* Publish the port and take its first state in one step, so that no edge falls in between. */

@@ -11,6 +11,7 @@
 #define FLAG_LAG_MS	250	/* CMIS lets a flag take 200 ms to appear */
 #define BUDGET_DIVISOR	20	/* snapshots hold rtnl for 5% of the time, after a burst of: */
 #define BURST_NS	NSEC_PER_SEC
+#define SICK_NS		NSEC_PER_SEC	/* a NIC that has taken so long is asked no more */
 
 static const struct zeroflap_range lower_page = { ZEROFLAP_I2C_MAIN, 0, 0x00, 0, 128 };
 
@@ -53,6 +54,9 @@ static unsigned long spacing_left(const struct zeroflap_port *port)
 
 void zeroflap_snapshot_schedule(struct zeroflap_port *port, u64 down_seq)
 {
+	/* Hundreds of functions can follow one uplink down, and must not keep it waiting. */
+	if (!port->has_cage && !port->custom_plan)
+		return;
 	port->down_seq = down_seq;
 	port->snapshot_again = true;
 	queue_snapshot(port, spacing_left(port));
@@ -64,7 +68,7 @@ static void read_plan(struct zeroflap_port *port, const struct zeroflap_plan *pl
 {
 	unsigned int i;
 
-	for (i = 0; i < plan->count; i++) {
+	for (i = 0; i < plan->count && capture->held_ns < SICK_NS; i++) {
 		int err = zeroflap_driver_capture(port, &plan->ranges[i], capture);
 
 		if (err && (capture->count == 1 || err == -ETIMEDOUT))
@@ -77,9 +81,15 @@ static struct zeroflap_capture *capture_evidence(struct zeroflap_port *port,
 						 const struct zeroflap_plan *plan)
 {
 	struct zeroflap_capture *capture;
+	int err;
 
 	capture = zeroflap_capture_alloc(plan ? plan->count : 1 + cmis_lanes.count);
-	if (!capture || zeroflap_driver_reason(port, capture))
+	if (!capture)
+		return NULL;
+
+	err = zeroflap_driver_reason(port, capture);
+	capture->detached = err == -ENODEV;
+	if (err || capture->held_ns >= SICK_NS)
 		return capture;
 
 	if (plan)
@@ -117,6 +127,7 @@ void zeroflap_snapshot_work(struct work_struct *work)
 	if (capture) {
 		capture->down_seq = down_seq;
 		budget_spend(capture->held_ns);
+		again &= capture->held_ns < SICK_NS;
 	}
 
 	mutex_lock(&zeroflap_lock);

@@ -43,6 +43,7 @@ struct zeroflap_capture {
 	u64 held_ns;
 	u64 down_seq;
 	u64 link_down_events;
+	bool detached;
 	bool has_reason;
 	u8 ext_state;
 	u8 ext_substate;
@@ -79,6 +80,8 @@ struct zeroflap_port {
 	char bus_name[IFNAMSIZ];
 	char dev_name[ZEROFLAP_NAME_LEN];
 	char phys_name[IFNAMSIZ];
+	int flavour;			/* of its devlink port; negative without one */
+	bool has_cage;
 
 	/* Written under rtnl. The probe only compares these pointers. */
 	struct net_device *dev;		/* NULL once unregistered */

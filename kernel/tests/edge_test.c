@@ -158,6 +158,17 @@ static void missed_flaps_are_counted_and_not_timed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f.edges[2].timing, ZEROFLAP_TIMING_NOTICE);
 }
 
+static void carrier_event_is_a_flap_only_of_a_link_that_is_up(struct kunit *test)
+{
+	struct follower f = LINK_IS_UP;
+
+	KUNIT_ASSERT_EQ(test, see(&f, probed(100, 1, 1)), 2);
+	KUNIT_ASSERT_EQ(test, see(&f, probed(200, 2, 1)), 1);
+	KUNIT_ASSERT_EQ(test, see(&f, probed(300, 3, 2)), 0);
+	KUNIT_ASSERT_EQ(test, see(&f, probed(400, 3, 3)), 1);
+	KUNIT_EXPECT_EQ(test, f.edges[0].outage_ns, 200);
+}
+
 static void closing_is_planned_and_hides_the_drivers_toggling(struct kunit *test)
 {
 	struct zeroflap_sighting closed = probed(100, 3, 2);
@@ -224,6 +235,7 @@ static void every_edge_is_accounted_for(struct kunit *test)
 static struct kunit_case edge_cases[] = {
 	KUNIT_CASE(flap_is_timed),
 	KUNIT_CASE(missed_flaps_are_counted_and_not_timed),
+	KUNIT_CASE(carrier_event_is_a_flap_only_of_a_link_that_is_up),
 	KUNIT_CASE(closing_is_planned_and_hides_the_drivers_toggling),
 	KUNIT_CASE(down_under_a_configuration_lock_is_provisional),
 	KUNIT_CASE(every_edge_is_accounted_for),

@@ -130,6 +130,11 @@ attribute-sets:
         doc: The device's carrier counter, as far as events account for it.
       - name: carrier-ups
         type: u32
+      - name: flavour
+        type: u32
+        doc: |
+          From enum devlink_port_flavour; absent without a devlink port. It
+          tells a representor from the port whose device it shares.
   -
     name: health
     doc: |
@@ -292,6 +297,11 @@ attribute-sets:
       - name: health
         type: nest
         nested-attributes: health
+      - name: detached
+        type: flag
+        doc: |
+          The driver had taken the device out of service, as it does for a
+          reset, so the snapshot could ask it nothing.
   -
     name: module
     attributes:
@@ -386,6 +396,7 @@ operations:
             - link-down-events
             - page
             - held-ns
+            - detached
     - name: link-down
       doc: Notification of a link-down event.
       notify: event-get
@@ -395,7 +406,10 @@ operations:
       notify: event-get
       mcgrp: link
     - name: snapshot
-      doc: Notification of a snapshot, at once and 250 ms after a link-down.
+      doc: |
+        Notification of a snapshot, at once and 250 ms after a link-down that
+        was not planned. A virtual function or a representor has none, unless
+        snapshot-set has made a custom choice for it.
       notify: event-get
       mcgrp: link
     - name: port-ntf

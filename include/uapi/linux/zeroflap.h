@@ -60,7 +60,8 @@ enum zeroflap_timing {
  *   the media-side histogram.
  * @ZEROFLAP_OPERATION_HISTOGRAM_READ: CDB command 0231h, for the media side.
  * @ZEROFLAP_OPERATION_CREDO_TELEMETRY: Credo's CDB command 8000h, which reads
- *   one media lane of either end.
+ *   one media lane of either end. It is refused for a module with an OCP
+ *   telemetry version of 2 or more.
  */
 enum zeroflap_operation {
 	ZEROFLAP_OPERATION_VDM_FREEZE = 1,
@@ -100,6 +101,7 @@ enum {
 	ZEROFLAP_A_PORT_LINK,
 	ZEROFLAP_A_PORT_CARRIER_DOWNS,
 	ZEROFLAP_A_PORT_CARRIER_UPS,
+	ZEROFLAP_A_PORT_FLAVOUR,
 
 	__ZEROFLAP_A_PORT_MAX,
 	ZEROFLAP_A_PORT_MAX = (__ZEROFLAP_A_PORT_MAX - 1)
@@ -171,6 +173,7 @@ enum {
 	ZEROFLAP_A_EVENT_PAGE,
 	ZEROFLAP_A_EVENT_HELD_NS,
 	ZEROFLAP_A_EVENT_HEALTH,
+	ZEROFLAP_A_EVENT_DETACHED,
 
 	__ZEROFLAP_A_EVENT_MAX,
 	ZEROFLAP_A_EVENT_MAX = (__ZEROFLAP_A_EVENT_MAX - 1)
