@@ -215,7 +215,7 @@ static int start_parts(struct manager *manager)
 				 .want_snapshot = sampler_take_snapshot,
 				 .context = manager->sampler };
 	wall_clock_load(&manager->wall_clock, loop, ports);
-	manager->guards = guards_new(loop, worker, ports);
+	manager->guards = guards_new(loop, worker, &manager->schedule);
 	manager->actions = actions_new(&(struct action_context){
 		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends });
 	journal_start(&manager->journal, loop, manager->store_worker);

@@ -4,10 +4,14 @@
 #include "actions/guard.h"
 #include "base/text.h"
 #include "core/log.h"
+#include "kernel/device.h"
+#include "ports/description.h"
 
 /* Some drivers refresh their counters only about once a second. */
 #define SETTLE_TIME (3 * SECOND)
 #define WATCH_TIME MINUTE
+#define LIT_MW 0.05
+#define LIT_SAMPLES 3
 
 struct admin_job {
 	struct action_context *context;
@@ -26,7 +30,8 @@ struct admin_job {
 struct closing {
 	char id[ACTION_ID_SIZE]; /* of the admin-down whose effect is watched, or empty */
 	int64_t at_us;
-	double corrected; /* FEC's count once it had settled, or -1 */
+	double corrected;     /* FEC's count once it had settled, or -1 */
+	unsigned lit_samples; /* in a row */
 };
 
 static const struct state_type closing_type = { .size = sizeof(struct closing) };
@@ -98,6 +103,22 @@ static double decoded_in(const struct reading *reading)
 	return -1;
 }
 
+/* bnxt stops counting once it is closed. But an optic whose NIC has let go of the link has no
+ * signal to send, and one whose partner has let go has none to lock to. */
+static bool is_lit(const struct reading *reading, lane_set lanes)
+{
+	static const enum flag alarms[] = { FLAG_TX_LOS, FLAG_TX_LOL, FLAG_TX_DISABLED, FLAG_RX_LOS,
+					    FLAG_RX_LOL };
+	unsigned first = lanes ? __builtin_ctzll(lanes) : 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(alarms); i++)
+		if (lanes_have(reading->flags[alarms[i]], first))
+			return false;
+	return reading->flag_read[FLAG_RX_LOS] &&
+	       reading_get(reading, METRIC_TX_POWER, first) > LIT_MW &&
+	       reading_get(reading, METRIC_RX_POWER, first) > LIT_MW;
+}
+
 static void watch_closing(void *self, const struct record *sample)
 {
 	struct action_context *context = self;
@@ -109,13 +130,19 @@ static void watch_closing(void *self, const struct record *sample)
 	if (!closing || !closing->id[0] || sample->at.boot < closing->at_us + SETTLE_TIME)
 		return;
 
-	double decoded = decoded_in(sample->parts[PART_LOCAL]);
+	const struct reading *reading = sample->parts[PART_LOCAL];
+	double decoded = decoded_in(reading);
 
+	/* mlx5 goes on counting, which is the better sign: a laser may stay on without a link. */
+	if (reading && reading_has_optic(reading) && !device_is_mlx5(port->facts.driver))
+		closing->lit_samples = is_lit(reading, port_description(port).media_lanes)
+					       ? closing->lit_samples + 1
+					       : 0;
 	if (port->link.admin_up || sample->at.boot > closing->at_us + WATCH_TIME) {
 		closing->id[0] = '\0';
-	} else if (closing->corrected < 0) {
+	} else if (closing->corrected < 0 && closing->lit_samples < LIT_SAMPLES) {
 		closing->corrected = decoded;
-	} else if (decoded > closing->corrected) {
+	} else if (decoded > closing->corrected || closing->lit_samples >= LIT_SAMPLES) {
 		const char *note =
 			port->facts.vfs
 				? "the wire is still up, so the far end may go on sending: virtual "

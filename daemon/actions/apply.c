@@ -20,6 +20,7 @@ static struct saved_config save_config(struct kernel *kernel, const struct topol
 	}
 	(void)ethtool_read_mode(kernel, link->info.ifindex, &mode);
 	saved.autoneg = mode.autoneg;
+	TEXT_COPY(saved.advertised, mode.advertised);
 	return saved;
 }
 
@@ -133,6 +134,7 @@ static int switch_mode(struct kernel *kernel, const struct saved_config *saved,
 		return r;
 	if (!layout.count)
 		return error_set(error, -ENODEV, "the port is gone");
+	TEXT_COPY(mode.advertised, saved->advertised);
 	r = breakout->way == WAY_SPLIT
 		    ? split_into(kernel, &layout, parts)
 		    : ethtool_set_mode(kernel, layout.links[0].host.info.ifindex, &mode);
@@ -213,5 +215,38 @@ static bool awaits_udev(const struct link_layout *layout)
 	return false;
 }
 
-const struct host_ops netlink_host_ops = { preflight_take, save_config,	    read_layout,
-					   switch_mode,	   configure_links, awaits_udev };
+/* Of the first data path of a CMIS optic, whose lanes have one application and one number. */
+static unsigned count_optic_lanes(struct kernel *kernel, uint32_t ifindex)
+{
+	struct transfer head = { .range = RANGE(0, 0, 3) },
+			active = { .range = RANGE(0x11, 206, 8) };
+	CLEANUP(image) struct image image = {};
+	struct plan plan = {};
+	bool has_page = false;
+	unsigned lanes = 0;
+
+	ethtool_read_page(kernel, ifindex, &head);
+	if (head.error)
+		return 0;
+	image_put(&image, head.range, head.data);
+	optic_plan(&image, PLAN_MONITORS, &plan);
+	for (size_t i = 0; i < plan.count; i++)
+		has_page |= range_same_half(plan.ranges[i], active.range);
+	if (!has_page)
+		return 0;
+	ethtool_read_page(kernel, ifindex, &active);
+	for (size_t i = 0; !active.error && active.data[0] >> 4 && i < active.range.length; i++)
+		lanes += active.data[i] >> 1 == active.data[0] >> 1;
+	return lanes;
+}
+
+static unsigned count_lanes(struct kernel *kernel, uint32_t ifindex, bool may_read_optic)
+{
+	struct link_mode mode = {};
+
+	(void)ethtool_read_mode(kernel, ifindex, &mode);
+	return mode.lanes ?: may_read_optic ? count_optic_lanes(kernel, ifindex) : 0;
+}
+
+const struct host_ops netlink_host_ops = { preflight_take,  save_config, read_layout, switch_mode,
+					   configure_links, awaits_udev, count_lanes };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "actions/preflight.h"
+#include "kernel/ethtool.h"
 
 #define MAX_CHILDREN 8
 
@@ -12,6 +13,7 @@ struct saved_config {
 	char mac[MAC_TEXT_SIZE];
 	char bond[16], bond_mac[MAC_TEXT_SIZE];
 	bool autoneg;
+	char advertised[MODES_TEXT_SIZE];
 	uint32_t closed_children; /* a mask of those that were found closed at a restore */
 };
 
@@ -43,6 +45,8 @@ struct host_ops {
 			       struct error *error);
 	/* Whether udev has yet to name one of the links, which it cannot do once that is open. */
 	bool (*awaits_udev)(const struct link_layout *layout);
+	/* The electrical lanes that a link runs on; 0 if unknown. */
+	unsigned (*count_lanes)(struct kernel *kernel, uint32_t ifindex, bool may_read_optic);
 };
 
 extern const struct host_ops netlink_host_ops;

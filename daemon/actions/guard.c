@@ -10,16 +10,22 @@
 struct guards {
 	struct loop *loop;
 	struct worker *worker;
+	struct schedule *schedule;
 	struct ports *ports;
 	struct timer timer;
 	int64_t due_us;
 	bool busy;
 	struct map rdma_memory; /* the worker's */
+	/* Listing them takes a firmware command for each VF, and they change only with the ports.
+	 */
+	struct devlink_ports devlink;
+	bool knows_devlink;
 };
 
 struct check_job {
 	struct guards *guards;
 	struct preflight preflight;
+	bool lists_devlink;
 	int result;
 };
 
@@ -107,7 +113,8 @@ static void check_run(void *data, void *kernel)
 {
 	struct check_job *job = data;
 
-	job->result = preflight_take(&job->preflight, kernel, &job->guards->rdma_memory);
+	job->result = (job->lists_devlink ? preflight_take : preflight_take_guards)(
+		&job->preflight, kernel, &job->guards->rdma_memory);
 }
 
 static void check_done(void *data)
@@ -115,8 +122,16 @@ static void check_done(void *data)
 	struct check_job *job = data;
 	struct guards *guards = job->guards;
 
+	if (job->lists_devlink) {
+		devlink_ports_cleanup(&guards->devlink);
+		guards->devlink = job->preflight.devlink;
+		guards->knows_devlink &= job->result == 0 && job->preflight.has_devlink;
+	}
+	job->preflight.devlink = guards->devlink;
 	if (job->result == 0 && !guards->loop->stopping)
 		guards_record(guards->ports, &job->preflight);
+	job->preflight.devlink = (struct devlink_ports){};
+	schedule_charge_requests(guards->schedule, NULL, job->preflight.asked_us, clock_boot());
 	guards->busy = false;
 	timer_set(&guards->timer, guards->due_us);
 	preflight_cleanup(&job->preflight);
@@ -128,14 +143,17 @@ static void on_due(void *context)
 
 	guards->busy = true;
 	guards->due_us = clock_boot() + CHECK_INTERVAL;
-	worker_submit(guards->worker, check_run, check_done,
-		      NEW(struct check_job, .guards = guards));
+	worker_submit(
+		guards->worker, check_run, check_done,
+		NEW(struct check_job, .guards = guards, .lists_devlink = !guards->knows_devlink));
+	guards->knows_devlink = true;
 }
 
 void guards_refresh(struct guards *guards)
 {
 	int64_t soon = clock_boot() + REFRESH_DELAY;
 
+	guards->knows_devlink = false;
 	guards->due_us = MIN(guards->due_us, soon);
 	if (!guards->busy)
 		timer_set(&guards->timer, guards->due_us);
@@ -147,9 +165,10 @@ void guards_on_stored(void *context, const struct record *record)
 		guards_refresh(context);
 }
 
-struct guards *guards_new(struct loop *loop, struct worker *worker, struct ports *ports)
+struct guards *guards_new(struct loop *loop, struct worker *worker, struct schedule *schedule)
 {
-	struct guards *guards = NEW(struct guards, loop, worker, ports, .due_us = NEVER);
+	struct guards *guards =
+		NEW(struct guards, loop, worker, schedule, schedule->ports, .due_us = NEVER);
 
 	timer_init(&guards->timer, loop, on_due, guards);
 	return guards;
@@ -161,5 +180,6 @@ void guards_free(struct guards *guards)
 		return;
 	timer_clear(&guards->timer);
 	map_clear(&guards->rdma_memory, free);
+	devlink_ports_cleanup(&guards->devlink);
 	free(guards);
 }

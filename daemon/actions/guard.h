@@ -4,9 +4,10 @@
 #pragma once
 
 #include "actions/preflight.h"
+#include "sources/schedule.h"
 
 /* `worker` is the kernel's. */
-struct guards *guards_new(struct loop *loop, struct worker *worker, struct ports *ports);
+struct guards *guards_new(struct loop *loop, struct worker *worker, struct schedule *schedule);
 void guards_free(struct guards *guards);
 /* Check soon, and not only at the next interval. */
 void guards_refresh(struct guards *guards);

@@ -16,19 +16,22 @@ int preflight_take_guards(struct preflight *preflight, struct kernel *kernel, st
 {
 	int r = topology_read(kernel, &preflight->topology)
 			?: topology_read_routes(kernel, &preflight->topology);
+	int64_t start = clock_boot();
 
 	if (r == 0)
 		rdma_count_queue_pairs(&preflight->topology, memory);
+	preflight->asked_us = clock_boot() - start;
 	return r;
 }
 
 int preflight_take(struct preflight *preflight, struct kernel *kernel, struct map *memory)
 {
 	int r = preflight_take_guards(preflight, kernel, memory);
+	int64_t start = clock_boot();
 
 	/* Without it, no port is split. */
-	if (r == 0)
-		(void)devlink_list(kernel, &preflight->devlink);
+	preflight->has_devlink = r == 0 && devlink_list(kernel, &preflight->devlink) == 0;
+	preflight->asked_us += clock_boot() - start;
 	return r;
 }
 

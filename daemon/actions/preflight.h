@@ -12,6 +12,8 @@
 struct preflight {
 	struct topology topology;
 	struct devlink_ports devlink;
+	bool has_devlink;
+	int64_t asked_us; /* how long the NICs took to answer */
 };
 
 /* The guards that a request sets aside. */

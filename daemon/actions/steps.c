@@ -52,8 +52,11 @@ void degrade_submit(struct degrade *degrade, job_run_fn run,
 	const struct action_context *context = degrade->context;
 	struct degrade_job *job = NEW(struct degrade_job, degrade, context->loop, context->host,
 				      degrade->txn, .done = done);
+	const struct port *port = port_by_id(context->ports, degrade->txn.origin.port_id);
 
 	job->txn.context = NULL;
+	job->may_read_optic =
+		port && !port->share.parts && degrade_settings(degrade).module_reads != READS_OFF;
 	job->patient = clock_boot() < degrade->step_began_us + UDEV_PATIENCE;
 	worker_submit_urgent(context->worker, run, job_done, job);
 }
@@ -195,6 +198,26 @@ static bool is_replaced(const struct transaction *txn, const struct link_layout 
 	return layout->links[0].host.info.ifindex != txn->first_ifindex;
 }
 
+/* A driver that takes no number of lanes may make the slower link out of all of them. */
+static int check_lanes(struct degrade_job *step, struct kernel *kernel)
+{
+	const struct transaction *txn = &step->txn;
+	unsigned wanted = txn->breakout.host_lanes / txn->breakout.parts;
+
+	if (!step->layout.whole || txn->restoring || txn->rolling_back)
+		return 0;
+
+	unsigned lanes = step->host->count_lanes(kernel, step->layout.links[0].host.info.ifindex,
+						 step->may_read_optic);
+
+	return lanes > wanted
+		       ? error_set(&step->error, -ERANGE,
+				   "the slower link came up on %u lanes and not on %u, so it "
+				   "may still use the bad one",
+				   lanes, wanted)
+		       : 0;
+}
+
 /* -EAGAIN asks for another try, until the deadline. */
 static void step_run(void *job, void *kernel)
 {
@@ -207,8 +230,9 @@ static void step_run(void *job, void *kernel)
 	} else if (step->host->read_layout(kernel, &txn->saved, &step->layout, &step->error) < 0) {
 		step->result = -EAGAIN;
 	} else if (txn->step == STEP_AWAIT_LINKS) {
-		step->result =
-			transaction_has_arrived(txn, &step->layout, &step->error) ? 0 : -EAGAIN;
+		step->result = transaction_has_arrived(txn, &step->layout, &step->error)
+				       ? check_lanes(step, kernel)
+				       : -EAGAIN;
 	} else if (!step->layout.count ||
 		   (step->patient && step->host->awaits_udev(&step->layout))) {
 		step->result =

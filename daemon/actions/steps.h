@@ -32,7 +32,7 @@ struct degrade_job {
 	const struct loop *loop;
 	const struct host_ops *host;
 	struct transaction txn; /* without its context */
-	bool patient;
+	bool patient, may_read_optic;
 	void (*done)(struct degrade *degrade, struct degrade_job *job);
 
 	int result;

@@ -73,6 +73,7 @@ static void copy_members(struct stored_object object, struct transaction *txn)
 	COPY_TEXT(setup, "mac", saved->mac);
 	COPY_TEXT(setup, "bond", saved->bond);
 	COPY_TEXT(setup, "bond_mac", saved->bond_mac);
+	COPY_TEXT(setup, "advertised", saved->advertised);
 	copy_number(setup, "number", &saved->link.number);
 	copy_number(setup, "ifindex", &saved->link.ifindex);
 	copy_number(setup, "mtu", &saved->link.mtu);

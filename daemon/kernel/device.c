@@ -40,10 +40,21 @@ void device_find_parent(struct link_info *link)
 				      "/sys/class/net/%s/device/subsystem", name);
 }
 
+bool device_is_representor(const struct link_info *link)
+{
+	/* rtnetlink calls them pf0vf1, pf0sf2 or c1pf0. */
+	return link->role == ROLE_REPRESENTOR || strstr(link->phys_name, "pf");
+}
+
+bool device_is_mlx5(const char *driver)
+{
+	return driver && strstr(driver, "mlx5");
+}
+
+/* A virtual function whose PF is out of sight, as in a virtual machine, is all the NIC there is. */
 bool device_has_cable(const struct link_info *link)
 {
-	/* Representors are called pf0vf1, pf0sf2 or c1pf0. */
-	return link->physical && !strstr(link->phys_name, "pf") &&
+	return link->physical && !device_is_representor(link) &&
 	       !text_equal(link->bus, "auxiliary") &&
 	       !sysfs_exists(DEVICE "/physfn", link->bus, link->device) &&
 	       !sysfs_exists(DEVICE "/ieee80211", link->bus, link->device);
@@ -164,6 +175,14 @@ bool device_is_infiniband(const char *folder)
 
 	return sysfs_text(layer, sizeof(layer), "%s/link_layer", folder) &&
 	       text_equal(layer, "InfiniBand");
+}
+
+bool device_is_efa(const char *folder)
+{
+	char layer[32];
+
+	return sysfs_text(layer, sizeof(layer), "%s/link_layer", folder) &&
+	       text_equal(layer, "Unknown") && sysfs_exists("%s/hw_counters", folder);
 }
 
 void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE])

@@ -20,6 +20,9 @@ struct panel_name device_panel_name(const struct link_info *link);
 
 /* Fill in the bus and the device from sysfs, if the link has them. */
 void device_find_parent(struct link_info *link);
+bool device_is_representor(const struct link_info *link);
+/* By the name of its driver, which may be NULL. */
+bool device_is_mlx5(const char *driver);
 /* Whether the port has a cable of its own: not a virtual function, a representor or a radio. */
 bool device_has_cable(const struct link_info *link);
 
@@ -37,6 +40,8 @@ void device_read_aer(const struct link_info *link, struct reading *reading);
 bool device_read_pcie(const struct link_info *link, struct pcie_link *ret);
 
 bool device_is_infiniband(const char *folder);
+/* An RDMA port that names no link layer and has no network device, as on Amazon's EFA. */
+bool device_is_efa(const char *folder);
 /* The folder of the RDMA port that it is, or that runs over it; otherwise an empty text. */
 void device_find_rdma(const struct link_info *link, char folder[RDMA_FOLDER_SIZE]);
 /* The link that the RDMA port in that folder sends through, or an empty text. */

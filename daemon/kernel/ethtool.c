@@ -33,6 +33,40 @@ static void set_counter(struct reading *reading, enum metric metric, const struc
 		reading_set(reading, metric, 0, (double)attribute_number(attribute, 0));
 }
 
+static void read_modes(const struct nlattr *bitset, char text[MODES_TEXT_SIZE])
+{
+	const struct nlattr *value = attributes_of_nest(bitset).of[ETHTOOL_A_BITSET_VALUE];
+	uint32_t words[MODES_TEXT_SIZE / 8] = {};
+	size_t count = ARRAY_SIZE(words);
+
+	if (value)
+		memcpy(words, mnl_attr_get_payload(value),
+		       MIN(sizeof(words), mnl_attr_get_payload_len(value)));
+	while (count && !words[count - 1])
+		count--;
+	text[0] = '\0';
+	for (size_t i = 0; i < count; i++)
+		snprintf(text + 8 * i, 9, "%08x", words[i]);
+}
+
+static void put_modes(struct nlmsghdr *message, const char *text)
+{
+	struct nlattr *bitset = mnl_attr_nest_start(message, ETHTOOL_A_LINKMODES_OURS);
+	uint32_t words[MODES_TEXT_SIZE / 8] = {};
+	size_t count = MIN(strlen(text) / 8, ARRAY_SIZE(words));
+
+	for (size_t i = 0; i < count; i++) {
+		char word[9] = "";
+
+		memcpy(word, text + 8 * i, 8);
+		words[i] = strtoul(word, NULL, 16);
+	}
+	mnl_attr_put(message, ETHTOOL_A_BITSET_NOMASK, 0, "");
+	mnl_attr_put_u32(message, ETHTOOL_A_BITSET_SIZE, 32 * count);
+	mnl_attr_put(message, ETHTOOL_A_BITSET_VALUE, count * sizeof(words[0]), words);
+	mnl_attr_nest_end(message, bitset);
+}
+
 static void on_mode(const struct nlmsghdr *message, void *context)
 {
 	struct attributes attributes = attributes_of_generic(message);
@@ -40,6 +74,7 @@ static void on_mode(const struct nlmsghdr *message, void *context)
 	struct link_mode *mode = context;
 
 	mode->autoneg = attribute_number(attributes.of[ETHTOOL_A_LINKMODES_AUTONEG], 0);
+	read_modes(attributes.of[ETHTOOL_A_LINKMODES_OURS], mode->advertised);
 	/* Without a carrier the speed is unknown, and the last one known is kept. */
 	if (!speed || speed > INT32_MAX)
 		return;
@@ -59,9 +94,14 @@ static int set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_m
 	struct nlmsghdr *message = begin(kernel, ETHTOOL_MSG_LINKMODES_SET, ifindex, 0);
 
 	mnl_attr_put_u8(message, ETHTOOL_A_LINKMODES_AUTONEG, mode->autoneg);
+	/* A forced speed narrows what mlx5 advertises, and autoneg alone leaves that as it is. With
+	 * a duplex but no modes, the kernel advertises all that the port supports. */
+	if (mode->autoneg && mode->advertised[0])
+		put_modes(message, mode->advertised);
+	else
+		mnl_attr_put_u8(message, ETHTOOL_A_LINKMODES_DUPLEX, DUPLEX_FULL);
 	if (!mode->autoneg) {
 		mnl_attr_put_u32(message, ETHTOOL_A_LINKMODES_SPEED, mode->speed_mbps);
-		mnl_attr_put_u8(message, ETHTOOL_A_LINKMODES_DUPLEX, DUPLEX_FULL);
 		if (with_lanes)
 			mnl_attr_put_u32(message, ETHTOOL_A_LINKMODES_LANES, mode->lanes);
 	}
@@ -221,6 +261,13 @@ int ethtool_read_state(struct kernel *kernel, uint32_t ifindex, struct down_evid
 {
 	evidence->state = evidence->substate = -1;
 	evidence->link_down_events = NAN;
+	begin(kernel, ETHTOOL_MSG_LINKSTATE_GET, ifindex, ETHTOOL_FLAG_STATS);
+
+	int r = talk(kernel, on_state, evidence);
+
+	/* Before Linux 6.2 there is no count of downs, and the flag is refused. */
+	if (r != -EINVAL && r != -EOPNOTSUPP)
+		return r;
 	begin(kernel, ETHTOOL_MSG_LINKSTATE_GET, ifindex, 0);
 	return talk(kernel, on_state, evidence);
 }

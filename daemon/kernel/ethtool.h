@@ -5,14 +5,18 @@
 #include "kernel/kmod.h"
 #include "model/codes.h"
 
+/* A set of up to 256 link modes, in hexadecimal. */
+#define MODES_TEXT_SIZE 65
+
 struct link_mode {
 	uint32_t speed_mbps, lanes; /* 0 if unknown */
 	int fec_bit;		    /* a link mode bit, or 0 */
 	bool autoneg;
+	char advertised[MODES_TEXT_SIZE]; /* empty if there is none */
 };
 
 int ethtool_read_mode(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode);
-/* With `autoneg`, the speed and lanes are left to the driver. */
+/* With `autoneg`, the port offers the `advertised` modes, or without any, all that it has. */
 int ethtool_set_mode(struct kernel *kernel, uint32_t ifindex, const struct link_mode *mode);
 int ethtool_read_fec(struct kernel *kernel, uint32_t ifindex, struct link_mode *mode,
 		     struct reading *reading);

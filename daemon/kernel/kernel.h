@@ -30,6 +30,13 @@ enum port_kind {
 	PORT_KIND_COUNT,
 };
 
+/* As far as the kernel module tells. */
+enum link_role {
+	ROLE_PORT,
+	ROLE_FUNCTION,	  /* a virtual function or a subfunction */
+	ROLE_REPRESENTOR, /* the switch's side of a function, on the PF's device */
+};
+
 /* A port as rtnetlink, the kernel module or sysfs describes it at one moment. */
 struct link_info {
 	enum port_kind kind;
@@ -42,6 +49,7 @@ struct link_info {
 	uint32_t downs;
 	bool admin_up, up;
 	bool physical;
+	enum link_role role;
 };
 
 struct link_list {

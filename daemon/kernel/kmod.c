@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "kernel/kmod.h"
 
+#include <linux/devlink.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,6 +10,8 @@
 static bool parse_port(const struct nlattr *nest, struct link_info *link)
 {
 	struct attributes port = attributes_of_nest(nest);
+	uint64_t flavour =
+		attribute_number(port.of[ZEROFLAP_A_PORT_FLAVOUR], DEVLINK_PORT_FLAVOUR_PHYSICAL);
 
 	*link = (struct link_info){
 		.kmod_id = attribute_number(port.of[ZEROFLAP_A_PORT_ID], 0),
@@ -19,6 +22,9 @@ static bool parse_port(const struct nlattr *nest, struct link_info *link)
 		.admin_up = port.of[ZEROFLAP_A_PORT_ADMIN_UP],
 		.up = port.of[ZEROFLAP_A_PORT_LINK],
 		.physical = port.of[ZEROFLAP_A_PORT_BUS_NAME],
+		.role = flavour == DEVLINK_PORT_FLAVOUR_PHYSICAL  ? ROLE_PORT
+			: flavour == DEVLINK_PORT_FLAVOUR_VIRTUAL ? ROLE_FUNCTION
+								  : ROLE_REPRESENTOR,
 	};
 	ATTRIBUTE_STRING(link->name, port.of[ZEROFLAP_A_PORT_IFNAME]);
 	ATTRIBUTE_STRING(link->bus, port.of[ZEROFLAP_A_PORT_BUS_NAME]);
@@ -84,7 +90,9 @@ bool kmod_parse_event(const struct nlmsghdr *message, struct kmod_event *event)
 		.planned = of[ZEROFLAP_A_EVENT_PLANNED],
 		.provisional = of[ZEROFLAP_A_EVENT_PROVISIONAL],
 		.held_us = microseconds(of[ZEROFLAP_A_EVENT_HELD_NS], 0),
+		.down_seq = attribute_number(of[ZEROFLAP_A_EVENT_DOWN_SEQ], 0),
 		.evidence = {
+			.detached = of[ZEROFLAP_A_EVENT_DETACHED],
 			.state = (int)attribute_number(of[ZEROFLAP_A_EVENT_EXT_STATE], -1),
 			.substate = (int)attribute_number(of[ZEROFLAP_A_EVENT_EXT_SUBSTATE], -1),
 			.link_down_events = downs ? (double)attribute_number(downs, 0) : NAN,

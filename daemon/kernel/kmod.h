@@ -12,6 +12,7 @@
 struct down_evidence {
 	int state, substate; /* -1 without a reason */
 	double link_down_events;
+	bool detached; /* the driver has taken the device out of service */
 	struct image image;
 	int error; /* of the first range that could not be read */
 };
@@ -28,6 +29,7 @@ struct kmod_event {
 	bool planned, provisional;
 
 	struct down_evidence evidence; /* its image is the receiver's to clear */
+	uint64_t down_seq;	       /* of the latest down as the snapshot began */
 	int64_t held_us;
 };
 

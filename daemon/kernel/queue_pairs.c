@@ -9,6 +9,7 @@
 
 /* From enum ib_qp_type and enum ib_qp_state, which no header for userspace has in full. */
 #define QP_TYPE_GSI 1
+#define QP_TYPE_UD 4
 #define QP_STATE_RTR 2
 #define QP_STATE_SQE 5
 
@@ -17,8 +18,9 @@ struct rdma_device {
 	int64_t index, total; /* the index is -1 until it is found */
 };
 
-struct queue_pair_count {
-	int64_t total, active;
+struct remembered {
+	int64_t total;
+	struct rdma_users users;
 };
 
 static void on_resource(const struct nlattr *nest, void *context)
@@ -48,23 +50,45 @@ static void on_summary(const struct nlmsghdr *message, void *context)
 			 device);
 }
 
+/* The kernel's datagram queue pairs carry management, as on each port of a RoCE bond, or IP. */
 static void on_queue_pair(const struct nlattr *nest, void *context)
 {
 	struct attributes entry = attributes_of_nest(nest);
+	uint64_t type = attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_TYPE], 0);
 	uint64_t state = attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_STATE], 0);
+	struct rdma_users *users = context;
 
-	*(int64_t *)context +=
-		attribute_number(entry.of[RDMA_NLDEV_ATTR_RES_TYPE], 0) > QP_TYPE_GSI &&
-		state >= QP_STATE_RTR && state <= QP_STATE_SQE;
+	if (type <= QP_TYPE_GSI || (type == QP_TYPE_UD && entry.of[RDMA_NLDEV_ATTR_RES_KERN_NAME]))
+		return;
+	if (state >= QP_STATE_RTR && state <= QP_STATE_SQE)
+		users->active++;
+	else
+		users->idle++;
 }
 
-static void on_queue_pairs(const struct nlmsghdr *message, void *context)
+static void on_domain(const struct nlattr *nest, void *context)
 {
-	const struct nlattr *table = attributes_of_message(message, 0).of[RDMA_NLDEV_ATTR_RES_QP];
+	((struct rdma_users *)context)->has_program |=
+		!attributes_of_nest(nest).of[RDMA_NLDEV_ATTR_RES_KERN_NAME];
+}
 
-	if (table)
-		attributes_visit(PAYLOAD_OF_NEST(table), RDMA_NLDEV_ATTR_RES_QP_ENTRY,
-				 on_queue_pair, context);
+void rdma_users_add(const struct nlmsghdr *message, void *users)
+{
+	struct attributes attributes = attributes_of_message(message, 0);
+	const struct nlattr *queue_pairs = attributes.of[RDMA_NLDEV_ATTR_RES_QP];
+	const struct nlattr *domains = attributes.of[RDMA_NLDEV_ATTR_RES_PD];
+
+	if (queue_pairs)
+		attributes_visit(PAYLOAD_OF_NEST(queue_pairs), RDMA_NLDEV_ATTR_RES_QP_ENTRY,
+				 on_queue_pair, users);
+	if (domains)
+		attributes_visit(PAYLOAD_OF_NEST(domains), RDMA_NLDEV_ATTR_RES_PD_ENTRY, on_domain,
+				 users);
+}
+
+int64_t rdma_users_count(struct rdma_users users)
+{
+	return users.active ?: users.has_program;
 }
 
 static struct nlmsghdr *begin_dump(struct netlink *netlink, int command)
@@ -76,9 +100,9 @@ static struct nlmsghdr *begin_dump(struct netlink *netlink, int command)
 static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 {
 	CLEANUP(netlink_free) struct netlink *netlink = NULL;
-	struct queue_pair_count *known = memory ? map_get(memory, rdma->name) : NULL;
+	struct remembered *known = memory ? map_get(memory, rdma->name) : NULL;
 	struct rdma_device device = { .index = -1 };
-	int64_t active = 0;
+	struct rdma_users users = {};
 
 	snprintf(device.name, sizeof(device.name), "%.*s", (int)strcspn(rdma->name, "/"),
 		 rdma->name);
@@ -87,20 +111,29 @@ static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 	begin_dump(netlink, RDMA_NLDEV_CMD_RES_GET);
 	if (netlink_talk(netlink, on_summary, &device) < 0 || device.index < 0)
 		return -1;
-	if (known && known->active && known->total == device.total)
-		return known->active;
+	/* Unlike queue pairs, protection domains are listed without asking the firmware. */
+	mnl_attr_put_u32(begin_dump(netlink, RDMA_NLDEV_CMD_RES_PD_GET), RDMA_NLDEV_ATTR_DEV_INDEX,
+			 device.index);
+	if (netlink_talk(netlink, rdma_users_add, &users) < 0)
+		return -1;
+	/* Only whether there is any is news, and an idle one may start with no change in the total.
+	 */
+	if (known && users.has_program == known->users.has_program &&
+	    (users.has_program ||
+	     (known->total == device.total && (known->users.active || !known->users.idle))))
+		return rdma_users_count(known->users);
 
 	struct nlmsghdr *message = begin_dump(netlink, RDMA_NLDEV_CMD_RES_QP_GET);
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device.index);
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, rdma->number + 1);
-	if (netlink_talk(netlink, on_queue_pairs, &active) < 0)
+	if (netlink_talk(netlink, rdma_users_add, &users) < 0)
 		return -1;
 	if (memory && !known)
 		known = map_obtain(memory, rdma->name)->value = must_calloc(1, sizeof(*known));
 	if (known)
-		*known = (struct queue_pair_count){ device.total, active };
-	return active;
+		*known = (struct remembered){ device.total, users };
+	return rdma_users_count(users);
 }
 
 static bool mark_carriers(struct topology *topology, const char *folder,

@@ -69,6 +69,21 @@ int rtnl_dump_links(struct kernel *kernel, struct link_list *list)
 	return rtnl_visit_links(kernel, on_link, list);
 }
 
+static void on_one_link(const struct nlmsghdr *message, void *context)
+{
+	(void)rtnl_parse_link(message, context);
+}
+
+int rtnl_read_link(struct kernel *kernel, uint32_t ifindex, struct link_info *ret)
+{
+	struct nlmsghdr *message = netlink_begin(kernel->route, RTM_GETLINK, 0);
+	struct ifinfomsg *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
+
+	header->ifi_index = (int)ifindex;
+	mnl_attr_put_u32(message, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	return netlink_talk(kernel->route, on_one_link, ret);
+}
+
 static int errno_of(int libnl_error)
 {
 	switch (-libnl_error) {

@@ -11,6 +11,7 @@
 bool rtnl_parse_link(const struct nlmsghdr *message, struct link_info *link);
 int rtnl_visit_links(struct kernel *kernel, netlink_handler handler, void *context);
 int rtnl_dump_links(struct kernel *kernel, struct link_list *list);
+int rtnl_read_link(struct kernel *kernel, uint32_t ifindex, struct link_info *ret);
 
 /* Open or close the port, and check that this had its effect. */
 int rtnl_set_admin(struct kernel *kernel, const struct link_info *link, bool up);

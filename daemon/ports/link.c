@@ -2,6 +2,7 @@
 #include "ports/link.h"
 
 #include "ports/absence.h"
+#include "ports/phy.h"
 #include "ports/presence.h"
 #include "ports/snapshot.h"
 
@@ -16,6 +17,7 @@ struct link_edge {
 	int64_t outage_us; /* -1 if unknown */
 	uint32_t count;
 	bool planned, provisional;
+	bool awaits_count; /* provisional, but no reconfiguration can explain it afterwards */
 };
 
 /* Record an edge away from the port's present state. */
@@ -34,14 +36,16 @@ static void record_edge(struct port *port, struct link_edge edge)
 		.since = { clock_moment(edge.since_us).wall, inferred },
 		.down_ms = { (double)edge.outage_us / 1000, up && edge.outage_us >= 0 },
 		.planned = edge.planned || ours,
-		.provisional = edge.provisional && !ours,
+		.provisional =
+			(edge.provisional || (edge.awaits_count && !up && !edge.planned)) && !ours,
 	};
 
 	port->link.up = up;
 	port->link_changes += up;
 	history->planned = !up && event.planned;
 	history->down_us = up || inferred ? 0 : edge.boot_us;
-	history->provisional_downs += event.provisional;
+	history->provisional_downs += edge.provisional && !ours;
+	phy_on_edge(port, edge.count, event.planned, edge.boot_us);
 	PORT_SUBMIT(port, up ? RECORD_LINK_UP : RECORD_LINK_DOWN, edge.boot_us, .link = event);
 }
 
@@ -81,13 +85,15 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 		return;
 
 	bool resized = link->mtu && port->link.mtu && link->mtu != port->link.mtu;
-	/* Drivers toggle the carrier freely while they open. */
-	uint32_t flaps = port->link.admin_up ? MAX(downs - falls, 0) : 0;
+	/* Drivers toggle the carrier freely while they open, also after a reset. */
+	uint32_t flaps = port->link.admin_up && !phy_is_resetting(port) ? MAX(downs - falls, 0) : 0;
+	bool wants_snapshot = link->admin_up && link_can(link, PORT_HAS_NETDEV) && !link->kmod_id;
 	bool excused = downs && link->admin_up && (take_excuse(history, boot_us) || resized);
 
 	if (link->admin_up)
 		port_follow(port, link, boot_us);
 
+	edge.awaits_count = wants_snapshot && phy_has_count(port);
 	/* Of several downs, the one that a reconfiguration caused is the last. */
 	edge.count = flaps - (flaps && excused && !falls);
 	record_flaps(port, edge);
@@ -111,8 +117,7 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 	history->in_step = true;
 	if (downs || changes)
 		port_save(port);
-	if ((flaps || falls) && link->admin_up && link_can(link, PORT_HAS_NETDEV) &&
-	    !link->kmod_id) {
+	if ((flaps || falls) && wants_snapshot) {
 		/* Its notice may have come late, and a sample since then has the flags. */
 		snapshot_on_down(port, (stalled_us ?: boot_us) - NOTICE_LAG);
 		port->ports->want_snapshot(port->ports->context, port);
@@ -124,6 +129,36 @@ void link_on_poll(struct port *port, const struct link_info *link, int64_t boot_
 	if (link->downs < port->link.downs)
 		port->link.downs = 0;
 	link_on_state(port, link, boot_us, false);
+}
+
+bool link_on_phy_count(struct port *port, double count, int64_t read_us)
+{
+	if (!phy_on_count(port, count, read_us))
+		return false;
+
+	struct unseen_downs unseen = phy_unseen(port);
+
+	record_flaps(port, (struct link_edge){ ZEROFLAP_TIMING_COUNTER, unseen.until_us,
+					       unseen.since_us, -1, .count = unseen.count });
+	return true;
+}
+
+void link_on_detached(struct port *port, const struct link_info *link, int64_t boot_us)
+{
+	/* The kernel holds back its notice until the device is in service again. */
+	if (!port->link.kmod_id && port->link.up && !link->up &&
+	    (int32_t)(link->downs - port->link.downs) > 0)
+		link_on_state(port, link, boot_us, false);
+	else
+		phy_on_snapshot(port, &(struct down_evidence){ -1, -1, NAN, .detached = true },
+				false, 0, boot_us);
+}
+
+static void on_snapshot(struct port *port, const struct down_evidence *evidence, int64_t read_us,
+			int64_t boot_us)
+{
+	history_of(port)->provisional_downs = 0;
+	snapshot_record(port, evidence, read_us, boot_us);
 }
 
 static bool is_edge(const struct kmod_event *event)
@@ -148,8 +183,13 @@ static struct link_info state_before(const struct kmod_event *event)
 
 static void on_edge(struct port *port, const struct kmod_event *event)
 {
-	struct link_edge edge = { event->timing, event->boot_us, event->since_us,   event->down_us,
-				  event->count,	 event->planned, event->provisional };
+	struct link_edge edge = { event->timing,
+				  event->boot_us,
+				  event->since_us,
+				  event->down_us,
+				  event->count,
+				  event->planned,
+				  .provisional = event->provisional };
 	struct link_history *history = history_of(port);
 	int32_t new_downs = (int32_t)(event->link.downs - port->link.downs);
 	bool up = event->link.up;
@@ -171,8 +211,10 @@ static void on_edge(struct port *port, const struct kmod_event *event)
 		edge.planned = overtaken || (may_be_excused && take_excuse(history, edge.boot_us));
 		edge.provisional &= !edge.planned;
 	}
-	if (!up)
+	if (!up) {
 		snapshot_on_down(port, edge.boot_us);
+		history->down_seq = event->seq;
+	}
 
 	if (up)
 		port_follow(port, &event->link, event->boot_us);
@@ -198,7 +240,10 @@ void link_on_event(struct ports *ports, const struct kmod_event *event, bool not
 	if (is_edge(event)) {
 		on_edge(port, event);
 	} else if (event->type == ZEROFLAP_EVENT_TYPE_SNAPSHOT) {
-		link_on_snapshot(port, &event->evidence, event->boot_us);
+		/* It is stamped as it ends, and another down may have come since it began. */
+		on_snapshot(port, &event->evidence,
+			    event->down_seq == history_of(port)->down_seq ? event->boot_us : 0,
+			    event->boot_us);
 	} else if (event->type == ZEROFLAP_EVENT_TYPE_PORT_DEL) {
 		port_remove(port, event->boot_us);
 	} else if ((int32_t)(event->link.downs - port->link.downs) >= 0) {
@@ -223,8 +268,7 @@ void link_on_overflow(struct port *port, int64_t boot_us)
 
 void link_on_snapshot(struct port *port, const struct down_evidence *evidence, int64_t boot_us)
 {
-	history_of(port)->provisional_downs = 0;
-	snapshot_record(port, evidence, boot_us);
+	on_snapshot(port, evidence, boot_us, boot_us);
 }
 
 void link_on_reconfiguration(struct ports *ports, const struct reconfiguration *notice,

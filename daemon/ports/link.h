@@ -12,6 +12,10 @@
 void link_on_state(struct port *port, const struct link_info *link, int64_t boot_us, bool noticed);
 /* The same for a port that is polled, and whose counter of downs others may reset. */
 void link_on_poll(struct port *port, const struct link_info *link, int64_t boot_us);
+/* The PHY's count of downs in a sample. Returns whether it can be believed. */
+bool link_on_phy_count(struct port *port, double count, int64_t read_us);
+/* Its driver has taken the device out of service. `link` is what rtnetlink said of it then. */
+void link_on_detached(struct port *port, const struct link_info *link, int64_t boot_us);
 
 /* `nothing_missed` says that this follows the last event of the run before without a hole. */
 void link_on_event(struct ports *ports, const struct kmod_event *event, bool nothing_missed);

@@ -34,8 +34,9 @@ static void make_id(const struct ports *ports, const struct link_info *link, cha
 		TEXT_APPEND(raw, "s%d", device_panel_name(link).child);
 	text_copy(id, PORT_ID_SIZE, raw);
 
-	/* Some drivers give all their ports the same number. */
-	if (port_by_id(ports, id) && port_by_id(ports, id)->present) {
+	/* Some drivers give all their ports the same number, and a representor has its uplink's. */
+	if (device_is_representor(link) ||
+	    (port_by_id(ports, id) && port_by_id(ports, id)->present)) {
 		TEXT_APPEND(raw, "-%s", link->name);
 		text_copy(id, PORT_ID_SIZE, raw);
 	}
@@ -47,9 +48,20 @@ bool ports_select_id(const struct ports *ports, const char *id)
 	       ports_select_name(ports, json_get_text(saved_of(ports, id), "first_name"));
 }
 
+/* A pattern such as "enp*" is meant for the uplinks, after which representors are named. */
+static bool is_named(const struct ports *ports, const struct link_info *link, const char *id)
+{
+	for (const char *const *pattern = ports->patterns; *pattern; pattern++)
+		if (text_equal(*pattern, id) || (!link->netns && text_equal(*pattern, link->name)))
+			return true;
+	return false;
+}
+
 static bool is_selected(const struct ports *ports, const struct link_info *link, const char *id,
 			const char *parent_id)
 {
+	if (device_is_representor(link))
+		return is_named(ports, link, id);
 	if (!ports->patterns[0])
 		return device_has_cable(link);
 	return (!link->netns && ports_select_name(ports, link->name)) ||
@@ -172,6 +184,16 @@ static void arrive(struct port *port, const struct link_info *link, bool nothing
 	record_found(port);
 }
 
+/* Release 0.1.0 watched representors, and one that is remembered as up would pass for a link. */
+static void forget_representor(struct ports *ports, const char *id)
+{
+	struct origin origin = ports->recorder->host;
+
+	TEXT_COPY(origin.port_id, id);
+	if (saved_of(ports, id) && engine_discard(ports->recorder->engine, &origin))
+		saved_delete(ports, id);
+}
+
 struct port *port_obtain(struct ports *ports, const struct link_info *link, bool nothing_missed)
 {
 	struct port *port = port_by_link(ports, link);
@@ -184,8 +206,11 @@ struct port *port_obtain(struct ports *ports, const struct link_info *link, bool
 		make_whole_id(link, parent_id);
 
 	port = port_by_id(ports, id);
-	if (port ? port->present : !is_selected(ports, link, id, parent_id))
+	if (port ? port->present : !is_selected(ports, link, id, parent_id)) {
+		if (!port && device_is_representor(link))
+			forget_representor(ports, id);
 		return NULL;
+	}
 	if (!port) {
 		recall_parent(ports, parent_id, link);
 		port = port_add(ports, id, parent_id);

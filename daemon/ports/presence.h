@@ -22,6 +22,7 @@ struct link_history {
 	bool planned;
 	bool in_step; /* no event of the kernel module was missed since the counters were taken */
 	uint32_t provisional_downs; /* that await their snapshot */
+	uint64_t down_seq;	    /* of the kernel module's latest down */
 	int64_t reconfigured_us, bounce_until_us;
 	bool bounce_is_past; /* and only its notice is still to come */
 };

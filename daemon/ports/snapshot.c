@@ -2,6 +2,7 @@
 #include "ports/snapshot.h"
 
 #include "kernel/ethtool.h"
+#include "ports/phy.h"
 
 /* An optic flags a lost signal up to this long before the NIC gives up on the link. */
 #define FLAG_LEAD (200 * MILLISECOND)
@@ -97,7 +98,8 @@ static void decode(const struct image *known, const struct image *captured, stru
 	optic_measure(&image, reading);
 }
 
-void snapshot_record(const struct port *port, const struct down_evidence *evidence, int64_t boot_us)
+void snapshot_record(const struct port *port, const struct down_evidence *evidence, int64_t read_us,
+		     int64_t boot_us)
 {
 	const struct latched_flags *kept = port_state(port, &latched_type);
 	CLEANUP(json_decref)
@@ -111,8 +113,13 @@ void snapshot_record(const struct port *port, const struct down_evidence *eviden
 	decode(&port->optic->image, &evidence->image, &reading);
 	if (evidence->error && evidence->error != -EOPNOTSUPP && !reading_has_optic(&reading))
 		snapshot.error = strerror(-evidence->error);
+	if (evidence->detached)
+		snapshot.error = "the NIC is out of service";
 	share(port, &reading, boot_us);
 	raise_all(&reading, kept->for_snapshot);
+	/* First, since the snapshot makes a flap of any down that is still provisional. */
+	phy_on_snapshot(port, evidence, reading.flags[FLAG_RX_LOS] || reading.flags[FLAG_RX_LOL],
+			read_us, boot_us);
 	reading_set(&reading, METRIC_DOWN_EVENTS, 0, evidence->link_down_events);
 	PORT_SUBMIT(port, RECORD_SNAPSHOT, boot_us, .snapshot = snapshot,
 		    .parts[PART_LOCAL] = &reading);

@@ -9,7 +9,8 @@
 #include "kernel/kmod.h"
 #include "ports/port.h"
 
-void snapshot_record(const struct port *port, const struct down_evidence *evidence,
+/* `read_us` is as for phy_on_count(). */
+void snapshot_record(const struct port *port, const struct down_evidence *evidence, int64_t read_us,
 		     int64_t boot_us);
 
 void snapshot_on_down(const struct port *port, int64_t boot_us);

@@ -12,7 +12,7 @@
 
 struct infiniband_port {
 	struct link_info link;
-	bool answered;
+	bool answered, is_efa;
 	int64_t speed_mbps; /* when it was last up */
 };
 
@@ -45,7 +45,7 @@ static void infiniband_discover(const struct map *known, struct link_list *found
 		const char *folder = folders.gl_pathv[i];
 		struct link_info link = {};
 
-		if (!device_is_infiniband(folder))
+		if (!device_is_infiniband(folder) && !device_is_efa(folder))
 			continue;
 		device_describe_rdma(folder, &link);
 		if (map_get(known, link.name) || read_link(folder, &link, &counters))
@@ -60,6 +60,8 @@ static void infiniband_read(struct visit *visit, void *state, struct partial *pa
 
 	device_find_rdma(&visit->link, folder);
 	port->link = visit->link;
+	if (visit->refresh)
+		port->is_efa = device_is_efa(folder);
 	port->answered = read_link(folder, &port->link, &partial->reading);
 	partial->outdates = every_metric;
 
@@ -80,7 +82,13 @@ static void infiniband_finish(struct visit *visit, void *state, struct partial *
 static void infiniband_describe(const struct visit *visit, const void *state,
 				struct port_record *facts)
 {
-	facts->speed_mbps = ((const struct infiniband_port *)state)->speed_mbps;
+	const struct infiniband_port *port = state;
+
+	facts->speed_mbps = port->speed_mbps;
+	if (port->is_efa) {
+		facts->layer = LAYER_ETHERNET;
+		facts->module_note = "an EFA device has no module that can be read";
+	}
 }
 
 const struct sample_source infiniband_source = {

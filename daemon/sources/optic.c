@@ -26,7 +26,7 @@ struct optic_user {
 
 	/* Of the visit under way. */
 	struct followed_optic *optic;
-	bool shared, any_link_up, polled, reused;
+	bool shared, no_cable, any_link_up, polled, reused;
 };
 
 static void followed_clear(void *state)
@@ -126,7 +126,9 @@ static void plan_snapshots(const struct visit *visit, struct optic_user *user)
 	if (reader->state == READER_OK && visit->settings.module_reads != READS_OFF)
 		reader_plan_snapshot(reader, &plan);
 
-	bool custom = plan.count || visit->settings.module_reads != READS_ALL ||
+	/* A function has snapshots only by a plan of ours. */
+	bool custom = plan.count || user->no_cable || visit->link.role != ROLE_PORT ||
+		      visit->settings.module_reads != READS_ALL ||
 		      reader->state == READER_UNSUPPORTED;
 	uint64_t hash = hash_bytes(0, plan.ranges, plan.count * sizeof(plan.ranges[0])) + custom +
 			((uint64_t)visit->kmod.family << 48) + ((uint64_t)visit->kmod.id << 1);
@@ -142,6 +144,7 @@ static void prepare(struct visit *visit, void *state)
 
 	user->optic = states_get(&visit->optic->states, &followed_type);
 	user->shared = port_shares_optic(visit->turn.port);
+	user->no_cable = visit->turn.port->no_cable;
 	user->any_link_up = false;
 	ARRAY_EACH(port, visit->optic->ports)
 		user->any_link_up |= (*port)->link.up;
@@ -156,7 +159,7 @@ static void read_or_reuse(struct visit *visit, void *state, struct partial *part
 	if (visit->refresh)
 		reader_wake(&optic->reader);
 	user->reused = wanted && optic->polled_us && optic->polled_us >= visit->turn.reuse_since_us;
-	user->polled = wanted && !user->reused && visit->turn.within_budget &&
+	user->polled = wanted && !user->reused && visit->turn.within_budget && !visit->detached &&
 		       reader_is_due(&optic->reader, visit->started_us);
 	if (user->reused)
 		partial->reading = *optic->reading;

@@ -15,7 +15,7 @@ static void rdma_read(struct visit *visit, void *state, struct partial *partial)
 
 	if (visit->thorough)
 		device_find_rdma(&visit->link, rdma->folder);
-	if (!rdma->folder[0])
+	if (!rdma->folder[0] || visit->detached)
 		return;
 	if (visit->thorough)
 		device_describe_rdma(rdma->folder, &rdma->link);
@@ -34,6 +34,7 @@ static void rdma_describe(const struct visit *visit, const void *state, struct p
 
 const struct sample_source rdma_source = {
 	.name = "rdma",
+	.asks_nic = true,
 	.state.size = sizeof(struct rdma_port),
 	.counter_bits = 32,
 	.read = rdma_read,

@@ -138,9 +138,14 @@ static void visit_run(void *data, void *kernel)
 	visit->sample_us = visit->started_us / MILLISECOND * MILLISECOND;
 	for (size_t rank = 0; rank < job->sampler->source_count; rank++) {
 		struct source_step *step = &job->steps[rank];
+		int64_t start = clock_boot();
 
-		if (step->asked && step->source->read)
-			step->source->read(visit, step->state, &step->partial);
+		if (!step->asked || !step->source->read)
+			continue;
+		step->source->read(visit, step->state, &step->partial);
+		/* A virtual link has no NIC. */
+		if (step->source->asks_nic && visit->link.physical)
+			visit->counting_us += clock_boot() - start;
 	}
 	visit->finished_us = clock_boot();
 }
@@ -156,6 +161,8 @@ static void visit_done(void *data)
 	if (!sampler->loop->stopping && visit->turn.port->present)
 		record_visit(job);
 	schedule_charge(sampler->schedule, visit->held_us, visit->started_us);
+	schedule_charge_requests(sampler->schedule, visit->turn.port, visit->counting_us,
+				 visit->started_us);
 	if (visit->optic_failed)
 		schedule_rest(sampler->schedule, visit->optic, visit->held_us, visit->finished_us);
 
@@ -180,10 +187,11 @@ static struct visit plan_visit(const struct sampler *sampler, struct turn turn, 
 		.link = port->link,
 		.kmod = { port->ports->kmod_family, port->link.kmod_id },
 		.settings = port_settings(port),
+		.evidence = { -1, -1, .link_down_events = NAN },
 	};
 
 	port->holds++;
-	if (turn.for_snapshot)
+	if (turn.for_snapshot || !turn.may_count)
 		return visit;
 	visit.refresh = samples->link_changes != port->link_changes;
 	visit.thorough = visit.refresh || now_us >= samples->thorough_due_us;
@@ -217,7 +225,8 @@ static void visit_next(struct sampler *sampler)
 			continue;
 		step->source = source;
 		step->state = port_state(turn.port, &source->state);
-		step->asked = !turn.for_snapshot || source->in_snapshots;
+		step->asked = (!turn.for_snapshot || source->in_snapshots) &&
+			      (turn.may_count || !source->asks_nic);
 		if (step->asked && source->prepare)
 			source->prepare(&job->visit, step->state);
 	}
@@ -291,14 +300,29 @@ static void discover(struct sampler *sampler)
 	worker_submit(sampler->worker, discovery_run, discovery_done, job);
 }
 
+/* Only a NIC's firmware can count for the FEC or reach an optic. */
+static bool may_be_spared(const struct port *port)
+{
+	const struct port_samples *samples = samples_of(port);
+	const struct reading *latest = &samples->merged.latest;
+
+	return samples->link_changes == port->link_changes && !is_polled(port) &&
+	       (merged_has(&samples->merged, &optic_source) || latest->length[METRIC_FEC_BITS] ||
+		latest->length[METRIC_FEC_LOST]);
+}
+
 static void on_round(void *context)
 {
 	struct sampler *sampler = context;
 	const struct ports *ports = sampler->schedule->ports;
 
 	timer_set(&sampler->timer, schedule_begin_round(sampler->schedule, clock_boot()));
-	PORTS_EACH(port, ports)
-		schedule_want_sample(port, engine_suspects(ports->recorder->engine, &port->origin));
+	PORTS_EACH(port, ports) {
+		bool suspect = engine_suspects(ports->recorder->engine, &port->origin);
+
+		if (suspect || !may_be_spared(port) || !schedule_spares(sampler->schedule, port))
+			schedule_want_sample(port, suspect);
+	}
 	if (!sampler->discovering)
 		discover(sampler);
 	visit_next(sampler);

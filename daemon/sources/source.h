@@ -16,6 +16,8 @@ struct turn {
 	struct port *port;
 	bool for_snapshot;	/* it takes the evidence of a down, and makes no sample */
 	bool within_budget;	/* the optic may be read */
+	bool may_count;		/* the NIC may be asked for its counters */
+	bool sparing;		/* the port is healthy, so ask only for what would show otherwise */
 	int64_t reuse_since_us; /* another port's reading of the optic from then on will do */
 };
 
@@ -36,8 +38,10 @@ struct visit {
 	int64_t in_band_interval_us; /* how often the optic should ask its partner */
 
 	int64_t started_us, finished_us;
-	int64_t sample_us; /* the sample's time */
-	int64_t held_us;   /* to be charged to the read budget */
+	int64_t sample_us;   /* the sample's time */
+	int64_t held_us;     /* to be charged to the read budget */
+	int64_t counting_us; /* likewise, for the NIC's counters */
+	bool detached;	     /* the device is out of service, and must be asked nothing more */
 	bool optic_failed;
 	struct down_evidence evidence; /* for a snapshot */
 	struct in_band_news in_band;
@@ -57,6 +61,7 @@ struct sample_source {
 	const char *name;
 	unsigned needs; /* capabilities of the port */
 	bool in_snapshots;
+	bool asks_nic; /* its `read` is timed for the budget, and left out when that is spent */
 	struct state_type state;
 	/* The width at which its counters wrap, and that of any metric that differs. */
 	uint8_t counter_bits, bits_of[METRIC_COUNT];

@@ -120,6 +120,13 @@ static void set_paused(struct watch *watch, bool paused)
 						  paused ? SD_EVENT_OFF : SD_EVENT_ON);
 }
 
+/* A port that is not watched has the kernel module's own limit, and must not starve the others. */
+static void charge(struct watch *watch, const struct kmod_event *event)
+{
+	if (event->held_us && port_by_link(watch->resync.ports, &event->link))
+		schedule_charge(watch->schedule, event->held_us, event->boot_us);
+}
+
 static void apply(struct watch *watch, const struct catch_up_job *job)
 {
 	uint16_t family = job->found.family, before = watch->resync.ports->kmod_family;
@@ -134,7 +141,8 @@ static void apply(struct watch *watch, const struct catch_up_job *job)
 	watch->ethtool_family = job->ethtool_family;
 
 	ARRAY_EACH(event, job->found.events)
-		schedule_charge(watch->schedule, family ? event->held_us : 0, event->boot_us);
+		if (family)
+			charge(watch, event);
 	stall_check(watch->resync.ports, clock_boot());
 	resync_catch_up(&watch->resync, &job->found);
 	stall_on_quiet(watch->resync.ports, job->found.links_us);
@@ -198,7 +206,7 @@ static void on_event_message(const struct nlmsghdr *message, void *context)
 	if (!resync_on_event(&watch->resync, &event))
 		catch_up_soon(watch);
 	else if (watch->resync.seq != seq)
-		schedule_charge(watch->schedule, event.held_us, event.boot_us);
+		charge(watch, &event);
 	image_clear(&event.evidence.image);
 }
 

@@ -108,7 +108,7 @@ static void add_counts(const struct optic_search *search, size_t index, json_t *
 
 	ARRAY_EACH(down, timeline->downs)
 		if (down->installation == index && down_counts(down))
-			flaps += (double)down->count;
+			flaps += (double)(down->count - down->of_host);
 	MAP_EACH(entry, search->incidents)
 		incidents += *(int64_t *)entry->value != NEVER &&
 			     timeline_installation(timeline, *(int64_t *)entry->value) == index;

@@ -196,7 +196,7 @@ static const struct record *plain_up(const struct thinning *thinning, size_t fir
 
 		if (row->type == RECORD_PORT || row->type == RECORD_GAP ||
 		    row->type == RECORD_COMMAND || row->type == RECORD_RECONFIGURE ||
-		    (row->type == RECORD_LINK_UP && up))
+		    row->type == RECORD_HOST_CAUSE || (row->type == RECORD_LINK_UP && up))
 			return NULL;
 		up = row->type == RECORD_LINK_UP ? row->record : up;
 		settled |= row->type == RECORD_SNAPSHOT;

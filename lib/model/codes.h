@@ -31,7 +31,9 @@ enum timing { TIMING_UNSTATED, TIMING_EDGE, TIMING_NOTICE, TIMING_COUNTER };
 enum down_reason { REASON_NONE, REASON_AUTONEGOTIATION, REASON_LINK_TRAINING,
 		   REASON_LOGICAL_MISMATCH, REASON_SIGNAL_INTEGRITY, REASON_NO_CABLE,
 		   REASON_CABLE_ISSUE, REASON_MODULE_MEMORY, REASON_CALIBRATION,
-		   REASON_POWER_BUDGET, REASON_OVERHEATED, REASON_MODULE_ISSUE, REASON_COUNT };
+		   REASON_POWER_BUDGET, REASON_OVERHEATED, REASON_MODULE_ISSUE,
+		   REASON_SPEED_LOCKED, REASON_BMC, REASON_COUNT };
+enum host_cause { BY_HOST, BY_DRIVER, BY_RESET, BY_BMC };
 
 enum medium { MEDIUM_UNSTATED, MEDIUM_OPTIC, MEDIUM_LPO, MEDIUM_COHERENT, MEDIUM_AOC, MEDIUM_AEC,
 	      MEDIUM_PASSIVE_COPPER, MEDIUM_LINEAR_COPPER, MEDIUM_BASE_T, MEDIUM_ACTIVE_CABLE };
@@ -74,9 +76,10 @@ static inline bool medium_is_cable(enum medium medium)
 }
 
 extern const struct code_set port_change_codes, admin_codes, link_codes, layer_codes, fec_codes,
-	timing_codes, down_reason_codes, medium_codes, module_state_codes, module_fault_codes,
-	far_source_codes, lost_codes, gap_cause_codes, command_codes, action_codes, result_codes,
-	health_codes, confidence_codes, verify_result_codes, side_codes, lane_kind_codes;
+	timing_codes, down_reason_codes, host_cause_codes, medium_codes, module_state_codes,
+	module_fault_codes, far_source_codes, lost_codes, gap_cause_codes, command_codes,
+	action_codes, result_codes, health_codes, confidence_codes, verify_result_codes, side_codes,
+	lane_kind_codes;
 
 /* The words for people that stand beside a code, and that release 0.1.0 wrote without one. */
-extern const struct code_set down_reason_words, module_fault_words;
+extern const struct code_set down_reason_words, host_cause_words, module_fault_words;

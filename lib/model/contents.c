@@ -51,6 +51,9 @@ SCHEMA(snapshot, KEY(reason), CODE(reason_code, down_reason), KEY(error), KEY(pa
 #define TYPE struct reconfigure_record
 SCHEMA(reconfigure, KEY(what), KEY(count));
 #undef TYPE
+#define TYPE struct host_cause_record
+SCHEMA(host_cause, CODE(by, host_cause), KEY(count), TIME(since));
+#undef TYPE
 #define TYPE struct gap_record
 SCHEMA(gap, TIME(since), KEY(why), CODE(why_code, gap_cause), CODE(lost, lost));
 #undef TYPE

@@ -76,6 +76,14 @@ struct reconfigure_record {
 	int64_t count;
 };
 
+/* So many of the latest downs were not the link's, and none of those was before `since`. */
+struct host_cause_record {
+	json_t *extra;
+	enum host_cause by;
+	int64_t count;
+	maybe_time since;
+};
+
 struct gap_record {
 	json_t *extra;
 	maybe_time since;
@@ -179,8 +187,8 @@ struct verification_record {
 /* `bare_schema` has no member but `extra`. */
 extern const struct schema bare_schema, transceiver_schema, neighbour_schema, far_stamp_schema,
 	pcie_schema, port_schema, link_event_schema, snapshot_schema, reconfigure_schema,
-	gap_schema, command_schema, action_schema, guard_schema, far_end_schema, health_schema,
-	incident_schema, outage_schema, baseline_schema, verification_schema;
+	host_cause_schema, gap_schema, command_schema, action_schema, guard_schema, far_end_schema,
+	health_schema, incident_schema, outage_schema, baseline_schema, verification_schema;
 
 /* The code, or in a record that has only the words, the code that they stand for. */
 enum down_reason snapshot_reason(const struct snapshot_record *snapshot);

@@ -78,7 +78,14 @@ enum scope {
 	X(RDMA_CNP_TAKEN, 42, "rdma_cnp_handled", "", PORT, COUNTER, "Congestion notices taken") \
 	X(IB_RECOVERIES, 43, "ib_link_recoveries", "", PORT, COUNTER, "Link recoveries") \
 	X(PCIE_CORRECTED, 44, "pcie_correctable_errors", "", PORT, COUNTER, "PCIe corrected") \
-	X(PCIE_FAILED, 45, "pcie_uncorrectable_errors", "", PORT, COUNTER, "PCIe uncorrectable")
+	X(PCIE_FAILED, 45, "pcie_uncorrectable_errors", "", PORT, COUNTER, "PCIe uncorrectable") \
+	X(PCIE_SIGNAL, 46, "pcie_signal_errors", "", PORT, COUNTER, "PCIe signal errors") \
+	X(PCS_ERRORS, 47, "rx_pcs_errors", "", PORT, COUNTER, "Errors after FEC") \
+	X(PHY_RECOVERIES, 48, "phy_recoveries", "", PORT, COUNTER, "PHY recoveries") \
+	X(LOCAL_FAULTS, 49, "mac_local_faults", "", PORT, COUNTER, "Local faults") \
+	X(REMOTE_FAULTS, 50, "mac_remote_faults", "", PORT, COUNTER, "Remote faults") \
+	X(BUS_STUCK, 51, "module_bus_stuck", "", PORT, COUNTER, "Module bus stuck") \
+	X(OVERHEATS, 52, "module_overheats", "", PORT, COUNTER, "Module overheats")
 
 /* A monitor's four threshold flags follow each other in the order of enum limit. */
 #define LIMIT_FLAGS(X, constant, id, name, scope) \

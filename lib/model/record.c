@@ -15,6 +15,7 @@ static const struct {
 	[RECORD_LINK_UP] = { "link-up", &link_event_schema },
 	[RECORD_SNAPSHOT] = { "snapshot", &snapshot_schema },
 	[RECORD_RECONFIGURE] = { "reconfigure", &reconfigure_schema },
+	[RECORD_HOST_CAUSE] = { "host-cause", &host_cause_schema },
 	[RECORD_GAP] = { "gap", &gap_schema },
 	[RECORD_COMMAND] = { "command", &command_schema },
 	[RECORD_OUTCOME] = { "outcome", &action_schema },
@@ -107,8 +108,9 @@ bool record_is_numbered(const struct record *record)
 
 int64_t record_count(const struct record *record)
 {
-	return CLAMP(record->type == RECORD_RECONFIGURE ? record->reconfigure.count
-							: record->link.count,
+	return CLAMP(record->type == RECORD_RECONFIGURE	 ? record->reconfigure.count
+		     : record->type == RECORD_HOST_CAUSE ? record->host_cause.count
+							 : record->link.count,
 		     1, UINT32_MAX);
 }
 
@@ -118,6 +120,8 @@ int64_t record_since(const struct record *record)
 	case RECORD_LINK_DOWN:
 	case RECORD_LINK_UP:
 		return VALUE_OR(record->link.since, record->at.wall);
+	case RECORD_HOST_CAUSE:
+		return VALUE_OR(record->host_cause.since, record->at.wall);
 	case RECORD_GAP:
 		return VALUE_OR(record->gap.since, record->at.wall);
 	case RECORD_COMMAND:

@@ -21,6 +21,7 @@ enum record_type {
 	RECORD_LINK_UP,
 	RECORD_SNAPSHOT,
 	RECORD_RECONFIGURE,
+	RECORD_HOST_CAUSE,
 	RECORD_GAP,
 	RECORD_COMMAND,
 	RECORD_OUTCOME,
@@ -70,6 +71,7 @@ struct record {
 		struct link_event link;
 		struct snapshot_record snapshot;
 		struct reconfigure_record reconfigure;
+		struct host_cause_record host_cause;
 		struct gap_record gap;
 		struct command_record command;
 		struct action_record action, outcome;
@@ -110,7 +112,7 @@ bool record_is_telemetry(const struct record *record);
 bool record_is_derived(const struct record *record);
 /* Whether a daemon made it. Its time is then what that host's clock said, however wrong. */
 bool record_is_numbered(const struct record *record);
-/* How many edges a link event or a reconfiguration stands for. */
+/* How many edges a link event, a reconfiguration or a host cause stands for. */
 int64_t record_count(const struct record *record);
 /* When what it tells of began, which is its own time unless it has a "since". */
 int64_t record_since(const struct record *record);

@@ -200,6 +200,11 @@ struct summary summary_of(const struct record *record)
 		CLAUSE(&out, "", "the last down was planned: %s changed",
 		       record->reconfigure.what ?: "");
 		break;
+	case RECORD_HOST_CAUSE:
+		CLAUSE(&out, "", "%" PRId64 " down%s of the host's making: %s",
+		       record_count(record), text_plural((double)record_count(record)),
+		       code_name(&host_cause_words, record->host_cause.by));
+		break;
 	case RECORD_GAP:
 		describe_gap(&out, record);
 		break;

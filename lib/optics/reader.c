@@ -247,9 +247,10 @@ static int sample(struct reader *reader, const struct bus *bus, int64_t now_us)
 static void note_failure(struct reader *reader, int error, int64_t now_us, bool link_up)
 {
 	bool known = reader->image.count;
-	/* bnxt says EINVAL of an empty cage too, so a port that has given pages is never so. */
+	/* bnxt says EINVAL of an empty cage too. That is ruled out only while the link is up. */
+	bool has_optic = link_up || reader->state == READER_UNSUPPORTED;
 	bool refused = !known && (error == -EOPNOTSUPP || error == -EPERM || error == -EACCES ||
-				  (error == -EINVAL && !reader->has_read));
+				  (error == -EINVAL && has_optic && !reader->has_read));
 	int64_t pause_us = SECOND << MIN(reader->failures, 10);
 	int64_t longest_us = LONGEST_PAUSE;
 

@@ -115,6 +115,10 @@ static void read_contents(const struct record *record, struct fact *fact)
 		fact->kind = FACT_RECONFIGURE;
 		fact->count = record_count(record);
 		break;
+	case RECORD_HOST_CAUSE:
+		fact->kind = FACT_HOST_CAUSE;
+		fact->count = record_count(record);
+		break;
 	case RECORD_GAP:
 		read_gap(&record->gap, fact);
 		break;

@@ -23,6 +23,7 @@ enum fact_kind {
 	/* Release 0.1.0 did not write these. */
 	FACT_SNAPSHOT,
 	FACT_RESHAPE, /* a split or a join was asked for, or has ended */
+	FACT_HOST_CAUSE,
 };
 
 /* And these, in 15 bits. */

@@ -60,6 +60,7 @@ struct down {
 	int64_t earliest; /* before period.since if the time is inferred */
 	/* Of edges. It is 0 where a link has failed by not coming back from a planned down. */
 	int64_t count;
+	int64_t of_host;    /* so many of them stopped the traffic, but were no flaps of the link */
 	int64_t earlier_us; /* for which the link was down at the edges before the last, if known */
 	const char *name;
 	size_t installation;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "timeline/track.h"
 
+#include "base/memory.h"
+
 static void set_link(struct track *track, bool up, int64_t at)
 {
 	if (track->up != up) {
@@ -39,14 +41,15 @@ void track_up(struct track *track, int64_t at)
 	track->bounced = true;
 }
 
-bool track_down(struct track *track, int64_t at, bool planned, bool provisional)
+bool track_down(struct track *track, int64_t at, bool planned, uint32_t provisional)
 {
 	set_link(track, true, at);
 	set_link(track, false, at);
 	track->planned = planned;
 	track->excused_until = at + TRAINING_TIME;
-	if (!planned && provisional && !track->unsettled++)
+	if (!planned && provisional && !track->unsettled)
 		track->unsettled_at = at;
+	track->unsettled += planned ? 0 : MIN(provisional, UINT32_MAX - track->unsettled);
 	return !planned && !provisional;
 }
 
@@ -61,6 +64,13 @@ uint32_t track_settle(struct track *track)
 void track_reconfigure(struct track *track)
 {
 	track->planned |= track_settle(track) > 0;
+}
+
+uint32_t track_disown(struct track *track, uint32_t count)
+{
+	count = MIN(count, track->unsettled);
+	track->unsettled -= count;
+	return count;
 }
 
 void track_maintenance_until(struct track *track, int64_t until)

@@ -41,13 +41,16 @@ struct track {
 
 void track_port(struct track *track, enum admin_state admin, enum link_state link, int64_t at);
 void track_up(struct track *track, int64_t at);
-/* Returns whether it is a flap already. A provisional down becomes one when it is settled. */
-bool track_down(struct track *track, int64_t at, bool planned, bool provisional);
+/* Returns whether it is a flap already. Otherwise it stands for `provisional` downs, which become
+ * flaps when they are settled. */
+bool track_down(struct track *track, int64_t at, bool planned, uint32_t provisional);
 /* Returns how many provisional downs have become flaps. Call it at a snapshot, before a flap is
  * counted, and SETTLE_TIMEOUT after `unsettled_at`. */
 uint32_t track_settle(struct track *track);
 /* The unsettled downs were planned. */
 void track_reconfigure(struct track *track);
+/* So many downs were the host's: outages, but no flaps. Returns how many of them were unsettled. */
+uint32_t track_disown(struct track *track, uint32_t count);
 
 /* Call this while a maintenance covers the port, and again when it is ended early. */
 void track_maintenance_until(struct track *track, int64_t until);

@@ -140,7 +140,7 @@ static void forget_repeats(struct timeline_walk *walk, const struct fact *thinne
 			continue;
 		if (down->period.since < thinned->other_time || down->period.since > thinned->time)
 			break;
-		down->count = down->earlier_us = 0;
+		down->count = down->of_host = down->earlier_us = 0;
 		down->period.until = down->period.since;
 	}
 }
@@ -167,7 +167,7 @@ static void on_down(struct timeline_walk *walk, const struct fact *fact)
 	down->planned = fact->flags & IS_PLANNED || fact->time < walk->reshape.until ||
 			timeline_maintenance(walk->timeline, fact->member, fact->time);
 	down->provisional = !down->planned && fact->flags & IS_PROVISIONAL;
-	if (track_down(track, fact->time, down->planned, down->provisional))
+	if (track_down(track, fact->time, down->planned, down->provisional ? down->count : 0))
 		(void)track_settle(track);
 	follow_track(walk, fact);
 }
@@ -205,10 +205,30 @@ static void on_reconfigure(struct timeline_walk *walk, const struct fact *fact)
 
 		if (down->member == fact->member && down->provisional) {
 			down->planned = true;
-			left--;
+			left -= MIN(left, down->count);
 		}
 	}
 	track_reconfigure(track);
+}
+
+static void on_host_cause(struct timeline_walk *walk, const struct fact *fact)
+{
+	int64_t left = fact->count;
+
+	for (size_t i = walk->timeline->downs.count; left > 0 && i--;) {
+		struct down *down = &walk->timeline->downs.items[i];
+
+		if (down->member != fact->member || down->planned)
+			continue;
+		if (down->period.since < fact->other_time)
+			break;
+
+		int64_t count = MIN(left, down->count - down->of_host);
+
+		down->of_host += count;
+		left -= count;
+	}
+	(void)track_disown(&walk->members[fact->member].track, fact->count);
 }
 
 /* The daemon says that it is now. What ends later was stamped by a clock that ran ahead, and would
@@ -407,6 +427,8 @@ void walk_step(struct timeline_walk *walk, const struct fact *fact)
 		(void)track_settle(track);
 	else if (fact->kind == FACT_RECONFIGURE)
 		on_reconfigure(walk, fact);
+	else if (fact->kind == FACT_HOST_CAUSE)
+		on_host_cause(walk, fact);
 	else if (fact->kind == FACT_GAP)
 		on_gap(walk, fact);
 	else if (fact->kind == FACT_HEALTH)

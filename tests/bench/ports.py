@@ -12,7 +12,7 @@ SECONDS = 32
 
 
 def measure(rig, count):
-    rig.start_emulator(*["optic=dr8 driver=mlx5"] * count)
+    rig.start_emulator(*["optic=dr8"] * count)
     rig.load_module()
     rig.start_daemon(GENEROUS + f"sample_interval = {1000 * count // SAMPLES_A_SECOND}ms\n")
     last = f"sim{count - 1}"

@@ -11,6 +11,7 @@ import flaps  # noqa: E402
 import peers  # noqa: E402
 import ports  # noqa: E402
 import replay  # noqa: E402
+import rtnl  # noqa: E402
 import sampling  # noqa: E402
 from guest import BUILD  # noqa: E402
 
@@ -27,6 +28,7 @@ def store():
 
 BENCHMARKS = {
     "flaps": flaps.main, "sampling": sampling.main, "ports": ports.main, "store": store,
+    "rtnl": rtnl.main,
     "storm": program("unshare", "--map-root-user", "--net", sys.executable, "-uB",
                      HERE / "storm.py"),
     "replay": replay.main, "verdicts": program(BUILD / "tests/bench/verdicts"),

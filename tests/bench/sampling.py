@@ -6,23 +6,19 @@ import time
 import machine
 import peers
 from guest import in_guest, wait_for
-from rig import GENEROUS, NO_GRACE
-from table import percentile, table, target
+from rig import GENEROUS
+from table import table, target
 
 PORTS = 8
 # Long enough for each port to seal a block, and for the files to be synced.
 SECONDS = 65
 RUNS = 40
 SCRAPE = "busybox wget -q -O /dev/null http://127.0.0.1:9100/metrics"
-TRACING = "/sys/kernel/tracing"
-# CMIS lets a module stretch the clock by 0.5 ms a read, and be busy for 10 ms after a page change.
-BUSES = {"400 kHz, 0.5 ms a read": "khz=400 delay=0.5ms",
-         "400 kHz, 10 ms a read": "khz=400 delay=10ms"}
 
 
 def watch(rig, optic):
     """The daemon's CPU and the module's bytes for one sample, and the daemon's peak memory."""
-    rig.start(*[f"optic={optic} driver=mlx5"] * PORTS, config=GENEROUS)
+    rig.start(*[f"optic={optic}"] * PORTS, config=GENEROUS)
     wait_for(lambda: machine.samples_taken(rig, f"sim{PORTS - 1}") > 5, "samples")
 
     def counters():
@@ -60,52 +56,6 @@ def node_exporter(rig):
     return (machine.cpu_ms(rig, "exporter") - before) / RUNS, machine.memory_mib(rig, "exporter")
 
 
-def rtnl_holds_ms(rig, script):
-    """Every hold of the lock while the script runs, by anybody, and for how many seconds."""
-    rig.run(f"cd {TRACING}; echo > trace; echo 1 > tracing_on")
-    start = time.monotonic()
-    rig.run(script, timeout=600)
-    seconds = time.monotonic() - start
-    trace = rig.run(f"cd {TRACING}; echo 0 > tracing_on; cat trace")
-    taken, holds = {}, []
-    for task, at, what in re.findall(r"-(\d+) +\[\d+\] \S+ +([\d.]+): (taken|freed):", trace):
-        if what == "taken":
-            taken[task] = float(at)
-        elif task in taken:
-            holds.append(1000 * (float(at) - taken.pop(task)))
-    return holds, seconds
-
-
-def rtnl(rig):
-    """The probes stay armed: QEMU can crash a guest that patches code while it runs it."""
-    rig.run(f"mount -t tracefs none {TRACING}; cd {TRACING}; echo mono > trace_clock\n"
-            "printf 'r:taken rtnl_lock\\np:freed __rtnl_unlock\\n' > kprobe_events\n"
-            "echo 1 > events/kprobes/enable")
-    rig.start_emulator(*["optic=dr8 driver=mlx5"] * PORTS)
-    rig.load_module()
-    rows = []
-
-    def measure(label, script):
-        before = sum(machine.samples_taken(rig, f"sim{n}") for n in range(PORTS))
-        holds, seconds = rtnl_holds_ms(rig, script)
-        samples = sum(machine.samples_taken(rig, f"sim{n}") for n in range(PORTS)) - before
-        rows.append([label, max(holds), percentile(holds, 0.99), sum(holds) / samples,
-                     sum(holds) / seconds / 10, seconds * PORTS / samples])
-
-    for label, bus in BUSES.items():
-        rig.run(f"zfsim fault 'sim*' {bus}")
-        measure(f"{label}: ethtool -m", "for n in 1 2 3 4 5; do sleep 1 &\n"
-                + "".join(f"ethtool -m sim{n} > /dev/null\n" for n in range(PORTS)) + "wait; done")
-        rig.start_daemon(NO_GRACE)
-        for number in range(PORTS):
-            rig.wait_show(f"sim{number}")
-        time.sleep(5)
-        measure(f"{label}: zeroflapd", "sleep 25")
-        rig.stop("zeroflapd")
-    table(f"rtnl, {PORTS} ports",
-          ["longest hold ms", "p99", "ms a sample", "% of the time", "s between samples"], rows)
-
-
 def main():
     with machine.booted() as rig:
         vdm_cpu, vdm_size, memory = watch(rig, "dr8")
@@ -126,4 +76,3 @@ def main():
         target("CPU over node_exporter's", vdm_cpu * PORTS / exporter_cpu, 0.5)
         target("memory over node_exporter's", memory / exporter_memory, 0.5)
         target("memory, MiB", memory, 10)
-        rtnl(rig)

@@ -41,7 +41,7 @@ def fail_each_allocation(rig, command):
 
 
 def test_loading_fails_cleanly_or_says_what_it_does_not_watch(rig):
-    rig.start_emulator("driver=mlx5")
+    rig.start_emulator("")
     refused = unwatched = 0
     for status, _, error in fail_each_allocation(rig, "insmod /run/zeroflap.ko"):
         if status:
@@ -55,7 +55,7 @@ def test_loading_fails_cleanly_or_says_what_it_does_not_watch(rig):
 
 
 def test_requests_fail_cleanly(rig):
-    rig.start_emulator("")
+    rig.start_emulator("driver=full")
     rig.load_module()
     answers = set()
     for _, output, _ in fail_each_allocation(rig, f"{MALFORMED} {port_ids(rig)['sim0']} 1"):

@@ -20,7 +20,7 @@ def show(rig, command):
 
 
 def tell_story(rig):
-    rig.start_emulator("optic=credo-dr4", "optic=dr8 driver=mlx5")
+    rig.start_emulator("optic=credo-dr4 driver=full", "optic=dr8")
     fabric = Fabric(rig)
     rig.load_module()
     rig.start_daemon(CONFIG)

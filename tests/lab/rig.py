@@ -17,8 +17,10 @@ class Rig:
         self.run = guest.run
 
     def start_emulator(self, *cables, noise=1, up=True):
-        """Each cable is given by its settings, such as "optic=dr4 driver=mlx5"."""
-        lines = [f"cable sim{n} peer{n} {settings}" for n, settings in enumerate(cables)]
+        """Each cable is given by its settings, such as "optic=dr4". Its driver is mlx5, unless
+        they name another: "driver=full" can split a port and write to an optic."""
+        lines = [f"cable sim{n} peer{n} driver=mlx5 {settings}"
+                 for n, settings in enumerate(cables)]
         self.guest.write("/tmp/lab.scenario", "\n".join([f"noise {noise}", *lines, ""]))
         self.run("[ -e /dev/zfsim ] || insmod /run/zfsim.ko\n"
                  ": > /tmp/zfsim.log\n"
@@ -121,6 +123,13 @@ class Rig:
 
     def stats(self, port):
         return json.loads(self.run(f"zfsim stats {port}"))
+
+    def tell_nic(self, port, *words):
+        self.run("".join(f"echo {word} > /sys/class/net/{port}/device/nic\n" for word in words))
+
+    def nic(self, port):
+        """What its firmware has been asked."""
+        return json.loads(self.run(f"cat /sys/class/net/{port}/device/nic"))
 
     def is_admin_up(self, port):
         return int(self.run(f"cat /sys/class/net/{port}/flags"), 16) & 1 == 1

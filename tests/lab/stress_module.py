@@ -62,7 +62,7 @@ def test_edges_add_up_when_both_the_rings_and_the_log_may_overflow(rig):
 
 
 def test_malformed_requests_are_refused_and_change_nothing_else(rig):
-    rig.start_emulator("")
+    rig.start_emulator("driver=full")
     rig.load_module()
     port = port_ids(rig)["sim0"]
     assert json.loads(rig.run(f"{MALFORMED} {port} 1")) == {"ok": 8}
@@ -94,7 +94,7 @@ echo $! > /tmp/reader.pid
 
 def test_flaps_race_with_reads_splits_renames_moves_and_unloading(rig):
     chance = random.Random(1)
-    cables = ["", "driver=locked", "driver=mlx5", "driver=locked"]
+    cables = ["driver=full", "driver=locked", "", "driver=locked"]
     flaps = "zfsim flap 'sim*' for=50ms every=400ms count=100000"
     rig.start(*cables, config=NO_GRACE)
     rig.run(flaps + READER)

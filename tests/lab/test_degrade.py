@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 ENFORCE = GENEROUS + "mode = enforce\n"
 FAR_END = in_guest(TOP / "contrib/hooks/far-end-devlink.sh")
 ADDRESSES = in_guest(TOP / "contrib/hooks/addresses.sh")
+SPLITS, SPLITS_DR4 = "driver=full", "driver=full optic=dr4"
 STEPS = ["far-end", "switch", "configure", "addresses", "await-links"]
 
 
@@ -61,7 +62,7 @@ def script(rig, path, text):
 
 
 def test_a_tcp_stream_outlives_a_failing_lane_and_the_restore(rig):
-    rig.start_emulator("optic=dr4", "optic=dr4")
+    rig.start_emulator(SPLITS_DR4, "optic=dr4")
     fabric = Fabric(rig)
     rig.load_module()
     rig.start_daemon(ENFORCE + PORT_SECTION + "degrade_deadline = 5s\n", "--port sim0 --port sim1")
@@ -97,7 +98,7 @@ def test_a_tcp_stream_outlives_a_failing_lane_and_the_restore(rig):
     parent = rig.wait_show("sim0", lambda port: port.get("capacity_mbps") == 600000)
     assert (parent["state"], parent["held_as"]) == ("warning", "degrade")
     rig.stop("zfsim")
-    rig.start_emulator("optic=dr4", "optic=dr4", up=False)
+    rig.start_emulator(SPLITS_DR4, "optic=dr4", up=False)
     rig.run("zfsim cut sim0 lane=3")
     assert ask(rig, "restore sim0")["result"] == "rolled-back"
     assert fabric.members() == ["sim0s0", "sim0s1", "sim0s3"]
@@ -110,7 +111,7 @@ def test_a_tcp_stream_outlives_a_failing_lane_and_the_restore(rig):
 
 
 def test_hooks_that_fail_change_nothing_and_the_other_ways_work(rig):
-    rig.start_emulator("", "", "driver=mlx5", "driver=bnxt", "", "optic=dr4")
+    rig.start_emulator(SPLITS, SPLITS, "", "driver=bnxt", SPLITS, SPLITS_DR4)
     script(rig, "/tmp/hangs", "[ -e /tmp/orphan ] && exit\nsleep 600 & echo $! > /tmp/orphan\nwait")
     script(rig, "/tmp/vendor", 'ethtool -s "$1" speed "$(jq .speed_mbps)"')
     rig.run("ip address add 192.0.2.1/24 dev sim4; ip address add 198.51.100.1/24 dev sim5\n"
@@ -190,7 +191,7 @@ address_hook = {ADDRESSES}
 @pytest.mark.storage
 def test_a_kill_at_each_step_strands_no_port(rig):
     """The daemon's log goes to a shell that kills it as soon as it names a step that is new."""
-    rig.start_emulator("optic=dr4", "")
+    rig.start_emulator(SPLITS_DR4, "")
     script(rig, "/tmp/far-end", f"[ -e /tmp/deaf ] || exec {FAR_END} peer0")
     rig.guest.write("/tmp/zeroflapd.conf", GENEROUS + (
         "[port:sim0]\nfar_end_hook = /tmp/far-end\naddress_hook = /bin/true\n"
@@ -233,8 +234,60 @@ def test_a_kill_at_each_step_strands_no_port(rig):
     assert rig.json("show sim0")["flaps_24h"] == 0
 
 
+def advertised(rig, port):
+    text = rig.run(f"ethtool {port}")
+    return text.split("Advertised link modes:")[1].split("Advertised pause")[0].split()
+
+
+def test_mlx5_gets_its_advertised_modes_back_and_a_slower_link_must_be_narrower(rig):
+    rig.start_emulator("", "", "")
+    rig.run("ethtool -s sim0 advertise 100000baseDR/Full off")
+    rig.tell_nic("sim2", "wide")
+    rig.start_daemon(GENEROUS + f"""
+[port:*]
+slower_link = yes
+hook_timeout = 2min
+degrade_deadline = 5s
+[port:sim0]
+far_end_hook = {FAR_END} peer0
+[port:sim1]
+far_end_hook = /bin/true
+[port:sim2]
+far_end_hook = {FAR_END} peer2
+""")
+    wait_guard(rig, "sim2", lambda guard: "cannot_degrade" not in guard)
+    before = {port: advertised(rig, port) for port in ["sim0", "sim1", "sim2"]}
+    whole = carriers(rig)
+    assert len(before["sim0"]) == 3
+
+    assert ask(rig, "degrade sim0 --lanes 5")["result"] == "done"
+    assert advertised(rig, "sim0") == ["400000baseDR4/Full"]
+    rig.stop("zeroflapd")
+    rig.start_daemon(rig.run("cat /tmp/zeroflapd.conf"))
+    assert ask(rig, "restore sim0")["result"] == "done"
+    rig.wait_show("sim1")
+    assert ask(rig, "degrade sim1 --lanes 5")["result"] == "rolled-back"
+    assert "came up on 8 lanes and not on 4" in ask(rig, "degrade sim2 --lanes 5")["why"]
+    assert {port: advertised(rig, port) for port in before} == before
+    assert carriers(rig) == whole
+    assert rig.run("cat /sys/class/net/sim[012]/speed").split() == ["800000"] * 3
+
+
+def test_bnxt_stops_counting_when_closed_so_its_optic_shows_that_the_wire_is_up(rig):
+    rig.start_emulator("driver=bnxt", "driver=bnxt", "")
+    rig.run("ethtool --set-priv-flags sim1 link-down-on-close off")
+    rig.load_module()
+    rig.start_daemon(ENFORCE + rule("admin-down"))
+    wait_guard(rig, "sim1")
+    rig.flap("sim0", 2)
+    wait_decision(rig, "sim0", "admin-down", "done")
+    flap_alone(rig, "sim1")
+    wait_for(lambda: "wire is still up" in str(decisions(rig, "sim1")), "the note")
+    assert "wire is still up" not in str(decisions(rig, "sim0"))
+
+
 def test_mlx5_is_refused_a_split_and_an_admin_down_that_leaves_the_wire_up_says_so(rig):
-    rig.start_emulator("driver=mlx5", "driver=mlx5", "")
+    rig.start_emulator("", "", "")
     rig.run("ethtool --set-priv-flags sim1 link-down-on-close off")
     rig.load_module()
     rig.start_daemon(ENFORCE + rule("degrade, admin-down") + "[port:*]\nfar_end_hook = /bin/true\n")
@@ -287,6 +340,8 @@ def test_the_default_route_and_queue_pairs_protect_a_port(rig, guest):
     # The peer sends nothing, so the server waits with its queue pair ready.
     rig.run("ibv_rc_pingpong -d rxe0 -g 1 -e & echo $! > /tmp/job.pid")
     wait_for(lambda: ":18515" in rig.run("ss -ltn"), "the server")
+    # As of a DEVX program, the kernel lists no active queue pair yet.
+    wait_guard(rig, "sim1", lambda guard: guard["rdma_queue_pairs"] == 1)
     rig.run("(printf '0000:00beef:000001:00000000000000000000ffffc6336401\\0'\n"
             " until [ ! -e /tmp/job.pid ]; do sleep 0.5; done) | busybox nc 127.0.0.1 18515 >&2 &")
     wait_for(lambda: "RTS" in rig.run("rdma resource show qp | grep RC || true"), "the queue pair")
@@ -302,7 +357,7 @@ def test_the_default_route_and_queue_pairs_protect_a_port(rig, guest):
 
 @pytest.mark.storage
 def test_a_reload_takes_new_rules_but_no_mistakes_and_a_rule_runs_a_hook(rig):
-    rig.start_emulator("optic=dr4", "")
+    rig.start_emulator("optic=dr4", SPLITS)
     rig.run("devlink port split sim1 count 2")
     script(rig, "/tmp/page", 'cat > "$1"; grep ^Sig[BI] /proc/$$/status >&2; exit 3')
     rig.start_daemon()

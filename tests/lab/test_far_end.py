@@ -74,7 +74,7 @@ def assert_told_apart(rig, source):
 
 
 def test_optics_that_talk_tell_the_fiber_from_the_far_laser(rig):
-    rig.start("optic=credo-dr4", "optic=credo-dr4", "optic=dr4", "optic=credo-dr4 driver=mlx5",
+    rig.start(*["optic=credo-dr4 driver=full"] * 2, "optic=dr4 driver=full", "optic=credo-dr4",
               config=OFTEN + "module_commands = yes\n")
     wait_far(rig, "sim1")
     wait_far(rig, "sim0")
@@ -120,7 +120,7 @@ def test_a_command_tells_them_apart_under_mlx5_and_a_bad_one_harms_nothing(rig):
     script(rig, "/tmp/far", BY_NAME)
     script(rig, "/tmp/bad", "#!/bin/sh\necho 'no route to switch' >&2; exit 3\n")
     # At the usual interval, only an incident gets sim0 and sim1 their second reading.
-    rig.start(*["optic=dr4 driver=mlx5"] * 4, config=PATIENT + (
+    rig.start(*["optic=dr4"] * 4, config=PATIENT + (
         "far_end_command = /tmp/far\n"
         "[port:sim2]\nfar_end_command = /tmp/bad\nfar_end_interval = 2s\n"
         "[port:sim3]\nfar_end_command = /bin/sleep 1000\nhook_timeout = 1s\n"))
@@ -150,7 +150,7 @@ def test_a_command_tells_them_apart_under_mlx5_and_a_bad_one_harms_nothing(rig):
 @pytest.fixture
 def lldpd(rig):
     """One for the host's ports, and one for the switch's. Yields a way to configure the second."""
-    rig.start_emulator("optic=dr4 driver=mlx5")
+    rig.start_emulator("optic=dr4")
     rig.run("lldpd -d -I 'sim*' > /tmp/near.log 2>&1 & echo $! > /tmp/near.pid\n"
             "lldpd -d -I 'peer*' -u /run/switch.socket > /tmp/switch.log 2>&1 &\n"
             "echo $! > /tmp/switch.pid")

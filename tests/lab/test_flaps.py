@@ -156,7 +156,7 @@ def test_a_virtual_port_is_watched_on_request(rig):
 
 @pytest.mark.parametrize("module", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_the_snapshot_shows_the_lane_although_the_link_was_back(rig, module):
-    rig.start("optic=dr4 driver=mlx5", module=module)
+    rig.start("optic=dr4", module=module)
     rig.wait_show("sim0")
     rig.wait_samples("sim0", 2)  # past the flags from before the link first came up
     rig.flap("sim0", 1, "lane=3 for=20ms")
@@ -170,7 +170,7 @@ def test_the_snapshot_shows_the_lane_although_the_link_was_back(rig, module):
 
 @pytest.mark.slow
 def test_the_snapshot_has_the_drivers_reason_and_needs_no_daemon(rig, series):
-    rig.start("driver=mlx5")
+    rig.start("")
     rig.wait_show("sim0")
     rig.stop("zeroflapd")
     rig.run("rmmod zeroflap; insmod /run/zeroflap.ko; zfsim cut sim0 lane=8")

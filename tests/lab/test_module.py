@@ -21,7 +21,7 @@ def test_the_compile_probes_find_what_this_kernel_has(series):
 
 @pytest.mark.any_kernel
 def test_requests_are_checked_and_need_privilege(rig):
-    rig.start_emulator("")
+    rig.start_emulator("driver=full")
     rig.load_module()
     # Before Linux 5.13 a driver has no way to offer this page.
     paged = "EINVAL" if rig.guest.series == "5.10" else "ok"
@@ -112,7 +112,7 @@ def test_events_and_zfctl_go_on_while_a_read_holds_rtnl(rig, guest, how):
 
 
 def test_both_modules_unload_under_load(rig):
-    rig.start("", "driver=mlx5", "driver=locked")
+    rig.start("driver=full", "", "driver=locked")
     rig.run("ip netns add far; ip link set peer0 netns far; ip -n far link set peer0 up\n"
             "ip -n far address add 192.0.2.2/24 dev peer0; ip address add 192.0.2.1/24 dev sim0\n"
             "ping -c 1 -w 30 192.0.2.2\n"

@@ -38,7 +38,7 @@ def test_only_an_administrator_joins_the_multicast_groups(rig):
 def test_ports_optics_and_counters_are_read_in_the_best_way_there_is(rig, modules, series, module):
     dumps = [in_guest(modules / name) for name in [
         "sff8472-sfp-10g-sr-finisar.bin", "sff8636-qsfp-40g-sr4-finisar.bin"]]
-    rig.start_emulator(*[f"optic={dump} driver=mlx5" for dump in dumps], "optic=dr4 driver=mlx5")
+    rig.start_emulator(*[f"optic={dump}" for dump in dumps], "optic=dr4")
     if module:
         rig.load_module()
     # Without a pattern, a port is watched only if its device is known.

@@ -34,7 +34,7 @@ def plan_downs(rig):
 @pytest.mark.parametrize("module", [True, pytest.param(False, marks=pytest.mark.slow)])
 @pytest.mark.any_kernel
 def test_the_third_flap_takes_the_port_down_and_planned_downs_count_for_nothing(rig, module):
-    rig.start("driver=mlx5", "", config=CONFIG.format(mode="enforce"), module=module)
+    rig.start("", "", config=CONFIG.format(mode="enforce"), module=module)
     plan_downs(rig)
     assert all(down["planned"] for down in rig.events("link-down")[:3])
     rig.flap("sim0", 2)
@@ -58,7 +58,7 @@ def test_the_third_flap_takes_the_port_down_and_planned_downs_count_for_nothing(
 
 
 def test_observe_mode_leaves_the_port_alone_and_replay_agrees(rig):
-    rig.start("driver=mlx5", "", config=CONFIG.format(mode="observe"))
+    rig.start("", "", config=CONFIG.format(mode="observe"))
     rig.flap("sim0", 4)
     rig.wait_events("link-up", 4)
     rig.wait_show("sim0", lambda port: port["flaps_24h"] == 4)

@@ -45,7 +45,7 @@ def assert_agrees_with_ethtool(rig, port):
 
 
 def test_real_dumps_agree_with_ethtool(rig, modules):
-    rig.start(*[f"optic={in_guest(modules / name)} driver=mlx5" for name in DUMPS])
+    rig.start(*[f"optic={in_guest(modules / name)}" for name in DUMPS])
     for port in ["sim0", "sim1"]:
         assert_agrees_with_ethtool(rig, port)
 
@@ -81,8 +81,9 @@ def test_each_driver_gives_what_it_can_and_says_why_not(rig, series):
         assert (metrics["media_snr_db"][1], metrics["media_ber"]) == (20.5, [2e-6])
         assert (metrics["pfc_rx_pauses"], metrics["rx_pauses"], metrics["rx_crc_errors"],
                 metrics["fec_uncorrectable_blocks"]) == (77, 77, 5, 3)
-        assert (port["fec"], port["speed_mbps"], metrics["link_down_events"] if driver in [
-            "mlx5", "bnxt"] else 0) == ("rs544", 800000, 0)
+        assert (port["fec"], port["speed_mbps"]) == ("rs544", 800000)
+        assert metrics.get("link_down_events") == (
+            None if series == "6.1" and driver in ["full", "locked"] else 0)
         assert ("fec_lane_corrected_bits" in metrics) == (driver in ["full", "locked"])
         assert {"type": 104, "lane": 1, "raw": 0x1234, "flags": []} in port["module"]["vdm"]
         if has_histogram:
@@ -102,7 +103,7 @@ def test_each_driver_gives_what_it_can_and_says_why_not(rig, series):
 
 @pytest.mark.slow
 def test_writes_happen_only_when_allowed_and_a_freeze_is_always_released(rig):
-    rig.start_emulator("optic=dr8", "optic=plain", "optic=dr8", "optic=plain")
+    rig.start_emulator(*["optic=dr8 driver=full", "optic=plain driver=full"] * 2)
     rig.run("zfsim fault sim2 no-freeze")
     rig.load_module()
     rig.start_daemon(COMMANDS + "[port:sim3]\nmodule_commands = no\n")
@@ -126,7 +127,7 @@ def test_writes_happen_only_when_allowed_and_a_freeze_is_always_released(rig):
 def test_banks_older_standards_and_swaps(rig, modules):
     sfp, qsfp = (in_guest(modules / name) for name in [
         "sff8472-sfp-10g-sr-finisar.bin", "sff8636-qsfp-40g-sr4-finisar.bin"])
-    rig.start("optic=dr16", "optic=dr16 driver=mlx5", f"optic={sfp} driver=ice",
+    rig.start("optic=dr16 driver=full", "optic=dr16", f"optic={sfp} driver=ice",
               f"optic={qsfp} driver=ice", "optic=dr4")
     assert len(rig.wait_show("sim0")["metrics"]["media_snr_db"]) == 16
     one_bank = rig.wait_show("sim1", lambda port: "warnings" in port)
@@ -149,7 +150,7 @@ def test_banks_older_standards_and_swaps(rig, modules):
 @pytest.mark.slow
 @pytest.mark.parametrize("module", [True, False])
 def test_field_cases_1_3_and_6_through_the_kernel(rig, module):
-    rig.start_emulator(*["driver=mlx5"] * 4)
+    rig.start_emulator(*[""] * 4)
     rig.run("zfsim fault sim2 refuse=0x20; zfsim fault sim3 short=48 page=0x11")
     if module:
         rig.load_module()
@@ -172,7 +173,7 @@ def test_field_cases_1_3_and_6_through_the_kernel(rig, module):
 
 @pytest.mark.slow
 def test_the_budget_is_kept_and_goes_to_suspects_first(rig):
-    rig.start_emulator(*["optic=plain driver=mlx5"] * 4)
+    rig.start_emulator(*["optic=plain"] * 4)
     rig.load_module()
     rig.start_daemon(NO_GRACE + "read_budget = 10%\nsample_interval = 200ms\n")
     for n in range(4):
@@ -300,7 +301,7 @@ def test_a_native_infiniband_port_with_pcie_errors(rig, guest):
 @pytest.mark.parametrize("module", [True, False])
 def test_the_children_of_a_split_share_one_reading_and_its_flags(rig, module):
     children = [f"sim0s{n}" for n in range(4)]
-    rig.start_emulator("optic=dr4")
+    rig.start_emulator("optic=dr4 driver=full")
     rig.run("for end in 0 1; do devlink port split platform/zfsim.$end/0 count 4; done\n"
             "for n in 0 1 2 3; do ip link set sim0s$n up; ip link set peer0s$n up; done")
     if module:

@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.storage]
 
 
 def test_from_a_dirty_connector_to_a_verified_repair(rig):
-    rig.start("optic=dr4 driver=mlx5", "optic=dr4 driver=mlx5", "optic=dr4 driver=mlx5")
+    rig.start("optic=dr4", "optic=dr4", "optic=dr4")
     serial = rig.wait_show("sim0")["module"]["serial"]
 
     rig.run("zfsim set sim2 firmware=3")

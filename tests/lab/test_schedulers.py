@@ -204,7 +204,7 @@ def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
                                    + shlex.quote(f"query={expression}"))[1]
         return answer and json.loads(answer)["data"]["result"]
 
-    rig.start("optic=dr4 driver=mlx5", "optic=dr8", config=QUICK_DRAIN)
+    rig.start("optic=dr4", "optic=dr8", config=QUICK_DRAIN)
     rig.run("chgrp nogroup /run/zeroflap/zeroflap.sock")
     services.start("exporter", "setpriv --reuid nobody --regid nogroup --clear-groups "
                    "zfctl metrics --listen")

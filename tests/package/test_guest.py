@@ -106,7 +106,7 @@ def test_it_holds_and_degrades_ports_from_within_its_sandbox(host):
     host.guest.write("/etc/systemd/system/zeroflapd.service.d/ports.conf", NEAR_ENDS)
     host.guest.write("/etc/zeroflap/conf.d/lab.conf", SETTINGS)
     host.run("systemctl daemon-reload; systemctl restart zeroflapd")
-    host.start_emulator("optic=dr4", "optic=dr4", "optic=dr4")
+    host.start_emulator("optic=dr4", "optic=dr4 driver=full", "optic=dr4")
     for port in ["sim0", "sim1", "sim2"]:
         host.wait_show(port, lambda shown: shown["link"] == "up")
     host.flap("sim0", 2, "every=1s")

@@ -117,10 +117,15 @@ static bool awaits_udev(const struct link_layout *layout)
 	return false;
 }
 
+static unsigned count_lanes(struct kernel *kernel, uint32_t ifindex, bool may_read_optic)
+{
+	return 0;
+}
+
 static void start(void)
 {
-	static const struct host_ops ops = { preflight,	  save_config,	   read_layout,
-					     switch_mode, configure_links, awaits_udev };
+	static const struct host_ops ops = { preflight,	      save_config, read_layout, switch_mode,
+					     configure_links, awaits_udev, count_lanes };
 	CLEANUP(record_free)
 	struct record *described = record_of(
 		"{'type':'port','time':'2026-03-01T10:00:00Z','port':'eth2','speed_mbps':800000,"

@@ -2,6 +2,7 @@
 /* Each flap is recorded once, whatever the kernel module and rtnetlink say of it, in whatever
  * order, and whatever is missed. */
 #include "daemon_rig.h"
+#include "ports/description.h"
 #include "ports/link.h"
 #include "ports/resync.h"
 #include "ports/snapshot.h"
@@ -160,6 +161,10 @@ static void describe_record(const struct record *record, struct error *text)
 			    code_name(&lost_codes, record->gap.lost) ?: "anything");
 	if (record->type == RECORD_RECONFIGURE)
 		TEXT_APPEND(text->message, " %s x%d", record->reconfigure.what,
+			    (int)record_count(record));
+	if (record->type == RECORD_HOST_CAUSE)
+		TEXT_APPEND(text->message, " %s x%d",
+			    code_name(&host_cause_codes, record->host_cause.by),
 			    (int)record_count(record));
 	if (record->type != RECORD_LINK_DOWN && record->type != RECORD_LINK_UP)
 		return;
@@ -521,7 +526,8 @@ static void a_snapshot_has_the_drivers_reason_as_words_and_as_a_code(void **stat
 		{ 4, 1, "no cable (substate 1)", REASON_NO_CABLE },
 		{ 9, -1, "overheated", REASON_OVERHEATED },
 		{ 10, 1, "module issue (CMIS module not ready)", REASON_MODULE_ISSUE },
-		{ 11, 200, "state 11 (substate 200)", REASON_NONE },
+		{ 11, -1, "the NIC is not licensed for this speed", REASON_SPEED_LOCKED },
+		{ 13, 200, "state 13 (substate 200)", REASON_NONE },
 	};
 
 	use_kmod();
@@ -637,6 +643,230 @@ static void every_down_of_a_random_history_is_counted_once(void **state)
 	assert_int_equal(recorded[1], kernel.link.downs);
 }
 
+/* A sample, so many seconds later. */
+static bool count_phy(double seconds, double count)
+{
+	kernel.now_us += (int64_t)(seconds * SECOND);
+	return link_on_phy_count(the_port(), count, kernel.now_us);
+}
+
+static void use_driver(const char *driver, double count)
+{
+	(void)port_learn(the_port(), &(struct port_record){ .driver = driver }, NULL,
+			 kernel.now_us);
+	count_phy(1, count);
+	count_phy(3, count);
+	assert_news("port mode");
+}
+
+/* The kernel module's snapshot of its latest down. */
+static struct kmod_event *log_snapshot(double count)
+{
+	uint64_t down_seq = 0;
+
+	ARRAY_EACH(event, kernel.log)
+		down_seq = event->type == ZEROFLAP_EVENT_TYPE_LINK_DOWN ? event->seq : down_seq;
+	kernel.now_us += MILLISECOND;
+
+	struct kmod_event *snapshot = log_event(ZEROFLAP_EVENT_TYPE_SNAPSHOT);
+
+	snapshot->down_seq = down_seq;
+	snapshot->evidence.link_down_events = count;
+	return snapshot;
+}
+
+static void deliver_flap(void)
+{
+	deliver(fall());
+	deliver(rise());
+}
+
+static void a_down_that_mlx5s_phy_did_not_count_is_the_hosts_before_it_is_settled(void **state)
+{
+	use_kmod();
+	use_driver("mlx5_core", 7);
+	deliver_provisional_down();
+	deliver(rise());
+	deliver(log_snapshot(7));
+	deliver(log_snapshot(7));
+	assert_news(
+		"link-down edge provisional; link-up edge 20 ms; host-cause driver x1; snapshot; "
+		"snapshot");
+
+	deliver_flap();
+	deliver(log_snapshot(8));
+	count_phy(10, 8);
+	assert_news(EXACT_FLAP "; snapshot");
+
+	/* The second down came after the count was read, and before the snapshot was announced. */
+	deliver_flap();
+
+	uint64_t first = kernel.seq - 1;
+
+	deliver_flap();
+
+	struct kmod_event *early = log_snapshot(9);
+
+	early->down_seq = first;
+	deliver(early);
+	count_phy(1, 10);
+	assert_news(EXACT_FLAP "; " EXACT_FLAP "; snapshot");
+}
+
+static void a_count_that_lags_is_compared_only_once_the_link_is_back(void **state)
+{
+	use_kmod();
+	use_driver("bnxt_en", 0);
+	deliver(fall());
+	count_phy(60, 0);
+	deliver(rise());
+	deliver(log_snapshot(0));
+	count_phy(1, 0);
+	count_phy(2, 1);
+	count_phy(10, 1);
+	assert_news("link-down edge; link-up edge 60020 ms; snapshot");
+
+	deliver_flap();
+	count_phy(1, 1);
+	assert_news(EXACT_FLAP);
+	count_phy(2, 1);
+	assert_news("host-cause driver x1");
+}
+
+static void without_the_kernel_module_a_down_awaits_the_count(void **state)
+{
+	use_driver("mlx5_core", 0);
+	flap(3);
+	notify();
+	link_on_snapshot(the_port(), &(struct down_evidence){ -1, -1, .link_down_events = 1 },
+			 kernel.now_us + 1);
+	assert_news("link-down counter x3 provisional; link-up counter x3; host-cause driver x2; "
+		    "snapshot");
+}
+
+static void a_down_that_only_the_phy_counted_is_a_flap_once_no_notice_has_come(void **state)
+{
+	use_driver("mlx5_core", 4);
+	count_phy(3, 6);
+	count_phy(1, 6);
+	assert_news("");
+	flap(1);
+	notify();
+	count_phy(3, 6);
+	count_phy(3, 6);
+	assert_news("link-down counter x1 provisional; link-up counter x1; link-down counter x1; "
+		    "link-up counter x1");
+}
+
+static void a_count_that_fails_or_restarts_makes_no_flap_and_excuses_none(void **state)
+{
+	use_kmod();
+	use_driver("mlx5_core", 1);
+	assert_false(count_phy(3, 0) || count_phy(3, 0));
+	assert_true(count_phy(3, 1));
+	count_phy(3, UINT32_MAX);
+	count_phy(3, 1);
+	count_phy(3, 1);
+	assert_news("");
+
+	/* It has restarted unseen, and is back where it was after one flap. */
+	count_phy(3, 0);
+	deliver_flap();
+	deliver(log_snapshot(1));
+	count_phy(3, 1);
+	count_phy(3, 1);
+	assert_news(EXACT_FLAP "; snapshot");
+}
+
+static void a_planned_down_may_raise_the_count_and_so_may_a_flap_just_after_it(void **state)
+{
+	use_kmod();
+	use_driver("mlx5_core", 1);
+
+	struct kmod_event *down = fall();
+
+	down->planned = true;
+	deliver(down);
+	deliver(rise());
+	count_phy(1, 3);
+	deliver_flap();
+	for (int i = 0; i < 4; i++)
+		count_phy(2, 3);
+	assert_news("link-down edge planned; link-up edge 20 ms planned; " EXACT_FLAP);
+}
+
+static void a_reset_is_one_down_of_the_hosts_with_or_without_the_kernel_module(void **state)
+{
+	use_driver("mlx5_core", 5);
+	fall();
+	link_on_detached(the_port(), &kernel.link, kernel.now_us);
+	link_on_snapshot(the_port(), &(struct down_evidence){ -1, -1, NAN, .detached = true },
+			 kernel.now_us);
+	/* As mlx5 opens the port again, it moves both counters. */
+	kernel.link.downs++;
+	notify();
+	rise();
+	notify();
+	assert_true(count_phy(1, 0) && count_phy(3, 0));
+	assert_news(
+		"link-down counter x1 provisional; host-cause reset x1; snapshot; link-up notice");
+
+	use_kmod();
+	deliver_provisional_down();
+	for (int i = 0; i < 2; i++) {
+		struct kmod_event *snapshot = log_snapshot(NAN);
+
+		snapshot->evidence.detached = true;
+		deliver(snapshot);
+	}
+	deliver(rise());
+	assert_news("link-down edge provisional; host-cause reset x1; snapshot; snapshot; "
+		    "link-up edge 22 ms");
+}
+
+static void a_reset_does_not_excuse_the_outage_that_it_was_meant_to_end(void **state)
+{
+	use_kmod();
+	use_driver("mlx5_core", 5);
+	deliver(fall());
+	link_on_detached(the_port(), &kernel.link, kernel.now_us + MINUTE);
+	assert_news("link-down edge");
+}
+
+static void a_down_that_the_bmc_asked_for_is_the_hosts(void **state)
+{
+	use_kmod();
+	deliver(fall());
+
+	struct kmod_event *snapshot = log_snapshot(NAN);
+
+	snapshot->evidence.state = 12;
+	deliver(snapshot);
+	rig_settle();
+	assert_string_equal(rig_last(RECORD_SNAPSHOT)->snapshot.reason, "the BMC asked for it");
+	assert_news("link-down edge; host-cause bmc x1; snapshot");
+}
+
+static void a_representor_is_watched_only_by_its_name_and_is_never_its_uplink(void **state)
+{
+	struct link_info by_role = kernel.link, by_name = kernel.link;
+
+	by_role.ifindex = 8;
+	by_role.role = ROLE_REPRESENTOR;
+	TEXT_COPY(by_role.name, "eth2r0");
+	by_name.ifindex = 9;
+	TEXT_COPY(by_name.name, "eth2r1");
+	TEXT_COPY(by_name.phys_name, "pf0vf1");
+	port_remove(the_port(), kernel.now_us);
+	assert_null(port_obtain(&rig.ports, &by_role, false));
+	assert_null(port_obtain(&rig.ports, &by_name, false));
+
+	rig.ports.patterns = (const char *const[]){ "eth2r0", NULL };
+	assert_string_equal(port_obtain(&rig.ports, &by_role, false)->origin.port_id,
+			    "pci/0000:02:00.0/p0-eth2r0");
+	assert_false(the_port()->present);
+}
+
 #define ON_A_HOST(test) cmocka_unit_test_setup_teardown(test, host_setup, host_teardown)
 
 int main(void)
@@ -666,6 +896,16 @@ int main(void)
 		ON_A_HOST(a_snapshot_has_the_flags_that_samples_took_around_its_down),
 		ON_A_HOST(flags_wait_through_clean_samples_for_a_late_notice),
 		ON_A_HOST(ports_on_one_optic_get_the_flags_that_the_other_took),
+		ON_A_HOST(a_down_that_mlx5s_phy_did_not_count_is_the_hosts_before_it_is_settled),
+		ON_A_HOST(a_count_that_lags_is_compared_only_once_the_link_is_back),
+		ON_A_HOST(without_the_kernel_module_a_down_awaits_the_count),
+		ON_A_HOST(a_down_that_only_the_phy_counted_is_a_flap_once_no_notice_has_come),
+		ON_A_HOST(a_count_that_fails_or_restarts_makes_no_flap_and_excuses_none),
+		ON_A_HOST(a_planned_down_may_raise_the_count_and_so_may_a_flap_just_after_it),
+		ON_A_HOST(a_reset_is_one_down_of_the_hosts_with_or_without_the_kernel_module),
+		ON_A_HOST(a_reset_does_not_excuse_the_outage_that_it_was_meant_to_end),
+		ON_A_HOST(a_down_that_the_bmc_asked_for_is_the_hosts),
+		ON_A_HOST(a_representor_is_watched_only_by_its_name_and_is_never_its_uplink),
 		ON_A_HOST(every_down_of_a_random_history_is_counted_once),
 	};
 

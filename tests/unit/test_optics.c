@@ -179,6 +179,36 @@ static void field_case_5_static_pages_once_and_empty_cages_seldom(void **state)
 	}
 }
 
+/* Whether the cage was empty from the start, or has been emptied for a repair. */
+static void an_empty_cage_of_bnxt_is_read_as_soon_as_its_link_is_up(void **state)
+{
+	struct cage *cage = *state;
+
+	for (int repairs = 0; repairs < 2; repairs++) {
+		cage->error = -EINVAL;
+		poll_for(cage, 1800, false);
+		assert_int_equal(cage->reader.state, READER_EMPTY);
+		cage->error = 0;
+		reader_wake(&cage->reader);
+		poll_for(cage, 1, true);
+		assert_true(reading_has_optic(&cage->reading));
+	}
+}
+
+static void a_driver_that_refuses_the_optic_of_a_working_link_is_seldom_asked(void **state)
+{
+	struct cage *cage = *state;
+
+	cage->error = -EINVAL;
+	for (int flaps = 0; flaps < 100; flaps++) {
+		reader_wake(&cage->reader);
+		poll_for(cage, 5, true);
+		poll_for(cage, 5, false);
+	}
+	assert_int_equal(cage->reader.state, READER_UNSUPPORTED);
+	assert_in_range(cage->attempts, 1, 6);
+}
+
 static void a_new_application_or_module_is_read_anew(void **state)
 {
 	struct cage *cage = *state;
@@ -319,6 +349,8 @@ int main(void)
 		TEST(field_case_3_a_refused_page_leaves_the_rest),
 		TEST(field_case_4_a_passive_cable_is_asked_for_no_page),
 		TEST(field_case_5_static_pages_once_and_empty_cages_seldom),
+		TEST(an_empty_cage_of_bnxt_is_read_as_soon_as_its_link_is_up),
+		TEST(a_driver_that_refuses_the_optic_of_a_working_link_is_seldom_asked),
 		TEST(a_new_application_or_module_is_read_anew),
 		TEST(field_case_7_no_freeze_without_statistics_nor_again_after_a_timeout),
 		TEST(field_case_8_page_14h_lags_its_selector),

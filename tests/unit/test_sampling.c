@@ -16,8 +16,10 @@ static struct sampler *sampler;
 /* A simulated clock, and what each port's optic costs to read and how often it was. */
 static struct simulation {
 	int64_t now_us, due_us, cost_us[PORT_COUNT];
+	int64_t counting_us[PORT_COUNT];
+	bool spares; /* as the sampler does, once it knows that a port has firmware */
 	bool suspect[PORT_COUNT], hangs[PORT_COUNT];
-	unsigned visits[PORT_COUNT], reads[PORT_COUNT];
+	unsigned visits[PORT_COUNT], reads[PORT_COUNT], counts[PORT_COUNT];
 } simulation;
 
 static int host_setup(void **state)
@@ -49,7 +51,9 @@ static void begin_round(void)
 	simulation.now_us = MAX(simulation.now_us, simulation.due_us);
 	simulation.due_us = schedule_begin_round(&schedule, simulation.now_us);
 	for (unsigned i = 0; i < PORT_COUNT; i++)
-		schedule_want_sample(ports[i], simulation.suspect[i]);
+		if (simulation.suspect[i] || !simulation.spares ||
+		    !schedule_spares(&schedule, ports[i]))
+			schedule_want_sample(ports[i], simulation.suspect[i]);
 }
 
 static void simulate(unsigned rounds)
@@ -59,8 +63,13 @@ static void simulate(unsigned rounds)
 		for (struct turn turn; (turn = schedule_next(&schedule, simulation.now_us)).port;) {
 			unsigned i = turn.port->link.ifindex - 2;
 			int64_t held_us = turn.within_budget ? simulation.cost_us[i] : 0;
+			int64_t counting_us = turn.may_count ? simulation.counting_us[i] : 0;
 
 			simulation.visits[i]++;
+			simulation.counts[i] += turn.may_count;
+			schedule_charge_requests(&schedule, turn.port, counting_us,
+						 simulation.now_us);
+			simulation.now_us += counting_us;
 			simulation.reads[i] += turn.within_budget;
 			schedule_charge(&schedule, held_us, simulation.now_us);
 			simulation.now_us += held_us;
@@ -80,7 +89,7 @@ static void cheap_optics_are_read_in_every_round(void **state)
 		assert_int_equal(simulation.reads[i], 100);
 }
 
-static void the_budget_is_kept_and_shared_fairly_while_counters_are_not_rationed(void **state)
+static void the_budget_is_kept_and_shared_fairly(void **state)
 {
 	simulate(1000);
 	assert_float_equal(schedule_share_used(&schedule, simulation.now_us), 0.05, 0.001);
@@ -113,6 +122,66 @@ static void an_optic_that_hangs_leaves_half_of_the_budget_to_the_others(void **s
 		others_us += simulation.reads[i] * simulation.cost_us[i];
 	assert_true(simulation.reads[0] > 10 &&
 		    (double)others_us >= 0.49 * (double)schedule.spent_us);
+}
+
+static void healthy_ports_are_read_every_3_s_unless_the_budget_is_larger(void **state)
+{
+	static const struct {
+		double budget;
+		int64_t interval_us;
+		unsigned reads;
+	} cases[] = { { 0.05, SECOND, 40 },
+		      { 0.01, SECOND, 40 },
+		      { 0.15, SECOND, 120 },
+		      { 0.05, 10 * SECOND, 120 },
+		      { 0.05, SECOND / 10, 40 } };
+
+	simulation.spares = true;
+	memset(simulation.cost_us, 0, sizeof(simulation.cost_us));
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		rig.config.read_budget = cases[i].budget;
+		rig.config.sample_interval_us = cases[i].interval_us;
+		simulation.reads[0] = 0;
+		simulate(120);
+		assert_int_equal(simulation.reads[0], cases[i].reads);
+	}
+}
+
+static void counters_are_within_the_budget_and_a_suspect_keeps_every_second(void **state)
+{
+	simulation.spares = simulation.suspect[5] = true;
+	for (unsigned i = 0; i < PORT_COUNT; i++)
+		simulation.counting_us[i] = 10 * MILLISECOND;
+	simulate(10);
+	simulation.reads[5] = 0;
+	simulate(1000);
+	assert_int_equal(simulation.reads[5], 1000);
+	assert_float_equal(schedule_share_used(&schedule, simulation.now_us), 0.05, 0.001);
+	for (unsigned i = 0; i < PORT_COUNT; i++)
+		assert_true(simulation.reads[i] >= 1000 / 31 && simulation.counts[i] >= 1000 / 11);
+}
+
+static void counters_go_on_through_the_debt_of_an_optic_that_hangs(void **state)
+{
+	simulation.cost_us[0] = 10 * SECOND;
+	simulation.hangs[0] = true;
+	simulate(100);
+	assert_true(simulation.reads[1] == 0 && simulation.counts[1] >= 9);
+}
+
+static void one_wait_for_the_lock_costs_little_and_a_sick_nic_is_left_alone(void **state)
+{
+	memset(simulation.cost_us, 0, sizeof(simulation.cost_us));
+	simulation.counting_us[0] = MINUTE;
+	simulate(1);
+	simulation.counting_us[0] = MILLISECOND;
+	simulate(100);
+	assert_true(simulation.counts[0] >= 99 && simulation.reads[1] >= 99);
+
+	simulation.counting_us[0] = MINUTE;
+	simulation.counts[0] = 0;
+	simulate(500);
+	assert_int_equal(simulation.counts[0], 2);
 }
 
 static void credit_is_capped_and_only_this_runs_reads_are_charged(void **state)
@@ -482,9 +551,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ON_A_HOST(cheap_optics_are_read_in_every_round),
-		ON_A_HOST(the_budget_is_kept_and_shared_fairly_while_counters_are_not_rationed),
+		ON_A_HOST(the_budget_is_kept_and_shared_fairly),
 		ON_A_HOST(a_suspect_comes_first_and_starves_nobody),
 		ON_A_HOST(an_optic_that_hangs_leaves_half_of_the_budget_to_the_others),
+		ON_A_HOST(healthy_ports_are_read_every_3_s_unless_the_budget_is_larger),
+		ON_A_HOST(counters_are_within_the_budget_and_a_suspect_keeps_every_second),
+		ON_A_HOST(counters_go_on_through_the_debt_of_an_optic_that_hangs),
+		ON_A_HOST(one_wait_for_the_lock_costs_little_and_a_sick_nic_is_left_alone),
 		ON_A_HOST(credit_is_capped_and_only_this_runs_reads_are_charged),
 		ON_A_HOST(late_rounds_are_skipped_and_the_beat_is_kept),
 		ON_A_HOST(a_snapshot_goes_first_and_does_not_replace_the_sample),

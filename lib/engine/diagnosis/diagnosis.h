@@ -15,7 +15,7 @@ struct incident {
 	bool intervened;      /* we have changed the port since, which is no symptom */
 	bool evidence_lost;   /* in a restart, so its verdict stands as it was published */
 	int64_t since_at, since_wall, last_at;
-	int64_t flaps;
+	int64_t flaps, host_downs; /* the first counts every unplanned down, the host's too */
 	char driver_reason[128];
 	struct finding_text first_finding; /* of one that a finding opened */
 	char common_cause[ID_SIZE];

@@ -119,6 +119,18 @@ static void note_return(const struct engine_context *context, struct diagnosis *
 			     duration_format(outage).text);
 }
 
+/* A bounce of the host's must not hide what else is wrong with the link. */
+static void on_host_cause(struct diagnosis *port, enum host_cause by)
+{
+	struct incident *incident = &port->incident;
+
+	incident->host_downs = MIN(incident->host_downs + port->link->host_downs, incident->flaps);
+	if (by == BY_RESET || (incident->host_downs == incident->flaps && !port->has_finding))
+		symptom_note(incident->symptoms,
+			     by == BY_RESET ? SYMPTOM_NIC_GONE : SYMPTOM_HOST_DID_IT, CERTAIN, 0,
+			     "%s", code_name(&host_cause_words, by));
+}
+
 static void on_own_record(const struct engine_context *context, struct diagnosis *port,
 			  const struct record *record)
 {
@@ -132,6 +144,8 @@ static void on_own_record(const struct engine_context *context, struct diagnosis
 				  record->snapshot.reason ?: code_name(&down_reason_words, reason));
 		symptoms_of_reason(reason, incident->symptoms);
 	}
+	if (record->type == RECORD_HOST_CAUSE && port->link->host_downs)
+		on_host_cause(port, record->host_cause.by);
 	if (record->parts[PART_LOCAL])
 		on_reading(port, record);
 	symptoms_of_state(port->signals, incident->since_at, context->now, incident->symptoms);

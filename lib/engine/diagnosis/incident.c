@@ -68,6 +68,11 @@ static struct incident_record *describe(const struct engine_context *context,
 	else if (!incident->symptoms->present && incident->first_finding.text[0])
 		json_add_text(record->evidence, "%s", incident->first_finding.text);
 	verdict_to_record(&incident->verdict, incident->symptoms, port->link->origin.port, record);
+	if (incident->host_downs)
+		json_add_text(record->evidence,
+			      "the host caused %" PRId64 " of the downs, which this link is not "
+			      "charged with",
+			      incident->host_downs);
 	if (incident->far_restart)
 		json_add_text(record->evidence,
 			      "it looks like a restart of the far end, so it does "
@@ -166,7 +171,9 @@ void incident_add_flaps(const struct engine_context *context, struct diagnosis *
 	struct incident *incident = &port->incident;
 	/* Edges that are learnt late arrive without their deadlines having run in between. */
 	bool fresh = !incident->open || incident->evidence_closed || incident->evidence_lost ||
-		     at - incident->last_at > EPISODE_GAP;
+		     at - incident->last_at > EPISODE_GAP ||
+		     (incident->host_downs && incident->host_downs == incident->flaps &&
+		      !port->link->host_downs);
 
 	if (fresh)
 		begin(context, port, at);

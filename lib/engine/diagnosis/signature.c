@@ -140,6 +140,15 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.advice = "read the kernel log for PCIe errors and NIC resets, and reseat or update "
 			  "the NIC; keep the optic",
 	},
+	[CAUSE_HOST_SOFTWARE] = {
+		"host-software", "the driver or the BMC took the port down", SIDE_HOST,
+		.shown_by = S(HOST_DID_IT),
+		.explains = S(TOGETHER) | S(QUIET) | S(HOST_SILENT) | S(TX_OFF),
+		.proved_by = S(HOST_DID_IT),
+		.outage_s = 1, .share_lasting = 0.02,
+		.advice = "read the kernel log for a queue timeout, and see what changed XDP, traffic "
+			  "classes or timestamping; the link needs no work",
+	},
 	[CAUSE_PCIE_LINK] = {
 		"pcie-link", "narrow or slow PCIe link", SIDE_HOST,
 		.shown_by = S(PCIE_SHORT),
@@ -193,7 +202,10 @@ double symptom_weight(enum symptom symptom)
 		return 4;
 	if (bit & (S(HOST_LOL) | S(HOST_SILENT) | S(TX_OFF) | S(FAR_BIAS)))
 		return 0.75;
-	return bit & (S(GONE) | S(NIC_GONE) | S(CRASHED) | S(FAR_TX_LOW) | S(FAR_TX_OFF)) ? 2 : 1;
+	return bit & (S(GONE) | S(NIC_GONE) | S(HOST_DID_IT) | S(CRASHED) | S(FAR_TX_LOW) |
+		      S(FAR_TX_OFF))
+		       ? 2
+		       : 1;
 }
 
 const char *cause_name(enum cause cause)

@@ -19,6 +19,7 @@ enum symptom {
 	SYMPTOM_PCIE,
 	SYMPTOM_PCIE_SHORT,
 	SYMPTOM_NIC_GONE,
+	SYMPTOM_HOST_DID_IT,
 	SYMPTOM_COUNTERS_RESET,
 	/* as the driver gives its reason for a down */
 	SYMPTOM_THERMAL_SHUTDOWN,

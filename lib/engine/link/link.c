@@ -79,6 +79,7 @@ static void count_flaps(const struct engine_context *context, struct link *link,
 	link->flaps_total += count;
 	link->last_flap_at = at;
 	link->last_flap_wall = wall_time_of(context, at);
+	link->host_downs = 0;
 	link->on_flaps(context, link, at, count);
 }
 
@@ -96,10 +97,73 @@ static void on_down(const struct engine_context *context, struct link *link,
 	bool planned = record->link.planned || link_maintenance(link, at) ||
 		       split_is_under_way(context, link);
 
-	if (track_down(&link->track, at, planned, record->link.provisional)) {
+	if (track_down(&link->track, at, planned,
+		       record->link.provisional ? record_count(record) : 0)) {
 		settle(context, link);
 		count_flaps(context, link, at, record_count(record));
 	}
+}
+
+static void uncount(struct link *link, int64_t at, uint32_t count)
+{
+	uint32_t *bucket = &link->day[bucket_of(at) % DAY_BUCKETS];
+
+	if (bucket_of(at) > bucket_of(link->last_flap_at) - DAY_BUCKETS)
+		*bucket -= MIN(*bucket, count);
+}
+
+static void find_last_flap(const struct engine_context *context, struct link *link)
+{
+	const struct tally_entry *latest = tally_back(&link->flaps, 0);
+
+	link->last_flap_at = latest ? latest->at : LONG_AGO;
+	link->last_flap_wall = latest ? wall_time_of(context, latest->at) : 0;
+}
+
+/* The latest flaps since then, up to so many. Returns how many there were. */
+static uint32_t take_back(const struct engine_context *context, struct link *link, int64_t since,
+			  uint32_t most)
+{
+	struct tally_entry *flap;
+	uint32_t taken = 0;
+
+	while (taken < most && (flap = tally_back(&link->flaps, 0)) && flap->at >= since) {
+		uint32_t count = MIN(flap->count, most - taken);
+
+		uncount(link, flap->at, count);
+		taken += count;
+		flap->count -= count;
+		link->flaps.count -= !flap->count;
+	}
+	if (!taken)
+		return 0;
+	find_last_flap(context, link);
+	tally_remove(&link->episodes, MAX(since, link->last_flap_at + 1), NEVER);
+	return taken;
+}
+
+/* They are no flaps. But a NIC that keeps being reset is no fitter than a link that keeps failing,
+ * so a reset is an episode. */
+static void on_host_cause(const struct engine_context *context, struct link *link,
+			  const struct record *record, int64_t at)
+{
+	/* The two clocks are not read at the same instant. */
+	int64_t since = engine_time_of(context, record_since(record)) - MILLISECOND;
+	uint32_t unsettled = track_disown(&link->track, record_count(record));
+
+	link->host_downs =
+		unsettled + take_back(context, link, since, record_count(record) - unsettled);
+
+	const struct tally_entry *episode = tally_back(&link->episodes, 0);
+
+	if (link->host_downs && record->host_cause.by == BY_RESET &&
+	    (!episode || at - episode->at > EPISODE_GAP))
+		tally_add(&link->episodes,
+			  (struct tally_entry){ .at = at,
+						.count = 1,
+						.in_grace = link_in_grace(context, link, at) });
+	if (unsettled)
+		link->on_flaps(context, link, link->track.unsettled_at, unsettled);
 }
 
 static void on_port(const struct engine_context *context, struct link *link,
@@ -134,6 +198,9 @@ void link_on_record(const struct engine_context *context, struct link *link,
 	case RECORD_SNAPSHOT:
 		/* It was taken under the lock of any reconfiguration, whose notice came first. */
 		settle(context, link);
+		break;
+	case RECORD_HOST_CAUSE:
+		on_host_cause(context, link, record, at);
 		break;
 	case RECORD_RECONFIGURE:
 		track_reconfigure(&link->track);
@@ -177,20 +244,12 @@ void link_update(const struct engine_context *context, struct link *link)
 void link_excuse(const struct engine_context *context, struct link *link, int64_t from,
 		 int64_t until)
 {
-	ARRAY_EACH(flap, link->flaps) {
-		uint32_t *bucket = &link->day[bucket_of(flap->at) % DAY_BUCKETS];
-
-		if (flap->at >= from && flap->at <= until &&
-		    bucket_of(flap->at) > bucket_of(link->last_flap_at) - DAY_BUCKETS)
-			*bucket -= MIN(*bucket, flap->count);
-	}
+	ARRAY_EACH(flap, link->flaps)
+		if (flap->at >= from && flap->at <= until)
+			uncount(link, flap->at, flap->count);
 	tally_remove(&link->flaps, from, until);
 	tally_remove(&link->episodes, from, until);
-
-	const struct tally_entry *latest = tally_back(&link->flaps, 0);
-
-	link->last_flap_at = latest ? latest->at : LONG_AGO;
-	link->last_flap_wall = latest ? wall_time_of(context, latest->at) : 0;
+	find_last_flap(context, link);
 	track_excuse(&link->track, from, until);
 }
 

@@ -85,13 +85,15 @@ struct link {
 	int64_t grace_until;
 	int64_t speed_mbps, speed_at; /* when it was last up; 0 if unknown */
 
-	flaps_fn on_flaps; /* called as soon as they are in the tallies */
+	flaps_fn on_flaps; /* called once they are in the tallies, or in `host_downs` */
 	tally flaps, episodes;
 	bool episode_over;
 	int64_t undecided_until; /* whether the latest episode is the link's own */
 	int64_t far_restart_ended_at;
 	int64_t last_flap_at, last_flap_wall;
 	int64_t flaps_total;
+	uint32_t host_downs; /* that the latest host-cause record disowned; 0 from the next flap on
+			      */
 	uint32_t day[DAY_BUCKETS];
 
 	/* Of the child of a split. The parent is NULL if it was never seen. */

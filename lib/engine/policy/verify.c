@@ -137,6 +137,8 @@ static void add_record(const struct engine_context *context, const struct port_p
 		add_sample(context, port, verification, reading);
 	else if (record->type == RECORD_LINK_DOWN && link_maintenance(port->link, context->now))
 		verification->excused_flaps += record->link.planned ? 0 : record_count(record);
+	else if (record->type == RECORD_HOST_CAUSE && record->host_cause.by == BY_RESET)
+		verification->excused_flaps = MAX(verification->excused_flaps, 1);
 	else if (record->type == RECORD_SNAPSHOT && reading &&
 		 (!port->link->track.planned || verification->excused_flaps))
 		verification->unlocked |= reading->flags[FLAG_RX_LOS] | reading->flags[FLAG_RX_LOL];

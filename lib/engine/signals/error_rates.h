@@ -53,6 +53,7 @@ struct fec_tail {
 	int64_t counted_at;
 	bool known, heavy;
 	unsigned bin;
+	unsigned merged; /* a bit for each bin that is counted in a lower one */
 	double excess, lost_per_second;
 };
 

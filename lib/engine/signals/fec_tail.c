@@ -9,6 +9,7 @@
 #define MEMORY_SECONDS 600.0
 /* Equalisers and bit multiplexing make short bursts on any healthy link. */
 #define FIRST_TELLING_BIN 5
+#define SINGLE_BINS 3
 #define ENOUGH_CODEWORDS 10
 #define HEAVY 100
 #define WORRYING_LOSS_PER_SECOND (1.0 / (30 * 86400))
@@ -41,7 +42,12 @@ static void judge(struct fec_tail *tail)
 	if (top < FIRST_TELLING_BIN)
 		return;
 
-	double ratio = fmin(sqrt(seen[top] / seen[top - 2]), 0.9);
+	unsigned below = top - 2;
+
+	while (tail->merged >> below & 1)
+		below--;
+
+	double ratio = fmin(pow(seen[top] / seen[below], 1.0 / (top - below)), 0.9);
 
 	tail->bin = top;
 	tail->excess = seen[top] / fmax(expected, seen[top] * 1e-12);
@@ -57,11 +63,20 @@ void fec_tail_add(struct fec_tail *tail, const struct reading *reading, int64_t 
 	double growth[FEC_BINS], codewords = 0, symbols = 0;
 	bool usable = tail->known && undisturbed && seconds > 0;
 
+	/* The first bins give the error rate, so each of them must be of one count. */
+	for (unsigned bin = 0; bin < SINGLE_BINS; bin++)
+		if (isnan(reading_get(reading, METRIC_FEC_BINS, bin)))
+			return;
 	if (reading->length[METRIC_FEC_BINS] < FEC_BINS)
 		return;
+	tail->merged = 0;
 	for (unsigned bin = 0; bin < FEC_BINS; bin++) {
-		growth[bin] = reading_get(reading, METRIC_FEC_BINS, bin) - tail->counters[bin];
-		tail->counters[bin] = reading_get(reading, METRIC_FEC_BINS, bin);
+		double count = reading_get(reading, METRIC_FEC_BINS, bin);
+
+		/* A bin that spans several counts is given at the lowest, which understates it. */
+		tail->merged |= isnan(count) ? 1U << bin : 0;
+		growth[bin] = isnan(count) ? 0 : count - tail->counters[bin];
+		tail->counters[bin] = count;
 		usable &= growth[bin] >= 0;
 		codewords += growth[bin];
 		symbols += bin * growth[bin];

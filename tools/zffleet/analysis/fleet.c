@@ -89,8 +89,8 @@ static bool down_is_permanent(const struct fleet_link *link, const struct down *
 
 bool down_is_own_episode(const struct fleet_link *link, const struct down *down)
 {
-	return down->begins_episode && cause_of(link, down)->correlation == ALONE &&
-	       !down_is_pull(link, down);
+	return down->begins_episode && (!down->of_host || down->of_host < down->count) &&
+	       cause_of(link, down)->correlation == ALONE && !down_is_pull(link, down);
 }
 
 void stats_add_installation(struct link_stats *stats, const struct fleet_link *link,
@@ -110,8 +110,11 @@ void stats_add_installation(struct link_stats *stats, const struct fleet_link *l
 			continue;
 		}
 
+		if (down->of_host && down->of_host == down->count)
+			continue;
+
 		/* Of several inferred downs, only the last can have lasted. */
-		int64_t flaps = MAX(down->count - down_is_permanent(link, down), 0);
+		int64_t flaps = MAX(down->count - down->of_host - down_is_permanent(link, down), 0);
 
 		own.flaps += flaps;
 		own.switch_flaps += cause_of(link, down)->correlation == WITH_SWITCH ? flaps : 0;
