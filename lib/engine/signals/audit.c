@@ -66,11 +66,10 @@ static double median_of(const struct ranking *ranking, unsigned skipped)
 static void compare(struct outlier *found, const struct ranking *ranking, double usual,
 		    double limit)
 {
-	double gap = ranking->count ? usual - ranking->levels[0] : NAN;
-
-	if (isnan(gap) || !limit)
+	if (!ranking->count || isnan(usual) || !limit)
 		return;
 
+	double gap = usual - ranking->levels[0];
 	lane_set lanes = found->score >= 1 ? found->lanes : 0;
 
 	if (!(found->score >= gap / limit))
@@ -80,9 +79,15 @@ static void compare(struct outlier *found, const struct ranking *ranking, double
 		found->lanes |= lane_bit(ranking->lanes[i]);
 }
 
-/* `all` is the ranking of every lane, which is the only group as a rule. */
+enum yardstick {
+	BY_MEDIAN,
+	BY_MEDIAN_WITH_DOUBT, /* of a pair, either may be the odd one */
+	BY_BEST,
+};
+
+/* Within each group of so many lanes. */
 static void compare_lanes(struct outlier *found, const struct ranking *all, unsigned size,
-			  double limit, bool with_best)
+			  double limit, enum yardstick by)
 {
 	struct ranking group;
 
@@ -95,8 +100,10 @@ static void compare_lanes(struct outlier *found, const struct ranking *all, unsi
 			}
 		if (group.count >= 2)
 			compare(found, &group,
-				with_best ? group.levels[group.count - 1] : median_of(&group, 1),
-				group.count == 2 && !with_best ? limit * PAIR_FACTOR : limit);
+				by == BY_BEST ? group.levels[group.count - 1]
+					      : median_of(&group, 1),
+				group.count == 2 && by == BY_MEDIAN_WITH_DOUBT ? limit * PAIR_FACTOR
+									       : limit);
 	}
 }
 
@@ -123,14 +130,10 @@ struct outlier audit_spread(const struct signals *signals, const struct reading 
 	lane_set lost = lanes_lost(signals, reading);
 	struct outlier found = { .score = NAN };
 	struct ranking ranking;
-	unsigned size = sibling_count(signals, lanes_needed(signals) ?: MAX_LANES);
 
-	for (unsigned first = 0; first < reading->length[METRIC_RX_POWER]; first += size) {
-		rank(&ranking, SIGNAL_RX, reading,
-		     (lanes_at_work(signals, reading, METRIC_RX_POWER) | lost) & lanes_first(size)
-											 << first);
-		compare(&found, &ranking, median_of(&ranking, 1), limit);
-	}
+	rank(&ranking, SIGNAL_RX, reading, lanes_at_work(signals, reading, METRIC_RX_POWER) | lost);
+	compare_lanes(&found, &ranking, sibling_count(signals, lanes_needed(signals) ?: MAX_LANES),
+		      limit, BY_MEDIAN);
 	return found;
 }
 
@@ -147,10 +150,11 @@ static void audit_signal(const struct signals *signals, enum signal signal,
 	compare_lanes(&found[CHECK_LANES + signal], &ranking,
 		      signal == SIGNAL_HOST_SNR ? host_lanes_needed(signals)
 						: sibling_count(signals, needed),
-		      limit, false);
+		      limit, BY_MEDIAN_WITH_DOUBT);
 	/* If most lanes are bad, so is the median. */
 	if (signal == SIGNAL_RX || signal == SIGNAL_TX)
-		compare_lanes(&found[CHECK_LANES + signal], &ranking, needed, SIBLING_GAP_DB, true);
+		compare_lanes(&found[CHECK_LANES + signal], &ranking, needed, SIBLING_GAP_DB,
+			      BY_BEST);
 	/* Cables of one part differ in how they lie, and in the host's channel. */
 	if (!gaps[signal].peers || (signal == SIGNAL_SNR && medium_is_cable(signals->medium)))
 		return;

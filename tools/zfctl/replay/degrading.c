@@ -113,7 +113,7 @@ struct action_record degrading_outcome(const struct degrading *degrading,
 	outcome.mode = words->message;
 	outcome.way = breakout_way_name(&breakout);
 	outcome.capacity_mbps =
-		(maybe_integer)KNOWN((int64_t)breakout.full_mbps / breakout.parts * kept);
+		(maybe_integer)KNOWN((int64_t)breakout.full_mbps / MAX(breakout.parts, 1) * kept);
 	outcome.full_mbps = (maybe_integer)KNOWN(breakout.full_mbps);
 	return outcome;
 }
