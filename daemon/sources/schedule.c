@@ -7,7 +7,7 @@
 #define SUSPECT_WEIGHT 8
 /* A healthy port leaves this much credit to the suspects, until it has waited so long. */
 #define RESERVE (MAX_CREDIT / 2)
-#define OPTIC_PATIENCE (30 * SECOND)
+#define OPTIC_PATIENCE_ROUNDS 30
 #define COUNTER_PATIENCE (10 * SECOND)
 /* With this budget, a healthy port is sampled so often: under 10 firmware commands a second on
  * mlx5. A larger budget buys more. */
@@ -107,7 +107,9 @@ static void grant(const struct schedule *schedule, const struct port_wants *want
 		  const struct optic_times *optic, int64_t now_us, struct turn *turn)
 {
 	bool urgent = wants->suspect || wants->snapshot || !optic->tried_us ||
-		      now_us - optic->tried_us >= OPTIC_PATIENCE;
+		      now_us - optic->tried_us >=
+			      OPTIC_PATIENCE_ROUNDS *
+				      MIN(schedule->ports->config->sample_interval_us, SECOND);
 	bool has_credit = schedule->credit_us > (urgent ? 0 : RESERVE);
 	/* An optic that hangs can run up a debt of minutes, which must not hide lost frames. */
 	bool overdue =

@@ -10,10 +10,11 @@ from table import percentile, table, target
 PORTS = 8
 # Three times the interval at which "ethtool -S" is asked of a healthy port.
 SECONDS = 36
-COMMAND_US = 500
 TRACING = "/sys/kernel/tracing"
 # CMIS lets a module stretch the clock by 0.5 ms a read, and be busy for 10 ms after a page change.
-BUSES = {"0.5 ms": "khz=400 delay=0.5ms", "10 ms": "khz=400 delay=10ms"}
+# Each case has the microseconds of a firmware command, and the optics' bus.
+CASES = {"no delay": (0, ""), "0.5 ms a read": (500, "khz=400 delay=0.5ms"),
+         "10 ms a read": (500, "khz=400 delay=10ms")}
 ETHTOOL = ("for n in 1 2 3 4 5; do sleep 1 &\n"
            + "".join(f"ethtool -m sim{n} > /dev/null\n" for n in range(PORTS)) + "wait; done")
 
@@ -51,10 +52,10 @@ def measure(rig, script):
     return row
 
 
-def watch(rig, bus):
+def watch(rig, command_us, bus):
     rig.start_emulator(*["optic=dr8"] * PORTS)
     rig.load_module()
-    rig.run(f"echo {COMMAND_US} > /sys/module/zfsim/parameters/command_us\n"
+    rig.run(f"echo {command_us} > /sys/module/zfsim/parameters/command_us\n"
             f"zfsim fault 'sim*' {bus}")
     rows = {"ethtool -m": measure(rig, ETHTOOL)}
     rig.start_daemon(NO_GRACE)
@@ -75,8 +76,8 @@ def main():
         rig.run(f"mount -t tracefs none {TRACING}; cd {TRACING}; echo mono > trace_clock\n"
                 "printf 'r:taken rtnl_lock\\np:freed __rtnl_unlock\\n' > kprobe_events\n"
                 "echo 1 > events/kprobes/enable")
-        rows = {f"{label} a read, {case}": row for label, bus in BUSES.items()
-                for case, row in watch(rig, bus).items()}
+        rows = {f"{label}, {reader}": row for label, case in CASES.items()
+                for reader, row in watch(rig, *case).items()}
     table(f"{PORTS} ports", ["longest hold ms", "p99", "% of the time", "sim0: commands/s",
                              "s between reads", "sim1: commands/s", "s between reads"],
           [[label, *row] for label, row in rows.items()])
