@@ -21,7 +21,8 @@ void cdb_observe(struct end *end)
 	for (unsigned i = 0; end->in_band && i < MIN(end->lane_count, TELEMETRY_LANES); i++) {
 		for (int reader = 0; reader < 2; reader++) {
 			widen(&registers->rx_range[reader][i], end->lanes[i].rx_mw);
-			widen(&registers->tx_range[reader][i], end->lanes[i].tx_mw);
+			if (!end->closed)
+				widen(&registers->tx_range[reader][i], end->lanes[i].tx_mw);
 		}
 		registers->lane_downs[i] += (end->lol & ~registers->last_lol) >> i & 1;
 	}
