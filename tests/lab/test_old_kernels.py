@@ -38,7 +38,7 @@ def test_only_an_administrator_joins_the_multicast_groups(rig):
 def test_ports_optics_and_counters_are_read_in_the_best_way_there_is(rig, modules, series, module):
     dumps = [in_guest(modules / name) for name in [
         "sff8472-sfp-10g-sr-finisar.bin", "sff8636-qsfp-40g-sr4-finisar.bin"]]
-    rig.start_emulator(*[f"optic={dump}" for dump in dumps], "optic=dr4")
+    rig.start_emulator(*[f"optic={dump}" for dump in dumps], "optic=dr4", "driver=full")
     if module:
         rig.load_module()
     # Without a pattern, a port is watched only if its device is known.
@@ -53,9 +53,15 @@ def test_ports_optics_and_counters_are_read_in_the_best_way_there_is(rig, module
     port = rig.wait_show("sim2", lambda port: (
         "fec_corrected_bits" in port["metrics"] and port.get("fec") == "rs544"
         and ("module_note" in port or "temperature_c" in port["metrics"])))
-    for newer in ["rx_power_mw", "fec_corrected_blocks", "rx_symbol_errors"]:
-        assert (newer in port["metrics"]) == (series != "5.10"), newer
     assert port["state"] == "ok"
+
+    # This driver names no counters, so each of these takes a message of Linux 5.13.
+    newer = {"rx_power_mw", "fec_corrected_blocks", "rx_symbol_errors"}
+    if series == "5.10":
+        port = rig.wait_show("sim3", lambda port: "module_note" in port)
+        assert not newer & port["metrics"].keys()
+    else:
+        rig.wait_show("sim3", lambda port: newer <= port["metrics"].keys())
 
 
 def test_a_speed_is_set_whether_or_not_the_kernel_knows_of_lanes(rig, series):
