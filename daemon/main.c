@@ -30,12 +30,13 @@ static const char usage[] =
 static int run(const struct options *options, bool check_only, struct error *error)
 {
 	CLEANUP(manager_free) struct manager *manager = NULL;
+	CLEANUP(json_decref) json_t *priors = NULL;
 	struct config config;
-	int r = reload_read(options->config_path, &config, error);
+	int r = reload_read(options->config_path, &config, &priors, error);
 
 	if (r < 0 || check_only)
 		return r;
-	r = manager_new(&config, options, &manager, error);
+	r = manager_new(&config, priors, options, &manager, error);
 	if (r < 0)
 		return r;
 	r = sd_event_loop(manager->loop.event);

@@ -119,7 +119,7 @@ static struct origin identify_host(void)
 }
 
 /* It begins with what the last run left in the store. */
-static void start_recorder(struct manager *manager)
+static void start_recorder(struct manager *manager, json_t *priors)
 {
 	const struct policy *policy = &manager->config.policy;
 	json_t *saved = store_state(manager->store), *value;
@@ -134,6 +134,7 @@ static void start_recorder(struct manager *manager)
 					 store_last_heard(manager->store, key + prefix));
 	manager->recorder = recorder_new(&manager->loop, manager->store_worker, commit_to_store,
 					 policy, &host, saved, last_seq);
+	engine_set_priors(manager->recorder->engine, priors);
 	store_recall(manager->store, policy_memory(policy), recall, manager->recorder);
 	/* The recall may have met damage, and the store have made records of that. */
 	recorder_skip_to(manager->recorder, store_last_seq(manager->store));
@@ -189,7 +190,7 @@ static void on_ports_found(void *context)
 	sampler_begin(manager->sampler);
 }
 
-static int start_parts(struct manager *manager)
+static int start_parts(struct manager *manager, json_t *priors)
 {
 	struct loop *loop = &manager->loop;
 	struct ports *ports = &manager->ports;
@@ -203,7 +204,7 @@ static int start_parts(struct manager *manager)
 		r = publisher_start(loop, ports, &manager->publisher);
 	if (r < 0)
 		return r;
-	start_recorder(manager);
+	start_recorder(manager, priors);
 
 	struct recorder *recorder = manager->recorder;
 	struct worker *worker = manager->kernel_worker;
@@ -232,8 +233,8 @@ static int start_parts(struct manager *manager)
 			   &manager->watch);
 }
 
-int manager_new(const struct config *config, const struct options *options, struct manager **ret,
-		struct error *error)
+int manager_new(const struct config *config, json_t *priors, const struct options *options,
+		struct manager **ret, struct error *error)
 {
 	CLEANUP(manager_free) struct manager *manager = must_calloc(1, sizeof(*manager));
 	struct store_limits limits = { config->ring_bytes, config->ledger_bytes,
@@ -254,7 +255,7 @@ int manager_new(const struct config *config, const struct options *options, stru
 		r = server_start(&manager->loop, options->socket_path, &manager->server, error);
 	if (r < 0)
 		return r;
-	r = start_parts(manager);
+	r = start_parts(manager, priors);
 	if (r < 0)
 		return error_set(error, r, "cannot start watching: %s", strerror(-r));
 	*ret = TAKE(manager);

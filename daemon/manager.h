@@ -38,7 +38,7 @@ struct manager {
 	struct journal journal;
 };
 
-int manager_new(const struct config *config, const struct options *options, struct manager **ret,
-		struct error *error);
+int manager_new(const struct config *config, json_t *priors, const struct options *options,
+		struct manager **ret, struct error *error);
 void manager_free(struct manager *manager);
 DEFINE_CLEANUP(struct manager *, manager_free)

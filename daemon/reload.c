@@ -3,28 +3,33 @@
 
 #include "actions/guard.h"
 #include "base/text.h"
+#include "config/priors_file.h"
 #include "core/log.h"
 
 struct reload {
 	struct manager *manager;
 	struct config config;
+	json_t *priors;
 	struct error error;
 	int result;
 };
 
-int reload_read(const char *path, struct config *ret, struct error *error)
+int reload_read(const char *path, struct config *ret, json_t **ret_priors, struct error *error)
 {
 	*ret = config_default();
-	return path ? config_load(ret, path, error)
-		    : config_load_optional(ret, DEFAULT_CONFIG, error);
+
+	int r = path ? config_load(ret, path, error)
+		     : config_load_optional(ret, DEFAULT_CONFIG, error);
+
+	return r < 0 ? r : priors_load(ret->priors, ret_priors, error);
 }
 
 static void reload_run(void *job, void *unused)
 {
 	struct reload *reload = job;
 
-	reload->result =
-		reload_read(reload->manager->options.config_path, &reload->config, &reload->error);
+	reload->result = reload_read(reload->manager->options.config_path, &reload->config,
+				     &reload->priors, &reload->error);
 }
 
 /* The store takes its limits when it is opened. */
@@ -40,6 +45,7 @@ static void reload_done(void *job)
 	struct reload *reload = job;
 	struct manager *manager = reload->manager;
 	struct config *config = &reload->config;
+	CLEANUP(json_decref) json_t *priors = reload->priors;
 
 	if (manager->loop.stopping)
 		return;
@@ -53,6 +59,7 @@ static void reload_done(void *job)
 	keep_until_restart("retention", &config->retention_us, manager->config.retention_us);
 
 	manager->config = *config;
+	engine_set_priors(manager->recorder->engine, priors);
 	engine_set_policy(manager->recorder->engine, &manager->config.policy);
 	guards_refresh(manager->guards);
 	log_info("reloaded: %zu rule%s in %s mode", config->policy.rule_count,

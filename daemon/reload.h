@@ -5,7 +5,7 @@
 #include "manager.h"
 
 /* `path` is NULL for the default file, which need not exist. */
-int reload_read(const char *path, struct config *ret, struct error *error);
+int reload_read(const char *path, struct config *ret, json_t **ret_priors, struct error *error);
 
 /* Off the loop. A file with a mistake changes nothing. */
 void reload_begin(struct manager *manager);

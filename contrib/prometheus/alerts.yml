@@ -27,14 +27,16 @@ groups:
           summary: "{{ $labels.port }} on {{ $labels.instance }} needs a look"
           description: 'Run "zfctl why {{ $labels.port }}" on the host.'
 
-      # One for each verdict, to be routed by its side to whoever repairs that.
+      # One for each verdict, to be routed by its side or candidates to whoever repairs that.
       - alert: ZeroflapRepairNeeded
         expr: zeroflap_verdict_info == 1
         for: 15m
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.port }} on {{ $labels.instance }}: {{ $labels.verdict }}"
-          description: '"zfctl ticket {{ $labels.port }}" on the host writes a ticket.'
+          description: >-
+            Likeliest first: {{ $labels.candidates }}.
+            "zfctl ticket {{ $labels.port }}" on the host writes a ticket.
 
       - alert: ZeroflapPortFlapping
         expr: increase(zeroflap_flaps_total[10m]) >= 3

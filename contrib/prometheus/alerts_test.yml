@@ -51,17 +51,18 @@ tests:
   - name: a verdict asks for a repair
     interval: 1m
     input_series:
-      - series: 'zeroflap_verdict_info{instance="a",port="eth0",side="fiber",verdict="fiber: cut"}'
+      - series: 'zeroflap_verdict_info{instance="a",port="eth0",side="fiber",candidates="fiber,optic",verdict="fiber: cut"}'
         values: 1x20
     alert_rule_test:
       - {eval_time: 14m, alertname: ZeroflapRepairNeeded}
       - eval_time: 16m
         alertname: ZeroflapRepairNeeded
         exp_alerts:
-          - exp_labels: {severity: info, instance: a, port: eth0, side: fiber, verdict: "fiber: cut"}
+          - exp_labels: {severity: info, instance: a, port: eth0, side: fiber, verdict: "fiber: cut",
+                         candidates: "fiber,optic"}
             exp_annotations:
               summary: "eth0 on a: fiber: cut"
-              description: '"zfctl ticket eth0" on the host writes a ticket.'
+              description: 'Likeliest first: fiber,optic. "zfctl ticket eth0" on the host writes a ticket.'
 
   - name: flaps alert, and a restart of the daemon is no flap
     interval: 1m

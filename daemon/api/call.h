@@ -52,6 +52,7 @@ struct port *call_get_port(struct call *call);
 void method_restore(struct call *call);
 void method_degrade(struct call *call);
 void method_maintenance(struct call *call);
+void method_repair(struct call *call);
 void method_verify(struct call *call);
 void method_far_end(struct call *call);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* An operator's commands. Each becomes a record, and is answered by the record that the engine
- * derives from it. */
+ * derives from it. A repair is answered by its own, since its result takes a while. */
 #include <inttypes.h>
 
 #include "api/call.h"
@@ -18,6 +18,8 @@ static void on_answer(struct call *call, const struct record *record)
 		id = record->verification.id;
 	else if (record->type == RECORD_ACTION && record->action.result != RESULT_REQUESTED)
 		id = record->action.id;
+	else if (record->type == RECORD_COMMAND && record->command.command == COMMAND_REPAIR)
+		id = record->command.id;
 	if (text_equal(id, call->subject))
 		call_reply(call,
 			   json_pack("{so}", record_type_name(record), record_to_json(record)));
@@ -92,6 +94,18 @@ void method_maintenance(struct call *call)
 						.since = KNOWN(since),
 						.until = KNOWN(until),
 						.reason = json_string_value(printable) });
+}
+
+void method_repair(struct call *call)
+{
+	enum repair_step did =
+		code_by_name(&repair_step_codes, json_get_text(call->parameters, "did"));
+
+	if (did)
+		submit(call, call_get_port(call),
+		       (struct command_record){ .command = COMMAND_REPAIR, .did = did });
+	else
+		call_fail_parameter(call, "did");
 }
 
 void method_verify(struct call *call)

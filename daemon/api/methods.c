@@ -81,6 +81,7 @@ static const struct method {
 	{ HOST "Maintenance", method_maintenance, true,
 	  { NEEDS(port, STRING), TAKES(since, STRING), TAKES(until, STRING), TAKES(reason, STRING),
 	    TAKES(end, TRUE) } },
+	{ HOST "Repair", method_repair, true, { NEEDS(port, STRING), NEEDS(did, STRING) } },
 	{ HOST "Verify", method_verify, true,
 	  { NEEDS(port, STRING), NEEDS(for_s, INTEGER), TAKES(new_baseline, TRUE) } },
 	{ HOST "FarEnd", method_far_end, true, { NEEDS(port, STRING), NEEDS(reading, OBJECT) } },

@@ -330,6 +330,12 @@ enum down_reason ethtool_reason(const struct down_evidence *evidence)
 									  : REASON_NONE;
 }
 
+bool ethtool_is_remote_fault(const struct down_evidence *evidence)
+{
+	return evidence->state == ETHTOOL_LINK_EXT_STATE_LINK_TRAINING_FAILURE &&
+	       evidence->substate == ETHTOOL_LINK_EXT_SUBSTATE_LT_REMOTE_FAULT;
+}
+
 struct error ethtool_reason_words(const struct down_evidence *evidence)
 {
 	/* The kernel numbers the substates of each state from 1. */

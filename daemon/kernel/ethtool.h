@@ -28,6 +28,7 @@ void ethtool_read_page(struct kernel *kernel, uint32_t ifindex, struct transfer 
 enum fec ethtool_fec(const struct link_mode *mode);
 /* The driver's reason for a down. The words add its substate, and are empty if it gave none. */
 enum down_reason ethtool_reason(const struct down_evidence *evidence);
+bool ethtool_is_remote_fault(const struct down_evidence *evidence);
 struct error ethtool_reason_words(const struct down_evidence *evidence);
 
 /* A notice that a port's settings changed in a way that can make its driver drop the link. */

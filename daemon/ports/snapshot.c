@@ -107,6 +107,7 @@ void snapshot_record(const struct port *port, const struct down_evidence *eviden
 	struct error reason = ethtool_reason_words(evidence);
 	struct snapshot_record snapshot = { .reason_code = ethtool_reason(evidence),
 					    .reason = reason.message,
+					    .remote_fault = ethtool_is_remote_fault(evidence),
 					    .pages = pages };
 	struct reading reading = {};
 

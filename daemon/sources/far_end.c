@@ -71,10 +71,15 @@ void far_save(const struct far_end *end)
 	recorder_save(end->all->ports->recorder, key, saved);
 }
 
-void far_recabled(struct far_ends *far_ends, const struct port *port, const char *words)
+void far_recabled(struct far_ends *far_ends, const struct port *port, const char *words,
+		  const char *new_serial)
 {
 	far_forget_reading(far_end_of_fiber(far_ends, port));
-	PORT_SUBMIT(port, RECORD_FAR_END, clock_boot(), .far_end.recabled = words);
+	PORT_SUBMIT(port, RECORD_FAR_END, clock_boot(),
+		    .far_end = { .recabled = words,
+				 .module = new_serial
+						   ? &(struct transceiver){ .serial = new_serial }
+						   : NULL });
 }
 
 void far_annotate(void *context, struct record *record)

@@ -51,8 +51,10 @@ struct far_end *far_end_of(struct far_ends *far_ends, const char *id);
 struct far_end *far_end_of_fiber(struct far_ends *far_ends, const struct port *port);
 const json_t *far_neighbour(struct far_ends *far_ends, const struct port *port);
 void far_save(const struct far_end *end);
-/* Record that the port leads somewhere else now, and forget what was read at the old place. */
-void far_recabled(struct far_ends *far_ends, const struct port *port, const char *words);
+/* Record that the port leads somewhere else now, and forget what was read at the old place. The
+ * serial is NULL unless only the far optic has changed. */
+void far_recabled(struct far_ends *far_ends, const struct port *port, const char *words,
+		  const char *new_serial);
 
 /* far_reading.c */
 void far_forget_reading(struct far_end *end);

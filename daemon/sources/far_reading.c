@@ -98,7 +98,7 @@ static void follow_serial(struct far_ends *far_ends, const struct port *port, st
 		char *words = must_format("the far optic was serial %s, and is now %s", end->serial,
 					  kept);
 
-		far_recabled(far_ends, port, words);
+		far_recabled(far_ends, port, words, kept);
 	}
 	TEXT_COPY(end->serial, kept);
 	far_save(end);

@@ -121,7 +121,7 @@ static void follow(struct far_ends *far_ends, const struct port *port, const jso
 	CLEANUP(free) char *is = place_in_words(neighbour, namesakes);
 	CLEANUP(free) char *words = must_format("the neighbour was %s, and is now %s", was, is);
 
-	far_recabled(far_ends, port, words);
+	far_recabled(far_ends, port, words, NULL);
 }
 
 static void note(struct far_ends *far_ends, const char *trouble)

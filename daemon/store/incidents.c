@@ -65,6 +65,7 @@ static bool is_wanted(const struct record *record, const struct span *span, cons
 	       (!incident->closed || VALUE_OR(incident->until, record->at.wall) >= span->since);
 }
 
+/* A port's latest is the one that was last revised: a repair can take an earlier one up again. */
 json_t *query_incidents(struct store *store, const struct query *query, const char *serial)
 {
 	CLEANUP(cursor_free)
@@ -75,8 +76,9 @@ json_t *query_incidents(struct store *store, const struct query *query, const ch
 		"revised FROM events WHERE id IS NOT NULL AND (?1 IS NULL OR port_id = ?1 "
 		"OR " IS_CHILD_OF("port_id",
 				  "?1") ") GROUP BY id) JOIN events ON id = incident AND seq = "
-					"revised GROUP BY id ORDER BY opened DESC",
-		"s", query->port_id));
+					"revised GROUP BY id ORDER BY CASE WHEN ?2 THEN revised "
+					"ELSE opened END DESC",
+		"si", query->port_id, (int64_t)(query->port_id && query->last == 1)));
 	struct map timelines = {};
 	size_t limit = MIN(query->last ?: QUERY_PAGE, QUERY_PAGE);
 	json_t *incidents = must(json_array());

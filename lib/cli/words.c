@@ -19,6 +19,35 @@ struct safe_text verdict_words(const json_t *verdict)
 	return words;
 }
 
+const char *incident_ending(const json_t *incident)
+{
+	return json_get_text(incident, "cured_by")    ? "cured"
+	       : json_get_flag(incident, "continued") ? "continued"
+						      : "closed";
+}
+
+struct safe_text odds_words(const json_t *verdict)
+{
+	struct safe_text words = { "" };
+	const char *side;
+	json_t *odds;
+
+	json_object_foreach(json_object_get(verdict, "odds"), side, odds)
+		TEXT_APPEND(words.text, "%s%s %.0f%%", words.text[0] ? ", " : "",
+			    safe_format("%s", side).text, 100 * json_number_value(odds));
+	return words;
+}
+
+struct safe_text steps_words(const json_t *verdict)
+{
+	struct safe_text words = { "" };
+
+	JSON_EACH(step, json_object_get(verdict, "steps"))
+		TEXT_APPEND(words.text, "%s%s %.0f%%", step_index ? ", then " : "",
+			    text_at(step, "do", "?").text, 100 * json_get_number(step, "chance"));
+	return words;
+}
+
 struct safe_text incident_extent(const json_t *incident)
 {
 	int64_t flaps = json_get_integer(incident, "flaps", 0);
@@ -33,7 +62,7 @@ struct safe_text incident_extent(const json_t *incident)
 	if (length >= SECOND)
 		TEXT_APPEND(words.text, " in %s", duration_format(length).text);
 	TEXT_APPEND(words.text, ", %s",
-		    json_get_flag(incident, "closed") ? "closed" : "still open");
+		    json_get_flag(incident, "closed") ? incident_ending(incident) : "still open");
 	if (json_get_flag(incident, "planned"))
 		TEXT_APPEND(words.text, ", planned");
 	return words;

@@ -9,6 +9,12 @@
 
 /* "fiber: dirty connector, lane 4", of an incident or of a port's "verdict". */
 struct safe_text verdict_words(const json_t *verdict);
+/* "far-end 50%, fiber 35%", and "clean 40%, then replace-far-optic 35%"; empty for release 0.1.0.
+ */
+struct safe_text odds_words(const json_t *verdict);
+struct safe_text steps_words(const json_t *verdict);
+/* Of one that is closed: "closed", "cured" or "continued". */
+const char *incident_ending(const json_t *incident);
 /* "5 flaps over 40 s, closed" */
 struct safe_text incident_extent(const json_t *incident);
 /* "leaf01 port Ethernet8"; empty if the object names no neighbour. */

@@ -34,6 +34,7 @@ struct config {
 	int64_t ring_bytes;
 	int64_t ledger_bytes, state_bytes;
 	int64_t retention_us;
+	char priors[COMMAND_SIZE]; /* an absolute path, or empty */
 
 	struct port_config ports;
 	struct port_section {

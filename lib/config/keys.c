@@ -32,6 +32,16 @@ static int parse_reads(const char *value, struct bounds bounds, void *ret, struc
 	return choice;
 }
 
+static int parse_path(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	if (*value && (*value != '/' || strlen(value) >= COMMAND_SIZE))
+		return error_set(error, -EINVAL,
+				 "\"%s\" is not an absolute path of under %d characters", value,
+				 COMMAND_SIZE);
+	memcpy(ret, value, strlen(value) + 1);
+	return 0;
+}
+
 /* A key of a port or a part can stand in [daemon] too, for all of them. */
 static const struct config_key {
 	const char *name;
@@ -64,6 +74,7 @@ static const struct config_key {
 	{ "state_size", DAEMON(state_bytes), parse_size, { 4 * MIB, 1024 * GIB } },
 	{ "retention", DAEMON(retention_us), parse_duration, { DAY, 3660 * DAY } },
 	{ "quiet_time", DAEMON(policy.quiet_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
+	{ "priors", DAEMON(priors), parse_path, {} },
 	{ "job_timeout", DAEMON(policy.job_timeout_us), parse_duration, { MILLISECOND, DAY } },
 	{ "max_isolated", DAEMON(policy.max_isolated), parse_count, { 0, 2048 } },
 	{ "trial_after",

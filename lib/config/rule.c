@@ -20,9 +20,9 @@ static int parse_verdicts(struct condition *condition, const char *value, struct
 		char known[300] = "";
 		bool of_causes = condition->trigger == TRIGGER_VERDICT;
 
-		condition->threshold |= causes_by_name(word);
+		condition->threshold |= suspect_by_name(word);
 		if (text_equal(word, "or") ||
-		    (causes_by_name(word) && (of_causes || code_by_name(&side_codes, word))))
+		    (suspect_by_name(word) && (of_causes || code_by_name(&side_codes, word))))
 			continue;
 		for (enum side side = SIDE_HOST; side < SIDE_UNKNOWN; side++)
 			TEXT_APPEND(known, "%s%s", known[0] ? ", " : "",

@@ -39,6 +39,7 @@ void engine_free(struct engine *engine)
 		return;
 	map_clear(&engine->hosts, host_free);
 	free(engine->agenda.items);
+	json_decref(engine->context.priors);
 	free(engine);
 }
 
@@ -275,6 +276,13 @@ void engine_set_policy(struct engine *engine, const struct policy *policy)
 	}
 	PORTS_EACH(entry, engine)
 		update_with_parent(engine, entry->value);
+}
+
+void engine_set_priors(struct engine *engine, json_t *priors)
+{
+	json_incref(priors);
+	json_decref(engine->context.priors);
+	engine->context.priors = priors;
 }
 
 void engine_rename_host(struct engine *engine, const char *old_name, const char *new_name)

@@ -20,6 +20,9 @@ DEFINE_CLEANUP(struct engine *, engine_free)
 /* Rules that keep their name keep their state. */
 void engine_set_policy(struct engine *engine, const struct policy *policy);
 
+/* As priors_from_json() gives them, or NULL. They apply to each verdict from its next record on. */
+void engine_set_priors(struct engine *engine, json_t *priors);
+
 /* The host's records will have the new name from now on. */
 void engine_rename_host(struct engine *engine, const char *old_name, const char *new_name);
 /* Drop what is known of a port that is gone. Returns false, and keeps it, while it is missing,

@@ -37,7 +37,7 @@ static void stages_free(void *pointer)
 
 	link_clear(&port->link);
 	signals_clear(&port->signals);
-	incident_clear(&port->diagnosis.incident);
+	diagnosis_clear(&port->diagnosis);
 	verify_abandon(&port->policy);
 	json_decref(port->policy.last_published);
 	free(port);
@@ -91,6 +91,8 @@ static void follow_split(const struct engine_context *context, struct port_stage
 static void follow(const struct engine_context *context, struct port_stages *port,
 		   const struct record *record, int64_t at)
 {
+	enum repair_step step = DO_NONE;
+
 	link_on_record(context, &port->link, record, at);
 	if (record->type == RECORD_PORT)
 		follow_split(context, port, &record->port);
@@ -98,7 +100,14 @@ static void follow(const struct engine_context *context, struct port_stages *por
 	if (signals_on_record(context, &port->signals, record)) {
 		port->diagnosis.reads_rationed = false;
 		recovery_on_new_optic(context, &port->policy);
+		step = DO_REPLACE_OPTIC;
 	}
+	if (record->type == RECORD_FAR_END &&
+	    repair_follow_far_serial(context, &port->diagnosis, record))
+		step = DO_REPLACE_FAR_OPTIC;
+	/* What the new far optic reads is no evidence of what was wrong. */
+	if (step && context->emit)
+		repair_note(context, &port->diagnosis, step, true);
 
 	evidence_on_record(context, &port->diagnosis, record, at);
 	if (record->type == RECORD_LINK_UP)
@@ -122,7 +131,9 @@ static void live_take(const struct engine_context *context, struct port_stages *
 		blame_on_link_up(context, &port->diagnosis, at);
 	evidence_renew(context, &port->diagnosis, record);
 	verify_on_record(context, &port->policy, record);
-	if (record->type == RECORD_COMMAND)
+	if (record->type == RECORD_SAMPLE && record->parts[PART_LOCAL])
+		repair_on_sample(context, &port->diagnosis);
+	else if (record->type == RECORD_COMMAND)
 		command_on_record(context, &port->policy, &record->command);
 	else if (record->type == RECORD_OUTCOME)
 		outcome_on_record(context, &port->policy, &record->outcome);
@@ -160,7 +171,8 @@ static void live_update(const struct engine_context *context, struct port_stages
 	if (incident_follow_findings(&port->diagnosis))
 		incident_open_for_finding(context, &port->diagnosis);
 	blame_update(context, &port->diagnosis);
-	incident_close_when_due(context, &port->diagnosis);
+	repair_update(context, &port->diagnosis);
+	incident_update(context, &port->diagnosis, true);
 	rules_update(context, &port->policy, action_take);
 	health_update(context, &port->policy);
 	if (outage_follow(context, &port->diagnosis))
@@ -197,7 +209,7 @@ static void recall_update(const struct engine_context *context, struct port_stag
 	signals_update(context, &port->signals);
 	(void)incident_follow_findings(&port->diagnosis);
 	blame_update(context, &port->diagnosis);
-	incident_close_when_due(context, &port->diagnosis);
+	incident_update(context, &port->diagnosis, false);
 	rules_update(context, &port->policy, NULL);
 	(void)outage_follow(context, &port->diagnosis);
 

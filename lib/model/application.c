@@ -50,6 +50,7 @@ struct application application_from_json(const json_t *entry)
 	const char *rating = strstr(found.media, "BER ");
 	double ber = rating ? strtod(rating + strlen("BER "), NULL) : 0;
 
+	found.one_fiber = !fnmatch("*-[FLE]R[48]*", found.media, 0) || strstr(found.media, "WDM");
 	found.rated_ber = ber > 0 && ber < 1e-3 ? ber : 0;
 	for (const struct reach *reach = reaches; reach < reaches + ARRAY_SIZE(reaches); reach++)
 		if (!fnmatch(reach->pattern, found.media, 0)) {

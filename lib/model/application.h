@@ -11,6 +11,7 @@ struct application {
 	unsigned host_lanes, media_lanes;
 	double budget_db; /* the most light that the fiber and its connectors may lose */
 	double rated_ber; /* of an active cable */
+	bool one_fiber;	  /* its lanes are wavelengths in one fiber */
 	bool inner_fec;	  /* the optic adds a code of its own inside the NIC's */
 };
 

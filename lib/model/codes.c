@@ -43,7 +43,7 @@ const struct code_set
 	gap_cause_codes = { NAMES(NULL, "daemon-stopped", "log-overflow", "sampling-stalled",
 		"disk-slow", "disk-failed", "damaged", "trimmed", "thinned", "deleted",
 		"daemon-stalled", "clock-set") },
-	command_codes = { NAMES(NULL, "restore", "degrade", "maintenance", "verify") },
+	command_codes = { NAMES(NULL, "restore", "degrade", "maintenance", "verify", "repair") },
 	action_codes = { NAMES(NULL, "warn", "drain", "degrade", "admin-down", "run", "restore",
 		"maintenance") },
 	result_codes = { NAMES(NULL, "requested", "done", "dry-run", "refused", "failed",
@@ -51,7 +51,12 @@ const struct code_set
 	health_codes = { NAMES("unknown", "ok", "warning", "critical") },
 	confidence_codes = { NAMES(NULL, "low", "medium", "high") },
 	verify_result_codes = { NAMES(NULL, "pass", "not-enough-data", "fail") },
-	side_codes = { NAMES(NULL, "host", "optic", "fiber", "far-end", "unknown") },
+	side_codes = { NAMES(NULL, "host", "optic", "fiber", "far-end", "cable", "unknown") },
+	link_kind_codes = { NAMES(NULL, "unknown", "parallel", "wdm", "linear", "aoc", "active-copper",
+		"passive-copper"), KIND_UNKNOWN },
+	repair_step_codes = { NAMES(NULL, "clean", "reseat", "replace-optic", "replace-fiber",
+		"replace-cable", "replace-far-optic", "check-switch", "check-host", "wait") },
+	repair_result_codes = { NAMES(NULL, "pending", "failed", "cured", "unclear") },
 	lane_kind_codes = { NAMES(NULL, "media", "host") };
 /* clang-format on */
 

@@ -54,7 +54,7 @@ enum gap_cause { GAP_UNSTATED, GAP_DAEMON_STOPPED, GAP_LOG_OVERFLOW, GAP_SAMPLIN
 		 GAP_DELETED, GAP_DAEMON_STALLED, GAP_CLOCK_SET };
 
 enum command_kind { COMMAND_NONE, COMMAND_RESTORE, COMMAND_DEGRADE, COMMAND_MAINTENANCE,
-		    COMMAND_VERIFY };
+		    COMMAND_VERIFY, COMMAND_REPAIR };
 /* What each one means is in action_table. */
 enum action { ACTION_NONE, ACTION_WARN, ACTION_DRAIN, ACTION_DEGRADE, ACTION_ADMIN_DOWN, ACTION_RUN,
 	      ACTION_RESTORE, ACTION_MAINTENANCE, ACTION_COUNT };
@@ -66,7 +66,14 @@ enum health { HEALTH_UNKNOWN, HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL };
 enum confidence { CONFIDENCE_NONE, CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
 enum verify_result { VERIFY_NONE, VERIFY_PASS, VERIFY_NOT_ENOUGH_DATA, VERIFY_FAIL };
 
-enum side { SIDE_NONE, SIDE_HOST, SIDE_OPTIC, SIDE_FIBER, SIDE_FAR_END, SIDE_UNKNOWN };
+enum side { SIDE_NONE, SIDE_HOST, SIDE_OPTIC, SIDE_FIBER, SIDE_FAR_END, SIDE_CABLE, SIDE_UNKNOWN };
+/* What a link is made of, as far as that decides what can be wrong with it. */
+enum link_kind { KIND_UNSTATED, KIND_UNKNOWN, KIND_PARALLEL, KIND_WDM, KIND_LINEAR, KIND_AOC,
+		 KIND_ACTIVE_COPPER, KIND_PASSIVE_COPPER, KIND_COUNT };
+enum repair_step { DO_NONE, DO_CLEAN, DO_RESEAT, DO_REPLACE_OPTIC, DO_REPLACE_FIBER,
+		   DO_REPLACE_CABLE, DO_REPLACE_FAR_OPTIC, DO_CHECK_SWITCH, DO_CHECK_HOST,
+		   DO_WAIT, DO_COUNT };
+enum repair_result { REPAIR_NONE, REPAIR_PENDING, REPAIR_FAILED, REPAIR_CURED, REPAIR_UNCLEAR };
 enum lane_kind { LANES_UNSTATED, LANES_MEDIA, LANES_HOST };
 /* clang-format on */
 
@@ -80,6 +87,8 @@ extern const struct code_set port_change_codes, admin_codes, link_codes, layer_c
 	module_fault_codes, far_source_codes, lost_codes, gap_cause_codes, command_codes,
 	action_codes, result_codes, health_codes, confidence_codes, verify_result_codes, side_codes,
 	lane_kind_codes;
+
+extern const struct code_set link_kind_codes, repair_step_codes, repair_result_codes;
 
 /* The words for people that stand beside a code, and that release 0.1.0 wrote without one. */
 extern const struct code_set down_reason_words, host_cause_words, module_fault_words;

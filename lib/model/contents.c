@@ -46,7 +46,8 @@ SCHEMA(link_event, CODE(timing, timing), KEY(count), TIME(since), KEY(down_ms), 
       KEY(provisional), KEY(thinned), KEY(total_down_ms));
 #undef TYPE
 #define TYPE struct snapshot_record
-SCHEMA(snapshot, KEY(reason), CODE(reason_code, down_reason), KEY(error), KEY(pages));
+SCHEMA(snapshot, KEY(reason), CODE(reason_code, down_reason), KEY(remote_fault), KEY(error),
+      KEY(pages));
 #undef TYPE
 #define TYPE struct reconfigure_record
 SCHEMA(reconfigure, KEY(what), KEY(count));
@@ -59,7 +60,8 @@ SCHEMA(gap, TIME(since), KEY(why), CODE(why_code, gap_cause), CODE(lost, lost));
 #undef TYPE
 #define TYPE struct command_record
 SCHEMA(command, CODE(command, command), KEY(id), KEY(uid), KEY(why), KEY(lanes), KEY(force),
-      KEY(end), TIME(since), TIME(until), KEY(reason), KEY(for_s), KEY(new_baseline));
+      KEY(end), TIME(since), TIME(until), KEY(reason), KEY(for_s), KEY(new_baseline),
+      CODE(did, repair_step));
 #undef TYPE
 #define TYPE struct action_record
 SCHEMA(action, KEY(id), CODE(action, action), CODE(result, result), KEY(rule), KEY(why),
@@ -83,7 +85,10 @@ SCHEMA(incident, KEY(id), CODE(side, side), KEY(candidates), KEY(cause), KEY(cau
       CODE(lane_kind, lane_kind), CODE(confidence, confidence), KEY(summary), KEY(evidence),
       KEY(against), KEY(advice), TIME(since), TIME(until), KEY(flaps), KEY(common_cause),
       KEY(ports), OBJECT(module, transceiver), OBJECT(far_module, transceiver), KEY(closed), KEY(planned),
-      KEY(maintenance_reason), KEY(far_restart));
+      KEY(maintenance_reason), KEY(far_restart), KEY(odds), KEY(steps), KEY(symptom),
+      CODE(medium, link_kind), KEY(default_odds), KEY(worst), KEY(repairs),
+      { "case", offsetof(TYPE, case_id), FIELD_TEXT, .maybe = false }, CODE(cured_by, repair_step),
+      KEY(verified), KEY(continued));
 #undef TYPE
 #define TYPE struct outage_record
 SCHEMA(outage, KEY(incident), KEY(cause), KEY(elapsed_s), KEY(median_s), KEY(p95_s), KEY(timeout_s),
@@ -107,6 +112,11 @@ enum down_reason snapshot_reason(const struct snapshot_record *snapshot)
 		if (strcasestr(snapshot->reason, code_name(&down_reason_words, code)))
 			return code;
 	return strcasestr(snapshot->reason, "no module") ? REASON_NO_CABLE : REASON_NONE;
+}
+
+bool snapshot_has_remote_fault(const struct snapshot_record *snapshot)
+{
+	return snapshot->remote_fault || strcasestr(snapshot->reason ?: "", "remote fault");
 }
 
 enum gap_cause gap_cause_of(const struct gap_record *gap)

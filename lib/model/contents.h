@@ -67,6 +67,7 @@ struct snapshot_record {
 	json_t *extra;
 	enum down_reason reason_code; /* read it with snapshot_reason() */
 	const char *reason, *error;
+	bool remote_fault; /* read it with snapshot_has_remote_fault() */
 	json_t *pages;
 };
 
@@ -95,6 +96,7 @@ struct gap_record {
 struct command_record {
 	json_t *extra;
 	enum command_kind command;
+	enum repair_step did;
 	const char *id, *why, *reason;
 	maybe_integer uid;
 	lane_set lanes;
@@ -153,6 +155,12 @@ struct incident_record {
 	maybe_time since, until;
 	maybe_integer flaps;
 	bool closed, planned, far_restart;
+	bool continued; /* it is closed only because a later incident has taken its trouble over */
+	bool verified;
+	const char *symptom, *case_id;
+	enum link_kind medium;
+	enum repair_step cured_by;
+	json_t *odds, *default_odds, *steps, *repairs, *worst;
 	const struct transceiver *module, *far_module;
 	json_t *candidates, *causes, *evidence, *against, *ports;
 };
@@ -192,6 +200,7 @@ extern const struct schema bare_schema, transceiver_schema, neighbour_schema, fa
 
 /* The code, or in a record that has only the words, the code that they stand for. */
 enum down_reason snapshot_reason(const struct snapshot_record *snapshot);
+bool snapshot_has_remote_fault(const struct snapshot_record *snapshot);
 enum gap_cause gap_cause_of(const struct gap_record *gap);
 /* FAULT_NONE unless the optic is in its fault state. */
 enum module_fault module_fault_of(const struct transceiver *module);

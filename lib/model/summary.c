@@ -113,7 +113,8 @@ static void describe_snapshot(struct summary *out, const struct record *record)
 static void describe_incident(struct summary *out, const struct incident_record *incident)
 {
 	add_text(out, "", incident->id);
-	add_text(out, " ", incident->closed ? "closed" : NULL);
+	add_text(out, " ", incident->continued ? "continued" : incident->closed ? "closed" : NULL);
+	add_text(out, ", cured by ", code_name(&repair_step_codes, incident->cured_by));
 	add_text(out, " ", incident->planned ? "(planned)" : NULL);
 	add_text(out, ": ", incident->summary);
 	add_text(out, ". ", summary_of_texts(incident->evidence).text);
@@ -210,6 +211,7 @@ struct summary summary_of(const struct record *record)
 		break;
 	case RECORD_COMMAND:
 		add_text(&out, "", code_name(&command_codes, record->command.command));
+		add_text(&out, ": ", code_name(&repair_step_codes, record->command.did));
 		if (VALUE_OR(record->command.uid, -1) >= 0)
 			CLAUSE(&out, ", ", "by uid %" PRId64, record->command.uid.value);
 		break;

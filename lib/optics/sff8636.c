@@ -3,6 +3,8 @@
 #include "optics/standard.h"
 
 #define LANES 4
+#define LC_CONNECTOR 0x07
+#define NO_CONNECTOR 0x23
 
 static const struct {
 	enum metric metric;
@@ -109,6 +111,7 @@ static void sff8636_describe(const struct image *image, json_t *module, json_t *
 {
 	static const struct identity_map identity = { 148, 165, 168, 184, 2, 196, 212 };
 	const uint8_t *wavelength = image_get(image, RANGE(0, 186, 2));
+	int connector = image_byte(image, 0, 130, 0);
 	bool low_power = !is_passive(image) && (image_byte(image, 0, 93, 0) & 0x03) == 0x03;
 	bool not_ready = !is_passive(image) && image_byte(image, 0, 2, 0) & 0x01;
 
@@ -116,7 +119,10 @@ static void sff8636_describe(const struct image *image, json_t *module, json_t *
 		json_put_text(module, "kind",
 			      is_passive(image)		    ? "passive-copper"
 			      : technology_of(image) >= 0xa ? "aec"
+			      : connector == NO_CONNECTOR   ? "aoc"
 							    : "optic");
+	/* So all lanes share one fiber. */
+	json_put_text(module, "connector", connector == LC_CONNECTOR ? "LC" : NULL);
 	identity_describe(image, &identity, module, warnings);
 	json_put_text(module, "state",
 		      not_ready	  ? "powering-up"

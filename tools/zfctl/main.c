@@ -16,6 +16,7 @@ static const struct listed_command commands[] = {
 	{ &locate_command, NULL },
 	{ &far_end_command, NULL },
 	{ &maintenance_command, NULL },
+	{ &repair_command, NULL },
 	{ &verify_command, NULL },
 	{ &policy_command, "Act" },
 	{ &degrade_command, NULL },

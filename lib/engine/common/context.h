@@ -14,6 +14,7 @@
 
 struct engine_context {
 	struct policy policy;
+	json_t *priors; /* of the site; may be NULL */
 	int64_t now;
 	int64_t caught_up_at;	/* when what happened during a restart is known */
 	struct moment_us stamp; /* what `now` is on the host's clocks */

@@ -48,7 +48,7 @@ extern const char *const trigger_names[TRIGGER_METRIC];
 
 struct condition {
 	enum trigger trigger;
-	/* A count, a penalty, microseconds, an enum health, or a mask of causes. */
+	/* A count, a penalty, microseconds, an enum health, or a set of causes and sides. */
 	int64_t threshold;
 	struct comparison {
 		enum metric metric; /* of a counter, its growth per second */

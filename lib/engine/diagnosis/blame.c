@@ -3,37 +3,44 @@
  * share. Each rail goes to a switch of its own, so a restart is often seen by one port alone. */
 #include "engine/diagnosis/diagnosis.h"
 
-#define CAUSE(name) (1U << CAUSE_##name)
 /* A link that fails by itself retrains within seconds, or stays down. A switch takes a while to
  * boot; where no light shows it, that is all there is to go by. */
 #define SHORTEST_DARK_RESTART (30 * SECOND)
 #define SHORTEST_RESTART MINUTE
 #define LONGEST_RESTART (20 * MINUTE)
 #define MOST_FLAPS 3
+#define OF_ANY_OUTAGE (SYMPTOM(MUTE) | SYMPTOM(WARM) | SYMPTOM(HOST_SILENT))
 /* A loose plug, or a far optic that shuts itself down, looks the same but comes more often. */
 #define MOST_PRESUMED_IN_A_WEEK 3
 
 /* Whoever is at fault, no job can work on a link that goes so often. */
 #define MOST_EXCUSED_IN_A_DAY 4
 
-/* A switch whose chip restarts can leave its lasers on, with no signal in their light. */
-static bool only_lost_its_signal(const struct diagnosis *port)
+/* Nothing points anywhere, or the light went and our own end has nothing to show for that. A weak
+ * lane is no reason for all lanes to go dark. */
+static bool came_from_afar(const struct incident *incident)
 {
-	const struct symptoms *symptoms = port->incident.symptoms;
+	uint64_t counted = incident->verdict.counted;
 
-	return symptoms->present & SYMPTOM(RX_LOL) &&
-	       !(symptoms->present & ~(SYMPTOM(RX_LOL) | SYMPTOM(SNR) | SYMPTOM(TOGETHER))) &&
-	       !(lanes_in_use(port->signals) & ~symptoms->of[SYMPTOM_RX_LOL].lanes);
+	if (incident->evidence_lost)
+		return !incident->verdict.causes ||
+		       incident->verdict.causes &
+			       (1U << CAUSE_FAR_SHUTDOWN | 1U << CAUSE_FIBER_CUT);
+	if (!(counted & (SYMPTOM(RX_DARK_ALL) | SYMPTOM(FAR_TX_OFF))))
+		return !incident->verdict.causes ||
+		       !(counted & SYMPTOMS(HOST_DID_IT, NIC_ERRORS) & ~OF_ANY_OUTAGE);
+	LANES_EACH(symptom, counted & SYMPTOMS(HOST_DID_IT, TX_OFF) & ~OF_ANY_OUTAGE)
+		if (incident->symptoms->of[symptom].strength >= 1)
+			return false;
+	return true;
 }
 
 static bool far_end_is_suspect(const struct diagnosis *port)
 {
 	const struct incident *incident = &port->incident;
 
-	return incident->id[0] && incident->flaps <= MOST_FLAPS &&
-	       !(incident->symptoms->present & SYMPTOM(SHUT_ITSELF_DOWN)) &&
-	       (!incident->verdict.causes || incident->verdict.causes & CAUSE(FAR_SHUTDOWN) ||
-		only_lost_its_signal(port));
+	return incident->id[0] && incident->flaps <= MOST_FLAPS && came_from_afar(incident) &&
+	       !(incident->symptoms->present & (SYMPTOM(SHUT_ITSELF_DOWN) | SYMPTOM(FAR_TX_FINE)));
 }
 
 /* Of the episodes before the latest, those since then with any of the blames in the set. */
@@ -71,8 +78,18 @@ static bool was_restart(const struct diagnosis *port, int64_t at)
 	if (present & SYMPTOM(RX_DARK_ALL))
 		return outage >= SHORTEST_DARK_RESTART;
 	return outage >= SHORTEST_RESTART &&
-	       (present & SYMPTOM(QUIET) || medium_is_cable(signals->medium) || !signals->present ||
-		port->link->setup.layer == LAYER_INFINIBAND || only_lost_its_signal(port));
+	       (present & (SYMPTOM(QUIET) | SYMPTOM(RETRAINED) | SYMPTOM(REMOTE_FAULT)) ||
+		medium_is_cable(signals->medium) || !signals->present ||
+		port->link->setup.layer == LAYER_INFINIBAND);
+}
+
+void blame_restart(struct diagnosis *port)
+{
+	port->incident.far_restart = true;
+	symptom_note(
+		port->incident.symptoms, SYMPTOM_LIKE_RESTART, 1, 0,
+		"it looks like a restart of the far end, so it does not count against this link");
+	link_blame(port->link, port->incident.since_at, BLAME_FAR_RESTART);
 }
 
 void blame_on_link_up(const struct engine_context *context, struct diagnosis *port, int64_t at)
@@ -82,22 +99,8 @@ void blame_on_link_up(const struct engine_context *context, struct diagnosis *po
 	if (!incident->open || !incident->flaps || incident->far_restart ||
 	    port->link->track.planned || !was_restart(port, at))
 		return;
-	if (only_lost_its_signal(port)) {
-		incident->symptoms->present &= ~NOISE_SYMPTOMS;
-		symptom_note(incident->symptoms, SYMPTOM_QUIET, 1, 0,
-			     "the light stayed, but for minutes no lane had a signal in it");
-	}
-	incident->far_restart = true;
-	link_blame(port->link, incident->since_at, BLAME_FAR_RESTART);
+	blame_restart(port);
 	incident_review(context, port, true);
-}
-
-/* Ports also fail together by chance, and for faults of the host, which should drain it. */
-static bool fits_common_cause(const struct incident *incident)
-{
-	uint32_t causes = incident->verdict.causes;
-
-	return !causes || causes & (CAUSE(FAR_SHUTDOWN) | CAUSE(FIBER_CUT));
 }
 
 /* Another port may still be about to follow the latest flap. */
@@ -121,8 +124,9 @@ void blame_update(const struct engine_context *context, struct diagnosis *port)
 	    episode->blame == BLAME_FAR_RESTART)
 		return;
 
+	/* Ports also fail together by chance, and for faults of the host, which should drain it. */
 	link_blame(link, episode->at,
-		   incident->common_cause[0] && fits_common_cause(incident) &&
+		   incident->common_cause[0] && came_from_afar(incident) &&
 				   is_mostly_shared(link, episode->at, context->now) &&
 				   !is_out_of_excuses(link, episode->at)
 			   ? BLAME_COMMON_CAUSE
@@ -132,7 +136,7 @@ void blame_update(const struct engine_context *context, struct diagnosis *port)
 	 * that says so has the time of the link-up, and is recalled just after it. */
 	link->undecided_until =
 		episode->at +
-		(port->all->ports.count > 1 && fits_common_cause(incident) ? TOGETHER : 0);
+		(port->all->ports.count > 1 && came_from_afar(incident) ? TOGETHER : 0);
 	if (far_end_is_suspect(port) && link->last_flap_at <= episode->at + TOGETHER)
 		link->undecided_until =
 			MAX(link->undecided_until, track_is_failed(&link->track)

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "engine/diagnosis/symptom.h"
+#include "engine/diagnosis/verdict.h"
 
 #define OUTAGE_HISTORY 256
 
@@ -22,11 +22,29 @@ struct incident {
 
 	struct symptoms *symptoms;
 	bool optic_answered;
-	struct verdict verdict;
+	struct verdict verdict, published_verdict;
+	uint64_t weighed;	 /* a hash of what the verdict was worked out from */
 	struct reading *reading; /* the optic as it was then; may be NULL */
 	struct transceiver *module, *far_module;
 
+	bool continued, verified;
+	int64_t finding_at; /* when it last had one; LONG_AGO if never, and NEVER until a recall is
+			       over */
+	bool is_steady;	    /* it has shown in every reading, so a few good ones mean a cure */
+	struct worst_reading {
+		double value, baseline, limit;
+		const char *limit_name; /* NULL if the optic has no threshold that way */
+		int64_t wall;
+		unsigned lane;
+	} worst[LOCAL_SIGNALS];
+	double worsened_by; /* since it was published, in warnings */
+
+	char case_id[ID_SIZE]; /* the incident that its first repair was for */
+	struct repairs repairs;
+	unsigned bad_samples; /* in a row, since the latest repair */
+
 	struct incident_record *last_published; /* may be NULL */
+	bool asked_for_far;
 	int64_t published_at;
 	uint64_t published_symptoms;
 };
@@ -52,6 +70,11 @@ struct diagnosis {
 	struct link *link; /* changed only to say who is to blame */
 	const struct signals *signals;
 	struct incident incident;
+	/* The one before, or NULL. It is taken up again if the latest proves to be none of the
+	 * link's. */
+	struct incident *previous;
+	char far_serial[72];
+	int64_t far_serial_at;
 	struct outage outage;
 	bool has_finding;    /* of the link itself */
 	bool reads_rationed; /* some samples come without the optic, although nothing is wrong */
@@ -63,7 +86,8 @@ void incident_add_flaps(const struct engine_context *context, struct diagnosis *
 /* Returns whether a finding has just appeared. */
 bool incident_follow_findings(struct diagnosis *port);
 void incident_open_for_finding(const struct engine_context *context, struct diagnosis *port);
-void incident_close_when_due(const struct engine_context *context, struct diagnosis *port);
+/* Publish readings that have got worse, and close it once the trouble is over. */
+void incident_update(const struct engine_context *context, struct diagnosis *port, bool is_live);
 /* Weigh the evidence again, and publish the verdict if it is news. */
 void incident_review(const struct engine_context *context, struct diagnosis *port,
 		     bool publish_anyway);
@@ -72,18 +96,62 @@ void incident_excuse(const struct engine_context *context, struct diagnosis *por
 		     int64_t until);
 void incident_recall(const struct engine_context *context, struct diagnosis *port,
 		     const struct incident_record *record);
-void incident_clear(struct incident *incident);
+/* Weigh and publish the port's latest or previous incident. */
+void incident_publish(const struct engine_context *context, struct diagnosis *port,
+		      struct incident *incident);
+/* Close the latest, and have one without a down carry its trouble on. */
+void incident_continue(const struct engine_context *context, struct diagnosis *port);
+/* Close the latest, and make the previous one the latest again. */
+void incident_resume(const struct engine_context *context, struct diagnosis *port);
+void diagnosis_clear(struct diagnosis *port);
 /* The latest incident as it was published, if it is about the trouble that the port has now. */
 const struct incident_record *incident_current(const struct diagnosis *port);
 bool incident_is_current(const struct diagnosis *port);
 /* The media lanes that it blames. */
 lane_set incident_lanes(const struct diagnosis *port);
 
+/* incident_record.c */
+struct incident_record *incident_describe(const struct engine_context *context,
+					  const struct diagnosis *port,
+					  const struct incident *incident);
+/* Whether a reading of the far end would still tell something. */
+bool incident_wants_far(const struct diagnosis *port, const struct incident *incident);
+/* Takes what only the record knows of it. */
+void incident_from_record(const struct engine_context *context, struct incident *incident,
+			  const struct incident_record *record);
+
+static inline enum repair_result incident_repair_result(const struct incident *incident)
+{
+	return incident && incident->repairs.count
+		       ? incident->repairs.items[incident->repairs.count - 1].result
+		       : REPAIR_NONE;
+}
+
+/* repair.c: what was done about an incident, and whether that cured it. None of it is for a recall,
+ * but the first. */
+/* Returns whether the record shows another optic at the far end. */
+bool repair_follow_far_serial(const struct engine_context *context, struct diagnosis *port,
+			      const struct record *record);
+void repair_note(const struct engine_context *context, struct diagnosis *port,
+		 enum repair_step step, bool by_serial);
+void repair_on_sample(const struct engine_context *context, struct diagnosis *port);
+void repair_on_verification(const struct engine_context *context, struct diagnosis *port,
+			    int64_t since, bool passed);
+void repair_update(const struct engine_context *context, struct diagnosis *port);
+
+/* worst.c */
+void worst_follow(const struct engine_context *context, const struct signals *signals,
+		  const struct reading *reading, struct incident *incident);
+/* NULL if no reading was bad. */
+json_t *worst_to_json(const struct incident *incident);
+void worst_from_json(struct incident *incident, const json_t *list);
+
 /* evidence.c */
 void evidence_begin(const struct engine_context *context, struct diagnosis *port);
 void evidence_on_record(const struct engine_context *context, struct diagnosis *port,
 			const struct record *record, int64_t at);
-/* A far reading is reason to gather evidence anew for an incident that has lost its own. */
+/* Gather evidence anew for an incident that has lost its own, if it is open or the far end is read.
+ */
 void evidence_renew(const struct engine_context *context, struct diagnosis *port,
 		    const struct record *record);
 /* The port has been repaired, or has another optic. */
@@ -95,6 +163,7 @@ json_t *correlation_port_names(const struct diagnosis *port);
 
 /* blame.c: whether an episode is the link's own. */
 void blame_on_link_up(const struct engine_context *context, struct diagnosis *port, int64_t at);
+void blame_restart(struct diagnosis *port);
 void blame_update(const struct engine_context *context, struct diagnosis *port);
 
 /* outage.c */

@@ -46,6 +46,7 @@ void evidence_begin(const struct engine_context *context, struct diagnosis *port
 					  incident->since_at - signals->latest_at < SECOND,
 				  incident->symptoms);
 		keep_reading(incident, signals->latest);
+		worst_follow(context, signals, signals->latest, incident);
 	}
 	symptoms_of_state(port->signals, incident->since_at, context->now, incident->symptoms);
 	if (has_far_reading(context, port))
@@ -68,7 +69,8 @@ static void note_silence(struct diagnosis *port, const struct record *record)
 			     "the optic stays silent, while the NIC answers");
 }
 
-static void on_reading(struct diagnosis *port, const struct record *record)
+static void on_reading(const struct engine_context *context, struct diagnosis *port,
+		       const struct record *record)
 {
 	const struct reading *reading = record->parts[PART_LOCAL];
 	struct incident *incident = &port->incident;
@@ -84,6 +86,9 @@ static void on_reading(struct diagnosis *port, const struct record *record)
 		incident->optic_answered = true;
 		symptoms->present &= ~(SYMPTOM(MUTE) | SYMPTOM(STAYS_MUTE));
 	}
+	if (incident->optic_answered || !incident->flaps)
+		symptoms->looked |= SYMPTOMS(CRASHED, MUTE);
+	worst_follow(context, port->signals, reading, incident);
 
 	symptoms->worsened = false;
 	symptoms_of_optic(port->signals, reading, incident->flaps, symptoms);
@@ -91,10 +96,8 @@ static void on_reading(struct diagnosis *port, const struct record *record)
 		keep_reading(incident, reading);
 	if (record->type == RECORD_SNAPSHOT && reading->flag_read[FLAG_RX_LOS] &&
 	    reading->flag_read[FLAG_TX_LOS])
-		symptom_note(
-			symptoms, SYMPTOM_QUIET, 1, 0,
-			"our end kept its light, its lock and the NIC's signal, so the far end "
-			"dropped the link");
+		symptom_note(symptoms, SYMPTOM_QUIET, 1, 0,
+			     "our end kept its signal and its lock, and so did the NIC's lanes");
 }
 
 /* Light that went from every lane and came back by itself was switched off, since a fiber does not
@@ -142,12 +145,12 @@ static void on_own_record(const struct engine_context *context, struct diagnosis
 		if (!incident->driver_reason[0])
 			TEXT_COPY(incident->driver_reason,
 				  record->snapshot.reason ?: code_name(&down_reason_words, reason));
-		symptoms_of_reason(reason, incident->symptoms);
+		symptoms_of_reason(&record->snapshot, incident->symptoms);
 	}
 	if (record->type == RECORD_HOST_CAUSE && port->link->host_downs)
 		on_host_cause(port, record->host_cause.by);
 	if (record->parts[PART_LOCAL])
-		on_reading(port, record);
+		on_reading(context, port, record);
 	symptoms_of_state(port->signals, incident->since_at, context->now, incident->symptoms);
 }
 
@@ -166,6 +169,7 @@ static bool takes_evidence(const struct engine_context *context, const struct di
 			   const struct record *record)
 {
 	return port->incident.id[0] && !port->incident.evidence_closed &&
+	       incident_repair_result(&port->incident) != REPAIR_PENDING &&
 	       !record_is_derived(record) &&
 	       (!split_is_under_way(context, port->link) || record->type == RECORD_SNAPSHOT);
 }
@@ -182,14 +186,15 @@ static bool own_end_counts(const struct engine_context *context, const struct di
 	    (incident->intervened && record->type != RECORD_SNAPSHOT))
 		return false;
 	return context->now - incident->last_at <= AFTERMATH ||
-	       (!incident->flaps && port->has_finding && track->up);
+	       (incident->open && port->has_finding && track->up);
 }
 
 /* The far end is heard from late, and may settle a verdict long after our own end has ceased to. */
 static bool far_end_counts(const struct engine_context *context, const struct diagnosis *port,
 			   const struct record *record)
 {
-	if (port->incident.verdict.confidence == CONFIDENCE_HIGH)
+	if (port->incident.last_published &&
+	    port->incident.last_published->confidence == CONFIDENCE_HIGH)
 		return false;
 	return port->has_finding ||
 	       (record->type == RECORD_FAR_END ? context->now - port->incident.last_at < DAY
@@ -243,16 +248,21 @@ void evidence_on_record(const struct engine_context *context, struct diagnosis *
 	incident_review(context, port, had_reason != !!incident->driver_reason[0]);
 }
 
-/* Only the present can then be weighed with the far end's reading, so the trouble must go on. */
+/* Only the present can then be weighed, so the trouble must go on. */
 void evidence_renew(const struct engine_context *context, struct diagnosis *port,
 		    const struct record *record)
 {
-	if (!port->incident.evidence_lost || !port->signals->far_is_new || !port->has_finding ||
-	    !takes_evidence(context, port, record) || !far_end_counts(context, port, record))
+	bool has_far = port->signals->far_is_new && far_end_counts(context, port, record);
+
+	if (!port->incident.evidence_lost || !port->has_finding ||
+	    !takes_evidence(context, port, record) ||
+	    !(has_far ||
+	      (port->incident.open && record->type == RECORD_SAMPLE && port->link->track.up)))
 		return;
 	port->incident.evidence_lost = false;
 	evidence_begin(context, port);
-	on_far_reading(port, record);
+	if (has_far)
+		on_far_reading(port, record);
 	settle_conflicts(port->incident.symptoms);
 	incident_review(context, port, false);
 }

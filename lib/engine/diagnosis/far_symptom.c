@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "engine/diagnosis/symptom.h"
 
-/* Light that was sent and did not arrive was lost in the fiber. These are shares of our loss that
- * the far laser's own fall must exceed to be blamed, and stay under to be cleared. */
+/* Light that was sent and did not arrive was lost between the two monitors. These are shares of our
+ * loss that the far laser's own fall must exceed to be blamed, and stay under to be cleared. */
 #define BLAMED_SHARE 0.6
 #define CLEARED_SHARE 0.35
 #define TELLING_LOSS_DB 6.0
@@ -12,6 +12,10 @@
 #define LEAST_FALL_DB 0.8
 /* Healthy lasers of one part differ by about this. */
 #define LAUNCH_SPREAD_DB 1.0
+/* Under its siblings, as in the audit of our own lanes. */
+#define FAR_LANE_GAP_DB 1.8
+#define FAR_SNR_GAP_DB 3.0
+#define FAR_HOST_SNR_GAP_DB 4.0
 
 struct fall {
 	double db, level;
@@ -73,20 +77,14 @@ static lane_set lanes_short_of_light(const struct symptoms *symptoms, double lea
 	return lanes;
 }
 
-/* A lock lost on every lane, with nothing measured, is also what a far end that retrains leaves. */
-static bool is_noisy(const struct signals *signals, const struct symptoms *symptoms)
-{
-	return symptoms->present & NOISE_SYMPTOMS & ~SYMPTOM(RX_LOL) ||
-	       (symptoms->present & SYMPTOM(RX_LOL) &&
-		symptoms->of[SYMPTOM_RX_LOL].lanes != lanes_in_use(signals));
-}
-
 static void clear_far_lasers(struct symptoms *symptoms, const struct fall *fall, const char *so)
 {
-	if (!(symptoms->present & (SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF))))
-		symptom_note(symptoms, SYMPTOM_FAR_TX_FINE, 1, 0,
-			     "the far end sends its usual power%s, %s",
-			     fall->measured ? "" : " as far as its other lasers tell", so);
+	if (symptoms->present & (SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF)))
+		return;
+	symptoms->looked |= FAR_LASER_SYMPTOMS;
+	symptom_note(symptoms, SYMPTOM_FAR_TX_FINE, 1, 0,
+		     "the far Tx monitor reads its usual power%s, %s",
+		     fall->measured ? "" : " as far as its other lasers tell", so);
 }
 
 static void examine_far_lasers(const struct signals *signals, const struct far_reading *far,
@@ -121,9 +119,14 @@ static void examine_far_lasers(const struct signals *signals, const struct far_r
 		/* What looked like much of a small loss is little of the large one. */
 		if (symptoms->of[SYMPTOM_FAR_TX_LOW].severity <= CLEARED_SHARE * loss - 0.2)
 			symptoms->present &= ~SYMPTOM(FAR_TX_LOW);
-		clear_far_lasers(symptoms, &fall, "so the light is lost on the way");
+		clear_far_lasers(symptoms, &fall,
+				 "so the light is lost between it and our Rx monitor");
+	} else if (audit_short_lanes(signals) && !signals->loss_db &&
+		   fall.db < LEAST_FALL_DB - LAUNCH_SPREAD_DB / 2) {
+		clear_far_lasers(symptoms, &fall,
+				 "so the light is lost between it and our Rx monitor");
 	} else if (!lanes_short_of_light(symptoms, 1) && fall.db < LEAST_FALL_DB &&
-		   is_noisy(signals, symptoms) && !(symptoms->present & SYMPTOM(FAR_BIAS))) {
+		   symptoms->present & NOISE_SYMPTOMS && !(symptoms->present & SYMPTOM(FAR_BIAS))) {
 		clear_far_lasers(symptoms, &fall, "and that power arrives");
 	}
 	if (symptoms->present & (SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF)))
@@ -136,26 +139,71 @@ static void examine_far_receiver(const struct signals *signals, const struct rea
 {
 	lane_set lanes = lanes_in_use(signals);
 	struct deviation found = deviation_of(signals, SIGNAL_FAR_RX, far, lanes, celsius);
-	double typical = signal_median(SIGNAL_FAR_RX, far, lanes);
+	double typical = signal_median(SIGNAL_FAR_RX, far, lanes), least = INFINITY;
+	lane_set weak = 0;
 
-	symptom_note_deviation(symptoms, SYMPTOM_FAR_RX_LOW, SIGNAL_FAR_RX, &found);
+	symptoms->looked |= isnan(typical) ? 0 : OUTBOUND_SYMPTOMS | SYMPTOM(BOTH_WAYS);
 	LANES_EACH(i, found.known ? 0 : lanes) {
 		double level = signal_read(SIGNAL_FAR_RX, far, i);
 
-		if (level < typical - SIBLING_GAP_DB || level < DARK_DBM)
-			symptom_note(symptoms, SYMPTOM_FAR_RX_LOW, 1, lane_bit(i),
-				     "the far end receives only %.2f dBm on its lane %u", level,
-				     i + 1);
+		if (level < typical - FAR_LANE_GAP_DB || level < DARK_DBM) {
+			weak |= lane_bit(i);
+			least = fmin(least, level);
+		}
 	}
 
-	double inbound = fmin(signals->loss_db, TELLING_LOSS_DB);
-	double outbound = found.known ? -found.change : TELLING_LOSS_DB;
+	enum symptom symptom =
+		lanes_count(lanes) > 1 && lanes_are_whole(signals, weak ?: found.lanes)
+			? SYMPTOM_FAR_RX_LOW_ALL
+			: SYMPTOM_FAR_RX_LOW;
 
-	if (symptoms->present & SYMPTOM(FAR_RX_LOW) && symptoms->present & LOSS_SYMPTOMS &&
+	symptom_note_deviation(symptoms, symptom, SIGNAL_FAR_RX, &found);
+	if (weak)
+		symptom_note(symptoms, symptom, 1, weak,
+			     "the far end receives only %.2f dBm on its %s", least,
+			     text_lanes(weak).text);
+
+	double inbound = fmin(signals->loss_db, TELLING_LOSS_DB);
+	double outbound = found.known	     ? -found.change
+			  : least < DARK_DBM ? TELLING_LOSS_DB
+					     : typical - least;
+
+	if (symptoms->present & OUTBOUND_SYMPTOMS && symptoms->present & LOSS_SYMPTOMS &&
 	    !(symptoms->present & (SYMPTOM(TX_STEP) | SYMPTOM(TX_FADE) | SYMPTOM(TX_OFF))) &&
 	    inbound >= 1 && outbound >= fmax(inbound / 2, 1) && inbound >= fmin(outbound, 6) / 2)
 		symptom_note(symptoms, SYMPTOM_BOTH_WAYS, 1, lanes_short_of_light(symptoms, 0),
 			     "light is lost in both directions");
+}
+
+/* The far end may have been read during an outage, so only a lane that stands out counts. */
+static void examine_far_snr(const struct reading *far, enum signal signal, lane_set lanes,
+			    enum symptom symptom, double gap_db, struct symptoms *symptoms)
+{
+	double typical = signal_median(signal, far, lanes);
+
+	symptoms->looked |= typical > 0 ? UINT64_C(1) << symptom : 0;
+	LANES_EACH(i, lanes & lanes_first(far->length[signal_table[signal].metric])) {
+		double gap = typical - signal_read(signal, far, i);
+
+		if (gap >= gap_db)
+			symptom_note(symptoms, symptom, gap / gap_db,
+				     signal == SIGNAL_SNR ? lane_bit(i) : 0,
+				     "the far optic's SNR on its %slane %u is %.1f dB under that "
+				     "of the others",
+				     signal == SIGNAL_SNR ? "" : "electrical ", i + 1, gap);
+	}
+}
+
+static void examine_far_signal(const struct signals *signals, const struct reading *far,
+			       struct symptoms *symptoms)
+{
+	lane_set lanes = lanes_in_use(signals) & ~dark_lanes(far, METRIC_RX_POWER);
+	lane_set unlocked = far->flags[FLAG_RX_LOL] & lanes;
+
+	examine_far_snr(far, SIGNAL_SNR, lanes, SYMPTOM_FAR_NOISE, FAR_SNR_GAP_DB, symptoms);
+	if (unlocked && unlocked != lanes)
+		symptom_note(symptoms, SYMPTOM_FAR_NOISE, 1, unlocked,
+			     "the far receiver lost its lock on its %s", text_lanes(unlocked).text);
 }
 
 void symptoms_of_far_end(const struct signals *signals, bool while_sending,
@@ -175,6 +223,11 @@ void symptoms_of_far_end(const struct signals *signals, bool while_sending,
 	if (bias.score >= 1)
 		symptom_note_deviation(symptoms, SYMPTOM_FAR_BIAS, SIGNAL_FAR_BIAS, &bias);
 	examine_far_lasers(signals, far, symptoms);
-	if (while_sending)
-		examine_far_receiver(signals, &far->reading, celsius, symptoms);
+	examine_far_snr(&far->reading, SIGNAL_HOST_SNR, ALL_LANES, SYMPTOM_FAR_HOST_SNR,
+			FAR_HOST_SNR_GAP_DB, symptoms);
+	symptoms->has_far_reading = true;
+	if (!while_sending)
+		return;
+	examine_far_receiver(signals, &far->reading, celsius, symptoms);
+	examine_far_signal(signals, &far->reading, symptoms);
 }

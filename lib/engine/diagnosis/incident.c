@@ -2,13 +2,20 @@
 /* Incidents: a run of downs, or readings that turned bad, and the verdict on them. */
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "engine/diagnosis/diagnosis.h"
 
 /* A fault that drops the link at once shows in the findings up to so much later. */
 #define FINDINGS_LAG (6 * MINUTE)
+/* Steps that failed are remembered for trouble that returns within this. */
+#define CASE_LIFE (14 * DAY)
+/* Readings that get worse are published once a minute, or by this little once in a while. */
+#define MUCH_WORSE 0.5
+#define A_LITTLE_WORSE 0.02
+#define A_WHILE (15 * MINUTE)
 
-void incident_clear(struct incident *incident)
+static void incident_clear(struct incident *incident)
 {
 	free(incident->symptoms);
 	free(incident->reading);
@@ -16,6 +23,14 @@ void incident_clear(struct incident *incident)
 	codec_free(&transceiver_schema, incident->module);
 	codec_free(&transceiver_schema, incident->far_module);
 	*incident = (struct incident){};
+}
+
+void diagnosis_clear(struct diagnosis *port)
+{
+	incident_clear(&port->incident);
+	if (port->previous)
+		incident_clear(port->previous);
+	free(TAKE(port->previous));
 }
 
 bool incident_is_current(const struct diagnosis *port)
@@ -47,52 +62,48 @@ lane_set incident_lanes(const struct diagnosis *port)
 	return lanes;
 }
 
-static struct incident_record *describe(const struct engine_context *context,
-					const struct diagnosis *port)
+/* Samples come far more often than a symptom changes. */
+static bool has_new_evidence(struct incident *incident, struct circumstances link)
 {
-	const struct incident *incident = &port->incident;
-	struct incident_record *record = codec_clone(
-		&incident_schema,
-		&(struct incident_record){ .id = incident->id,
-					   .since = KNOWN(incident->since_wall),
-					   .until = KNOWN(wall_time_of(context, incident->last_at)),
-					   .flaps = KNOWN(incident->flaps),
-					   .common_cause = incident->common_cause,
-					   .module = incident->module,
-					   .far_module = incident->far_module });
+	const struct symptoms *symptoms = incident->symptoms;
+	uint64_t marks[] = { symptoms->present, symptoms->looked, link.kind, link.stayed_up };
+	uint64_t hash = hash_bytes(0, marks, sizeof(marks)), before = incident->weighed;
 
-	record->evidence = must(json_array());
-	if (incident->flaps)
-		json_add_text(record->evidence, "%" PRId64 " unplanned down%s", incident->flaps,
-			      text_plural((double)incident->flaps));
-	else if (!incident->symptoms->present && incident->first_finding.text[0])
-		json_add_text(record->evidence, "%s", incident->first_finding.text);
-	verdict_to_record(&incident->verdict, incident->symptoms, port->link->origin.port, record);
-	if (incident->host_downs)
-		json_add_text(record->evidence,
-			      "the host caused %" PRId64 " of the downs, which this link is not "
-			      "charged with",
-			      incident->host_downs);
-	if (incident->far_restart)
-		json_add_text(record->evidence,
-			      "it looks like a restart of the far end, so it does "
-			      "not count against this link");
-	if (incident->driver_reason[0])
-		json_add_text(record->evidence, "the driver said: %s", incident->driver_reason);
-	if (incident->common_cause[0])
-		record->ports = correlation_port_names(port);
-	return record;
+	LANES_EACH(symptom, symptoms->present)
+		hash = hash_bytes(hash + (symptoms->of[symptom].strength >= 1),
+				  &symptoms->of[symptom].lanes, sizeof(lane_set));
+	incident->weighed = hash;
+	return hash != before;
 }
 
-static void publish(const struct engine_context *context, struct diagnosis *port)
+static void weigh(const struct engine_context *context, struct diagnosis *port,
+		  struct incident *incident, bool anyway)
 {
-	struct incident *incident = &port->incident;
-	struct incident_record *latest =
-		incident->evidence_lost ? codec_clone(&incident_schema, incident->last_published)
-					: describe(context, port);
-	struct incident_record record = *latest;
+	const struct transceiver *module =
+		incident->evidence_lost ? incident->last_published->module : incident->module;
+	struct circumstances link = { link_kind_of(port->signals), port->signals->one_fiber,
+				      !incident->flaps && port->link->track.up };
+
+	if (!incident->evidence_lost &&
+	    (!incident->evidence_closed || !incident->verdict.fault_count) &&
+	    incident == &port->incident && has_new_evidence(incident, link))
+		incident->verdict = verdict_of(incident->symptoms, link);
+	else if (!anyway)
+		return;
+	verdict_weigh(&incident->verdict, context->priors, module ? module->part : NULL,
+		      &incident->repairs);
+}
+
+void incident_publish(const struct engine_context *context, struct diagnosis *port,
+		      struct incident *incident)
+{
+	weigh(context, port, incident, true);
+
+	struct incident_record *latest = incident_describe(context, port, incident),
+			       record = *latest;
 
 	record.closed = !incident->open;
+	record.continued = incident->continued;
 	record.planned = incident->planned;
 	record.far_restart = incident->far_restart;
 	if (PUBLISH(context, &port->link->origin, RECORD_INCIDENT, .incident = record)) {
@@ -102,21 +113,27 @@ static void publish(const struct engine_context *context, struct diagnosis *port
 	codec_free(&incident_schema, latest);
 	incident->published_at = context->now;
 	incident->published_symptoms = incident->symptoms->present;
+	incident->published_verdict = incident->verdict;
+	incident->asked_for_far = incident_wants_far(port, incident);
+	incident->worsened_by = 0;
 }
 
 void incident_review(const struct engine_context *context, struct diagnosis *port,
 		     bool publish_anyway)
 {
 	struct incident *incident = &port->incident;
-	struct verdict verdict =
-		incident->evidence_lost ? incident->verdict : verdict_of(incident->symptoms);
-	bool news = !verdict_equal(&verdict, &incident->verdict) ||
-		    (incident->open && incident->symptoms->present & ~incident->published_symptoms);
+	uint64_t weighed = incident->weighed;
 
-	incident->verdict = verdict;
+	weigh(context, port, incident, false);
 	link_blame_lanes(port->link, incident->since_at, incident_lanes(port));
-	if (news || publish_anyway)
-		publish(context, port);
+	/* In a storm, it would ask for the far end and take that back with each flap. */
+	if (publish_anyway ||
+	    (weighed != incident->weighed &&
+	     !verdict_equal(&incident->verdict, &incident->published_verdict)) ||
+	    (incident->open && incident->symptoms->present & ~incident->published_symptoms) ||
+	    (incident->asked_for_far && incident->flaps <= 1 &&
+	     !incident_wants_far(port, incident)))
+		incident_publish(context, port, incident);
 }
 
 void incident_excuse(const struct engine_context *context, struct diagnosis *port, int64_t from,
@@ -135,7 +152,15 @@ static void close_incident(const struct engine_context *context, struct diagnosi
 	if (!port->incident.open)
 		return;
 	port->incident.open = false;
-	publish(context, port);
+	incident_publish(context, port, &port->incident);
+}
+
+static void trade_places(struct diagnosis *port)
+{
+	struct incident latest = port->incident;
+
+	port->incident = *port->previous;
+	*port->previous = latest;
 }
 
 static void reset(const struct engine_context *context, struct diagnosis *port, int64_t at)
@@ -143,12 +168,16 @@ static void reset(const struct engine_context *context, struct diagnosis *port, 
 	struct transceiver module = identity_to_record(&port->signals->optic);
 	struct incident *incident = &port->incident;
 
+	if (incident->id[0]) {
+		port->previous = port->previous ?: must_calloc(1, sizeof(*incident));
+		trade_places(port);
+	}
 	incident_clear(incident);
 	*incident = (struct incident){ .open = true,
 				       .since_at = at,
 				       .since_wall = wall_time_of(context, at),
 				       .last_at = at,
-				       .verdict.confidence = CONFIDENCE_LOW,
+				       .finding_at = LONG_AGO,
 				       .symptoms = must_calloc(1, sizeof(struct symptoms)) };
 	if (module.serial[0] || module.part[0])
 		incident->module = codec_clone(&transceiver_schema, &module);
@@ -156,13 +185,46 @@ static void reset(const struct engine_context *context, struct diagnosis *port, 
 
 static void begin(const struct engine_context *context, struct diagnosis *port, int64_t at)
 {
+	struct incident *incident = &port->incident;
 	char kind[48];
 
+	incident->continued |= incident->open && port->has_finding && !incident->evidence_closed;
 	close_incident(context, port);
 	reset(context, port, at);
-	snprintf(kind, sizeof(kind), "incident %" PRId64, port->incident.since_wall);
-	context_make_id(context, &port->link->origin, kind, port->incident.id);
+	snprintf(kind, sizeof(kind), "incident %" PRId64, incident->since_wall);
+	context_make_id(context, &port->link->origin, kind, incident->id);
+
+	const struct incident *previous = port->previous;
+
+	if (incident_repair_result(previous) == REPAIR_FAILED && !previous->verified &&
+	    at - MAX(previous->last_at, previous->finding_at) < CASE_LIFE) {
+		incident->repairs = previous->repairs;
+		TEXT_COPY(incident->case_id, previous->case_id);
+	}
 	evidence_begin(context, port);
+}
+
+void incident_continue(const struct engine_context *context, struct diagnosis *port)
+{
+	bool is_steady = port->incident.is_steady;
+
+	port->incident.open = port->incident.continued = true;
+	port->incident.finding_at = context->now;
+	begin(context, port, context->now);
+	port->incident.is_steady = is_steady;
+}
+
+void incident_resume(const struct engine_context *context, struct diagnosis *port)
+{
+	struct incident *incident = &port->incident;
+
+	close_incident(context, port);
+	trade_places(port);
+	incident_clear(port->previous);
+	free(TAKE(port->previous));
+	incident->open = incident->continued;
+	incident->continued = false;
+	incident_publish(context, port, incident);
 }
 
 void incident_add_flaps(const struct engine_context *context, struct diagnosis *port, int64_t at,
@@ -200,11 +262,16 @@ void incident_open_for_finding(const struct engine_context *context, struct diag
 	struct incident *incident = &port->incident;
 	const struct link *link = port->link;
 
-	if (incident->open ||
-	    (incident->id[0] && !incident->evidence_closed &&
-	     context->now - incident->last_at < FINDINGS_LAG) ||
-	    link_is_closed(link) || link->track.absent || !link->track.seen_up ||
-	    link_maintenance(link, context->now))
+	bool is_same = incident->id[0] && !incident->evidence_closed &&
+		       (incident->open || context->now - incident->last_at < FINDINGS_LAG);
+
+	if (is_same && !incident->open) {
+		incident->open = true;
+		incident_review(context, port, true);
+	}
+	/* After a repair, it is for repair.c to say that the trouble is back. */
+	if (is_same || incident_repair_result(incident) == REPAIR_PENDING || link_is_closed(link) ||
+	    link->track.absent || !link->track.seen_up || link_maintenance(link, context->now))
 		return;
 
 	CLEANUP(json_decref) json_t *reasons = must(json_array());
@@ -225,6 +292,16 @@ void incident_recall(const struct engine_context *context, struct diagnosis *por
 	struct incident *incident = &port->incident;
 	int64_t since_wall = VALUE_OR(record->since, context->stamp.wall);
 
+	/* A repair is published for the previous one too, and may take that up again. */
+	if (port->previous && text_equal(port->previous->id, record->id)) {
+		if (record->continued || incident->open) {
+			incident_from_record(context, port->previous, record);
+			return;
+		}
+		trade_places(port);
+		incident_clear(port->previous);
+		free(TAKE(port->previous));
+	}
 	/* Old samples are not recalled, so an incident that they opened is known only from here. */
 	if (!incident->id[0] || (!incident->open && !text_equal(incident->id, record->id))) {
 		reset(context, port, engine_time_of(context, since_wall));
@@ -232,32 +309,43 @@ void incident_recall(const struct engine_context *context, struct diagnosis *por
 		incident->last_at = engine_time_of(context, VALUE_OR(record->until, since_wall));
 		evidence_begin(context, port);
 	}
-	TEXT_COPY(incident->id, record->id ?: "?");
-	TEXT_COPY(incident->common_cause, record->common_cause);
 	incident->since_wall = since_wall;
-	incident->open = !record->closed;
-	incident->planned = record->planned;
-	incident->far_restart = record->far_restart;
 	if (record->far_restart)
-		link_blame(port->link, incident->since_at, BLAME_FAR_RESTART);
-	incident->verdict = verdict_from_record(record);
-	incident->evidence_lost =
-		!incident->open || (incident->verdict.causes && !incident->symptoms->present);
-	incident->published_symptoms = incident->symptoms->present;
-	codec_free(&incident_schema, incident->last_published);
-	incident->last_published = codec_clone(&incident_schema, record);
+		blame_restart(port);
+	incident_from_record(context, incident, record);
+	/* One that is open long after its last down has a finding, which takes samples to show. */
+	if (incident->open && (!incident->flaps || context->now > incident->last_at + FINDINGS_LAG))
+		incident->finding_at = NEVER;
 }
 
-void incident_close_when_due(const struct engine_context *context, struct diagnosis *port)
+void incident_update(const struct engine_context *context, struct diagnosis *port, bool is_live)
 {
-	const struct incident *incident = &port->incident;
+	struct incident *incident = &port->incident;
+	bool has_finding =
+		port->has_finding && !incident->evidence_closed && !port->link->track.absent;
 
-	if (!incident->open || (incident->flaps && track_is_failed(&port->link->track)))
+	if (!incident->open)
+		return;
+	if (has_finding)
+		incident->finding_at = context->now;
+	else if (incident->finding_at == NEVER && is_live)
+		incident->finding_at = context->now + FINDINGS_LAG;
+	if (is_live && incident->worsened_by >= A_LITTLE_WORSE) {
+		int64_t due = incident->published_at +
+			      (incident->worsened_by >= MUCH_WORSE ? EPISODE_GAP : A_WHILE);
+
+		wake_at(context, due);
+		if (context->now >= due)
+			incident_publish(context, port, incident);
+	}
+	if (has_finding || incident->finding_at == NEVER ||
+	    incident_repair_result(incident) == REPAIR_PENDING ||
+	    (track_is_failed(&port->link->track) && (incident->flaps || incident->repairs.count)))
 		return;
 
 	/* Learnt late, an incident stays open for the snapshots and downs that follow it. */
-	int64_t closes_at =
-		MAX(incident->last_at + EPISODE_GAP + 1, incident->published_at + SECOND);
+	int64_t closes_at = MAX(MAX(incident->last_at, incident->finding_at) + EPISODE_GAP + 1,
+				incident->published_at + SECOND);
 
 	if (context->now >= closes_at)
 		close_incident(context, port);

@@ -47,13 +47,26 @@ static double survival(const struct outage_model *model, double log_seconds)
 	return sum / (DEFAULTS_WEIGHT + (double)model->count);
 }
 
+/* An estimate is good to a factor of two at best, so it is given as people would say it. */
+static double rounded(double seconds, double least)
+{
+	static const double marks[] = { 0.1, 0.2,  0.5,	 1,    2,     3,     5,	    10,
+					20,  30,   45,	 60,   120,   180,   300,   600,
+					900, 1800, 3600, 7200, 10800, 21600, 43200, 86400 };
+
+	for (size_t i = 0; i + 1 < ARRAY_SIZE(marks); i++)
+		if (marks[i] > least && seconds * seconds < marks[i] * marks[i + 1])
+			return marks[i];
+	return 86400 * ceil(seconds / 86400);
+}
+
 static double seconds_at(const struct outage_model *model, double from, double chance)
 {
 	double low = from, high = from + 25;
 
 	for (int step = 0; step < 14; step++)
 		*(survival(model, (low + high) / 2) > chance ? &low : &high) = (low + high) / 2;
-	return round_significant(exp(high), 3);
+	return rounded(exp(high), exp(from));
 }
 
 struct outage_record outage_estimate(const struct engine_context *context,
@@ -79,7 +92,7 @@ struct outage_record outage_estimate(const struct engine_context *context,
 		.median_s = KNOWN(seconds_at(&model, from, left / 2)),
 		.p95_s = KNOWN(seconds_at(&model, from, left / 20)),
 		.timeout_s = KNOWN(timeout),
-		.chance_within_timeout = KNOWN(round(CLAMP(chance, 0, 1) * 100) / 100),
+		.chance_within_timeout = KNOWN(round(CLAMP(chance, 0, 1) * 20) / 20),
 		.basis = model.count ? "history" : "defaults",
 		.observed = KNOWN((int64_t)model.count),
 	};

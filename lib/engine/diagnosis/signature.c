@@ -1,230 +1,362 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The table of causes. Documentation/health.rst says how it is used. */
+/* The table of causes. Documentation/verdicts.rst says how it is used, and names the sources:
+ *
+ * [set]     labelled faults of one AI cluster, with a snapshot of both ends
+ * [corropt] 17-57% dirty connectors, 14-48% damaged fibers, and 6-45% bad or loose modules
+ * [oracle]  most faults of layer 1 are contamination
+ *
+ * A figure without a source is reasoned, as its comment says. None has been fitted to a simulation.
+ * A prior is the share of an optical link's incidents. The two ends of a link are built alike, so
+ * they have the same figures. */
+#include "engine/diagnosis/signature.h"
+
 #include "base/text.h"
-#include "engine/diagnosis/symptom.h"
 
-#define S SYMPTOM
+#define SHOWS(symptom, chance) .shows[SYMPTOM_##symptom] = chance##F
+#define CURED(step, chance) .cured_by[DO_##step] = chance##F
 
-#define NOISE NOISE_SYMPTOMS
-#define LIGHT_LOSS LOSS_SYMPTOMS
-#define HOST_NOISE (S(HOST_SNR) | S(HOST_LOL) | S(HOST_BER) | S(NIC_ERRORS) | S(MEDIA_CLEAN))
-#define WEAK_LASERS (S(TX_STEP) | S(TX_FADE) | S(TX_FAULT) | S(TX_OFF) | S(FAR_RX_LOW))
-/* A module that has stopped working can report anything. */
-#define HAVOC                                                                                      \
-	(NOISE | HOST_NOISE | WEAK_LASERS | S(HOST_SILENT) | S(RX_DARK_ALL) | S(BOTH_WAYS) |       \
-	 S(MUTE) | S(STAYS_MUTE) | S(UNUSABLE) | S(CAME_BACK) | S(LOW_POWER))
+/* A fault can go by itself, or by what else the technician touched. */
+#define CURED_BY_CHANCE 0.01
+/* Without a retimer, both boards and the medium share one margin. */
+#define UNRETIMED 2.5
+/* Where no module can be read, that many links are taken to be copper. */
+#define COPPER_SHARE 0.3
 
-/* Of causes that fit equally well, the earlier one is named first. */
-/* NOLINTBEGIN(misc-redundant-expression): the sets above overlap */
 /* clang-format off */
 const struct signature signatures[CAUSE_COUNT] = {
 	[CAUSE_DIRTY_CONNECTOR] = {
-		"dirty-connector", "dirty connector", SIDE_FIBER,
-		.shown_by = S(RX_LOW) | S(RX_DARK) | S(FAR_RX_LOW),
-		.hinted_by = S(QUIET),
-		.explains = NOISE | S(MPI),
-		.proved_by = S(FAR_TX_FINE) | S(FAR_RX_LOW),
+		"dirty-connector", "dirty connector", SIDE_FIBER, NEEDS_CONNECTORS,
+		/* [oracle] says more, and [set] less: 8 in 64 for a dark lane. Dirt on an optic's own
+		 * face is counted with that optic, as [set] does. */
+		.prior = 0.16F,
+		/* A speck covers a fiber or two, in either direction, and seldom all of the core. */
+		SHOWS(RX_LOW, 0.26), SHOWS(RX_DARK, 0.08), SHOWS(RX_LOW_ALL, 0.05),
+		SHOWS(FAR_RX_LOW, 0.34), SHOWS(FAR_RX_LOW_ALL, 0.05), SHOWS(BOTH_WAYS, 0.08),
+		SHOWS(RX_DARK_ALL, 0.003),
+		/* It also reflects. Half of it is on the way in. */
+		SHOWS(MPI, 0.03), SHOWS(SNR, 0.08), SHOWS(FAR_NOISE, 0.08),
+		SHOWS(NIC_ERRORS, 0.4), SHOWS(REMOTE_FAULT, 0.4),
+		/* Some dirt is burnt in. A new fiber has new ends, but meets the old panels. */
+		CURED(CLEAN, 0.88), CURED(REPLACE_FIBER, 0.7), CURED(RESEAT, 0.05),
 		.outage_s = 2, .share_lasting = 0.04,
-		.advice = "inspect and clean the connectors at both ends and at each patch panel; "
-			  "keep the optic",
 	},
 	[CAUSE_FIBER_DAMAGE] = {
-		"fiber-damage", "bent or damaged fiber", SIDE_FIBER,
-		.shown_by = S(RX_LOW_ALL) | S(BOTH_WAYS),
-		.explains = NOISE | S(RX_LOW) | S(RX_DARK) | S(FAR_RX_LOW) | S(MPI) | S(TOGETHER),
-		.proved_by = S(FAR_TX_FINE) | S(BOTH_WAYS),
+		"fiber-damage", "bent or damaged fiber", SIDE_FIBER, NEEDS_LIGHT,
+		.prior = 0.035F, /* [corropt] has a third to as much as dirt; [set] has next to none */
+		/* A bend is in all fibers of a jacket, and so in both directions. */
+		SHOWS(BOTH_WAYS, 0.42), SHOWS(RX_LOW_ALL, 0.25), SHOWS(RX_LOW, 0.08),
+		SHOWS(RX_DARK, 0.05), SHOWS(FAR_RX_LOW_ALL, 0.1), SHOWS(FAR_RX_LOW, 0.05),
+		SHOWS(RX_DARK_ALL, 0.08), SHOWS(MPI, 0.02), SHOWS(NIC_ERRORS, 0.6),
+		SHOWS(REMOTE_FAULT, 0.2), SHOWS(TOGETHER, 0.05), /* a trunk */
+		/* Whoever cleans a plug also seats it. */
+		CURED(REPLACE_FIBER, 0.92), CURED(RESEAT, 0.15), CURED(CLEAN, 0.15),
 		.outage_s = 2, .share_lasting = 0.1,
-		.advice = "follow the fiber for a tight bend, a pinch or a loose plug, and replace "
-			  "it if there is none; keep the optic",
+		.advised = DO_REPLACE_FIBER,
+		.advice = "follow the fiber for a tight bend or a pinch, and replace it if there is none",
 	},
 	[CAUSE_FIBER_CUT] = {
-		"fiber-cut", "cut or unplugged fiber", SIDE_FIBER,
-		.shown_by = S(RX_DARK_ALL),
-		.hinted_by = S(TOGETHER),
-		.explains = NOISE | LIGHT_LOSS | S(FAR_RX_LOW) | S(BOTH_WAYS),
-		.excluded_by = S(CAME_BACK),
-		.proved_by = S(FAR_TX_FINE),
+		"fiber-cut", "cut or unplugged fiber", SIDE_FIBER, NEEDS_LIGHT, .is_abrupt = true,
+		.prior = 0.03F, /* less common than work on a switch */
+		/* A reading may catch it on its way. */
+		SHOWS(RX_DARK_ALL, 0.92), SHOWS(RX_DARK, 0.04), SHOWS(RX_LOW, 0.02),
+		SHOWS(RX_LOW_ALL, 0.02), SHOWS(TOGETHER, 0.15),
+		SHOWS(LIKE_RESTART, 0.2), /* somebody pulled the wrong plug, and put it back */
+		CURED(REPLACE_FIBER, 0.92), CURED(RESEAT, 0.5), CURED(CLEAN, 0.4),
 		.outage_s = 20, .share_lasting = 0.8,
-		.advice = "see that the fiber is plugged in at both ends and at each patch panel, "
-			  "and replace it if it is; keep the optic",
+		.advised = DO_RESEAT,
+		.advice = "see that the fiber is plugged in at both ends and at each patch panel",
 	},
 	[CAUSE_REFLECTIONS] = {
-		"reflections", "reflections (MPI)", SIDE_FIBER,
-		.shown_by = S(MPI) | NOISE,
-		.excluded_by = S(MEDIA_CLEAN),
-		.proved_by = S(MPI),
+		"reflections", "reflections (MPI)", SIDE_FIBER, NEEDS_CONNECTORS,
+		.prior = 0.025F, /* [set]: 1 in 9 faults with noise at a normal power is the fiber's */
+		/* Few optics flag them. */
+		SHOWS(MPI, 0.3), SHOWS(SNR, 0.4), SHOWS(FAR_NOISE, 0.25), SHOWS(RX_LOW, 0.02),
+		SHOWS(NIC_ERRORS, 0.6), SHOWS(REMOTE_FAULT, 0.3),
+		CURED(CLEAN, 0.65), CURED(REPLACE_FIBER, 0.8), CURED(RESEAT, 0.2),
 		.outage_s = 2, .share_lasting = 0.03,
+		.advised = DO_CLEAN,
 		.advice = "clean and reseat every connector on the path, and look for a flat (UPC) "
-			  "plug on an angled (APC) one; if the errors stay, swap the optic",
+			  "plug on an angled (APC) one",
+	},
+	[CAUSE_CABLE_FAULT] = {
+		"cable-fault", "bad or badly seated cable", SIDE_CABLE, NEEDS_COPPER,
+		.prior = 0.25F, /* it has no lasers or ferrules, so it fails less than half as often */
+		/* Only an active cable has monitors, and they see its pairs and its plugs. */
+		SHOWS(NIC_ERRORS, 0.75), SHOWS(SNR, 0.45), SHOWS(FAR_NOISE, 0.35), SHOWS(HOST_SNR, 0.05),
+		SHOWS(FAR_HOST_SNR, 0.05), SHOWS(MEDIA_CLEAN, 0.03), SHOWS(RX_DARK, 0.1),
+		SHOWS(RX_DARK_ALL, 0.08), SHOWS(REMOTE_FAULT, 0.4), SHOWS(STAYS_MUTE, 0.01),
+		CURED(REPLACE_CABLE, 0.95), CURED(RESEAT, 0.3),
+		.outage_s = 3, .share_lasting = 0.15,
 	},
 	[CAUSE_LASER_WEAR] = {
-		"laser-wear", "laser wear", SIDE_OPTIC,
-		.shown_by = S(TX_FADE) | S(BIAS),
-		.explains = S(TX_FAULT) | S(FAR_RX_LOW) | NOISE,
-		.proved_by = S(BIAS),
+		"laser-wear", "laser wear", SIDE_OPTIC, NEEDS_LIGHT,
+		.prior = 0.025F, /* [set]: a low Tx monitor is in 2 of 32 faults that show */
+		SHOWS(TX_FADE, 0.9), SHOWS(TX_STEP, 0.05), SHOWS(FAR_RX_LOW, 0.7), SHOWS(REMOTE_FAULT, 0.7),
+		CURED(REPLACE_OPTIC, 0.97),
 		.outage_s = 2, .share_lasting = 0.1,
-		.advice = "replace the optic, and send it back with its ticket",
 	},
 	[CAUSE_LASER_DAMAGE] = {
-		"laser-damage", "sudden laser damage", SIDE_OPTIC,
-		.shown_by = S(TX_STEP) | S(TX_FAULT) | S(TX_OFF),
-		.explains = S(BIAS) | S(FAR_RX_LOW) | NOISE,
-		.proved_by = S(TX_STEP) | S(TX_FAULT),
+		"laser-damage", "sudden laser damage", SIDE_OPTIC, NEEDS_LIGHT,
+		.prior = 0.015F, /* the rest of those */
+		SHOWS(TX_STEP, 0.87), SHOWS(TX_OFF, 0.1), SHOWS(FAR_RX_LOW, 0.7), SHOWS(REMOTE_FAULT, 0.7),
+		CURED(REPLACE_OPTIC, 0.97),
 		.outage_s = 2, .share_lasting = 0.8,
-		.advice = "replace the optic, and send it back with its ticket",
+	},
+	[CAUSE_TRANSMITTER] = {
+		"transmitter", "weak transmitter", SIDE_OPTIC, NEEDS_LIGHT,
+		/* The far transmitter, as the far end would see it. */
+		.prior = 0.16F,
+		SHOWS(FAR_RX_LOW, 0.68), SHOWS(FAR_RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(FAR_NOISE, 0.65), SHOWS(HOST_SNR, 0.05), SHOWS(REMOTE_FAULT, 0.8),
+		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		.outage_s = 2, .share_lasting = 0.1,
+	},
+	[CAUSE_RECEIVER] = {
+		"receiver", "weak receiver", SIDE_OPTIC, NEEDS_LIGHT,
+		/* The Rx monitor sits behind the optic's own face and lens. [set] has the receiving end
+		 * at fault for 2 of 12 dark lanes, 1 of 9 weak ones, and 4 of 9 noisy ones. */
+		.prior = 0.075F,
+		SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW, 0.25), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(RX_DARK_ALL, 0.01), SHOWS(SNR, 0.75),
+		SHOWS(NIC_ERRORS, 0.8), SHOWS(MEDIA_CLEAN, 0.03), /* its output to the NIC */
+		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_OVERHEATING] = {
-		"overheating", "overheating", SIDE_OPTIC,
-		.shown_by = S(HOT) | S(WARM) | S(THERMAL_SHUTDOWN),
-		.explains = NOISE | HOST_NOISE | WEAK_LASERS | S(BIAS) | S(CRASHED) | S(TOGETHER) |
-			    S(LOW_POWER),
-		.proved_by = S(HOT) | S(THERMAL_SHUTDOWN),
+		"overheating", "overheating", SIDE_OPTIC, NEEDS_CHIPS,
+		.prior = 0.015F, /* it takes a failed fan, or a blocked cage */
+		/* Short of its rating, an optic that is already marginal may fail. */
+		SHOWS(HOT, 0.8), SHOWS(WARM, 0.17), SHOWS(SNR, 0.6), SHOWS(HOST_SNR, 0.3),
+		SHOWS(TX_FADE, 0.05), SHOWS(NIC_ERRORS, 0.5), SHOWS(TOGETHER, 0.2),
+		CURED(CHECK_HOST, 0.65), CURED(REPLACE_OPTIC, 0.35), CURED(RESEAT, 0.1),
 		.outage_s = 4, .share_lasting = 0.1,
-		.advice = "check the fans, the airflow and the cage's heat sink; if the optics beside "
-			  "it are cool, replace this one",
+		.advised = DO_CHECK_HOST,
+		.advice = "check the fans, the airflow and the cage's heat sink",
 	},
 	[CAUSE_LOW_POWER] = {
-		"low-power", "optic held in low power", SIDE_HOST,
-		.shown_by = S(LOW_POWER),
-		.explains = HAVOC | S(BIAS),
+		"low-power", "optic held in low power", SIDE_HOST, NEEDS_CHIPS, .is_abrupt = true,
+		.prior = 0.004F, /* a setting, which seldom changes on a host that has worked */
+		SHOWS(LOW_POWER, 0.95), SHOWS(TX_OFF, 0.3), SHOWS(RX_DARK_ALL, 0.3),
+		CURED(CHECK_HOST, 0.8), CURED(RESEAT, 0.3),
 		.outage_s = 15, .share_lasting = 0.5,
-		.advice = "see whether the NIC keeps the optic in low power (ethtool --show-module), "
-			  "and reseat the optic if not; the fiber needs no work",
+		.advised = DO_CHECK_HOST,
+		.advice = "see whether the NIC keeps the optic in low power (ethtool --show-module)",
 	},
 	[CAUSE_FIRMWARE_FAULT] = {
-		"firmware-fault", "firmware fault", SIDE_OPTIC,
-		.shown_by = S(CRASHED) | S(LOW_POWER),
-		.hinted_by = S(MUTE) | S(STAYS_MUTE) | S(UNUSABLE),
-		.explains = HAVOC | S(BIAS),
-		.proved_by = S(CRASHED),
+		"firmware-fault", "firmware fault", SIDE_OPTIC, NEEDS_CHIPS,
+		.prior = 0.025F, /* a part of the bad modules of [corropt] */
+		/* A watchdog may restart it before it has said anything. */
+		SHOWS(CRASHED, 0.45), SHOWS(STAYS_MUTE, 0.2), SHOWS(MUTE, 0.15), SHOWS(LOW_POWER, 0.1),
+		SHOWS(GONE, 0.02), SHOWS(TX_OFF, 0.15), SHOWS(RX_DARK_ALL, 0.05),
+		CURED(RESEAT, 0.6), CURED(REPLACE_OPTIC, 0.9),
 		.outage_s = 15, .share_lasting = 0.3,
-		.advice = "reset or reseat the optic, and ask its vendor for newer firmware; the "
-			  "fiber needs no work",
+		.advised = DO_RESEAT,
+		.advice = "reset or reseat the module, and ask its vendor for newer firmware",
 	},
 	[CAUSE_REMOVAL] = {
-		"removal", "optic removed", SIDE_OPTIC,
-		.shown_by = S(GONE),
-		.hinted_by = S(MUTE) | S(STAYS_MUTE) | S(UNUSABLE),
-		.explains = HAVOC | LIGHT_LOSS | S(VOLTAGE),
-		.proved_by = S(GONE),
+		"removal", "optic removed", SIDE_OPTIC, .is_abrupt = true,
+		.prior = 0.02F, /* the loose modules of [corropt], and work that nobody announced */
+		/* A cage is found empty only when it is next read. */
+		SHOWS(GONE, 0.72), SHOWS(STAYS_MUTE, 0.15), SHOWS(MUTE, 0.1), SHOWS(RX_DARK_ALL, 0.05),
+		SHOWS(LIKE_RESTART, 0.2),
+		CURED(RESEAT, 0.9), CURED(REPLACE_OPTIC, 0.92),
 		.outage_s = 90, .share_lasting = 0.4,
-		.advice = "push the optic home until it latches; if somebody took it out on purpose, "
-			  "record that with \"zfctl maintenance\"",
+		.advised = DO_RESEAT,
+		.advice = "push the module home until it latches, or record it with \"zfctl "
+			  "maintenance\" if somebody took it out on purpose",
 	},
 	[CAUSE_HOST_LANES] = {
-		"host-lanes", "electrical lanes", SIDE_HOST,
-		.shown_by = HOST_NOISE,
-		.explains = S(TX_STEP) | S(FAR_RX_LOW), /* a lane with no input is squelched */
-		.proved_by = S(HOST_SNR) | S(HOST_BER) | S(HOST_LOL),
+		"host-lanes", "electrical lanes", SIDE_HOST, .is_electrical = true,
+		.prior = 0.04F, /* [set]: 5 of 47 have a bad electrical lane, at one of the two ends */
+		/* The optic sees only the lanes that come from the NIC. */
+		SHOWS(HOST_SNR, 0.6), SHOWS(MEDIA_CLEAN, 0.3), SHOWS(NIC_ERRORS, 0.5),
+		SHOWS(REMOTE_FAULT, 0.4), SHOWS(CALIBRATION, 0.05),
+		CURED(RESEAT, 0.4), CURED(CHECK_HOST, 0.7), CURED(REPLACE_OPTIC, 0.3),
 		.outage_s = 2, .share_lasting = 0.04,
-		.advice = "reseat the optic and look at the cage's contacts; if another optic does "
-			  "the same here, replace the NIC",
+		.advised = DO_CHECK_HOST,
+		.advice = "look at the cage's contacts, and replace the NIC if they are clean",
 	},
 	[CAUSE_SUPPLY] = {
-		"supply", "power supply", SIDE_HOST,
-		.shown_by = S(VOLTAGE) | S(POWER_BUDGET),
-		.explains = HAVOC | S(BIAS) | S(CRASHED) | S(TOGETHER),
-		.proved_by = S(VOLTAGE) | S(POWER_BUDGET),
+		"supply", "power supply", SIDE_HOST, NEEDS_CHIPS,
+		.prior = 0.005F, /* a host that lacks power seldom gets as far as a link */
+		SHOWS(VOLTAGE, 0.85), SHOWS(MUTE, 0.05), SHOWS(CRASHED, 0.03), SHOWS(LOW_POWER, 0.03),
+		SHOWS(TOGETHER, 0.4),
+		CURED(CHECK_HOST, 0.85), CURED(REPLACE_OPTIC, 0.1),
 		.outage_s = 5, .share_lasting = 0.05,
+		.advised = DO_CHECK_HOST,
 		.advice = "check the NIC's slot and auxiliary power, and that it is rated for this "
-			  "optic's power class; keep the optic",
+			  "module's power class",
 	},
 	[CAUSE_NIC_RESET] = {
 		"nic-reset", "PCIe fault or NIC reset", SIDE_HOST,
-		.shown_by = S(PCIE) | S(NIC_GONE) | S(HOST_SILENT),
-		.hinted_by = S(MUTE) | S(COUNTERS_RESET) | S(TOGETHER) | S(CALIBRATION),
-		.explains = HOST_NOISE | S(TX_STEP) | S(TX_OFF) | S(FAR_RX_LOW) | S(RX_LOL) |
-			    S(QUIET) | S(GONE) | S(LOW_POWER),
-		.proved_by = S(PCIE) | S(NIC_GONE),
+		.prior = 0.03F, /* taken to be about as common as a crash of an optic's firmware */
+		SHOWS(NIC_GONE, 0.6), SHOWS(COUNTERS_RESET, 0.15), SHOWS(CALIBRATION, 0.1),
+		SHOWS(HOST_SILENT, 0.8), SHOWS(MUTE, 0.4), SHOWS(TX_OFF, 0.05),
+		SHOWS(TOGETHER, 0.3), /* the other port of the NIC */
+		CURED(CHECK_HOST, 0.85), CURED(WAIT, 0.2),
 		.outage_s = 12, .share_lasting = 0.1,
+		.advised = DO_CHECK_HOST,
 		.advice = "read the kernel log for PCIe errors and NIC resets, and reseat or update "
-			  "the NIC; keep the optic",
+			  "the NIC",
 	},
 	[CAUSE_HOST_SOFTWARE] = {
-		"host-software", "the driver or the BMC took the port down", SIDE_HOST,
-		.shown_by = S(HOST_DID_IT),
-		.explains = S(TOGETHER) | S(QUIET) | S(HOST_SILENT) | S(TX_OFF),
-		.proved_by = S(HOST_DID_IT),
+		"host-software", "the driver or the BMC took the port down", SIDE_HOST, .is_abrupt = true,
+		.prior = 0.015F, /* it takes a change of settings, or a queue that hangs */
+		SHOWS(HOST_DID_IT, 0.8), SHOWS(TOGETHER, 0.2), /* not every NIC counts its PHY's downs */
+		CURED(CHECK_HOST, 0.9), CURED(WAIT, 0.5),
 		.outage_s = 1, .share_lasting = 0.02,
+		.advised = DO_CHECK_HOST,
 		.advice = "read the kernel log for a queue timeout, and see what changed XDP, traffic "
-			  "classes or timestamping; the link needs no work",
+			  "classes or timestamping",
 	},
 	[CAUSE_PCIE_LINK] = {
 		"pcie-link", "narrow or slow PCIe link", SIDE_HOST,
-		.shown_by = S(PCIE_SHORT),
-		.proved_by = S(PCIE_SHORT),
+		.prior = 0.005F, /* it is measured, so the prior hardly matters */
+		SHOWS(PCIE_SHORT, 0.99),
+		CURED(CHECK_HOST, 0.9),
 		.outage_s = 12, .share_lasting = 0.1,
-		.advice = "reseat the NIC and its riser, and check the slot's width and speed in the "
-			  "BIOS; keep the optic",
+		.advised = DO_CHECK_HOST,
+		.advice = "reseat the NIC and its riser, and check the slot's width and speed in the BIOS",
+	},
+	[CAUSE_FEC_OFF] = {
+		"fec-off", "FEC is off", SIDE_HOST,
+		.prior = 0.005F, /* likewise */
+		SHOWS(FEC_OFF, 0.99),
+		CURED(CHECK_HOST, 0.8), CURED(CHECK_SWITCH, 0.5),
+		.outage_s = 3, .share_lasting = 0.1,
+		.advised = DO_CHECK_HOST,
+		.advice = "switch FEC on (ethtool --set-fec), and on the switch's port too",
 	},
 	[CAUSE_FAR_LASER] = {
-		"far-laser", "fading laser at the far end", SIDE_FAR_END,
-		.shown_by = S(FAR_TX_LOW) | S(FAR_BIAS) | S(RX_LOW) | S(RX_LOW_ALL) | S(RX_DARK) |
-			    S(SNR) | S(RX_LOL) | S(MEDIA_BER),
-		.explains = NOISE,
-		.excluded_by = S(FAR_TX_FINE),
-		.proved_by = S(FAR_TX_LOW),
+		"far-laser", "fading laser at the far end", SIDE_FAR_END, NEEDS_LIGHT,
+		.prior = 0.04F, /* the wear and the damage of our own lasers together */
+		SHOWS(FAR_TX_LOW, 0.93), SHOWS(FAR_TX_OFF, 0.04), SHOWS(RX_LOW, 0.5), SHOWS(RX_DARK, 0.3),
+		SHOWS(RX_LOW_ALL, 0.1), SHOWS(RX_DARK_ALL, 0.04), SHOWS(SNR, 0.6), SHOWS(NIC_ERRORS, 0.8),
+		CURED(REPLACE_FAR_OPTIC, 0.97),
 		.outage_s = 2, .share_lasting = 0.1,
-		.advice = "replace the optic at the far end; keep this one and the fiber",
+	},
+	[CAUSE_FAR_TRANSMITTER] = {
+		"far-transmitter", "weak transmitter at the far end", SIDE_FAR_END, NEEDS_LIGHT,
+		/* A Tx monitor sits before the lens, the coupling and the optic's face. With it normal,
+		 * [set] has the sending end at fault for 8 of 12 dark lanes, 8 of 9 weak ones, and 4 of
+		 * 9 noisy ones. The other sources blame dirt more, so these figures give it half. */
+		.prior = 0.16F,
+		SHOWS(RX_LOW, 0.41), SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(RX_DARK_ALL, 0.005), SHOWS(SNR, 0.65), SHOWS(NIC_ERRORS, 0.8),
+		SHOWS(FAR_HOST_SNR, 0.05), /* its own electrical input */
+		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		.outage_s = 2, .share_lasting = 0.1,
+	},
+	[CAUSE_FAR_RECEIVER] = {
+		"far-receiver", "weak receiver at the far end", SIDE_FAR_END, NEEDS_LIGHT,
+		/* Our receiver, as the far end would see it. */
+		.prior = 0.075F,
+		SHOWS(FAR_RX_LOW, 0.52), SHOWS(FAR_RX_LOW_ALL, 0.05), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(FAR_NOISE, 0.75), SHOWS(REMOTE_FAULT, 0.8),
+		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		.outage_s = 2, .share_lasting = 0.1,
+	},
+	[CAUSE_FAR_LANES] = {
+		"far-lanes", "electrical lanes of the far end", SIDE_FAR_END, .is_electrical = true,
+		.prior = 0.04F, /* as at our end */
+		/* The far optic sends their errors on in a clean signal, so only a count shows them. */
+		SHOWS(FAR_HOST_SNR, 0.6), SHOWS(SNR, 0.15), SHOWS(NIC_ERRORS, 0.5), SHOWS(REMOTE_FAULT, 0.4),
+		CURED(CHECK_SWITCH, 0.7), CURED(RESEAT, 0.3), CURED(REPLACE_FAR_OPTIC, 0.3),
+		.outage_s = 2, .share_lasting = 0.04,
+		.advised = DO_CHECK_SWITCH,
+		.advice = "read the errors of the switch's port, and try another port",
 	},
 	[CAUSE_FAR_SHUTDOWN] = {
-		"far-shutdown", "shutdown or restart of the far end", SIDE_FAR_END,
-		.shown_by = S(FAR_TX_OFF) | S(RX_DARK_ALL),
-		.hinted_by = S(QUIET) | S(TOGETHER),
-		.explains = NOISE | LIGHT_LOSS | S(FAR_TX_LOW) | S(FAR_RX_LOW) | S(BOTH_WAYS) |
-			    S(CAME_BACK),
-		.excluded_by = S(FAR_TX_FINE),
-		.proved_by = S(FAR_TX_OFF),
+		"far-shutdown", "shutdown or restart of the far end", SIDE_FAR_END, .is_abrupt = true,
+		.prior = 0.07F, /* a switch is upgraded or reconfigured a few times a year */
+		/* Its lasers may stay on while only its chip restarts. */
+		SHOWS(RX_DARK_ALL, 0.7), SHOWS(FAR_TX_OFF, 0.97), SHOWS(RX_DARK, 0.02), SHOWS(RX_LOW, 0.02),
+		SHOWS(RX_LOW_ALL, 0.02), SHOWS(CAME_BACK, 0.4), SHOWS(LIKE_RESTART, 0.55),
+		SHOWS(TOGETHER, 0.3), SHOWS(REMOTE_FAULT, 0.2),
+		CURED(CHECK_SWITCH, 0.95), CURED(WAIT, 0.8),
 		.outage_s = 90, .share_lasting = 0.2,
-		.advice = "ask the switch whether its port was shut down, or it restarted; nothing "
-			  "on this host needs work",
+		.advised = DO_CHECK_SWITCH,
+		.advice = "ask the switch whether its port was shut down, or it restarted",
 	},
 };
 /* clang-format on */
-/* NOLINTEND(misc-redundant-expression) */
-
-double symptom_weight(enum symptom symptom)
-{
-	uint64_t bit = UINT64_C(1) << symptom;
-
-	/* These only clear a suspect, or describe the circumstances. */
-	if (bit & (S(FAR_TX_FINE) | S(CAME_BACK) | S(MEDIA_CLEAN) | S(SHUT_ITSELF_DOWN) |
-		   S(FAR_LANES_UNKNOWN)))
-		return 0;
-	if (bit & (S(TOGETHER) | S(MUTE) | S(QUIET)))
-		return 0.1;
-	/* A link that is down, for whatever reason, can leave these behind. */
-	if (bit &
-	    (S(WARM) | S(RX_LOL) | S(NIC_ERRORS) | S(COUNTERS_RESET) | S(STAYS_MUTE) | S(UNUSABLE)))
-		return 0.25;
-	/* The NIC has switched the optic off for this, and an optic that is off reads anything. */
-	if (bit & (S(THERMAL_SHUTDOWN) | S(POWER_BUDGET)))
-		return 4;
-	if (bit & (S(HOST_LOL) | S(HOST_SILENT) | S(TX_OFF) | S(FAR_BIAS)))
-		return 0.75;
-	return bit & (S(GONE) | S(NIC_GONE) | S(HOST_DID_IT) | S(CRASHED) | S(FAR_TX_LOW) |
-		      S(FAR_TX_OFF))
-		       ? 2
-		       : 1;
-}
 
 const char *cause_name(enum cause cause)
 {
 	return signatures[cause].name;
 }
 
-enum side cause_side(enum cause cause)
+enum cause cause_by_name(const char *name)
 {
-	return signatures[cause].side;
+	enum cause cause = 0;
+
+	while (cause < CAUSE_COUNT && !text_equal(cause_name(cause), name))
+		cause++;
+	return cause;
 }
 
-uint32_t causes_by_name(const char *name)
+uint64_t suspect_by_name(const char *name)
 {
-	uint32_t causes = 0;
+	enum side side = code_by_name(&side_codes, name);
 
-	for (int cause = 0; cause < CAUSE_COUNT; cause++)
-		if (text_equal(name, cause_name(cause)) ||
-		    text_equal(name, code_name(&side_codes, cause_side(cause))))
-			causes |= 1U << cause;
-	return causes;
+	if (side && side != SIDE_UNKNOWN)
+		return SIDE_BIT(side);
+	return cause_by_name(name) < CAUSE_COUNT ? UINT64_C(1) << cause_by_name(name) : 0;
+}
+
+enum side cause_side(enum cause cause, enum link_kind kind)
+{
+	const struct signature *signature = &signatures[cause];
+
+	return kind_is_cable(kind) &&
+			       (signature->side == SIDE_OPTIC || signature->needs == NEEDS_LIGHT)
+		       ? SIDE_CABLE
+		       : signature->side;
+}
+
+static double share_with(enum link_part part, enum link_kind kind)
+{
+	double copper = kind <= KIND_UNKNOWN ? COPPER_SHARE : kind >= KIND_ACTIVE_COPPER;
+
+	switch (part) {
+	case NEEDS_CONNECTORS:
+		return kind == KIND_AOC ? 0 : 1 - copper;
+	case NEEDS_LIGHT:
+		return 1 - copper;
+	case NEEDS_CHIPS:
+		return kind != KIND_PASSIVE_COPPER;
+	case NEEDS_COPPER:
+		return copper;
+	default:
+		return 1;
+	}
+}
+
+double cause_prior(enum cause cause, enum link_kind kind)
+{
+	const struct signature *signature = &signatures[cause];
+	bool unretimed = kind == KIND_LINEAR || kind == KIND_PASSIVE_COPPER;
+
+	return signature->prior * share_with(signature->needs, kind) *
+	       (unretimed && signature->is_electrical ? UNRETIMED : 1);
+}
+
+enum repair_step step_on(enum repair_step step, enum link_kind kind)
+{
+	if (kind_is_cable(kind) && step >= DO_REPLACE_OPTIC && step <= DO_REPLACE_FAR_OPTIC)
+		return DO_REPLACE_CABLE;
+	return kind > KIND_UNKNOWN && !kind_is_cable(kind) && step == DO_REPLACE_CABLE
+		       ? DO_REPLACE_FIBER
+		       : step;
+}
+
+double cure_chance(enum cause cause, enum repair_step step, enum link_kind kind)
+{
+	double chance = CURED_BY_CHANCE;
+
+	for (enum repair_step same = DO_CLEAN; same < DO_COUNT; same++)
+		if (step_on(same, kind) == step_on(step, kind) &&
+		    (same != DO_CLEAN || !kind_is_cable(kind)))
+			chance = fmax(chance, signatures[cause].cured_by[same]);
+	return chance;
 }

@@ -19,7 +19,7 @@ static void examine_errors(const struct error_rates *errors, int64_t now, struct
 				     errors->gauges[kind].level == HEALTH_CRITICAL ? CERTAIN : 1, 0,
 				     "%s", gauge_describe(errors, kind).text);
 		else if (errors->gauges[kind].risen)
-			symptom_note(symptoms, of_gauge[kind], NOTICED, 0, "%s",
+			symptom_note(symptoms, of_gauge[kind], 1, 0, "%s",
 				     ber_rise_describe(&errors->pasts[kind], kind,
 						       errors->gauges[kind].latest)
 					     .text);
@@ -39,7 +39,6 @@ static void examine_errors(const struct error_rates *errors, int64_t now, struct
 			     loss_describe(errors->loss_metric, errors->lost_blocks).text);
 }
 
-/* What has always been so is a weaker sign than what has changed. */
 static void examine_audit(const struct signals *signals, int64_t now, struct symptoms *symptoms)
 {
 	static const enum symptom of_signal[LANE_SIGNALS] = { SYMPTOM_RX_LOW, SYMPTOM_TX_FADE,
@@ -59,9 +58,13 @@ static void examine_audit(const struct signals *signals, int64_t now, struct sym
 		if (!signals->audits[check].holds ||
 		    (symptom == SYMPTOM_TX_FADE && symptoms->present & SYMPTOM(TX_STEP)))
 			continue;
-		if (symptom == SYMPTOM_RX_LOW && found->lanes == lanes_in_use(signals))
+		if (symptom == SYMPTOM_RX_LOW && lanes_count(found->lanes) > 1 &&
+		    lanes_are_whole(signals, found->lanes))
 			symptom = SYMPTOM_RX_LOW_ALL;
-		symptom_note(symptoms, symptom, NOTICED, found->lanes, "%s",
+		if (symptom == SYMPTOM_FAR_RX_LOW && lanes_count(found->lanes) > 1 &&
+		    lanes_are_whole(signals, found->lanes))
+			symptom = SYMPTOM_FAR_RX_LOW_ALL;
+		symptom_note(symptoms, symptom, 1, found->lanes, "%s",
 			     outlier_describe(signals, check, found).text);
 	}
 	for (int signal = 0; signal < LANE_SIGNALS; signal++) {
@@ -69,8 +72,8 @@ static void examine_audit(const struct signals *signals, int64_t now, struct sym
 		bool of_all = signal == SIGNAL_RX && lanes == lanes_in_use(signals);
 
 		if (lanes)
-			symptom_note(symptoms, of_all ? SYMPTOM_RX_LOW_ALL : of_signal[signal],
-				     NOTICED, lanes, "%s",
+			symptom_note(symptoms, of_all ? SYMPTOM_RX_LOW_ALL : of_signal[signal], 1,
+				     lanes, "%s",
 				     dips_describe(&signals->dips[signal], signal).text);
 	}
 }
@@ -104,6 +107,14 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 		symptom_note(symptoms, SYMPTOM_LOW_POWER, CERTAIN, 0, "the optic is in low power");
 	if (signals->removed_at >= since - MINUTE || errors->growth[METRIC_UNPLUGS] > 0)
 		symptom_note(symptoms, SYMPTOM_GONE, CERTAIN, 0, "the optic left its cage");
+	if (lacks_fec(signals))
+		symptom_note(symptoms, SYMPTOM_FEC_OFF, CERTAIN, 0,
+			     "FEC is off, and this link needs it");
+	/* A port's description would have said so. */
+	symptoms->looked |= SYMPTOM(PCIE_SHORT) | SYMPTOM(FEC_OFF) |
+			    (signals->present ? SYMPTOM(LOW_POWER) | SYMPTOM(GONE) : 0);
+	symptoms->looked |= errors->counters[METRIC_PCIE_CORRECTED].known ? SYMPTOM(PCIE) : 0;
+	symptoms->looked |= errors->counters[METRIC_DOWN_EVENTS].known ? SYMPTOM(HOST_DID_IT) : 0;
 	if (signals->link->track.absent)
 		symptom_note(symptoms, SYMPTOM_NIC_GONE, CERTAIN, 0, "the port's device vanished");
 	if (errors->reset_at >= since)
@@ -121,7 +132,7 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 }
 
 /* The other reasons, such as a failed link training, fit either end and the path between them. */
-void symptoms_of_reason(enum down_reason reason, struct symptoms *symptoms)
+void symptoms_of_reason(const struct snapshot_record *snapshot, struct symptoms *symptoms)
 {
 	static const struct {
 		enum symptom symptom;
@@ -138,7 +149,11 @@ void symptoms_of_reason(enum down_reason reason, struct symptoms *symptoms)
 		[REASON_CALIBRATION] = { SYMPTOM_CALIBRATION,
 					 "the NIC could not calibrate its port" },
 	};
+	enum down_reason reason = snapshot_reason(snapshot);
 
+	if (snapshot_has_remote_fault(snapshot))
+		symptom_note(symptoms, SYMPTOM_REMOTE_FAULT, CERTAIN, 0,
+			     "the far end signalled that it could not receive us");
 	if (signs[reason].text)
 		symptom_note(symptoms, signs[reason].symptom, CERTAIN, 0, "%s", signs[reason].text);
 }

@@ -47,21 +47,48 @@ void symptom_note_deviation(struct symptoms *symptoms, enum symptom symptom, enu
 			     deviation_describe(signal, found).text);
 }
 
+/* Some lanes cannot lose their signal or their lock just because the link retrains, but all can. */
+static void note_flag(struct symptoms *symptoms, enum symptom symptom, lane_set flagged,
+		      lane_set all, const char *what)
+{
+	if (flagged && flagged == all)
+		symptom_note(symptoms, SYMPTOM_RETRAINED, 1, 0,
+			     "%s on all lanes, as any retrain can cause", what);
+	else
+		note_lanes(symptoms, symptom, flagged, what);
+}
+
 static void examine_light(const struct signals *signals, const struct reading *reading,
 			  bool with_alarms, struct symptoms *symptoms)
 {
 	struct light_loss loss = light_loss_of(signals, reading);
 	lane_set lanes = lanes_in_use(signals);
 	lane_set flagged = with_alarms ? reading->flags[FLAG_RX_LOS] & lanes : 0;
+	bool is_measured = reading->length[METRIC_RX_POWER] && !signals->has_no_rx_monitor;
+	bool is_copper = link_kind_of(signals) >= KIND_ACTIVE_COPPER;
+
+	symptoms->looked |= is_measured ? SYMPTOMS(RX_LOW_ALL, RX_LOW) : 0;
+	if (with_alarms &&
+	    (reading->flag_read[FLAG_RX_LOS] || (is_measured && !signals->link->track.up)))
+		symptoms->looked |= SYMPTOM(RX_DARK_ALL);
+	/* The light is there now, so it was gone for a moment at most. */
+	if (flagged == lanes && is_measured && loss.dark != lanes) {
+		note_flag(symptoms, SYMPTOM_RX_DARK, flagged, lanes, "the signal was lost: rx_los");
+		flagged = 0;
+	}
+
 	/* A module flags a lost signal while it still measures a little light. */
 	lane_set dark = loss.dark | (flagged & ~loss.lanes);
-	bool all_low = loss.lanes == lanes && lanes_count(lanes) > 1;
+	bool all_low = lanes_are_whole(signals, loss.lanes | dark) && lanes_count(lanes) > 1;
 
-	note_lanes(symptoms, dark == lanes ? SYMPTOM_RX_DARK_ALL : SYMPTOM_RX_DARK, dark,
-		   flagged ? "light was lost: rx_los" : "no light arrives");
+	note_lanes(symptoms, lanes_are_whole(signals, dark) ? SYMPTOM_RX_DARK_ALL : SYMPTOM_RX_DARK,
+		   dark,
+		   is_copper ? "the signal was lost: rx_los"
+		   : flagged ? "light was lost: rx_los"
+			     : "no light arrives");
+	loss.deviation.lanes |= all_low ? dark : 0;
 	if (loss.standing && loss.lanes)
-		symptom_note(symptoms, all_low ? SYMPTOM_RX_LOW_ALL : SYMPTOM_RX_LOW, NOTICED,
-			     loss.lanes,
+		symptom_note(symptoms, all_low ? SYMPTOM_RX_LOW_ALL : SYMPTOM_RX_LOW, 1, loss.lanes,
 			     "Rx power is only %.2f dBm on %s, as it has been from the start",
 			     loss.deviation.level, text_lanes(loss.lanes).text);
 	else if (loss.lanes)
@@ -79,7 +106,9 @@ static void examine_lasers(const struct signals *signals, const struct reading *
 	struct deviation bias = deviation_of(signals, SIGNAL_BIAS, reading, lanes, celsius);
 	bool sudden = drift->previous_score < NOTICED ? power.score >= STEP : drift->stepped;
 
-	if (lanes && (dark_lanes(reading, METRIC_TX_POWER) & lanes) == lanes)
+	symptoms->looked |= power.known ? SYMPTOMS(TX_STEP, TX_OFF) : 0;
+	if (lanes && (dark_lanes(reading, METRIC_TX_POWER) & lanes) == lanes &&
+	    !signals->has_no_rx_monitor)
 		symptom_note(symptoms, SYMPTOM_TX_OFF, CERTAIN, lanes,
 			     "all of our lasers are dark");
 	else
@@ -139,6 +168,8 @@ static void examine_module(const struct signals *signals, const struct reading *
 	struct deviation heat = deviation_of(signals, SIGNAL_TEMPERATURE, reading, 1, NAN);
 	struct deviation supply = deviation_of(signals, SIGNAL_VOLTAGE, reading, 1, NAN);
 
+	symptoms->looked |= heat.known ? SYMPTOM(HOT) | SYMPTOM(WARM) : 0;
+	symptoms->looked |= supply.known ? SYMPTOM(VOLTAGE) : 0;
 	/* Either would explain nearly anything, so it takes more than a hint. */
 	if (heat.score >= 0.75)
 		symptom_note_deviation(symptoms, SYMPTOM_HOT, SIGNAL_TEMPERATURE, &heat);
@@ -175,6 +206,9 @@ static void examine_signal_quality(const struct signals *signals, const struct r
 
 	symptom_note_deviation(symptoms, SYMPTOM_SNR, SIGNAL_SNR, &media);
 	symptom_note_deviation(symptoms, SYMPTOM_HOST_SNR, SIGNAL_HOST_SNR, &host);
+	symptoms->looked |= media.known || reading->length[METRIC_MEDIA_BER] ? SYMPTOM(SNR) : 0;
+	symptoms->looked |= host.known || reading->length[METRIC_HOST_BER] ? SYMPTOM(HOST_SNR) : 0;
+	symptoms->looked |= reading->flag_read[FLAG_MPI] ? SYMPTOM(MPI) : 0;
 	note_lanes(symptoms, SYMPTOM_MPI, reading->flags[FLAG_MPI] & lanes,
 		   "the module reports multipath interference");
 	if (!with_alarms) {
@@ -191,17 +225,24 @@ static void examine_signal_quality(const struct signals *signals, const struct r
 	}
 	symptoms->present &= ~SYMPTOM(WARM);
 
-	note_lanes(symptoms, SYMPTOM_RX_LOL, reading->flags[FLAG_RX_LOL] & lanes,
-		   "the receiver lost its lock: rx_lol");
-	if (silent == host_lanes)
+	note_flag(symptoms, SYMPTOM_RX_LOL, reading->flags[FLAG_RX_LOL] & lanes, lanes,
+		  "the receiver lost its lock: rx_lol");
+	symptoms->looked |= reading->flag_read[FLAG_TX_LOS] ? SYMPTOM(HOST_SILENT) : 0;
+
+	lane_set unusable =
+		silent |
+		(host_lanes & (reading->flags[FLAG_TX_LOL] | reading->flags[FLAG_TX_EQ_FAULT]));
+	/* A mode may leave some of the optic's electrical lanes idle. */
+	int64_t used = MIN(signals->link->setup.lane_count ?: MAX_LANES, lanes_count(host_lanes));
+
+	if (silent && lanes_count(silent) >= used)
 		note_lanes(symptoms, SYMPTOM_HOST_SILENT, silent,
 			   "the NIC stopped sending: tx_los");
 	else
-		note_lanes(symptoms, SYMPTOM_HOST_LOL,
-			   silent | (host_lanes & (reading->flags[FLAG_TX_LOL] |
-						   reading->flags[FLAG_TX_EQ_FAULT])),
-			   silent ? "the NIC's signal was lost: tx_los"
-				  : "the NIC's signal was unusable: tx_lol");
+		note_flag(symptoms, SYMPTOM_HOST_LOL, unusable,
+			  lanes_count(unusable) >= used ? unusable : host_lanes,
+			  silent ? "the NIC's signal was lost: tx_los"
+				 : "the NIC's signal was unusable: tx_lol");
 }
 
 void symptoms_of_optic(const struct signals *signals, const struct reading *reading,
@@ -216,6 +257,8 @@ void symptoms_of_optic(const struct signals *signals, const struct reading *read
 	examine_limits(signals, reading, symptoms);
 
 	/* The far laser was cleared of something else. */
-	if (symptoms->present & ~before & LOSS_SYMPTOMS)
+	if (symptoms->present & ~before & LOSS_SYMPTOMS) {
 		symptoms->present &= ~SYMPTOM(FAR_TX_FINE);
+		symptoms->looked &= ~FAR_LASER_SYMPTOMS;
+	}
 }

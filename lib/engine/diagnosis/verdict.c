@@ -1,227 +1,206 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* From symptoms to the causes that leave the least of them unexplained, and from there to words. */
+/* A verdict as its record has it. */
+#include "engine/diagnosis/verdict.h"
+
 #include "base/text.h"
-#include "engine/diagnosis/symptom.h"
+#include "engine/diagnosis/priors.h"
 
-/* Causes whose costs are this close cannot be told apart. */
-#define TOLERANCE 0.3
-#define HOST_LANE_SYMPTOMS (SYMPTOM(HOST_SNR) | SYMPTOM(HOST_LOL) | SYMPTOM(HOST_SILENT))
-#define FAR_SYMPTOMS                                                                               \
-	(SYMPTOM(FAR_TX_LOW) | SYMPTOM(FAR_TX_OFF) | SYMPTOM(FAR_TX_FINE) | SYMPTOM(FAR_RX_LOW))
+#define WORTH_A_RECORD 0.05
+/* Default odds are multiplied by a site's weights, so even small ones matter. */
+#define LEAST_DEFAULT 1e-4
 
-static double weight_of(const struct symptoms *symptoms, int symptom)
+/* In hundredths, which add up to 100. The likeliest is first. */
+struct sides {
+	struct side_odds {
+		enum side side;
+		int percent;
+	} items[SIDE_UNKNOWN];
+	size_t count, candidates;
+};
+
+static struct sides sides_of(const float odds[CAUSE_COUNT], enum link_kind kind)
 {
-	return symptoms->of[symptom].strength * symptom_weight(symptom);
-}
-
-static uint64_t unexplained(const struct symptoms *symptoms, enum cause cause)
-{
-	const struct signature *signature = &signatures[cause];
-
-	return symptoms->present &
-	       ~(signature->shown_by | signature->hinted_by | signature->explains);
-}
-
-static double cost_of(const struct symptoms *symptoms, enum cause cause)
-{
-	uint64_t left = unexplained(symptoms, cause);
-	double cost = 0;
-
-	for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
-		if (left >> symptom & 1)
-			cost += weight_of(symptoms, symptom);
-	return cost;
-}
-
-static uint32_t suspects_of(const struct symptoms *symptoms)
-{
-	uint32_t shown = 0, hinted = 0;
-
-	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-		const struct signature *signature = &signatures[cause];
-
-		if (symptoms->present & signature->excluded_by)
-			continue;
-		shown |= (uint32_t) !!(symptoms->present & signature->shown_by) << cause;
-		hinted |= (uint32_t) !!(symptoms->present & signature->hinted_by) << cause;
-	}
-	return shown ?: hinted;
-}
-
-static unsigned sides_of(uint32_t causes)
-{
-	unsigned sides = causes ? 0 : UINT_MAX;
+	double sums[SIDE_UNKNOWN] = {};
+	struct sides sides = {};
+	int left = 100;
 
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
-		if (causes >> cause & 1)
-			sides |= 1U << cause_side(cause);
+		sums[cause_side(cause, kind)] += odds[cause];
+	for (enum side side = SIDE_HOST; side < SIDE_UNKNOWN; side++) {
+		int percent = (int)lround(100 * sums[side]);
+		size_t at = sides.count;
+
+		if (!percent)
+			continue;
+		for (sides.count++; at && sides.items[at - 1].percent < percent; at--)
+			sides.items[at] = sides.items[at - 1];
+		sides.items[at] = (struct side_odds){ side, percent };
+		left -= percent;
+	}
+	/* What rounding has left over must not change their order. */
+	for (size_t i = 0; sides.count && left; i++, left += left < 0 ? 1 : -1) {
+		size_t at = left > 0 ? 0 : sides.count - 1;
+
+		sides.items[at].percent += left > 0 ? 1 : -1;
+		sides.count -= !sides.items[at].percent;
+	}
+	for (int sum = 0; sides.candidates < sides.count && sum < lround(100 * NEARLY_SURE);)
+		sum += sides.items[sides.candidates++].percent;
 	return sides;
 }
 
-/* The lanes are those of the weightiest sign that has any. The far end may number them otherwise,
- * so its signs come last. */
-static void blame_lanes(const struct symptoms *symptoms, struct verdict *verdict)
+static enum confidence confidence_of(const struct sides *sides)
 {
-	const struct signature *signature = &signatures[verdict->leading];
-	uint64_t signs = signature->shown_by & symptoms->present;
-	double most = 0;
-
-	for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-		double weight = weight_of(symptoms, symptom);
-
-		if (!(signs >> symptom & 1) || !symptoms->of[symptom].lanes ||
-		    (symptom >= SYMPTOM_FAR_TX_LOW && most) || weight <= most)
-			continue;
-		most = weight;
-		verdict->lanes = symptoms->of[symptom].lanes;
-		verdict->host_lanes = HOST_LANE_SYMPTOMS >> symptom & 1;
-	}
+	return sides->items[0].percent >= lround(100 * NEARLY_SURE) ? CONFIDENCE_HIGH
+	       : sides->items[0].percent >= lround(100 * LIKELY)    ? CONFIDENCE_MEDIUM
+								    : CONFIDENCE_LOW;
 }
 
-struct verdict verdict_of(const struct symptoms *symptoms)
+static enum side likely_side(const struct sides *sides)
 {
-	uint32_t suspects = suspects_of(symptoms);
-	double costs[CAUSE_COUNT], least = INFINITY;
-	struct verdict verdict = { .confidence = CONFIDENCE_LOW };
+	return confidence_of(sides) > CONFIDENCE_LOW ? sides->items[0].side : SIDE_UNKNOWN;
+}
 
-	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-		costs[cause] = suspects >> cause & 1 ? cost_of(symptoms, cause) : INFINITY;
-		if (costs[cause] < least) {
-			least = costs[cause];
-			verdict.leading = cause;
-		}
-	}
-	if (!suspects)
-		return verdict;
-	for (int cause = 0; cause < CAUSE_COUNT; cause++)
-		verdict.causes |= (uint32_t)(costs[cause] <= least + TOLERANCE) << cause;
+enum side verdict_side(const struct verdict *verdict)
+{
+	struct sides sides = sides_of(verdict->odds, verdict->kind);
 
-	blame_lanes(symptoms, &verdict);
-	verdict.far_lanes_unknown = symptoms->present & SYMPTOM(FAR_LANES_UNKNOWN);
-	if (__builtin_popcount(sides_of(verdict.causes)) == 1)
-		verdict.confidence =
-			least < 1 && symptoms->present & signatures[verdict.leading].proved_by
-				? CONFIDENCE_HIGH
-				: CONFIDENCE_MEDIUM;
-	return verdict;
+	return likely_side(&sides);
 }
 
 bool verdict_equal(const struct verdict *a, const struct verdict *b)
 {
-	return a->causes == b->causes && a->lanes == b->lanes && a->confidence == b->confidence &&
-	       a->far_lanes_unknown == b->far_lanes_unknown;
-}
-
-/* The leading cause, and then the others in the order of the table. */
-static size_t causes_in_order(const struct verdict *verdict, enum cause order[CAUSE_COUNT])
-{
-	size_t count = 0;
-
-	if (verdict->causes)
-		order[count++] = verdict->leading;
-	for (int cause = 0; cause < CAUSE_COUNT; cause++)
-		if (verdict->causes >> cause & 1 && cause != (int)verdict->leading)
-			order[count++] = cause;
-	return count;
-}
-
-static char *advise(const struct verdict *verdict, const char *port)
-{
-	unsigned sides = sides_of(verdict->causes);
-	const char *first = signatures[verdict->leading].advice;
-
-	if (!verdict->causes)
-		return must_format("nothing that was read points to a part: see what \"zfctl "
-				   "doctor\" says about %s, and read the switch's log",
-				   port);
-	if (sides == (1U << SIDE_FIBER | 1U << SIDE_FAR_END) && verdict->far_lanes_unknown)
-		return must_format(
-			"to tell the fiber from the far end, say which lanes of the far optic "
-			"lead here, as in \"zfctl far-end %s FILE --lanes 5-8\"",
-			port);
-	if (sides == (1U << SIDE_FIBER | 1U << SIDE_FAR_END))
-		return must_format(
-			"to tell the fiber from the far end, dump the far module on the switch and "
-			"run \"zfctl far-end %s FILE\". If its Tx power is low or off, it is the "
-			"far "
-			"end. If not, %s",
-			port, first);
-	if (__builtin_popcount(sides) > 1)
-		return must_format("the readings fit more than one side, so change one thing "
-				   "at a time, with \"zfctl verify %s\" after each. First %s",
-				   port, first);
-	return must_format("%s; then run \"zfctl verify %s\"", first, port);
-}
-
-static void add_symptoms(const struct verdict *verdict, const struct symptoms *symptoms,
-			 json_t *evidence, json_t *against)
-{
-	uint64_t odd = verdict->causes ? UINT64_MAX : 0;
+	struct sides ours = sides_of(a->odds, a->kind), theirs = sides_of(b->odds, b->kind);
 
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
-		if (verdict->causes >> cause & 1)
-			odd &= unexplained(symptoms, cause);
-	for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
-		if (symptoms->present >> symptom & 1)
-			json_add_text(odd >> symptom & 1 && symptom_weight(symptom) > 0.1
-					      ? against
-					      : evidence,
-				      "%s", symptoms->of[symptom].text);
-	if (sides_of(verdict->causes) >> SIDE_FAR_END & 1 && !(symptoms->present & FAR_SYMPTOMS))
-		json_add_text(against, "no reading of the far end says whether it was sending");
+		if (fabsf(a->odds[cause] - b->odds[cause]) > WORTH_A_RECORD)
+			return false;
+	return a->causes == b->causes && a->lanes == b->lanes &&
+	       likely_side(&ours) == likely_side(&theirs) &&
+	       confidence_of(&ours) == confidence_of(&theirs);
 }
 
-void verdict_to_record(const struct verdict *verdict, const struct symptoms *symptoms,
-		       const char *port, struct incident_record *record)
+/* Takes it out of the set, which must not be empty. */
+static enum cause take_likeliest(const float odds[CAUSE_COUNT], uint32_t *causes)
 {
-	char sides[64] = "", words[512] = "";
-	enum cause order[CAUSE_COUNT];
-	size_t count = causes_in_order(verdict, order);
-	unsigned listed = 0;
+	enum cause likeliest = __builtin_ctz(*causes);
 
-	record->candidates = must(json_array());
-	record->causes = must(json_array());
-	record->against = must(json_array());
-	for (size_t i = 0; i < (count ?: SIDE_UNKNOWN - SIDE_HOST); i++) {
-		enum side side = count ? cause_side(order[i]) : SIDE_HOST + i;
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		if (*causes >> cause & 1 && odds[cause] > odds[likeliest])
+			likeliest = cause;
+	*causes &= ~(1U << likeliest);
+	return likeliest;
+}
 
-		if (listed >> side & 1)
+/* "fiber: dirty connector, lane 4". With a likely side, the causes on others are left out. */
+static struct error describe_fault(const struct fault *fault, enum link_kind kind)
+{
+	struct sides sides = sides_of(fault->odds, kind);
+	enum side side = likely_side(&sides);
+	struct error out = { "" };
+	const char *joint = ": ";
+
+	for (size_t i = 0; i < (side == SIDE_UNKNOWN ? sides.candidates : 1); i++)
+		TEXT_APPEND(out.message, "%s%s", i ? " or " : "",
+			    code_name(&side_codes, sides.items[i].side));
+	for (uint32_t left = fault->causes; left;) {
+		enum cause cause = take_likeliest(fault->odds, &left);
+
+		if (side != SIDE_UNKNOWN && cause_side(cause, kind) != side)
 			continue;
-		json_add_text(record->candidates, "%s", code_name(&side_codes, side));
-		TEXT_APPEND(sides, "%s%s", listed ? " or " : "", code_name(&side_codes, side));
-		record->side = listed ? SIDE_UNKNOWN : side;
-		listed |= 1U << side;
+		TEXT_APPEND(out.message, "%s%s", joint,
+			    cause == CAUSE_REMOVAL && kind_is_cable(kind)
+				    ? "unplugged"
+				    : signatures[cause].words);
+		joint = ", or ";
 	}
-	for (size_t i = 0; i < count; i++) {
-		json_add_text(record->causes, "%s", cause_name(order[i]));
-		TEXT_APPEND(words, "%s%s", i ? ", or " : "", signatures[order[i]].words);
-	}
-	if (verdict->lanes)
-		TEXT_APPEND(words, ", %s%s", verdict->host_lanes ? "host " : "",
-			    text_lanes(verdict->lanes).text);
-	add_symptoms(verdict, symptoms, record->evidence, record->against);
+	if (fault->lanes)
+		TEXT_APPEND(out.message, ", %s%s", fault->host_lanes ? "host " : "",
+			    text_lanes(fault->lanes).text);
+	return out;
+}
 
-	record->cause = must(strdup(count == 1 ? cause_name(order[0]) : "unknown"));
+static char *summarize(const struct verdict *verdict)
+{
+	if (!verdict->causes)
+		return must(strdup("cause unknown"));
+	if (verdict->fault_count == 1)
+		return must(strdup(describe_fault(verdict->faults, verdict->kind).message));
+	return must_format("%s; and %s", describe_fault(&verdict->faults[0], verdict->kind).message,
+			   describe_fault(&verdict->faults[1], verdict->kind).message);
+}
+
+static json_t *describe_defaults(const struct verdict *verdict)
+{
+	json_t *odds = must(json_object());
+
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		double sum = 0;
+
+		for (size_t i = 0; i < verdict->fault_count; i++)
+			sum += verdict->faults[i].default_odds[cause] /
+			       (double)verdict->fault_count;
+		if (sum >= LEAST_DEFAULT)
+			json_put_number(odds, cause_name(cause), round_significant(sum, 2));
+	}
+	return odds;
+}
+
+void verdict_to_record(const struct verdict *verdict, struct incident_record *record)
+{
+	struct sides sides = sides_of(verdict->odds, verdict->kind);
+	enum symptom symptom = verdict->faults[0].symptom;
+	const char *likely = "unknown";
+
+	record->odds = must(json_object());
+	record->candidates = must(json_array());
+	for (size_t i = 0; i < sides.count; i++) {
+		const char *side = code_name(&side_codes, sides.items[i].side);
+
+		json_put_number(record->odds, side, sides.items[i].percent / 100.0);
+		if (i < sides.candidates)
+			json_add_text(record->candidates, "%s", side);
+	}
+	record->causes = must(json_array());
+	for (uint32_t left = verdict->causes; left;) {
+		enum cause cause = take_likeliest(verdict->odds, &left);
+
+		json_add_text(record->causes, "%s", cause_name(cause));
+		likely = verdict->odds[cause] >= LIKELY ? cause_name(cause) : likely;
+	}
+	record->side = likely_side(&sides);
+	record->confidence = confidence_of(&sides);
+	record->cause = must(strdup(likely));
 	record->lanes = (maybe_lanes)KNOWN(verdict->lanes);
 	record->lane_kind = verdict->host_lanes ? LANES_HOST : LANES_MEDIA;
-	record->confidence = verdict->confidence;
-	record->summary =
-		count ? must_format("%s: %s", sides, words) : must(strdup("cause unknown"));
-	record->advice = advise(verdict, port);
+	record->summary = summarize(verdict);
+	record->symptom =
+		must(strdup(symptom < SYMPTOM_COUNT ? symptom_table[symptom].name : NO_SYMPTOM));
+	record->medium = verdict->kind;
+	record->default_odds = describe_defaults(verdict);
 }
 
+/* Release 0.1.0 named causes, and gave no odds and no symptom. */
 struct verdict verdict_from_record(const struct incident_record *record)
 {
-	struct verdict verdict = { .lanes = record->lanes.value,
-				   .host_lanes = record->lane_kind == LANES_HOST,
-				   .confidence = MAX(record->confidence, CONFIDENCE_LOW) };
+	struct verdict verdict = { .fault_count = 1, .kind = record->medium ?: KIND_UNKNOWN };
+	struct fault *fault = verdict.faults;
+	double sum = 0;
 
-	for (size_t i = json_array_size(record->causes); i > 0; i--) {
-		uint32_t cause =
-			causes_by_name(json_string_value(json_array_get(record->causes, i - 1)));
+	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+		double odds = json_get_number(record->default_odds, cause_name(cause));
 
-		verdict.causes |= cause;
-		verdict.leading = cause ? (enum cause)__builtin_ctz(cause) : verdict.leading;
+		JSON_EACH(name, record->default_odds ? NULL : record->causes)
+			odds = text_equal(json_string_value(name), cause_name(cause)) ? 1 : odds;
+		fault->default_odds[cause] = odds > 0 ? (float)CLAMP(odds, LEAST_DEFAULT, 1) : 0;
+		sum += fault->default_odds[cause];
 	}
+	for (int cause = 0; cause < CAUSE_COUNT; cause++)
+		fault->default_odds[cause] = (float)(sum > 0 ? fault->default_odds[cause] / sum
+							     : cause_prior(cause, verdict.kind));
+	fault->symptom =
+		record->symptom || !sum ? symptom_by_name(record->symptom) : SYMPTOM_NIC_ERRORS;
+	fault->lanes = record->lanes.value;
+	fault->host_lanes = record->lane_kind == LANES_HOST;
 	return verdict;
 }

@@ -105,6 +105,8 @@ void command_on_record(const struct engine_context *context, struct port_policy 
 		recovery_restore(context, port, command->id, command->why);
 	else if (command->command == COMMAND_DEGRADE)
 		degrade(context, port, command);
+	else if (command->command == COMMAND_REPAIR && command->did)
+		repair_note(context, port->diagnosis, command->did, false);
 	else if (command->command == COMMAND_VERIFY)
 		verify_begin(context, port, command->id,
 			     llround(CLAMP(command->for_s.value * SECOND, (double)SECOND,

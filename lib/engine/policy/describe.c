@@ -8,18 +8,28 @@ static const char *held_as(const struct port_policy *port)
 	return code_name(&action_codes, hold_of(port));
 }
 
-static json_t *verdict_in_brief(const struct incident_record *incident)
+/* A storm is published only once a minute, so the count is the present one. */
+static json_t *verdict_in_brief(const struct engine_context *context,
+				const struct incident *incident)
 {
+	const struct incident_record *record = incident->last_published;
+
 	return codec_to_json(&incident_schema,
-			     &(struct incident_record){ .id = incident->id,
-							.side = incident->side,
-							.candidates = incident->candidates,
-							.cause = incident->cause,
-							.lanes = incident->lanes,
-							.lane_kind = incident->lane_kind,
-							.confidence = incident->confidence,
-							.summary = incident->summary,
-							.advice = incident->advice });
+			     &(struct incident_record){
+				     .id = record->id,
+				     .side = record->side,
+				     .candidates = record->candidates,
+				     .cause = record->cause,
+				     .lanes = record->lanes,
+				     .lane_kind = record->lane_kind,
+				     .confidence = record->confidence,
+				     .summary = record->summary,
+				     .advice = record->advice,
+				     .odds = record->odds,
+				     .symptom = record->symptom,
+				     .steps = record->steps,
+				     .flaps = KNOWN(incident->flaps),
+				     .until = KNOWN(wall_time_of(context, incident->last_at)) });
 }
 
 /* What is wrong with it whatever its past; NULL if nothing is. */
@@ -72,7 +82,7 @@ void describe_port(const struct engine_context *context, const struct port_polic
 	}
 	if (port->health >= HEALTH_WARNING && incident->last_published &&
 	    !incident->evidence_closed && (incident_is_current(port->diagnosis) || incident->flaps))
-		json_put(status, "verdict", verdict_in_brief(incident->last_published));
+		json_put(status, "verdict", verdict_in_brief(context, incident));
 }
 
 static json_t *describe_rule(const struct rule *rule)

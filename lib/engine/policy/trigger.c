@@ -148,7 +148,9 @@ void trigger_observe(const struct engine_context *context, struct port_policy *p
 			 * they do. */
 			set_truth(context, truth,
 				  incident->verdict.causes &&
-					  !(incident->verdict.causes & ~condition->threshold) &&
+					  round(100 * verdict_odds_of(&incident->verdict,
+								      condition->threshold)) >=
+						  round(100 * LIKELY) &&
 					  (incident_is_current(port->diagnosis) ||
 					   (rule_trigger(rule) <= TRIGGER_DOWN &&
 					    !incident->planned)) &&

@@ -56,38 +56,23 @@ static void add_levels(struct verification *verification, const struct reading *
 			add_to(&verification->levels[signal][i], signal_read(signal, reading, i));
 }
 
-/* Findings from before a repair take a while to clear, but its samples do not bear them out. */
 static void add_rate_findings(struct verification *verification, const struct error_rates *errors,
 			      double celsius, int64_t now)
 {
-	for (int kind = 0; kind < GAUGE_COUNT; kind++) {
-		const struct gauge *gauge = &errors->gauges[kind];
-		bool is_high =
-			gauge->level >= HEALTH_WARNING && gauge->latest >= gauge->limits.warning;
-		bool has_risen = kind < BER_GAUGES && gauge->risen && !verification->new_baseline &&
-				 gauge->latest >= ber_past_limit(&errors->pasts[kind], celsius);
-
-		if (gauge->fed_at == now && (is_high || has_risen))
-			verification->high_rates[kind] = gauge->latest;
-	}
+	for (int kind = 0; kind < GAUGE_COUNT; kind++)
+		if (gauge_is_borne_out(errors, kind, celsius, !verification->new_baseline, now))
+			verification->high_rates[kind] = errors->gauges[kind].latest;
 }
 
 static void add_optic_findings(struct verification *verification, const struct signals *signals,
 			       const struct reading *reading, int64_t now)
 {
-	for (int metric = 0; metric < METRIC_COUNT; metric++) {
-		const struct excess *excess = signals->thresholds.of[metric];
-
-		if (excess && reading->length[metric] && excess->level > HEALTH_OK &&
-		    excess->streak >= 0)
-			verification->excesses[metric] = *excess;
-	}
-	for (int signal = 0; signal < SIGNAL_COUNT; signal++) {
-		const struct drift *drift = &signals->drifts[signal];
-
-		if (drift->holds && drift->judged_at == now && drift->previous_score >= 1)
-			verification->drifts[signal] = drift->latest;
-	}
+	for (int metric = 0; metric < METRIC_COUNT; metric++)
+		if (reading->length[metric] && excess_is_borne_out(signals->thresholds.of[metric]))
+			verification->excesses[metric] = *signals->thresholds.of[metric];
+	for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+		if (drift_is_borne_out(&signals->drifts[signal], now))
+			verification->drifts[signal] = signals->drifts[signal].latest;
 	for (int check = 0; check < CHECK_COUNT; check++)
 		if (signals->audits[check].holds && signals->audits[check].latest_at == now)
 			verification->outliers[check] = signals->audits[check].latest;
@@ -487,6 +472,9 @@ static void conclude(const struct engine_context *context, struct port_policy *p
 		if (!verification->new_baseline && past->settled && bers[kind] > past->mean)
 			bers[kind] = NAN;
 	}
+	if (result != VERIFY_NOT_ENOUGH_DATA && !(port->parent ?: port)->state.degraded)
+		repair_on_verification(context, port->diagnosis, verification->since,
+				       result == VERIFY_PASS);
 	if (result == VERIFY_PASS) {
 		signals_pin(context, port->signals, &means[0], &means[1], bers);
 		recovery_on_pass(context, port, &record);

@@ -31,6 +31,12 @@ struct drift {
 void forecast_add(struct forecast *forecast, int64_t now, double value);
 
 void drift_judge(struct drift *drift, const struct deviation *found, int64_t now);
+/* A finding takes a while to clear after a cure, but the samples meanwhile do not bear it out. */
+static inline bool drift_is_borne_out(const struct drift *drift, int64_t now)
+{
+	return drift->holds && drift->judged_at == now && drift->previous_score >= 1;
+}
+
 /* `excess` has the thresholds that the signal is heading for, and may be NULL. */
 void drift_assess(const struct drift *drift, enum signal signal, const struct excess *excess,
 		  struct findings *findings);

@@ -302,6 +302,17 @@ bool error_rates_on_sample(struct error_rates *errors, const struct link *link,
 	return errors->lost_now > 0;
 }
 
+bool gauge_is_borne_out(const struct error_rates *errors, enum gauge_kind kind, double celsius,
+			bool with_rise, int64_t now)
+{
+	const struct gauge *gauge = &errors->gauges[kind];
+
+	return gauge->fed_at == now &&
+	       ((gauge->level >= HEALTH_WARNING && gauge->latest >= gauge->limits.warning) ||
+		(kind < BER_GAUGES && gauge->risen && with_rise &&
+		 gauge->latest >= ber_past_limit(&errors->pasts[kind], celsius)));
+}
+
 const char *gauge_label(enum gauge_kind kind)
 {
 	return gauge_table[kind].label;

@@ -100,6 +100,9 @@ void error_rates_assess(const struct error_rates *errors, int64_t now, struct fi
 void traffic_assess(const struct error_rates *errors, const struct link *link, int64_t now,
 		    struct findings *findings);
 struct finding_text loss_describe(enum metric metric, double count);
+/* Whether the latest sample is as high as its finding says; a rise counts only `with_rise`. */
+bool gauge_is_borne_out(const struct error_rates *errors, enum gauge_kind kind, double celsius,
+			bool with_rise, int64_t now);
 const char *gauge_label(enum gauge_kind kind);
 double gauge_total(const struct gauge *gauge);
 struct finding_text gauge_describe(const struct error_rates *errors, enum gauge_kind kind);

@@ -73,6 +73,14 @@ lane_set lanes_in_use(const struct signals *signals)
 	return lit ? lit | (dark->holds ? dark->latest.lanes & lanes : 0) : lanes;
 }
 
+bool lanes_are_whole(const struct signals *signals, lane_set lanes)
+{
+	unsigned size = signals->application.media_lanes, first = lanes_next(lanes, 0);
+
+	return lanes && (!(lanes_in_use(signals) & ~lanes) ||
+			 (size >= 4 && first % size == 0 && lanes == lanes_first(size) << first));
+}
+
 unsigned lanes_needed(const struct signals *signals)
 {
 	const struct application *mode = &signals->application;
@@ -189,6 +197,10 @@ static struct light_loss standing_loss(const struct signals *signals, const stru
 struct light_loss light_loss_of(const struct signals *signals, const struct reading *reading)
 {
 	lane_set lanes = lanes_in_use(signals), dark = dark_lanes(reading, METRIC_RX_POWER) & lanes;
+
+	if (signals->has_no_rx_monitor)
+		return (struct light_loss){};
+
 	struct light_loss loss = {
 		.deviation = deviation_of(signals, SIGNAL_RX, reading, lanes & ~dark,
 					  reading_get(reading, METRIC_TEMPERATURE, 0)),

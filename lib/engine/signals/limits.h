@@ -40,3 +40,9 @@ struct excess limits_exceeded(const struct excess *known, const struct reading *
 void limits_judge(struct excess *excess, struct excess found, int64_t now);
 void limits_assess(const struct thresholds *thresholds, struct findings *findings);
 struct finding_text excess_describe(const struct excess *excess, enum metric metric);
+
+/* By the latest sample that had its metric. It may be NULL. */
+static inline bool excess_is_borne_out(const struct excess *excess)
+{
+	return excess && excess->level > HEALTH_OK && excess->streak >= 0;
+}

@@ -82,9 +82,33 @@ struct ber_limits ber_limits_of(const struct engine_context *context, const stru
 	return limits;
 }
 
+enum link_kind link_kind_of(const struct signals *signals)
+{
+	bool has_light = signals->latest && signals->latest->length[METRIC_RX_POWER];
+
+	switch (signals->medium) {
+	case MEDIUM_LPO:
+		return KIND_LINEAR;
+	case MEDIUM_AOC:
+		return KIND_AOC;
+	case MEDIUM_ACTIVE_CABLE:
+		return has_light ? KIND_AOC : KIND_ACTIVE_COPPER;
+	case MEDIUM_AEC:
+	case MEDIUM_LINEAR_COPPER:
+		return KIND_ACTIVE_COPPER;
+	case MEDIUM_PASSIVE_COPPER:
+	case MEDIUM_BASE_T:
+		return KIND_PASSIVE_COPPER;
+	default:
+		if (!signals->present && !signals->optic.serial[0] && !has_light)
+			return KIND_UNKNOWN;
+		return signals->one_fiber ? KIND_WDM : KIND_PARALLEL;
+	}
+}
+
 /* PAM4 cannot work without. Lanes of 25G can on a short cable or a long-reach optic, so there it
  * takes lost frames to show that this link needs it. */
-static bool lacks_fec(const struct signals *signals)
+bool lacks_fec(const struct signals *signals)
 {
 	const struct link *link = signals->link;
 	int64_t lane = setup_lane_mbps(link);

@@ -146,6 +146,9 @@ static void take_kind(struct signals *signals, const struct transceiver *module)
 	signals->medium = module->kind;
 	signals->is_cmis = strncasecmp(module->standard ?: "", "SFF", 3);
 	signals->application = application_in_use(module);
+	signals->one_fiber = signals->application.one_fiber ||
+			     (module->media_lane_count > 1 &&
+			      text_equal(json_get_text(module->extra, "connector"), "LC"));
 	signals->mode_kind = first.host[0] ? hash_of(first.host) * 3 + hash_of(first.media) : 0;
 	signals->part_kind = hash_of(module->part) ?: signals->mode_kind;
 	signals->media_lane_count = CLAMP(module->media_lane_count, 0, MAX_LANES);
@@ -315,6 +318,9 @@ static void on_sample(const struct engine_context *context, struct signals *sign
 	signals->latest = signals->latest ?: must_calloc(1, sizeof(*reading));
 	*signals->latest = *reading;
 	signals->latest_at = context->now;
+	if (signals->link->track.up && reading->length[METRIC_RX_POWER])
+		signals->has_no_rx_monitor = !baseline_is_usable(&signals->baselines[SIGNAL_RX]) &&
+					     !lanes_at_work(signals, reading, METRIC_RX_POWER);
 	peers_survey_levels(context, signals);
 	if (signals->link->track.up)
 		audit_on_sample(context, signals, reading);
@@ -442,6 +448,9 @@ bool signals_on_record(const struct engine_context *context, struct signals *sig
 		follow_loss(context, signals, reading);
 	else if (record->type == RECORD_LINK_UP && signals->loss_db == MOST_LOSS_DB)
 		signals->loss_db = signals->loss_mark_db = 0;
+	else if (record->type == RECORD_FAR_END && record->far_end.recabled &&
+		 record->far_end.module)
+		swap_far_optic(signals);
 	else if (record->type == RECORD_FAR_END && record->far_end.recabled)
 		swap_forget_path(signals);
 	else if (record->type == RECORD_BASELINE)

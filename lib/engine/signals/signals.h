@@ -105,6 +105,8 @@ struct signals {
 	enum module_state state;
 	enum medium medium;
 	bool is_cmis;
+	bool one_fiber;		/* carries all lanes of a data path */
+	bool has_no_rx_monitor; /* it reads darkness on a link that works */
 	struct application application;
 	uint64_t part_kind, mode_kind; /* hashes of the part, and of its first mode; 0 if unknown */
 	int64_t removed_at;
@@ -158,6 +160,8 @@ void signals_pin(const struct engine_context *context, struct signals *signals,
 /* medium.c */
 struct ber_limits ber_limits_of(const struct engine_context *context, const struct signals *signals,
 				enum gauge_kind kind);
+enum link_kind link_kind_of(const struct signals *signals);
+bool lacks_fec(const struct signals *signals);
 /* FEC that is off where it is needed, and a PCIe link that falls short. */
 void setup_assess(const struct signals *signals, struct findings *findings);
 
@@ -173,6 +177,8 @@ void swap_give_path(struct signals *signals, const struct path *path);
 /* Whether this optic, in place of the port's, would be on the same fiber to the same far end. */
 bool swap_keeps_path(const struct signals *signals, const struct transceiver *module);
 void swap_forget_path(struct signals *signals);
+/* The fiber is the same, but a new laser may send a little more or less. */
+void swap_far_optic(struct signals *signals);
 void swap_judge(struct signals *signals, const struct deviation *rx);
 void swap_assess(const struct signals *signals, struct findings *findings);
 
@@ -226,6 +232,8 @@ lane_set lanes_at_work(const struct signals *signals, const struct reading *read
 		       enum metric metric);
 /* The data paths whose BER is this port's alone. */
 lane_set paths_of(const struct signals *signals);
+/* Whether they are all lanes of the link, or of one of the fibers or plugs of a twin optic. */
+bool lanes_are_whole(const struct signals *signals, lane_set lanes);
 /* The media lanes that had light when the link was well. */
 lane_set lanes_in_use(const struct signals *signals);
 /* How many media lanes the port's mode needs; 0 if that is not known. */

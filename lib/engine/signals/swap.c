@@ -62,6 +62,19 @@ void swap_forget_path(struct signals *signals)
 	free(TAKE(signals->far));
 }
 
+void swap_far_optic(struct signals *signals)
+{
+	struct baseline rx = take(signals, SIGNAL_RX);
+	struct drift drift = signals->drifts[SIGNAL_RX];
+
+	swap_forget_path(signals);
+	if (!rx.settled)
+		return;
+	signals->baselines[SIGNAL_RX] = rx;
+	signals->drifts[SIGNAL_RX] = drift;
+	signals->swap.inherited = signals->baseline_changed = true;
+}
+
 void swap_judge(struct signals *signals, const struct deviation *rx)
 {
 	struct drift *drift = &signals->drifts[SIGNAL_RX];

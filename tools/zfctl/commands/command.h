@@ -26,6 +26,8 @@
 	X(NODE, "node", required_argument), \
 	X(MAX_DRAINED, "max-drained", required_argument), \
 	X(INTERVAL, "interval", required_argument), \
+	X(DID, "did", required_argument), \
+	X(PRIORS, "priors", required_argument), \
 	X(NEW_BASELINE, "new-baseline", no_argument)
 
 #define OPTION_CONSTANT(constant, ...) OPTION_##constant
@@ -37,7 +39,7 @@ extern const struct command status_command, show_command, top_command, events_co
 	dump_command, export_command, import_command, replay_command, why_command,
 	incidents_command, ticket_command, verify_command, doctor_command, policy_command,
 	degrade_command, maintenance_command, far_end_command, locate_command, check_command,
-	metrics_command, slurm_command;
+	metrics_command, slurm_command, repair_command;
 
 /* What one command lends to others. */
 void status_print(const json_t *status);

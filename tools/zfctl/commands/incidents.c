@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
+#include "cli/incident.h"
 #include "cli/table.h"
 #include "command.h"
 #include "zfctl/render/verdict.h"
@@ -18,7 +19,8 @@ static void add_incident(struct libscols_table *table, const json_t *incident)
 	if (planned)
 		table_cell(row, COLOUR_DIM, "planned");
 	else
-		table_cell(row, closed ? COLOUR_NONE : COLOUR_AMBER, closed ? "closed" : "open");
+		table_cell(row, closed ? COLOUR_NONE : COLOUR_AMBER, "%s",
+			   closed ? incident_ending(incident) : "open");
 	table_text(row, verdict_words(incident).text);
 }
 
@@ -38,6 +40,27 @@ static void print_table(const json_t *incidents, bool more)
 		puts("No incidents.");
 }
 
+/* A storm is stored only once a minute, so its count would lag behind the port's. */
+static json_t *with_present_flaps(struct client *client, json_t *incident)
+{
+	if (json_get_flag(incident, "closed") || !json_get_integer(incident, "flaps", 0))
+		return incident;
+
+	const json_t *shown = client_ask_if_found(client, "Show",
+						  parameters_with("port", incident_port(incident)));
+	const json_t *verdict = json_object_get(json_object_get(shown, "port"), "verdict");
+	int64_t flaps = json_get_integer(verdict, "flaps", 0);
+
+	if (!text_equal(json_get_text(verdict, "id"), json_get_text(incident, "id")) ||
+	    flaps <= json_get_integer(incident, "flaps", 0))
+		return incident;
+	json_put_integer(incident, "flaps", flaps);
+	json_put_text(incident, "until", json_get_text(verdict, "until"));
+	(void)json_array_set_new(json_object_get(incident, "evidence"), 0,
+				 json_from_format("%" PRId64 " unplanned downs", flaps));
+	return incident;
+}
+
 json_t *incident_find(struct client *client, const char *name, bool *ret_is_port)
 {
 	json_t *parameters = parameters_with("port", name);
@@ -49,14 +72,15 @@ json_t *incident_find(struct client *client, const char *name, bool *ret_is_port
 	if (ret_is_port)
 		*ret_is_port = reply;
 	if (reply || client->result < 0)
-		return json_array_get(json_object_get(reply, "incidents"), 0);
+		return with_present_flaps(client,
+					  json_array_get(json_object_get(reply, "incidents"), 0));
 	reply = client_ask(client, "Incident", parameters_with("id", name));
 	if (client->result == -ENOENT)
 		error_describe(&client->invocation->error,
 			       "\"%s\" is neither a port nor an incident; see \"zfctl status\" and "
 			       "\"zfctl incidents\"",
 			       name);
-	return json_object_get(reply, "incident");
+	return with_present_flaps(client, json_object_get(reply, "incident"));
 }
 
 static int run(struct invocation *invocation)

@@ -5,6 +5,7 @@
 #include "cli/input.h"
 #include "command.h"
 #include "config/config.h"
+#include "config/priors_file.h"
 #include "engine/engine.h"
 #include "zfctl/replay/cost.h"
 #include "zfctl/replay/degrading.h"
@@ -157,11 +158,16 @@ static int run(struct invocation *invocation)
 	struct replay replay = { .json = invocation->json,
 				 .only_cost = invocation->options[OPTION_COST] };
 	struct config config = config_default();
+	CLEANUP(json_decref) json_t *priors = NULL;
 	int r = settings ? config_load(&config, settings, &invocation->error) : 0;
 
+	if (r >= 0)
+		r = priors_load(invocation->options[OPTION_PRIORS] ?: config.priors, &priors,
+				&invocation->error);
 	if (r < 0)
 		return r;
 	replay.engine = engine_new(&config.policy, on_derived, &replay);
+	engine_set_priors(replay.engine, priors);
 	replay.degrading.config = settings ? &config : NULL;
 	replay.enforce = config.policy.enforce;
 	r = (replay.enforce ? replay_enforced : replay_all)(&replay, path, &invocation->error);
@@ -176,7 +182,7 @@ static int run(struct invocation *invocation)
 
 const struct command replay_command = {
 	.name = "replay",
-	.synopsis = "FILE|- [--config FILE] [--cost]",
+	.synopsis = "FILE|- [--config FILE] [--cost] [--priors FILE]",
 	.summary = "Run records through the engine; needs no daemon, and changes nothing",
 	.help = "It prints the events, with health, incidents and actions computed anew. In "
 		"enforce\n"
@@ -185,9 +191,10 @@ const struct command replay_command = {
 		"  --config FILE   use the rules and degrade settings of this zeroflapd.conf, and "
 		"end with\n"
 		"                  what they would have cost in drains and port-hours\n"
-		"  --cost          print only that cost\n\n"
+		"  --cost          print only that cost\n"
+		"  --priors FILE   weigh the causes as \"zffleet learn\" has found them\n\n"
 		"Example: zfctl export --since yesterday | zfctl replay -\n",
-	.options = TAKES(CONFIG) | TAKES(COST),
+	.options = TAKES(CONFIG) | TAKES(COST) | TAKES(PRIORS),
 	.fewest_operands = 1,
 	.most_operands = 1,
 	.run = run,

@@ -25,6 +25,7 @@ struct ticket {
 	const json_t *incident; /* NULL for an optic that has had none */
 	const char *port;
 	int64_t since, until; /* of the incident, or else both when the optic was last seen */
+	int64_t worst_at;     /* of its worst readings, the latest; `until` if none is later */
 };
 
 static const char *serial_of(const json_t *object)
@@ -88,6 +89,9 @@ static void add_port(struct ticket *ticket)
 		 json_object_size(json_object_get(port, "module")) ? port : ticket->incident);
 	take_far(ticket, during);
 	(void)add_reading(ticket, ticket->incident ? "during" : "latest", during);
+
+	if (ticket->worst_at > ticket->until + WINDOW_AFTER)
+		(void)add_reading(ticket, "worst", port_at(ticket, ticket->worst_at));
 
 	/* The optic may be younger than the usual look back, but then it was read just before. */
 	for (int64_t back = WINDOW_BEFORE; ticket->incident && back >= SECOND; back /= 2)
@@ -248,9 +252,11 @@ static void add_plots(struct ticket *ticket)
 				  "fec_ber", "tx_power_mw", "tx_bias_ma", "host_snr_db",
 				  "temperature_c", "voltage_v"));
 	/* The rest of a long incident is in the other plot. */
-	if (first && (!ticket->incident || first < ticket->since - 3 * WINDOW_BEFORE))
+	if (first && (!ticket->incident || first < ticket->since - 3 * WINDOW_BEFORE ||
+		      ticket->worst_at > until))
 		add_plot(ticket, "trend", MAX(first, ticket->since - LONG_VIEW),
-			 MIN(until, ticket->since + HOUR),
+			 MAX(MIN(until, ticket->since + HOUR),
+			     MIN(ticket->worst_at + MINUTE, wall_now())),
 			 json_pack("[ssss]", "rx_power_mw", "tx_power_mw", "tx_bias_ma",
 				   "temperature_c"));
 }
@@ -343,6 +349,9 @@ static int gather(struct ticket *ticket, const char *name, const char *serial)
 		ticket->since = incident_since(incident);
 		ticket->until = incident_until(incident);
 	}
+	ticket->worst_at = ticket->until;
+	JSON_EACH(worst, json_object_get(incident, "worst"))
+		ticket->worst_at = MAX(ticket->worst_at, json_get_time(worst, "time", 0));
 	add_port(ticket);
 	add_timeline(ticket);
 	add_baseline(ticket);

@@ -195,6 +195,14 @@ static void add_health(struct scrape scrape)
 
 	COPY_LABELS(labels, verdict, "side", "cause", "confidence");
 	json_put_text(labels, "verdict", json_get_text(verdict, "summary"));
+	json_put_text(labels, "candidates",
+		      join_texts(json_object_get(verdict, "candidates"), ",").text);
+	for (enum side side = SIDE_HOST; side < SIDE_UNKNOWN; side++)
+		json_put_text(add(scrape, "verdict_odds",
+				  "The chance that the fault is on that side.",
+				  json_get_number(json_object_get(verdict, "odds"),
+						  code_name(&side_codes, side))),
+			      "side", code_name(&side_codes, side));
 	add(scrape, "outage_median_seconds", "The likely length of the present outage.",
 	    json_get_number(outage, "median_s"));
 	add(scrape, "outage_p95_seconds", "The 95th percentile of the present outage's length.",

@@ -12,14 +12,18 @@
 static void print_verdict(const struct document *document, const json_t *incident)
 {
 	const json_t *causes = json_object_get(incident, "causes");
+	CLEANUP(json_decref) json_t *worst = worst_words(incident);
+	CLEANUP(json_decref) json_t *repairs = repairs_words(incident);
 	json_t *rows = must(json_array());
 	struct safe_text when = safe_format("%s, %s", time_at(incident, "since", "%F %T %Z").text,
 					    incident_extent(incident).text);
 
 	fields_add(rows, "Verdict", verdict_words(incident).text);
+	fields_add(rows, "Odds", odds_words(incident).text);
 	fields_add(rows, "Confidence", json_get_text(incident, "confidence"));
 	if (json_array_size(causes) > 1)
 		fields_add(rows, "Causes, likeliest first", join_texts(causes, ", ").text);
+	fields_add(rows, "Chance of a cure", steps_words(incident).text);
 	fields_add(rows, "Next step", json_get_text(incident, "advice"));
 	fields_add(rows, "When", when.text);
 	fields_add(rows, "Maintenance", json_get_text(incident, "maintenance_reason"));
@@ -27,6 +31,8 @@ static void print_verdict(const struct document *document, const json_t *inciden
 		   join_texts(json_object_get(incident, "ports"), ", ").text);
 	fields_add(rows, "Incident", json_get_text(incident, "id"));
 	document_fields(document, rows);
+	document_list(document, "Worst readings:", worst);
+	document_list(document, "Repairs:", repairs);
 	document_list(document, "Evidence:", json_object_get(incident, "evidence"));
 	document_list(document, "Against:", json_object_get(incident, "against"));
 }
@@ -72,6 +78,7 @@ static const struct ticket_moment {
 	{ "baseline", "healthy baseline" },
 	{ "before", "before" },
 	{ "during", "at the incident" },
+	{ "worst", "at its worst" },
 	{ "latest", "latest" },
 	{ "far", "far end" },
 };

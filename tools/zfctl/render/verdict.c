@@ -15,7 +15,8 @@ struct safe_text trouble_words(const json_t *port)
 	/* One that rules hardly anything out says less than the reason does. Nor is it why a port
 	 * is slow or missing. */
 	if (verdict && !is_slow && !json_get_flag(port, "missing") &&
-	    json_array_size(json_object_get(verdict, "candidates")) <= 2)
+	    json_array_size(json_object_get(verdict, "candidates")) <= 3 &&
+	    !text_equal(json_get_text(verdict, "symptom"), "none"))
 		return verdict_words(verdict);
 	return safe_format("%s", json_string_value(reason) ?: "");
 }
@@ -61,9 +62,62 @@ void print_shortfalls(const json_t *expectations)
 	}
 }
 
+json_t *repairs_words(const json_t *incident)
+{
+	static const char *const results[] = { "?", "not known yet", "did not cure it", "cured it",
+					       "done together with the cure" };
+	json_t *lines = must(json_array());
+
+	JSON_EACH(repair, json_object_get(incident, "repairs"))
+		json_add_text(lines, "%s %s: %s", time_at(repair, "time", "%F %R").text,
+			      text_at(repair, "did", "?").text,
+			      results[code_at(repair, "result", repair_result)]);
+	return lines;
+}
+
+json_t *worst_words(const json_t *incident)
+{
+	json_t *lines = must(json_array());
+
+	JSON_EACH(worst, json_object_get(incident, "worst")) {
+		int metric = metric_by_name(json_get_text(worst, "metric") ?: "");
+		struct safe_text line = { "" }, limit = text_at(worst, "limit_name", "");
+
+		if (metric < 0)
+			continue;
+		TEXT_APPEND(line.text, "%s %s", metric_table[metric].label,
+			    metric_format_with_unit(metric, json_get_number(worst, "value")).text);
+		if (json_get_integer(worst, "lane", 0))
+			TEXT_APPEND(line.text, " on lane %" PRId64,
+				    json_get_integer(worst, "lane", 0));
+		TEXT_APPEND(line.text, " at %s", time_at(worst, "time", "%F %T").text);
+		if (!isnan(json_get_number(worst, "baseline")))
+			TEXT_APPEND(
+				line.text, "; baseline %s",
+				metric_format_with_unit(metric, json_get_number(worst, "baseline"))
+					.text);
+		for (char *gap; (gap = strchr(limit.text, '_'));)
+			*gap = ' ';
+		if (limit.text[0])
+			TEXT_APPEND(line.text, "; %s %s", limit.text,
+				    metric_format_with_unit(metric, json_get_number(worst, "limit"))
+					    .text);
+		json_add_text(lines, "%s", line.text);
+	}
+	return lines;
+}
+
+void report_repairs(const json_t *incident)
+{
+	CLEANUP(json_decref) json_t *lines = repairs_words(incident);
+
+	report_list("Repairs", lines);
+}
+
 void report_incident(const json_t *incident)
 {
 	const json_t *causes = json_object_get(incident, "causes");
+	CLEANUP(json_decref) json_t *worst = worst_words(incident);
 	struct safe_text id = text_at(incident, "id", "?");
 
 	report_field("Incident", "%s on %s", id.text, text_at(incident, "port", "?").text);
@@ -71,15 +125,19 @@ void report_incident(const json_t *incident)
 		     incident_extent(incident).text);
 	report_text("Maintenance", json_get_text(incident, "maintenance_reason"));
 	report_text("Verdict", verdict_words(incident).text);
+	report_text("Odds", odds_words(incident).text);
 	report_text("Confidence", json_get_text(incident, "confidence"));
 	if (json_array_size(causes) > 1)
 		report_text("Causes, likeliest first", join_texts(causes, ", ").text);
 	report_text("Failed together", join_texts(json_object_get(incident, "ports"), ", ").text);
 	report_list("Evidence", json_object_get(incident, "evidence"));
 	report_list("Against", json_object_get(incident, "against"));
+	report_list("Worst reading", worst);
 	report_text("Optic", identity_words(json_object_get(incident, "module")).text);
 	report_text("Far end", neighbour_words(incident).text);
 	report_text("Far optic", identity_words(json_object_get(incident, "far_module")).text);
+	report_repairs(incident);
+	report_text("Chance of a cure", steps_words(incident).text);
 	report_text("Next step", json_get_text(incident, "advice"));
 	report_field("Ticket", "zfctl ticket " SHORT_ID, id.text);
 }

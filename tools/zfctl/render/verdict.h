@@ -13,6 +13,10 @@ struct safe_text capacity_words(const json_t *object);
 
 /* A line for each of the site's expectations that the host does not meet. */
 void print_shortfalls(const json_t *expectations);
+/* A list with a line for each. */
+json_t *repairs_words(const json_t *incident);
+json_t *worst_words(const json_t *incident);
+void report_repairs(const json_t *incident);
 void report_incident(const json_t *incident);
 /* Of a port in Status or Show: health and its reasons, capacity, outage, hold and maintenance. */
 void report_health(const json_t *port);
