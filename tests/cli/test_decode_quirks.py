@@ -99,6 +99,12 @@ def test_lanes_that_a_qsfp_lacks_are_not_dark(modules, decode):
     assert decoded["flags"]["rx_los"] == []
 
 
+def test_a_qsfps_connector_tells_its_medium(modules, decode):
+    dump = (modules / SR4).read_bytes()
+    assert decode(edited(dump, {(0, 130): b"\x23"}))["module"]["kind"] == "aoc"
+    assert decode(edited(dump, {(0, 130): b"\x07"}))["module"]["connector"] == "LC"
+
+
 def test_mixed_applications_get_the_lowest_free_media_lanes(modules, decode):
     # Two host lanes on two media lanes, and then four host lanes on two, which may begin anywhere.
     applications = bytes([0x4d, 0x17, 0x22, 0x55, 0x4f, 0x17, 0x42, 0x11, 0xff])

@@ -43,8 +43,9 @@ def test_replay_warns_opens_incidents_and_proposes_the_action(program, trace):
     warning = next(r for r in of["health"] if r["state"] == "warning")
     assert warning["time"] < of["link-down"][0]["time"] and "lane 3" in warning["reasons"][0]
     # The low light, the flaps, and the spare optic that finds the fiber just as dirty.
-    assert [(r["flaps"], r["lanes"]) for r in of["incident"] if r.get("closed")] == [
-        (0, [3]), (5, [3]), (0, [3])]
+    assert [(r["flaps"], r["lanes"], r.get("continued"))
+            for r in {r["id"]: r for r in of["incident"]}.values()] == [
+        (0, [3], True), (5, [3], True), (0, [3], None)]
     assert [(r["rule"], r["action"], r["result"]) for r in of["action"]] == [
         ("bad-lane", "degrade", "dry-run"), ("flapping", "admin-down", "dry-run")]
 

@@ -130,6 +130,7 @@ def test_the_replies_about_a_live_port_are_as_declared(start_daemon):
     checker.call("Verify", port="v0", for_s=1)
     daemon.zfctl("maintenance", "v0", "--for", "1h", "--reason", "cleaning")
     checker.call("Show", port="v0")
+    checker.call("Repair", port="v0", did="clean")
     checker.call("Maintenance", port="v0", end=True)
     checker.call("Restore", port="v0")
     checker.call("Import", records=[])

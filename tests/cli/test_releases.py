@@ -84,8 +84,9 @@ def test_its_export_replays_under_its_rules(program, release, exported):
     replayed = program("zfctl", "replay", "-", "--json", "--config", release / "zeroflapd.conf",
                        stdin=exported)
     records = [json.loads(line) for line in replayed.splitlines()]
-    assert ("fiber", [3]) in [(record["side"], record.get("lanes")) for record in records
-                              if record["type"] == "incident"]
+    # It was sure of the fiber, which the light that is lost between two monitors cannot show.
+    assert any("fiber" in record["candidates"] and record.get("lanes") == [3]
+               for record in records if record["type"] == "incident")
     assert "degrade" in [record["action"] for record in records if record["type"] == "action"]
 
 

@@ -162,6 +162,7 @@ class Survey:
         daemon.ip("set", "far0", "down")
         wait_until("v0", lambda shown: shown["state"] == "critical" and "outage" in shown)
         self.zfctl("far-end", "v0", "-", stdin=json.dumps(FAR_READING).encode())
+        self.zfctl("repair", "v1", "--did", "clean")
         self.zfctl("maintenance", "v1", "--for", "1h", "--reason", "cleaning")
         self.zfctl("degrade", "v3", "--lanes", "1", "--force", status=1)
         self.zfctl("verify", "v0", "--for", "1s", status=1)

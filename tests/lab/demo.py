@@ -54,6 +54,7 @@ def tell_story(rig):
     show(rig, "zfsim loss sim0 db=0")
     show(rig, "zfctl restore sim0")
     rig.wait_samples("sim0", 3)
+    show(rig, "zfctl repair sim0 --did clean")
     show(rig, "zfctl verify sim0 --for 10s")
     show(rig, "zfctl status")
     say(f'The service ticket is in {TICKET}. "make lab" gives you a shell in this guest.')

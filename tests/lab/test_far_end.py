@@ -64,10 +64,15 @@ def lose_light(rig, by_fiber, by_far_laser):
         rig.run(f"zfsim fail sim{number} cause=far-laser lane=3 severity=0.9")
 
 
+def has_far_lasers_cleared(incident):
+    return ("fiber" in incident["candidates"] and "far-laser" not in incident["causes"]
+            and any("reads its usual power" in line for line in incident["evidence"]))
+
+
 def assert_told_apart(rig, source):
-    for port, side in [("sim0", "fiber"), ("sim1", "far-end")]:
-        verdict = wait_verdict(rig, port, lambda incident: incident["side"] == side)
-        assert (verdict["candidates"], verdict["lanes"]) == ([side], [3])
+    for port, shows in [("sim0", has_far_lasers_cleared),
+                        ("sim1", lambda incident: incident["candidates"] == ["far-end"])]:
+        assert wait_verdict(rig, port, shows)["lanes"] == [3]
         event = rig.wait_events("far-end", 1, port)[0]
         assert (event["far"]["source"], event["lanes_assumed"]) == (source, True)
         assert event["module"]["serial"] == rig.json(f"show {port}")["far"]["module"]["serial"]
@@ -94,7 +99,7 @@ def test_optics_that_talk_tell_the_fiber_from_the_far_laser(rig):
         assert "far" not in rig.json(f"show {port}")
     script(rig, "/tmp/far", BY_NAME)
     rig.run("""echo '{"port":"sim2"}' | /tmp/far | zfctl far-end sim2 -""")
-    wait_verdict(rig, "sim2", lambda incident: incident["side"] == "fiber")
+    wait_verdict(rig, "sim2", has_far_lasers_cleared)
     assert rig.json("show sim2")["far"]["source"] == "pasted"
 
     # In the dark the last reading only ages, and another optic there is a recabling.

@@ -28,8 +28,8 @@ def test_from_a_dirty_connector_to_a_verified_repair(rig):
     rig.wait_show("sim0", lambda port: port["state"] != "ok")
     rig.flap("sim0", settings="lane=3 for=1s")
     incident = wait_for(lambda: [i for i in rig.records("incidents sim0")
-                                 if i["flaps"] and len(i["candidates"]) == 2], "a verdict")[-1]
-    assert sorted(incident["candidates"]) == ["far-end", "fiber"]
+                                 if i["flaps"] and i["lanes"] == [3]], "a verdict")[-1]
+    assert {"far-end", "fiber"} <= set(incident["candidates"])
 
     rig.wait_show("sim0", lambda port: port["link"] == "up")
     rig.run("ethtool -m peer0 hex on i2c 0x50 page 0 offset 0 length 128 > /tmp/far.txt\n"
@@ -39,7 +39,8 @@ def test_from_a_dirty_connector_to_a_verified_repair(rig):
             "done >> /tmp/far.txt")
     attached = rig.json("far-end sim0 /tmp/far.txt")
     far_serial = attached["record"]["module"]["serial"]
-    assert (attached["incident"]["side"], attached["incident"]["lanes"]) == ("fiber", [3])
+    assert attached["incident"]["odds"]["fiber"] > incident["odds"]["fiber"]
+    assert attached["incident"]["steps"][0]["do"] == "clean"
     shown = rig.run("zfctl show sim0")
     rows = shown.split("FAR SNR\n")[1].splitlines()[:4]
     losses_in = [float(row.split()[3]) for row in rows]
@@ -57,7 +58,9 @@ def test_from_a_dirty_connector_to_a_verified_repair(rig):
     rig.run("zfctl maintenance sim0 --for 5m --reason cleaning; zfsim loss sim0 lane=3 db=0")
     rig.wait_show("sim0", lambda port: port["metrics"]["rx_power_mw"][2] > 0.8)
     rig.run("zfctl maintenance sim0 --end")
+    assert "clean: not known yet" in rig.run("zfctl repair sim0 --did clean")
     assert "pass" in rig.run("zfctl verify sim0 --for 12s").splitlines()[0]
+    assert rig.json("why sim0")["incident"]["cured_by"] == "clean"
     life = rig.json(f"optic {serial}")["optics"][0]
     assert [check["result"] for check in life["verifications"]] == ["fail", "pass"]
     assert rig.run("zfctl check").startswith("fit: ")

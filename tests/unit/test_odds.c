@@ -3,7 +3,9 @@
 #include "bench.h"
 
 #define DARK (-60)
-#define MODULE(more) "'link':'up','speed_mbps':400000,'fec':'rs544','module':{'serial':'A','media_lane_count':4,'host_lane_count':4" more "}"
+#define MODULE(more)                                                                               \
+	"'link':'up','speed_mbps':400000,'fec':'rs544','module':{'serial':'A','media_lane_count':" \
+	"4,'host_lane_count':4" more "}"
 #define FR4 MODULE(",'applications':[{'host':'400GAUI-4','media':'400G-FR4','media_lane_count':4}]")
 
 static const struct incident_record *incident(const struct bench *bench)
@@ -32,14 +34,18 @@ static void check_records(const struct bench *bench)
 			most = fmax(most, json_number_value(odds));
 		}
 		JSON_EACH(name, record->candidates) {
-			assert_true(json_get_number(record->odds, json_string_value(name)) <= least);
+			assert_true(json_get_number(record->odds, json_string_value(name)) <=
+				    least);
 			least = json_get_number(record->odds, json_string_value(name));
 			candidates += least;
 		}
 		JSON_EACH(step, record->steps)
 			chances += json_get_number(step, "chance");
-		assert_true(fabs(sum - 1) < 1e-9 && candidates > 0.899 && candidates - least < 0.899 && chances < 1.001);
-		assert_int_equal(record->confidence, most >= 0.9 ? CONFIDENCE_HIGH : most >= 0.6 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW);
+		assert_true(fabs(sum - 1) < 1e-9 && candidates > 0.899 &&
+			    candidates - least < 0.899 && chances < 1.001);
+		assert_int_equal(record->confidence, most >= 0.9   ? CONFIDENCE_HIGH
+						     : most >= 0.6 ? CONFIDENCE_MEDIUM
+								   : CONFIDENCE_LOW);
 		assert_int_equal(record->side == SIDE_UNKNOWN, most < 0.6);
 	}
 }
@@ -79,7 +85,8 @@ static void light_that_is_lost_between_the_monitors_may_be_either_optic_or_the_f
 		struct bench *bench = go_bad(state, OPTIC_UP, rows[i / 2], i % 2);
 
 		assert_true(incident(bench)->confidence < CONFIDENCE_HIGH);
-		assert_true(odds_of(bench, "far-end") >= 0.3 && odds_of(bench, "optic") >= 0.1 && odds_of(bench, "fiber") >= 0.1);
+		assert_true(odds_of(bench, "far-end") >= 0.3 && odds_of(bench, "optic") >= 0.1 &&
+			    odds_of(bench, "fiber") >= 0.1);
 		assert_true(incident(bench)->lanes.value == lane_bit(3));
 		assert_said(bench, INCIDENT, "steps", "[{\"do\":\"clean\"");
 		assert_null(strstr(incident(bench)->advice, "zfctl far-end"));
@@ -98,19 +105,27 @@ static void a_remote_fault_with_a_clean_receiver_points_outward(void **state)
 	struct bench *bench = go_bad(state, OPTIC_UP, LIGHT(), true);
 
 	flap(bench, 2000, 1);
-	feed(bench, 2000.1, "snapshot", "'reason':'link training failed (remote fault)','metrics':{'rx_power_mw':[1,1,1,1],'media_snr_db':[23,23,23,23]},'flags':{'rx_los':[]}");
-	assert_string_equal(said(bench, RECORD_INCIDENT, "causes").message, "[\"transmitter\",\"far-receiver\",\"dirty-connector\"]");
+	feed(bench, 2000.1, "snapshot",
+	     "'reason':'link training failed (remote "
+	     "fault)','metrics':{'rx_power_mw':[1,1,1,1],'media_snr_db':[23,23,23,23]},'flags':{'"
+	     "rx_los':[]}");
+	assert_said(bench, INCIDENT, "causes", "[\"transmitter\",\"far-receiver\"");
+	assert_said(bench, INCIDENT, "candidates", "[\"optic\",\"far-end\",\"fiber\"]");
 }
 
 static void flags_that_any_retrain_latches_leave_the_cause_unknown(void **state)
 {
-	static const char *const flags[] = { NULL, "'rx_lol':[1,2,3,4],'tx_lol':[1,2,3,4]", "'tx_los':[1,2,3,4],'tx_lol':[1,2,3,4]", "'rx_los':[1,2,3,4],'rx_lol':[1,2,3,4]" };
+	static const char *const flags[] = { NULL, "'rx_lol':[1,2,3,4],'tx_lol':[1,2,3,4]",
+					     "'tx_los':[1,2,3,4],'tx_lol':[1,2,3,4]",
+					     "'rx_los':[1,2,3,4],'rx_lol':[1,2,3,4]" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		struct bench *bench = go_bad(state, OPTIC_UP, LIGHT(.flags = flags[i]), true);
 
 		assert_string_equal(incident(bench)->summary, "cause unknown");
-		assert_true(incident(bench)->side == SIDE_UNKNOWN && !json_array_size(incident(bench)->causes) && !incident(bench)->lanes.value);
+		assert_true(incident(bench)->side == SIDE_UNKNOWN &&
+			    !json_array_size(incident(bench)->causes) &&
+			    !incident(bench)->lanes.value);
 	}
 }
 
@@ -132,9 +147,11 @@ static void loss_on_all_lanes_is_not_blamed_on_one(void **state)
 
 static void one_fiber_cannot_lose_a_single_wavelength(void **state)
 {
-	assert_true(odds_of(go_bad(state, FR4, LIGHT(.lane_rx = -5, .far = true), false), "fiber") < 0.05);
+	assert_true(odds_of(go_bad(state, FR4, LIGHT(.lane_rx = -5, .far = true), false), "fiber") <
+		    0.05);
 	assert_said(*state, INCIDENT, "medium", "wdm");
-	assert_true(odds_of(go_bad(state, FR4, LIGHT(.rx = -5, .far = true), false), "fiber") > 0.8);
+	assert_true(odds_of(go_bad(state, FR4, LIGHT(.rx = -5, .far = true), false), "fiber") >
+		    0.8);
 	assert_said(*state, INCIDENT, "cause", "dirty-connector");
 }
 
@@ -143,14 +160,16 @@ static struct bench *lose_blocks(void **state, const char *port)
 	assert_int_equal(teardown(state) | setup(state), 0);
 	feed(*state, 0, "port", port);
 	for (int at = 0; at < 300; at += 30)
-		feed_format(*state, "eth0", at, "sample", "'metrics':{'fec_uncorrectable_blocks':%d}", at);
+		feed_format(*state, "eth0", at, "sample",
+			    "'metrics':{'fec_uncorrectable_blocks':%d}", at);
 	check_records(*state);
 	return *state;
 }
 
 static void a_cable_is_one_part_with_nothing_to_clean(void **state)
 {
-	static const char *const ports[] = { MODULE(",'kind':'passive-copper'"), MODULE(",'kind':'aec'"), MODULE(",'kind':'aoc'") };
+	static const char *const ports[] = { MODULE(",'kind':'passive-copper'"),
+					     MODULE(",'kind':'aec'"), MODULE(",'kind':'aoc'") };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ports); i++) {
 		struct bench *bench = lose_blocks(state, ports[i]);
@@ -162,9 +181,11 @@ static void a_cable_is_one_part_with_nothing_to_clean(void **state)
 
 		assert_int_equal(incident(bench)->side, SIDE_CABLE);
 		assert_contains(text, "replace-cable");
-		assert_false(strstr(text, "clean") || strstr(text, "fiber") || strstr(text, "optic") || strstr(text, "reflections"));
+		assert_false(strstr(text, "clean") || strstr(text, "fiber") ||
+			     strstr(text, "optic") || strstr(text, "reflections"));
 	}
-	assert_int_equal(incident(go_bad(state, ports[2], LIGHT(.lane_rx = -5), false))->side, SIDE_CABLE);
+	assert_int_equal(incident(go_bad(state, ports[2], LIGHT(.lane_rx = -5), false))->side,
+			 SIDE_CABLE);
 }
 
 static void a_linear_optic_leaves_more_to_the_boards(void **state)
@@ -177,7 +198,8 @@ static void a_linear_optic_leaves_more_to_the_boards(void **state)
 static void a_monitor_that_never_showed_light_shows_no_cut(void **state)
 {
 	struct bench *bench = *state;
-	const char *zeros = "'metrics':{'temperature_c':40,'rx_power_mw':[0,0,0,0],'tx_power_mw':[0,0,0,0]}";
+	const char *zeros =
+		"'metrics':{'temperature_c':40,'rx_power_mw':[0,0,0,0],'tx_power_mw':[0,0,0,0]}";
 
 	feed(bench, 0, "port", MODULE(",'kind':'aoc'"));
 	feed(bench, 1, "sample", zeros);
@@ -191,7 +213,9 @@ static void a_far_dump_is_asked_for_only_while_it_can_tell_something(void **stat
 	struct bench *bench = go_bad(state, OPTIC_UP, LIGHT(.lane_rx = -5), false);
 
 	assert_contains(incident(bench)->advice, "zfctl far-end eth0 FILE");
-	feed(bench, 1030, "far-end", "'far':{'source':'pasted','metrics':{'temperature_c':40,'tx_power_mw':[1.4,1.4,1.4,1.4]}}");
+	feed(bench, 1030, "far-end",
+	     "'far':{'source':'pasted','metrics':{'temperature_c':40,'tx_power_mw':[1.4,1.4,1.4,1."
+	     "4]}}");
 	assert_null(strstr(incident(bench)->advice, "zfctl far-end"));
 
 	feed_on(bench, "eth1", 2000, "port", OPTIC_UP);

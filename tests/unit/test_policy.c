@@ -29,7 +29,7 @@ static void a_bad_lane_is_split_off_and_restored_by_a_childs_name(void **state)
 
 	split(bench);
 	tick(bench, 99);
-	assert_said(bench, INCIDENT, "causes", "[\"dirty-connector\",\"far-laser\"]");
+	assert_said(bench, INCIDENT, "symptom", "rx-dark");
 	assert_null(strstr(said(bench, RECORD_INCIDENT, "against").message, "vanished"));
 	restart(bench);
 	tick(bench, 100);
@@ -322,7 +322,8 @@ static void rules_on_a_metric_a_verdict_and_health_by_port_and_part(void **state
 		"[rule:other-part]\nwhen = rx_power_mw < -6 dBm\naction = admin-down\npart = FR*\n"
 		"[rule:other-port]\nwhen = health >= warning\naction = admin-down\nports = ib*\n"
 		"[rule:other-side]\nwhen = verdict = optic, far-end\naction = admin-down\n"
-		"[rule:fiber]\nwhen = verdict = fiber\naction = run\ncommand = /bin/ticket\n"
+		"[rule:fiber]\nwhen = verdict = fiber, far-end\naction = run\ncommand = "
+		"/bin/ticket\n"
 		"[rule:ailing]\nwhen = health >= warning\nfor = 10min\naction = drain\nquiet_time "
 		"= 1h");
 	feed(bench, 0, "port", OPTIC_UP);

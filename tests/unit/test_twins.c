@@ -58,7 +58,7 @@ static void far_lasers_that_are_off_are_not_those_of_a_link_that_is_up(void **st
 
 	ask_far_end(bench, lose_light(bench, "0.25,0.25,0.25,0.25"), "0,0,0,0,1.4,1.4,1.4,1.4",
 		    "'tx_disabled':[1,2,3,4]");
-	assert_verdict(bench, "fiber", "fiber-damage");
+	assert_said(bench, INCIDENT, "side", "fiber");
 }
 
 static void far_halves_that_agree_need_not_be_told_apart(void **state)
@@ -66,7 +66,7 @@ static void far_halves_that_agree_need_not_be_told_apart(void **state)
 	struct bench *bench = *state;
 
 	ask_far_end(bench, lose_light(bench, "1,0.25,1,1"), "1.4,1.4,1.4,1.4,1.3,1.5,1.4,1.4", "");
-	assert_verdict(bench, "fiber", "dirty-connector");
+	assert_said(bench, INCIDENT, "evidence", "the far Tx monitor reads its usual power");
 }
 
 static void far_halves_that_differ_settle_nothing(void **state)

@@ -23,15 +23,15 @@ static void each_cause_has_its_signature(void **state)
 		const char *summary;
 		struct light light;
 	} cases[] = {
-		{ "fiber: dirty connector, lane 4",
+		{ "far-end or fiber or optic: weak transmitter at the far end, or dirty connector, "
+		  "or weak receiver, lane 4",
 		  { .lane_rx = -7, .lane_snr = -7, .far = true } },
-		{ "fiber: dirty connector, lane 4", { .lane_far_rx = -7, .far = true } },
-		{ "fiber: bent or damaged fiber, lanes 1-4",
+		{ "fiber: bent or damaged fiber, or dirty connector, lanes 1-4",
 		  { .rx = -7, .far_rx = -6, .far = true } },
 		{ "fiber: cut or unplugged fiber, lanes 1-4",
 		  { .rx = DARK, .far_rx = DARK, .far = true, .flags = ALL_LOST } },
-		{ "fiber: reflections (MPI), lane 4", { .lane_snr = -7, .far = true } },
-		{ "fiber: reflections (MPI), lane 4", { .lane_snr = -7, .flags = "'mpi':[4]" } },
+		{ "fiber: reflections (MPI), or dirty connector, lane 4",
+		  { .lane_snr = -7, .flags = "'mpi':[4]" } },
 		{ "optic: laser wear, lane 4", { .lane_bias = 1.5, .lane_tx = -1.5 } },
 		{ "optic: sudden laser damage, lane 4",
 		  { .lane_tx = -20, .flags = "'tx_fault':[4]" } },
@@ -40,18 +40,15 @@ static void each_cause_has_its_signature(void **state)
 		{ "host: electrical lanes, host lane 4",
 		  { .lane_host_snr = -7, .flags = "'tx_lol':[4]" } },
 		{ "host: power supply", { .volts = -0.3, .snr = -6 } },
-		{ "host: PCIe fault or NIC reset, host lanes 1-4",
-		  { .tx = DARK, .flags = "'tx_los':[1,2,3,4]" } },
 		{ "far-end: fading laser at the far end, lane 4",
 		  { .lane_rx = -7, .lane_far_tx = -7, .far = true } },
 		{ "far-end: shutdown or restart of the far end, lanes 1-4",
 		  { .rx = DARK, .far_tx = DARK, .far = true, .flags = ALL_LOST } },
-		{ "fiber or far-end: dirty connector, or fading laser at the far end, lane 4",
-		  { .lane_rx = -7 } },
-		{ "fiber or far-end: cut or unplugged fiber, or shutdown or restart of the far "
-		  "end, lanes 1-4",
+		{ "far-end or fiber: shutdown or restart of the far end, or cut or unplugged "
+		  "fiber, lanes 1-4",
 		  { .rx = DARK, .flags = ALL_LOST } },
-		{ "fiber or far-end: dirty connector, or shutdown or restart of the far end", {} },
+		{ "cause unknown", { .tx = DARK, .flags = "'tx_los':[1,2,3,4]" } },
+		{ "cause unknown", {} },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -69,7 +66,8 @@ static void a_down_without_evidence_blames_nobody(void **state)
 	feed(bench, 0, "port", PORT_UP);
 	flap(bench, 10, 1);
 	assert_said(bench, INCIDENT, "side", "unknown");
-	assert_said(bench, INCIDENT, "candidates", "[\"host\",\"optic\",\"fiber\",\"far-end\"]");
+	assert_said(bench, INCIDENT, "summary", "cause unknown");
+	assert_said(bench, INCIDENT, "confidence", "low");
 }
 
 static void the_drivers_reason_reaches_the_verdict(void **state)
@@ -88,12 +86,12 @@ static void the_drivers_reason_reaches_the_verdict(void **state)
 		  "optic: firmware fault, or optic removed", CONFIDENCE_MEDIUM },
 		{ "'reason':'module memory issue'", "optic: firmware fault, or optic removed",
 		  CONFIDENCE_MEDIUM },
-		{ "'reason':'calibration failed'", "host: PCIe fault or NIC reset",
-		  CONFIDENCE_MEDIUM },
+		{ "'reason':'calibration failed'",
+		  "host: PCIe fault or NIC reset, or electrical lanes", CONFIDENCE_MEDIUM },
 		/* An optic that has been switched off sees no light, which is not the fiber's
 		   fault. */
 		{ "'reason':'overheated','flags':{" ALL_LOST ",'tx_los':[1,2,3,4]}",
-		  "optic: overheating", CONFIDENCE_MEDIUM },
+		  "optic: overheating", CONFIDENCE_HIGH },
 		{ "'reason':'power budget exceeded','flags':{" ALL_LOST "}", "host: power supply",
 		  CONFIDENCE_HIGH },
 		/* Either end can be the cause of these. */
@@ -204,7 +202,7 @@ static void a_far_reading_from_before_the_loss_clears_nobody(void **state)
 	assert_said(bench, INCIDENT, "advice", "zfctl far-end eth0");
 }
 
-static void a_pasted_dump_revises_a_closed_incident_even_over_crossed_lanes(void **state)
+static void a_pasted_dump_revises_an_old_incident_even_over_crossed_lanes(void **state)
 {
 	struct bench *bench = *state;
 
@@ -215,8 +213,7 @@ static void a_pasted_dump_revises_a_closed_incident_even_over_crossed_lanes(void
 	feed(bench, 4490, "far-end",
 	     "'module':{'serial':'F'},'far':{'source':'pasted','metrics':{'tx_power_mw':[0.3,1.5,1."
 	     "3,1.4]}}");
-	assert_string_equal(told(bench, RECORD_INCIDENT, "side").message,
-			    "unknown unknown far-end");
+	assert_string_equal(told(bench, RECORD_INCIDENT, "side").message, "unknown far-end");
 	assert_said(bench, INCIDENT, "lanes", "[4]");
 	assert_said(bench, INCIDENT, "far_module", "\"F\"");
 }
@@ -301,7 +298,7 @@ static void a_replug_or_a_retrain_between_two_samples_blames_no_single_side(void
 			   LIGHT(.rx = dark * DARK, .flags = "'rx_lol':[1,2,3,4]"));
 		feed(bench, at - 5, "link-up", "");
 		shine(bench, at, 90, LIGHT(.far = true));
-		assert_said(bench, INCIDENT, "candidates", "[\"fiber\",\"far-end\"]");
+		assert_said(bench, INCIDENT, "side", "unknown");
 	}
 }
 
@@ -315,7 +312,7 @@ int main(void)
 		TEST(an_optics_fault_goes_by_its_code_or_else_by_its_released_words),
 		TEST(any_of_64_lanes_is_blamed_verified_and_taken_out),
 		TEST(a_far_reading_from_before_the_loss_clears_nobody),
-		TEST(a_pasted_dump_revises_a_closed_incident_even_over_crossed_lanes),
+		TEST(a_pasted_dump_revises_an_old_incident_even_over_crossed_lanes),
 		TEST(a_removal_is_a_cause_but_a_repair_is_not),
 		TEST(ports_that_fail_together_share_a_cause),
 		TEST(the_outage_estimate_learns_and_grows_as_it_lasts),

@@ -22,7 +22,8 @@ static bool came_from_afar(const struct incident *incident)
 {
 	uint64_t counted = incident->verdict.counted;
 
-	if (incident->evidence_lost)
+	/* It has been recalled from its record. */
+	if (!counted)
 		return !incident->verdict.causes ||
 		       incident->verdict.causes &
 			       (1U << CAUSE_FAR_SHUTDOWN | 1U << CAUSE_FIBER_CUT);

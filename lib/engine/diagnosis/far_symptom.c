@@ -214,7 +214,10 @@ void symptoms_of_far_end(const struct signals *signals, bool while_sending,
 	struct deviation bias =
 		deviation_of(signals, SIGNAL_FAR_BIAS, &far->reading, lanes_in_use(signals), NAN);
 
-	symptoms->present &= ~SYMPTOM(FAR_LANES_UNKNOWN);
+	symptoms->present &= ~(SYMPTOM(FAR_LANES_UNKNOWN) | SYMPTOM(FAR_TX_UNEVEN));
+	if (far->lanes_unknown && far->has_tx_power && !far->reading.length[METRIC_TX_POWER])
+		symptom_note(symptoms, SYMPTOM_FAR_TX_UNEVEN, 1, 0,
+			     "some of the far optic's lasers are weaker than others");
 	if (far->lanes_unknown)
 		symptom_note(
 			symptoms, SYMPTOM_FAR_LANES_UNKNOWN, 1, 0,
@@ -225,7 +228,8 @@ void symptoms_of_far_end(const struct signals *signals, bool while_sending,
 	examine_far_lasers(signals, far, symptoms);
 	examine_far_snr(&far->reading, SIGNAL_HOST_SNR, ALL_LANES, SYMPTOM_FAR_HOST_SNR,
 			FAR_HOST_SNR_GAP_DB, symptoms);
-	symptoms->has_far_reading = true;
+	/* One from before the light was lost says nothing of that. */
+	symptoms->has_far_reading |= far->loss_db > 0 || !signals->loss_db;
 	if (!while_sending)
 		return;
 	examine_far_receiver(signals, &far->reading, celsius, symptoms);

@@ -48,6 +48,10 @@ static void add_evidence(const struct incident *incident, struct incident_record
 					      ? record->against
 					      : record->evidence,
 				      "%s", symptoms->of[symptom].text);
+	if (incident->verdict.counted & LOSS_SYMPTOMS && !kind_is_cable(incident->verdict.kind) &&
+	    !((symptoms->present | symptoms->looked) & FAR_LASER_SYMPTOMS))
+		json_add_text(record->against,
+			      "no reading of the far end says whether it was sending");
 	if (incident->driver_reason[0])
 		json_add_text(record->evidence, "the driver said: %s", incident->driver_reason);
 }

@@ -11,12 +11,13 @@
 #define SURVIVES_ABRUPT 0.02
 /* Of what is lost in a fiber with several wavelengths, the share that hits only some of them. */
 #define SELECTIVE 0.03
+/* Any two of three suspects would be likely. */
+#define LIKELY_TOGETHER 0.75
 #define WORTH_NAMING 0.12
 #define MOST_NAMED 3
 #define MOST_SPLIT 8
 
 #define WEIGHED SYMPTOMS(HOST_DID_IT, RETRAINED)
-#define SYMPTOMS_EACH(symptom, set) LANES_EACH(symptom, set)
 
 struct evidence {
 	const struct symptoms *symptoms;
@@ -46,8 +47,7 @@ static struct evidence sift(const struct symptoms *symptoms, struct circumstance
 	uint64_t hidden = 0;
 
 	for (int strong = 1; strong >= 0; strong--)
-		SYMPTOMS_EACH(symptom, symptoms->present & WEIGHED)
-		{
+		LANES_EACH(symptom, symptoms->present & WEIGHED) {
 			if (hidden >> symptom & 1 || is_strong(symptoms, symptom) != strong)
 				continue;
 			evidence.counted |= UINT64_C(1) << symptom;
@@ -55,8 +55,8 @@ static struct evidence sift(const struct symptoms *symptoms, struct circumstance
 		}
 	if (evidence.counted & SYMPTOM(RX_DARK_ALL))
 		hidden |= LOSS_SYMPTOMS;
-	SYMPTOMS_EACH(symptom, symptoms->looked & WEIGHED & ~hidden)
-	evidence.absent |= UINT64_C(1) << column_of(symptom);
+	LANES_EACH(symptom, symptoms->looked & WEIGHED & ~hidden)
+		evidence.absent |= UINT64_C(1) << column_of(symptom);
 	return evidence;
 }
 
@@ -98,8 +98,8 @@ static double before_symptoms(const struct evidence *evidence, enum cause cause)
 		uint64_t group = group_of(lanes_next(left, 0));
 		double any = 0;
 
-		SYMPTOMS_EACH(symptom, left & group)
-		any += chance_to_show(evidence, cause, symptom);
+		LANES_EACH(symptom, left & group)
+			any += chance_to_show(evidence, cause, symptom);
 		chance *= fmax(1 - any, 0.01);
 		left &= ~group;
 	}
@@ -129,13 +129,12 @@ static double explain(const struct evidence *evidence, const double before[CAUSE
 	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
 		double chance = before[cause];
 
-		SYMPTOMS_EACH(symptom, set)
-		chance *= likelihood(evidence, cause, symptom);
+		LANES_EACH(symptom, set)
+			chance *= likelihood(evidence, cause, symptom);
 		fault->default_odds[cause] = (float)chance;
 	}
 	for (int strong = 1; strong >= 0; strong--)
-		SYMPTOMS_EACH(symptom, set)
-		{
+		LANES_EACH(symptom, set) {
 			if (symptom_table[symptom].is_circumstance ||
 			    is_strong(evidence->symptoms, symptom) != strong)
 				continue;
@@ -166,10 +165,10 @@ struct verdict verdict_of(const struct symptoms *symptoms, struct circumstances 
 		before[cause] = before_symptoms(&evidence, cause);
 		all_priors += cause_prior(cause, link.kind);
 	}
-	SYMPTOMS_EACH(symptom, evidence.counted)
-	if (is_strong(symptoms, symptom) && !symptom_table[symptom].is_circumstance &&
-	    lanes_count(plain) < MOST_SPLIT)
-		plain |= UINT64_C(1) << symptom;
+	LANES_EACH(symptom, evidence.counted)
+		if (is_strong(symptoms, symptom) && !symptom_table[symptom].is_circumstance &&
+		    lanes_count(plain) < MOST_SPLIT)
+			plain |= UINT64_C(1) << symptom;
 
 	double best = explain(&evidence, before, evidence.counted, verdict.faults);
 	uint64_t later = plain & (plain - 1);
@@ -195,7 +194,7 @@ static uint32_t worth_naming(const float odds[CAUSE_COUNT])
 	uint32_t named = 0;
 	double sum = 0;
 
-	for (int count = 0; count < MOST_NAMED && sum < NEARLY_SURE - WORTH_NAMING; count++) {
+	for (int count = 0; count < MOST_NAMED && sum < NEARLY_SURE; count++) {
 		int next = -1;
 
 		for (int cause = 0; cause < CAUSE_COUNT; cause++)
@@ -273,6 +272,16 @@ double verdict_odds_of(const struct verdict *verdict, uint64_t suspects)
 		if (suspects & (UINT64_C(1) << cause | SIDE_BIT(cause_side(cause, verdict->kind))))
 			odds += verdict->odds[cause];
 	return odds;
+}
+
+bool verdict_is_among(const struct verdict *verdict, uint64_t suspects)
+{
+	bool is_one = false;
+
+	LANES_EACH(suspect, suspects)
+		is_one |= round(100 * verdict_odds_of(verdict, UINT64_C(1) << suspect)) >=
+			  round(100 * LIKELY);
+	return verdict->causes && (is_one || verdict_odds_of(verdict, suspects) >= LIKELY_TOGETHER);
 }
 
 bool verdict_is_against(const struct verdict *verdict, enum symptom symptom)

@@ -205,6 +205,9 @@ void repair_on_sample(const struct engine_context *context, struct diagnosis *po
 		recurs |= dips_repeated(&signals->dips[signal], context->now) &&
 			  dips_since(&signals->dips[signal], ALL_LANES, settled_at) &&
 			  !signals->dips[signal].under_way;
+	/* The old optic has shown the same, so one reading of the new one is enough. */
+	recurs |= shows && latest_of(incident)->step == DO_REPLACE_OPTIC &&
+		  incident->evidence_closed && signals->swap.short_lanes;
 	if (recurs || incident->bad_samples >= BAD_SAMPLES)
 		fail(context, port);
 }

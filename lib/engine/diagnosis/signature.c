@@ -136,7 +136,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 	[CAUSE_LOW_POWER] = {
 		"low-power", "optic held in low power", SIDE_HOST, NEEDS_CHIPS, .is_abrupt = true,
 		.prior = 0.004F, /* a setting, which seldom changes on a host that has worked */
-		SHOWS(LOW_POWER, 0.95), SHOWS(TX_OFF, 0.3), SHOWS(RX_DARK_ALL, 0.3),
+		SHOWS(LOW_POWER, 0.85), SHOWS(STAYS_MUTE, 0.1), SHOWS(TX_OFF, 0.3), SHOWS(RX_DARK_ALL, 0.3),
 		CURED(CHECK_HOST, 0.8), CURED(RESEAT, 0.3),
 		.outage_s = 15, .share_lasting = 0.5,
 		.advised = DO_CHECK_HOST,
@@ -179,7 +179,8 @@ const struct signature signatures[CAUSE_COUNT] = {
 	[CAUSE_SUPPLY] = {
 		"supply", "power supply", SIDE_HOST, NEEDS_CHIPS,
 		.prior = 0.005F, /* a host that lacks power seldom gets as far as a link */
-		SHOWS(VOLTAGE, 0.85), SHOWS(MUTE, 0.05), SHOWS(CRASHED, 0.03), SHOWS(LOW_POWER, 0.03),
+		SHOWS(VOLTAGE, 0.8), SHOWS(STAYS_MUTE, 0.08), SHOWS(MUTE, 0.04),
+		SHOWS(CRASHED, 0.03), SHOWS(LOW_POWER, 0.03),
 		SHOWS(TOGETHER, 0.4),
 		CURED(CHECK_HOST, 0.85), CURED(REPLACE_OPTIC, 0.1),
 		.outage_s = 5, .share_lasting = 0.05,
@@ -191,7 +192,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		"nic-reset", "PCIe fault or NIC reset", SIDE_HOST,
 		.prior = 0.03F, /* taken to be about as common as a crash of an optic's firmware */
 		SHOWS(NIC_GONE, 0.6), SHOWS(COUNTERS_RESET, 0.15), SHOWS(CALIBRATION, 0.1),
-		SHOWS(HOST_SILENT, 0.8), SHOWS(MUTE, 0.4), SHOWS(TX_OFF, 0.05),
+		SHOWS(HOST_SILENT, 0.8), SHOWS(MUTE, 0.4), SHOWS(STAYS_MUTE, 0.02), SHOWS(TX_OFF, 0.05),
 		SHOWS(TOGETHER, 0.3), /* the other port of the NIC */
 		CURED(CHECK_HOST, 0.85), CURED(WAIT, 0.2),
 		.outage_s = 12, .share_lasting = 0.1,
@@ -268,7 +269,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 	},
 	[CAUSE_FAR_SHUTDOWN] = {
 		"far-shutdown", "shutdown or restart of the far end", SIDE_FAR_END, .is_abrupt = true,
-		.prior = 0.07F, /* a switch is upgraded or reconfigured a few times a year */
+		.prior = 0.05F, /* a switch is upgraded or reconfigured a few times a year */
 		/* Its lasers may stay on while only its chip restarts. */
 		SHOWS(RX_DARK_ALL, 0.7), SHOWS(FAR_TX_OFF, 0.97), SHOWS(RX_DARK, 0.02), SHOWS(RX_LOW, 0.02),
 		SHOWS(RX_LOW_ALL, 0.02), SHOWS(CAME_BACK, 0.4), SHOWS(LIKE_RESTART, 0.55),

@@ -57,6 +57,7 @@ enum symptom {
 	SYMPTOM_FAR_TX_OFF,
 	SYMPTOM_FAR_TX_LOW,
 	SYMPTOM_FAR_BIAS,
+	SYMPTOM_FAR_TX_UNEVEN,
 	SYMPTOM_FAR_HOST_SNR,
 	/* of the link as a whole */
 	SYMPTOM_NIC_ERRORS,
@@ -79,7 +80,7 @@ enum symptom {
 #define OUTBOUND_SYMPTOMS SYMPTOMS(FAR_RX_LOW_ALL, FAR_RX_LOW)
 /* What any trouble with the arriving signal leads to. */
 #define NOISE_SYMPTOMS (SYMPTOMS(SNR, MEDIA_BER) | SYMPTOM(NIC_ERRORS))
-#define FAR_LASER_SYMPTOMS SYMPTOMS(FAR_TX_OFF, FAR_BIAS)
+#define FAR_LASER_SYMPTOMS SYMPTOMS(FAR_TX_OFF, FAR_TX_UNEVEN)
 /* The strength of a flag, and the most that a reading can have. A warning's is 1. */
 #define CERTAIN 2.0
 

@@ -61,13 +61,6 @@ static enum side likely_side(const struct sides *sides)
 	return confidence_of(sides) > CONFIDENCE_LOW ? sides->items[0].side : SIDE_UNKNOWN;
 }
 
-enum side verdict_side(const struct verdict *verdict)
-{
-	struct sides sides = sides_of(verdict->odds, verdict->kind);
-
-	return likely_side(&sides);
-}
-
 bool verdict_equal(const struct verdict *a, const struct verdict *b)
 {
 	struct sides ours = sides_of(a->odds, a->kind), theirs = sides_of(b->odds, b->kind);

@@ -58,12 +58,12 @@ void verdict_weigh(struct verdict *verdict, const json_t *priors, const char *pa
 		   const struct repairs *repairs);
 /* That the fault is any of that set of causes and sides. */
 double verdict_odds_of(const struct verdict *verdict, uint64_t suspects);
+/* Whether that is sure enough for a rule to act on. */
+bool verdict_is_among(const struct verdict *verdict, uint64_t suspects);
 /* Whether the symptom is unlikely under the likeliest causes. */
 bool verdict_is_against(const struct verdict *verdict, enum symptom symptom);
 
 /* verdict.c */
-/* SIDE_UNKNOWN if none is likely. */
-enum side verdict_side(const struct verdict *verdict);
 /* Whether they differ by too little to be worth a record. */
 bool verdict_equal(const struct verdict *a, const struct verdict *b);
 void verdict_to_record(const struct verdict *verdict, struct incident_record *record);

@@ -147,10 +147,7 @@ void trigger_observe(const struct engine_context *context, struct port_policy *p
 			/* Beside a count, it is about the flaps that were counted, and lasts as
 			 * they do. */
 			set_truth(context, truth,
-				  incident->verdict.causes &&
-					  round(100 * verdict_odds_of(&incident->verdict,
-								      condition->threshold)) >=
-						  round(100 * LIKELY) &&
+				  verdict_is_among(&incident->verdict, condition->threshold) &&
 					  (incident_is_current(port->diagnosis) ||
 					   (rule_trigger(rule) <= TRIGGER_DOWN &&
 					    !incident->planned)) &&

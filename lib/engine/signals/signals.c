@@ -358,6 +358,7 @@ static bool on_far(const struct engine_context *context, struct signals *signals
 
 	signals->far->lanes_unknown =
 		!far_lanes_align(&near, record->parts[PART_FAR], &signals->far->reading);
+	signals->far->has_tx_power = record->parts[PART_FAR]->length[METRIC_TX_POWER];
 	signals->far->at = at;
 	signals->far->in_band = record->far.source == FAR_IN_BAND;
 	/* A reading from before the light was lost says nothing about why it was. */

@@ -13,7 +13,7 @@
 struct far_reading {
 	struct reading reading;
 	int64_t at, pace; /* the second is the time since the one before, or NEVER */
-	bool in_band;
+	bool in_band, has_tx_power;
 	bool lanes_unknown; /* the far optic serves other links too, and any of them may be this one
 			     */
 	double loss_db;	    /* how much of our light was missing when it was taken */
