@@ -97,14 +97,16 @@ static void follow(const struct engine_context *context, struct port_stages *por
 	if (record->type == RECORD_PORT)
 		follow_split(context, port, &record->port);
 
+	if (record->type == RECORD_FAR_END &&
+	    repair_follow_far_serial(context, &port->diagnosis, record))
+		step = DO_REPLACE_FAR_OPTIC;
+	if (step || (record->type == RECORD_COMMAND && record->command.did == DO_REPLACE_FAR_OPTIC))
+		swap_far_optic(&port->signals);
 	if (signals_on_record(context, &port->signals, record)) {
 		port->diagnosis.reads_rationed = false;
 		recovery_on_new_optic(context, &port->policy);
 		step = DO_REPLACE_OPTIC;
 	}
-	if (record->type == RECORD_FAR_END &&
-	    repair_follow_far_serial(context, &port->diagnosis, record))
-		step = DO_REPLACE_FAR_OPTIC;
 	/* What the new far optic reads is no evidence of what was wrong. */
 	if (step && context->emit)
 		repair_note(context, &port->diagnosis, step, true);

@@ -5,7 +5,8 @@
 
 #define DIM LIGHT(.lane_rx = -5, .far = true)
 #define WELL LIGHT(.far = true)
-#define NEW_OPTIC "'change':'optic','link':'up','module':{'part':'DR4','serial':'B','media_lane_count':4}"
+#define NEW_OPTIC                                                                                  \
+	"'change':'optic','link':'up','module':{'part':'DR4','serial':'B','media_lane_count':4}"
 
 static double odds_of(const struct bench *bench, const char *side)
 {
@@ -14,7 +15,8 @@ static double odds_of(const struct bench *bench, const char *side)
 
 static const char *first_step(const struct bench *bench)
 {
-	return json_get_text(json_array_get(last(bench, RECORD_INCIDENT)->incident.steps, 0), "do") ?: "";
+	return json_get_text(json_array_get(last(bench, RECORD_INCIDENT)->incident.steps, 0), "do")
+		       ?: "";
 }
 
 /* As in "clean:failed replace-optic:cured". */
@@ -23,7 +25,8 @@ static struct error repairs(const struct bench *bench)
 	struct error list = { "" };
 
 	JSON_EACH(repair, last(bench, RECORD_INCIDENT)->incident.repairs)
-		TEXT_APPEND(list.message, "%s%s:%s", repair_index ? " " : "", json_get_text(repair, "did"), json_get_text(repair, "result"));
+		TEXT_APPEND(list.message, "%s%s:%s", repair_index ? " " : "",
+			    json_get_text(repair, "did"), json_get_text(repair, "result"));
 	return list;
 }
 
@@ -64,7 +67,8 @@ static void the_worst_reading_outlives_the_optic(void **state)
 	at = shine(bench, at, 60, LIGHT(.lane_tx = -5));
 	feed(bench, at, "port", NEW_OPTIC);
 	shine(bench, at, 600, LIGHT());
-	assert_said(bench, INCIDENT, "worst", "\"metric\":\"tx_power_mw\",\"lane\":4,\"value\":0.35");
+	assert_said(bench, INCIDENT, "worst",
+		    "\"metric\":\"tx_power_mw\",\"lane\":4,\"value\":0.35");
 	assert_said(bench, INCIDENT, "module", "\"serial\":\"A\"");
 	assert_repairs(bench, "replace-optic:cured");
 }
@@ -192,6 +196,30 @@ static void the_downs_of_the_work_itself_are_not_what_was_repaired(void **state)
 	}
 }
 
+static void pulling_the_optic_of_a_link_in_a_storm_is_not_its_cause(void **state)
+{
+	struct bench *bench = *state;
+	int at = lose_light(bench);
+
+	for (int end = at + 600; at < end; at += 30)
+		flap(bench, at, 1);
+	feed(bench, at, "link-down", "");
+	feed(bench, at + 1, "port", "'change':'optic','link':'down','module':{}");
+	feed(bench, at + 40, "port", NEW_OPTIC);
+	assert_repairs(bench, "replace-optic:pending");
+	assert_said(bench, INCIDENT, "symptom", "rx-low");
+}
+
+static void a_new_far_optic_is_not_held_to_the_old_ones_power(void **state)
+{
+	struct bench *bench = *state;
+	int at = lose_light(bench);
+
+	repair(bench, at, "replace-far-optic");
+	shine(bench, at, 900, LIGHT(.far = true, .far_tx = -2.2, .rx = -1.5));
+	assert_repairs(bench, "replace-far-optic:cured");
+}
+
 static void a_restart_of_the_far_end_does_not_fail_a_step(void **state)
 {
 	struct bench *bench = *state;
@@ -225,8 +253,9 @@ static void a_sites_priors_change_the_odds_and_the_steps(void **state)
 	struct bench *bench = *state;
 	CLEANUP(json_decref) json_t *priors = NULL;
 	CLEANUP(json_decref)
-	json_t *file = json_pack("{si s[{s{sf}} {ss ss ss s{sf}}]}", "version", 1, "priors", "weights", "dirty-connector", 50., "symptom", "rx-low",
-				 "medium", "parallel", "part", "DR4", "weights", "receiver", 80.);
+	json_t *file = json_pack("{si s[{s{sf}} {ss ss ss s{sf}}]}", "version", 1, "priors",
+				 "weights", "dirty-connector", 50., "symptom", "rx-low", "medium",
+				 "parallel", "part", "DR4", "weights", "receiver", 80.);
 	struct error error;
 
 	assert_int_equal(priors_from_json(file, &priors, &error), 0);
@@ -234,7 +263,8 @@ static void a_sites_priors_change_the_odds_and_the_steps(void **state)
 	lose_light(bench);
 	assert_said(bench, INCIDENT, "cause", "receiver");
 	assert_string_equal(first_step(bench), "replace-optic");
-	assert_true(json_get_number(last(bench, RECORD_INCIDENT)->incident.default_odds, "receiver") < 0.2);
+	assert_true(json_get_number(last(bench, RECORD_INCIDENT)->incident.default_odds,
+				    "receiver") < 0.2);
 
 	feed_on(bench, "eth1", 3000, "port", OPTIC_UP);
 	flap_on(bench, "eth1", 3010, 1, NULL);
@@ -252,6 +282,8 @@ int main(void)
 		TEST(a_fault_that_only_flaps_needs_a_quiet_day),
 		TEST(a_cure_is_taken_back_if_the_trouble_soon_returns),
 		TEST(the_downs_of_the_work_itself_are_not_what_was_repaired),
+		TEST(pulling_the_optic_of_a_link_in_a_storm_is_not_its_cause),
+		TEST(a_new_far_optic_is_not_held_to_the_old_ones_power),
 		TEST(a_restart_of_the_far_end_does_not_fail_a_step),
 		TEST(a_link_that_stays_down_is_not_cured),
 		TEST(a_sites_priors_change_the_odds_and_the_steps),

@@ -95,7 +95,7 @@ static void the_drivers_reason_reaches_the_verdict(void **state)
 		{ "'reason':'power budget exceeded','flags':{" ALL_LOST "}", "host: power supply",
 		  CONFIDENCE_HIGH },
 		/* Either end can be the cause of these. */
-		{ "'reason':'link training failed (remote fault)'", "cause unknown",
+		{ "'reason':'link training failed (link inhibit timeout)'", "cause unknown",
 		  CONFIDENCE_LOW },
 		{ "'reason_code':'of-a-later-release'", "cause unknown", CONFIDENCE_LOW },
 	};

@@ -9,6 +9,9 @@
 #define READING_LIFE (10 * MINUTE)
 #define SHORTEST_RESTART (5 * SECOND)
 #define LONGEST_RESTART (15 * MINUTE)
+#define SIGNS_OF_WORK                                                                              \
+	(SYMPTOM(GONE) | SYMPTOMS(STAYS_MUTE, MUTE) | SYMPTOMS(RX_DARK_ALL, BOTH_WAYS) |           \
+	 SYMPTOM(FAR_RX_LOW_ALL))
 
 static void keep_reading(struct incident *incident, const struct reading *reading)
 {
@@ -233,6 +236,7 @@ void evidence_on_record(const struct engine_context *context, struct diagnosis *
 	bool far = !incident->evidence_lost && port->signals->far_is_new &&
 		   (own || far_end_counts(context, port, record));
 	bool had_reason = incident->driver_reason[0];
+	uint64_t before = incident->symptoms->present;
 
 	if (record->type == RECORD_LINK_UP && incident->flaps && incident->open)
 		note_return(context, port, at);
@@ -244,6 +248,9 @@ void evidence_on_record(const struct engine_context *context, struct diagnosis *
 		on_far_reading(port, record);
 	else if (own && record->type == RECORD_SNAPSHOT && has_far_reading(context, port))
 		weigh_far_reading(port);
+	/* So late, whatever unplugs the link is not what began the trouble. */
+	if (!port->link->track.up && context->now - incident->since_at > AFTERMATH)
+		incident->symptoms->present &= before | ~SIGNS_OF_WORK;
 	settle_conflicts(incident->symptoms);
 	incident_review(context, port, had_reason != !!incident->driver_reason[0]);
 }

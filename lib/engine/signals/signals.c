@@ -450,9 +450,7 @@ bool signals_on_record(const struct engine_context *context, struct signals *sig
 	else if (record->type == RECORD_LINK_UP && signals->loss_db == MOST_LOSS_DB)
 		signals->loss_db = signals->loss_mark_db = 0;
 	else if (record->type == RECORD_FAR_END && record->far_end.recabled &&
-		 record->far_end.module)
-		swap_far_optic(signals);
-	else if (record->type == RECORD_FAR_END && record->far_end.recabled)
+		 !record->far_end.module)
 		swap_forget_path(signals);
 	else if (record->type == RECORD_BASELINE)
 		on_baseline(signals, &record->baseline);

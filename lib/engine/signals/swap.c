@@ -71,6 +71,7 @@ void swap_far_optic(struct signals *signals)
 	if (!rx.settled)
 		return;
 	signals->baselines[SIGNAL_RX] = rx;
+	/* The link is not taken to be well until the new optic has been seen. */
 	signals->drifts[SIGNAL_RX] = drift;
 	signals->swap.inherited = signals->baseline_changed = true;
 }
