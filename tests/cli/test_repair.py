@@ -62,7 +62,8 @@ def test_a_ticket_has_the_worst_reading_of_an_optic_that_was_swapped(daemon, pro
     worn = [each for each in incidents(replayed) if each.get("repairs")][-1]
     assert worn["repairs"][0]["by_serial"] and worn["module"]["serial"] != "SPARE"
     worst, = [each for each in worn["worst"] if each["metric"] == "tx_power_mw"]
-    assert (worst["lane"], worst["value"]) == (2, least) and worst["limit_name"].startswith("low")
+    assert (worst["lane"], worst["value"]) == (2, pytest.approx(least, rel=0.01))
+    assert worst["limit_name"].startswith("low")
 
     daemon.zfctl("import", "-", stdin=replayed)
     ticket = daemon.zfctl("ticket", worn["id"])

@@ -249,7 +249,8 @@ void evidence_on_record(const struct engine_context *context, struct diagnosis *
 	else if (own && record->type == RECORD_SNAPSHOT && has_far_reading(context, port))
 		weigh_far_reading(port);
 	/* So late, whatever unplugs the link is not what began the trouble. */
-	if (!port->link->track.up && context->now - incident->since_at > AFTERMATH)
+	if (!port->link->track.up && context->now - incident->since_at >
+					     (incident->is_steady ? SHORTEST_RESTART : AFTERMATH))
 		incident->symptoms->present &= before | ~SIGNS_OF_WORK;
 	settle_conflicts(incident->symptoms);
 	incident_review(context, port, had_reason != !!incident->driver_reason[0]);

@@ -2,7 +2,6 @@
 /* Incidents: a run of downs, or readings that turned bad, and the verdict on them. */
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "engine/diagnosis/diagnosis.h"
 
@@ -66,12 +65,19 @@ lane_set incident_lanes(const struct diagnosis *port)
 static bool has_new_evidence(struct incident *incident, struct circumstances link)
 {
 	const struct symptoms *symptoms = incident->symptoms;
-	uint64_t marks[] = { symptoms->present, symptoms->looked, link.kind, link.stayed_up };
-	uint64_t hash = hash_bytes(0, marks, sizeof(marks)), before = incident->weighed;
+	uint64_t marks[SYMPTOM_COUNT + 5] = { symptoms->present, symptoms->looked, link.kind,
+					      link.stayed_up };
+	size_t count = 5;
 
-	LANES_EACH(symptom, symptoms->present)
-		hash = hash_bytes(hash + (symptoms->of[symptom].strength >= 1),
-				  &symptoms->of[symptom].lanes, sizeof(lane_set));
+	LANES_EACH(symptom, symptoms->present) {
+		marks[4] |= symptoms->of[symptom].strength >= 1 ? lane_bit(symptom) : 0;
+		marks[count++] = symptoms->of[symptom].lanes;
+	}
+
+	uint64_t hash = 0, before = incident->weighed;
+
+	while (count--)
+		hash = (hash ^ hash >> 32 ^ marks[count]) * UINT64_C(0x9e3779b97f4a7c15) + 1;
 	incident->weighed = hash;
 	return hash != before;
 }
