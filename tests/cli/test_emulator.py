@@ -117,7 +117,93 @@ def test_a_nic_that_vanishes_in_a_reboot_is_missing_until_it_returns():
         (55, "port", "up", None), (60, "sample", None, None)]
 
 
+def changes_db(records, read):
+    """Of each lane, from the first sample to the last."""
+    first, last = read(records.of("sample")[0]), read(records.of("sample")[-1])
+    return [round(10 * math.log10(after / before)) for before, after in zip(first, last)]
+
+
+def dimmed(records):
+    monitors = {"rx": lambda sample: sample["metrics"]["rx_power_mw"],
+                "tx": lambda sample: sample["metrics"]["tx_power_mw"],
+                "far rx": lambda sample: sample["far"]["metrics"]["rx_power_mw"],
+                "far tx": lambda sample: sample["far"]["metrics"]["tx_power_mw"]}
+    return {name: lanes for name, read in monitors.items() if (lanes := [
+        lane + 1 for lane, change in enumerate(changes_db(records, read)) if change])}
+
+
+@pytest.mark.parametrize("optic, failure, monitors, remote", [
+    ("dr4", "transmitter", {"far rx": [2]}, True),
+    ("dr4", "far-receiver", {"far rx": [2]}, True),
+    ("dr4", "receiver", {"rx": [2]}, False),
+    ("dr4", "far-transmitter", {"rx": [2]}, False),
+    ("dr4", "transmitter form=noise", {}, True),
+    ("dr4", "receiver form=noise", {}, False),
+    ("dr4", "far-lanes", {}, False),
+    ("dr4 driver=bnxt", "transmitter", {"far rx": [2]}, False),
+    ("fr4", "dirty-connector", {"rx": [1, 2, 3, 4]}, False),
+    ("fr4", "far-transmitter", {"rx": [2]}, False),
+    ("aoc", "cable-fault", {"rx": [2]}, False),
+])
+def test_a_failure_shows_only_in_the_monitors_behind_it(optic, failure, monitors, remote):
+    records = trace(f"noise 0\nfar yes\ncable eth0 sw0 optic={optic}\n"
+                    f"at 15s fail eth0 cause={failure} lane=2 severity=1.3", "30s")
+    assert dimmed(records) == monitors
+    snapshot, = records.of("snapshot")
+    assert ("remote fault" in snapshot.get("reason", "")) == remote
+
+
+def test_the_far_electrical_side_brings_errors_in_a_clean_eye():
+    records = trace(STEADY + "\nat 15s fail eth0 cause=far-lanes severity=0.7", "60s")
+    assert rate(records, "fec_corrected_bits", 3) > 1000 * rate(records, "fec_corrected_bits", 0, 1)
+    for metric in ["media_snr_db", "host_snr_db"]:
+        assert series(records, metric)[-1] == series(records, metric)[0]
+
+
+@pytest.mark.parametrize("setting, flags", [
+    ("optic=dr4", {}), ("optic=lpo mutes", {}),
+    ("optic=dr4 mutes", {"rx_lol": [1, 2, 3, 4], "tx_lol": [1, 2, 3, 4]})])
+def test_a_hidden_failure_leaves_only_the_flags_of_retraining(setting, flags):
+    records = trace(f"noise 0\nfar yes\ncable eth0 sw0 {setting}\n"
+                    "fail eth0 cause=receiver form=hidden")
+    assert 5 < len(records.of("link-down")) < 30 and not dimmed(records)
+    for snapshot in records.of("snapshot"):
+        assert {flag: lanes for flag, lanes in snapshot["flags"].items() if lanes} == flags
+
+
+@pytest.mark.parametrize("optic, cause, cures", [
+    ("dr4", "dirty-connector", {"clean", "replace-fiber"}),
+    ("dr4", "transmitter", {"replace-optic"}),
+    ("dr4", "far-receiver", {"replace-far-optic"}),
+    ("dr4", "host-lanes", {"reseat", "replace-optic"}),
+    ("dr4", "far-lanes", {"reseat", "replace-far-optic"}),
+    ("dr4", "supply", {"check-host"}),
+    ("dac", "cable-fault", {"replace-cable"}),
+])
+def test_a_step_cures_only_what_it_reaches(optic, cause, cures):
+    steps = ["reseat", "check-switch", "check-host", "wait"] + (
+        ["replace-cable"] if optic == "dac"
+        else ["clean", "replace-optic", "replace-fiber", "replace-far-optic"])
+    records = trace("noise 0\n" + "".join(
+        f"cable eth{n} sw{n} optic={optic}\nat 5s fail eth{n} cause={cause} severity=1.3\n"
+        f"at 15s repair eth{n} did={step} for=20s\n" for n, step in enumerate(steps)), "60s")
+    assert {step for n, step in enumerate(steps) if records.of("link-up", f"eth{n}")} == cures
+    for n, step in enumerate(steps):
+        command, = records.of("command", f"eth{n}")
+        assert (command["t"], command["command"], command["did"]) == (35, "repair", step)
+        first, last = (records.of("port", f"eth{n}")[i]["module"]["serial"] for i in [0, -1])
+        assert (first != last) == (step in ["replace-optic", "replace-cable"])
+
+
+def test_a_new_far_optic_has_another_serial():
+    records = trace(STEADY + "\nfar yes\nat 15s repair eth0 did=replace-far-optic", "3min")
+    far, = records.of("far-end")
+    assert (far["t"], far["module"]) == (135, {"serial": "ZF0000003"}) and far["recabled"]
+
+
 @pytest.mark.parametrize("mode, line, words", [
+    ("trace", "repair eth0 did=kick", 'did: "kick" is not clean, reseat, '),
+    ("trace", "repair eth0 for=1h", "only with did=STEP"),
     ("trace", "cable eth1 sw1 fec=rs", 'fec: "rs" is not none, rs528 or rs544'),
     ("trace", "pause eth0", "pause needs a rate"),
     ("trace", "verify sw0", 'there is no port "sw0" on the host'),

@@ -42,13 +42,15 @@ static void read_flags(struct end *end, struct reading *reading)
 		enum flag flag;
 		unsigned offset;
 	} flags[] = { { FLAG_RX_LOS, 147 },
-		      { FLAG_RX_LOL, 148 },
 		      { FLAG_TX_LOS, 136 },
-		      { FLAG_TX_LOL, 137 },
-		      { FLAG_TX_FAULT, 135 } };
+		      { FLAG_TX_FAULT, 135 },
+		      { FLAG_RX_LOL, 148 },
+		      { FLAG_TX_LOL, 137 } };
 	struct registers *registers = &end->registers;
+	/* A linear optic recovers no clock, so it has no lock to lose. */
+	size_t count = ARRAY_SIZE(flags) - (end->cable->medium == MEDIUM_LPO ? 2 : 0);
 
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+	for (size_t i = 0; i < count; i++)
 		for (unsigned bank = 0; bank < 2; bank++) {
 			uint8_t *latched = &registers->lane_flags[bank][flags[i].offset - 134];
 
@@ -61,7 +63,7 @@ static void read_flags(struct end *end, struct reading *reading)
 
 static bool has_light(const struct end *end)
 {
-	return end->kind != OPTIC_NONE && optic_models[end->kind].medium == MEDIUM_OPTIC;
+	return end->kind != OPTIC_NONE && is_optical(optic_models[end->kind].medium);
 }
 
 static void read_light(const struct end *end, struct reading *reading)
@@ -77,7 +79,8 @@ static void read_optic(const struct cable *cable, struct end *end, struct readin
 {
 	const struct optic_model *model = &optic_models[end->kind];
 	/* Without VDM, the SNR has to be selected by a write. */
-	bool has_snr = model->has_vdm || (!model->is_nrz && cable->personality == ZFSIM_FULL);
+	bool has_snr = model->has_vdm || (!model->is_nrz && model->medium != MEDIUM_LPO &&
+					  cable->personality == ZFSIM_FULL);
 
 	if (end->kind == OPTIC_NONE || model->medium == MEDIUM_PASSIVE_COPPER)
 		return;
@@ -125,6 +128,12 @@ static void emit_reading(const struct world *world, struct cable *cable, enum re
 
 	read_optic(cable, end, record_part(record, PART_LOCAL));
 	read_counters(end, record_part(record, PART_LOCAL));
+	if (type == RECORD_SNAPSHOT && end->remote_fault && cable->personality != ZFSIM_BNXT &&
+	    cable->personality != ZFSIM_ICE) {
+		record->snapshot.reason_code = REASON_LINK_TRAINING;
+		record->snapshot.remote_fault = true;
+		record->snapshot.reason = must(strdup("link training failed (remote fault)"));
+	}
 	if (type == RECORD_SAMPLE && observer->script->with_far && !end->peer->silent &&
 	    has_light(end->peer))
 		read_light(end->peer, record_part(record, PART_FAR));
@@ -248,12 +257,27 @@ static void emit_command(struct observer *observer, const struct step *step)
 		command->since = (maybe_time)KNOWN(record->at.wall);
 		command->until =
 			(maybe_time)KNOWN(record->at.wall + (int64_t)step_value(step, FOR, HOUR));
+	} else if (step->verb == REPAIR) {
+		command->command = COMMAND_REPAIR;
+		command->did = (enum repair_step)step->values[DID];
 	} else if (step->verb == VERIFY) {
 		command->command = COMMAND_VERIFY;
 		command->for_s = (maybe_number)KNOWN(step_value(step, FOR, 10 * MINUTE) / SECOND);
 	} else {
 		command->command = COMMAND_RESTORE;
 	}
+	emit(world, record);
+}
+
+/* A daemon that reads the far end says so when it finds another serial there. */
+static void emit_far_swap(const struct observer *observer, const struct end *end)
+{
+	const struct world *world = observer->script->world;
+	struct record *record = record_of(world, end, RECORD_FAR_END);
+
+	record->far_end.recabled = must_format("the far optic is now serial %s", end->peer->serial);
+	record->far_end.module = codec_clone(&transceiver_schema,
+					     &(struct transceiver){ .serial = end->peer->serial });
 	emit(world, record);
 }
 
@@ -285,6 +309,9 @@ static void run_step(struct observer *observer)
 	observer->is_returning = end->vanished;
 	script_run_next(script);
 	observer->is_returning = false;
+	if (script->with_far && step.end == end && step.begun &&
+	    step.values[DID] == DO_REPLACE_FAR_OPTIC)
+		emit_far_swap(observer, end);
 
 	if (step.verb >= MAINTENANCE)
 		emit_command(observer, &step);
@@ -299,6 +326,8 @@ static void run_step(struct observer *observer)
 	else if (!text_equal(before.serial, end->serial) ||
 		 before.firmware[0] != end->firmware[0] || before.kind != end->kind)
 		emit_port(script->world, cable, CHANGE_NONE);
+	if (step.verb == REPAIR && step.begun && step.end == end)
+		emit_command(observer, &step);
 }
 
 /* A link does not wait for the next sample to fail, or to come back. */

@@ -11,6 +11,9 @@ enum optic_kind {
 	OPTIC_DR4,   /* 4x200G, with VDM and CDB */
 	OPTIC_DR16,  /* two banks of DR8 */
 	OPTIC_PLAIN, /* a DR8 with neither, whose SNR is on page 14h */
+	OPTIC_FR4,   /* four wavelengths in one fiber */
+	OPTIC_LPO,
+	OPTIC_AOC,
 	OPTIC_DAC,
 	OPTIC_DAC4,
 	OPTIC_AEC,
@@ -25,6 +28,7 @@ struct optic_model {
 	unsigned lanes, gbps;
 	const char *host, *media; /* of its application; NULL where its standard has none */
 	bool has_vdm;
+	bool is_wdm;	    /* all lanes of a direction share one fiber */
 	bool is_nrz;	    /* and so has no DSP that could tell its SNR */
 	bool only_in_trace; /* its registers are not emulated */
 };
@@ -33,3 +37,8 @@ extern const struct optic_model optic_models[OPTIC_DUMP + 1];
 
 /* OPTIC_DUMP if it is no model's name. */
 enum optic_kind optic_by_name(const char *name);
+
+static inline bool is_optical(enum medium medium)
+{
+	return medium == MEDIUM_OPTIC || medium == MEDIUM_LPO || medium == MEDIUM_AOC;
+}

@@ -42,7 +42,7 @@ static bool is_used(const struct end *end, unsigned index)
 /* What makes light wander does nothing to copper. */
 static double wander_of(const struct world *world, const struct end *end)
 {
-	return end->cable->medium == MEDIUM_OPTIC ? world->wander_db : 0;
+	return is_optical(end->cable->medium) ? world->wander_db : 0;
 }
 
 /* Lanes of up to 25 Gb/s use NRZ. */
@@ -53,6 +53,8 @@ static double gain_db(const struct end *end)
 
 static bool transmits(const struct end *end)
 {
+	if (end->cable->unplugged)
+		return false;
 	/* Without a signal from its NIC, a module squelches its lasers. */
 	return end->kind != OPTIC_NONE && !end->closed && !end->off && !end->resetting &&
 	       !end->low_power;
@@ -75,10 +77,10 @@ static double added_loss_db(const struct world *world, const struct lane *lane)
 
 double physics_rx_dbm(const struct world *world, const struct end *end, unsigned index)
 {
-	const struct lane *lane = &end->lanes[index];
+	const struct lane *lane = &end->lanes[index], *far = &end->peer->lanes[index];
 
-	return launch_dbm(world, end->peer, &end->peer->lanes[index]) - lane->path_loss_db -
-	       added_loss_db(world, lane);
+	return launch_dbm(world, end->peer, far) - ramp_at(&far->coupling_db, world->now) -
+	       lane->path_loss_db - added_loss_db(world, lane);
 }
 
 /* Heat and a sagging supply cost the module's DSP its margin, in both directions. */
@@ -97,13 +99,15 @@ double physics_snr_db(const struct world *world, const struct end *end, unsigned
 	 * reflection scales with the signal, so more light does not help against that. On copper
 	 * the noise is crosstalk, and each dB of loss costs one. */
 	double noise =
-		end->cable->medium == MEDIUM_OPTIC
+		is_optical(end->cable->medium)
 			? from_db(-lane->snr_ceiling_db) +
 				  from_db(2 * (THERMAL_DBM - physics_rx_dbm(world, end, index)))
 			: from_db(added_loss_db(world, lane) - lane->snr_ceiling_db);
 
-	return -10 * log10(noise + ramp_at(&lane->reflection, world->now)) + gain_db(end) -
-	       dsp_penalty_db(world, end) - end->penalty_db - end->mistrained_db;
+	noise += ramp_at(&lane->reflection, world->now) + ramp_at(&lane->rx_noise, world->now) +
+		 ramp_at(&end->peer->lanes[index].tx_noise, world->now);
+	return -10 * log10(noise) + gain_db(end) - dsp_penalty_db(world, end) - end->penalty_db -
+	       end->mistrained_db;
 }
 
 double physics_ber(const struct world *world, const struct end *end, double less_db)
@@ -181,6 +185,14 @@ static void measure_receiver(struct world *world, struct end *end, unsigned inde
 	end->lol |= (uint32_t)(lane->snr_db < LOCK_SNR_DB) << index;
 	end->mpi |= (uint32_t)(reflection > 0.005) << index;
 	end->ber += share_of_ber(end, index, lane->snr_db);
+
+	/* The far optic retimes the wrong bits of a bad electrical lane, and sends them in a clean
+	 * eye. */
+	const struct lane *far = &end->peer->lanes[index];
+	double far_loss_db = ramp_at(&far->host_loss_db, world->now);
+
+	if (far_loss_db > 0)
+		end->ber += share_of_ber(end, index, far->host_snr_db + gain_db(end) - far_loss_db);
 }
 
 void physics_measure(struct world *world, struct end *end)
@@ -213,6 +225,9 @@ static bool slips(struct world *world, double snr_db, double seconds)
 
 void physics_slip(struct world *world, struct end *end, double seconds)
 {
+	if (end->upsets_per_second)
+		end->upset =
+			chance_uniform(&world->random) < -expm1(-seconds * end->upsets_per_second);
 	for (unsigned i = 0; world->noise && is_used(end, i); i++) {
 		const struct lane *lane = &end->lanes[i];
 

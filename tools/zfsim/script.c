@@ -33,6 +33,19 @@ static const char *const fecs[] = {
 	[FEC_NONE] = "none", [FEC_RS528] = "rs528", [FEC_RS544] = "rs544"
 };
 
+static const char *const forms[] = { "loss", "noise", "hidden" };
+static const char *const repairs[] = {
+	[DO_CLEAN] = "clean",
+	[DO_RESEAT] = "reseat",
+	[DO_REPLACE_OPTIC] = "replace-optic",
+	[DO_REPLACE_FIBER] = "replace-fiber",
+	[DO_REPLACE_CABLE] = "replace-cable",
+	[DO_REPLACE_FAR_OPTIC] = "replace-far-optic",
+	[DO_CHECK_SWITCH] = "check-switch",
+	[DO_CHECK_HOST] = "check-host",
+	[DO_WAIT] = "wait",
+};
+
 static const struct setting {
 	const char *name;
 	unsigned verbs;
@@ -45,7 +58,7 @@ static const struct setting {
 	[LANES] = { "lanes", OF(FAIL) | OF(MODE) | OF_CABLE, NUMBER, 1, SIM_LANES },
 	[FOR] = { "for",
 		  OF_REPEATED | OF(FAIL) | OF(SWAP) | OF(VANISH) | OF(REBOOT) | OF(MAINTENANCE) |
-			  OF(VERIFY),
+			  OF(VERIFY) | OF(REPAIR),
 		  DURATION },
 	[COUNT] = { "count", OF_REPEATED, NUMBER, 1, 1e7 },
 	[EVERY] = { "every", OF_REPEATED, DURATION },
@@ -90,6 +103,9 @@ static const struct setting {
 	[ALIAS] = { "alias", OF(FAULT), NUMBER, 0, 255 },
 	[CAUSE] = { "cause", OF(FAIL), WORD },
 	[SEVERITY] = { "severity", OF(FAIL), NUMBER, 0, 4 },
+	[FORM] = { "form", OF(FAIL), CHOICE, 0, FORM_HIDDEN, forms },
+	[DID] = { "did", OF(REPAIR), CHOICE, 0, DO_WAIT, repairs },
+	[MUTES] = { "mutes", OF_CABLE, SWITCH },
 };
 
 void script_clear(struct script *script)
@@ -118,7 +134,7 @@ int64_t script_next(const struct script *script)
 static int parse_choice(const struct setting *key, const char *word, double *ret,
 			struct error *error)
 {
-	char list[64] = "";
+	char list[160] = "";
 
 	for (int i = 0; i <= key->most; i++) {
 		*ret = i;
@@ -243,6 +259,8 @@ static int add_steps(struct script *script, int64_t at, char **words, struct err
 		return -EINVAL;
 	if (step.verb == PAUSE && isnan(step.values[RATE]))
 		return error_set(error, -EINVAL, "pause needs a rate, in frames a second");
+	if (step.verb == REPAIR && isnan(step.values[DID]) && !isnan(step.values[FOR]))
+		return error_set(error, -EINVAL, "a repair takes time only with did=STEP");
 	if (step.verb == FAIL && failure_by_name(step.word, error) < 0)
 		return -EINVAL;
 	if (step.verb == PLUG) {

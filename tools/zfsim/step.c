@@ -2,20 +2,16 @@
 #include "step.h"
 
 #include "base/text.h"
-#include "chance.h"
 #include "failure.h"
 #include "physics.h"
-
-/* Two optics of one part do not read the same light quite alike. */
-#define MONITOR_SPREAD_DB 0.2
+#include "remedy.h"
 
 static int64_t length_of(const struct step *step)
 {
-	static const int64_t defaults[VERB_COUNT] = { [FLAP] = 20 * MILLISECOND,
-						      [DIP] = SECOND,
-						      [PAUSE] = SECOND,
-						      [SWAP] = 2 * MINUTE,
-						      [REBOOT] = 5 * MINUTE };
+	static const int64_t defaults[VERB_COUNT] = {
+		[FLAP] = 20 * MILLISECOND, [DIP] = SECOND,	  [PAUSE] = SECOND,
+		[SWAP] = 2 * MINUTE,	   [REPAIR] = 2 * MINUTE, [REBOOT] = 5 * MINUTE
+	};
 
 	return (int64_t)step_value(step, FOR, (double)defaults[step->verb]);
 }
@@ -133,6 +129,7 @@ static void fail(const struct step *step, struct world *world)
 {
 	struct error ignored;
 	struct failure failure = { .cause = failure_by_name(step->word, &ignored),
+				   .form = (enum failure_form)step_value(step, FORM, FORM_LOSS),
 				   .lanes = UINT32_MAX,
 				   .severity = step_value(step, SEVERITY, 1),
 				   .over = (int64_t)step_value(step, OVER, 0) };
@@ -140,7 +137,7 @@ static void fail(const struct step *step, struct world *world)
 	if (failure_is_of_lanes(failure.cause) || !isnan(step->values[LANE]))
 		failure.lanes = ((1U << (unsigned)step_value(step, LANES, 1)) - 1)
 				<< (unsigned)(step_value(step, LANE, 1) - 1);
-	failure_begin(world, step->end, &failure);
+	failure_begin(world, step->end, failure);
 }
 
 static void plug(const struct step *step, struct world *world, struct end *end)
@@ -152,18 +149,13 @@ static void plug(const struct step *step, struct world *world, struct end *end)
 		memcpy(end->serial, step->word, sizeof(end->serial));
 }
 
-static void swap(const struct step *step, struct world *world, struct end *end)
+static bool work(struct step *step, struct world *world, enum repair_step did)
 {
-	enum optic_kind kind = end->pulled ?: end->kind;
-
-	if (!step->begun) {
-		end->pulled = kind;
-		end->kind = OPTIC_NONE;
-		return;
-	}
-	world_fit(world, end, kind);
-	end->monitor_error_db =
-		fmin(world->noise, 1) * MONITOR_SPREAD_DB * chance_normal(&world->random);
+	if (step->begun)
+		remedy_finish(world, step->end, did);
+	else
+		remedy_begin(step->end, did);
+	return repeat(step, world->now);
 }
 
 bool step_run(struct step *step, struct world *world)
@@ -186,8 +178,7 @@ bool step_run(struct step *step, struct world *world)
 			0);
 		return repeat(step, world->now);
 	case SWAP:
-		swap(step, world, end);
-		return repeat(step, world->now);
+		return work(step, world, DO_REPLACE_OPTIC);
 	case REBOOT:
 		for (size_t i = 0; i < world->cable_count; i++)
 			end_reset_counters(&world->cables[i]->ends[0]);
@@ -200,6 +191,8 @@ bool step_run(struct step *step, struct world *world)
 		end_reset_counters(end);
 		return repair_later(step, world->now);
 	case REPAIR:
+		if (!isnan(step->values[DID]))
+			return work(step, world, (enum repair_step)step->values[DID]);
 		failure_repair(world, end);
 		break;
 	case SET:
@@ -243,6 +236,7 @@ int step_lay(const struct step *step, struct world *world, struct cable *cable, 
 	cable->medium = model->medium;
 	cable->gbps = model->gbps;
 	cable->fec = model->is_nrz ? FEC_RS528 : FEC_RS544;
+	cable->mutes = step->values[MUTES] > 0;
 	set_mode(step, cable);
 	set_usual_ber(step, world, &cable->ends[0]);
 	set_usual_ber(step, world, &cable->ends[1]);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "chance.h"
+#include "memory_map.h"
 #include "physics.h"
 
 double ramp_at(const struct ramp *ramp, int64_t now)
@@ -71,7 +72,7 @@ static int load_dump(struct end *end, const char *path, struct error *error)
 		return error_set(
 			error, negative_errno(),
 			"\"%s\" is not dr8, dr4, dr16, plain, credo, credo-dr4, dac, dac4, aec, "
-			"cwdm4, lr or none, and as a file: %m",
+			"aoc, lpo, fr4, cwdm4, lr or none, and as a file: %m",
 			path);
 
 	size_t size = fread(bytes, 1, DUMP_SIZE, file);
@@ -118,6 +119,7 @@ void world_fit(struct world *world, struct end *end, enum optic_kind kind)
 		lane->snr_ceiling_db = 22.4 + 0.8 * chance_uniform(&world->random);
 		lane->host_snr_db = 23 + chance_uniform(&world->random);
 		lane->wear_db = lane->inner_loss_db = (struct ramp){};
+		lane->coupling_db = lane->tx_noise = lane->rx_noise = (struct ramp){};
 		lane->damage_db = 0;
 	}
 }
@@ -155,6 +157,25 @@ static uint32_t failed_lanes(const struct end *end)
 	return end->kind == OPTIC_NONE || end->vanished ? UINT32_MAX : failed;
 }
 
+/* What a down leaves behind at an end, besides what caused it. */
+static void note_down(struct cable *cable)
+{
+	for (int side = 0; side < 2; side++) {
+		struct end *end = &cable->ends[side];
+		uint32_t lanes = end_lanes(end);
+
+		end->remote_fault = !((failed_lanes(end) | end->peer->tx_lol) & lanes) &&
+				    !end->upset && (end->peer->lol & lanes || end->peer->upset);
+	}
+	for (int side = 0; side < 2 && cable->mutes; side++) {
+		struct end *end = &cable->ends[side];
+
+		end->lol |= end_lanes(end);
+		end->tx_lol |= end_lanes(end);
+		memory_latch(end);
+	}
+}
+
 void world_settle(struct world *world, size_t index)
 {
 	struct cable *cable = world->cables[index];
@@ -172,6 +193,8 @@ void world_settle(struct world *world, size_t index)
 		up = all;
 		noisy = 0;
 	}
+	if (cable->ends[0].upset || cable->ends[1].upset)
+		noisy = all;
 	/* A cut ends exactly when it is told to, but a lock that was lost to noise takes time to
 	 * regain, and another try if it fails. */
 	if (world->now >= cable->retrained_at) {
@@ -182,6 +205,9 @@ void world_settle(struct world *world, size_t index)
 	cable->retraining |= noisy;
 	up &= ~cable->retraining;
 
+	if (was_up && up != all)
+		note_down(cable);
+	cable->ends[0].upset = cable->ends[1].upset = false;
 	if (up == cable->lanes_up)
 		return;
 	cable->lanes_up = up;

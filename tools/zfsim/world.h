@@ -10,6 +10,7 @@
 
 #define DUMP_SIZE (257 * 128)
 #define SIM_LANES 16
+#define SIM_CAUSES 21
 
 struct ramp {
 	double from, to;
@@ -25,6 +26,9 @@ struct lane {
 	struct ramp wear_db;	/* of the laser's efficiency */
 	struct ramp host_loss_db;
 	struct ramp inner_loss_db; /* between the optic's face and its photodiode */
+	struct ramp coupling_db;   /* between its Tx monitor and the optic's face */
+	/* Like `reflection`, the noise that its transmitter and its receiver add. */
+	struct ramp tx_noise, rx_noise;
 	double damage_db, wander_db, dip_db;
 	unsigned cuts;
 	double forced_snr_db; /* 0 if not */
@@ -38,6 +42,13 @@ struct bus_fault {
 	int64_t delay;
 	int khz; /* of the I2C clock; 0 if bytes take no time */
 	int short_length, short_page, refused_page, aliased_page; /* -1 if not */
+};
+
+/* A failure that has begun at an end. */
+struct ailment {
+	uint32_t lanes;
+	uint32_t remedies;  /* a bit for each step that would cure it, if done from that end */
+	struct end *victim; /* of a hidden one: the end whose NIC it upsets */
 };
 
 struct end {
@@ -63,6 +74,11 @@ struct end {
 	bool hung, resetting, off;
 	bool silent; /* its host answers nobody */
 	uint32_t slipped, host_slipped;
+	struct ailment ailments[SIM_CAUSES];
+	/* Bursts of errors that are too short for any monitor, and cost its NIC the alignment. */
+	double upsets_per_second;
+	bool upset;
+	bool remote_fault; /* at the latest down, it received well and its peer did not */
 	uint64_t pcie_errors;
 	/* SNR that the receiver lacks: for good, and since its equaliser last trained. */
 	double penalty_db, mistrained_db;
@@ -91,8 +107,10 @@ struct cable {
 	bool up;	      /* as one link, over all lanes */
 	uint32_t lanes_up;    /* in both directions */
 	uint32_t retraining;
+	bool mutes; /* its NICs stop sending as they begin to retrain */
 	unsigned downs;
 	bool ailing;
+	bool unplugged; /* a technician has its fiber in hand */
 	int64_t down_at, retrained_at;
 };
 
