@@ -36,6 +36,14 @@ static void weigh_far_reading(struct diagnosis *port)
 			    port->incident.symptoms);
 }
 
+/* An optic that left its cage for a repair is no symptom. Symptoms count from a minute earlier. */
+static int64_t untouched_since(const struct incident *incident)
+{
+	const struct repair *latest = ARRAY_LAST(incident->repairs);
+
+	return latest ? MAX(incident->since_at, latest->at + MINUTE) : incident->since_at;
+}
+
 void evidence_begin(const struct engine_context *context, struct diagnosis *port)
 {
 	const struct signals *signals = port->signals;
@@ -51,7 +59,8 @@ void evidence_begin(const struct engine_context *context, struct diagnosis *port
 		keep_reading(incident, signals->latest);
 		worst_follow(context, signals, signals->latest, incident);
 	}
-	symptoms_of_state(port->signals, incident->since_at, context->now, incident->symptoms);
+	symptoms_of_state(port->signals, untouched_since(incident), context->now,
+			  incident->symptoms);
 	if (has_far_reading(context, port))
 		weigh_far_reading(port);
 }
@@ -154,7 +163,8 @@ static void on_own_record(const struct engine_context *context, struct diagnosis
 		on_host_cause(port, record->host_cause.by);
 	if (record->parts[PART_LOCAL])
 		on_reading(context, port, record);
-	symptoms_of_state(port->signals, incident->since_at, context->now, incident->symptoms);
+	symptoms_of_state(port->signals, untouched_since(incident), context->now,
+			  incident->symptoms);
 }
 
 static void settle_conflicts(struct symptoms *symptoms)
@@ -174,6 +184,7 @@ static bool takes_evidence(const struct engine_context *context, const struct di
 	return port->incident.id[0] && !port->incident.evidence_closed &&
 	       incident_repair_result(&port->incident) != REPAIR_PENDING &&
 	       !record_is_derived(record) &&
+	       (record->type == RECORD_FAR_END || !link_maintenance(port->link, context->now)) &&
 	       (!split_is_under_way(context, port->link) || record->type == RECORD_SNAPSHOT);
 }
 
