@@ -203,7 +203,8 @@ class Survey:
         path.write_text(unpack(self.release, "fleet.jsonl.xz"))
         questions = [pinned["arguments"] + [path] for pinned in fleet_answers(self.release)
                      if f"zffleet {pinned['arguments'][0]}" not in WITH_A_DATABASE]
-        for question in questions + [["why", "--job", "1", path], *map(str.split, [
+        for question in questions + [["why", "--job", "1", path], ["learn", path],
+                                     *map(str.split, [
                 "plan mtbf --fit 100 --gpus 128 --lanes-per-gpu 8 --checkpoint 30m --restart 5m "
                 "--outage 20s --whole-module 10%",
                 "plan spares --channels 32 --failure-probability 0.05 --correlation 0.15 "

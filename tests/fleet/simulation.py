@@ -59,6 +59,17 @@ class Link:
         self.add(until + length + 61, "incident", **incident, flaps=flaps, until=stamp(until),
                  closed=True)
 
+    def case(self, time, odds, steps, **keys):
+        """An incident with its repairs, an hour apart. Each step is (did, result, chance)."""
+        name = f"{self.number}{time:.0f}{self.host}"
+        repairs = [{"did": did, "time": stamp(time + (n + 1) * HOUR), "result": result,
+                    "chance": chance} for n, (did, result, chance) in enumerate(steps)]
+        self.flap(time)
+        self.add(time + len(steps) * HOUR + 600, "incident", **{
+            "id": name, "case": name, "since": stamp(time), "until": stamp(time), "flaps": 1,
+            "closed": True, "symptom": "rx-low", "medium": "parallel", "default_odds": odds,
+            "module": self.module, "repairs": repairs} | keys)
+
     def swap(self, time, serial):
         """In five minutes, and without declaring maintenance."""
         self.module = self.module | {"serial": serial}

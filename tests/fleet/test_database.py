@@ -139,6 +139,7 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
     links[2].add(22 * DAY, "command", command="maintenance", since=stamp(DAY), until=stamp(2 * DAY))
     links[2].flap(1.5 * DAY)
     links[3].episode(25 * DAY, verdict=simulation.VERDICTS[1])
+    links[4].case(26 * DAY, {"dirty-connector": 0.5, "receiver": 0.5}, [("clean", "cured", 0.4)])
     for second in range(-700, 300, 10):
         links[1].sample(20 * DAY + second)
         links[9].sample(20 * DAY + second, lost=int(second > 100))
@@ -155,6 +156,7 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
             ('"kind":"loss"', "why", "--hosts", "gpu000[2-5],o'x", *span(19 * DAY, 21 * DAY)),
             ('"links":8,', "why", "--hosts", "gpu0001.example.org", *span(60, DAY)),
             ('"swaps":1', "report"), ('"spares":[{', "worst", "--spares", 2),
+            ('"first_steps_cured":1', "report"), ('"repairs":1', "learn"),
             ('"fault":"optic"', "optic", "S-gpu0001-1"),
             ('"measured":true', "plan", "mtbf", "--gpus", 8, "--lanes-per-gpu", 4)]:
         answer = zffleet(*query, "--json", *tmp_path.iterdir())

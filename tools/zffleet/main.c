@@ -2,10 +2,15 @@
 #include "zffleet/commands/command.h"
 
 static const struct listed_command commands[] = {
-	{ &why_command, "Ask" },  { &worst_command, NULL },
-	{ &optic_command, NULL }, { &report_command, NULL },
-	{ &plan_command, NULL },  { &init_command, "Collect in PostgreSQL" },
-	{ &push_command, NULL },  {},
+	{ &why_command, "Ask" },
+	{ &worst_command, NULL },
+	{ &optic_command, NULL },
+	{ &report_command, NULL },
+	{ &learn_command, NULL },
+	{ &plan_command, NULL },
+	{ &init_command, "Collect in PostgreSQL" },
+	{ &push_command, NULL },
+	{},
 };
 
 static const struct option options[OPTION_COUNT + 1] = {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "zffleet/analysis/optic_history.h"
 
+#include "zffleet/analysis/cases.h"
+
 /* A quiet time means something only if, at the earlier rate, it would have had so many episodes. */
 #define TELLING_EPISODES 3
 #define TELLING_HOURS 24
@@ -96,14 +98,17 @@ struct blame optic_blame(struct optic_history history)
 
 		struct comparison link =
 			compare_in(history.items[i].link, history.items[i].installation);
+		bool in_vain =
+			swap_did_not_help(history.items[i].link, history.items[i].installation);
 
+		blame.swapped_in_vain |= in_vain;
 		if (!link.with.own_episodes) {
 			quiet_hours += link.with.hours;
 			continue;
 		}
 		stats_add(&troubled, &link.with);
 		blame.troubled_links++;
-		blame.shared_links += link.without.own_episodes > 0;
+		blame.shared_links += link.without.own_episodes > 0 || in_vain;
 		blame.cured_a_link |=
 			!link.without.own_episodes && is_telling(link.after.hours, &link.with);
 	}
@@ -115,7 +120,7 @@ struct blame optic_blame(struct optic_history history)
 enum optic_fault blame_fault(struct blame blame)
 {
 	if (!blame.troubled_links)
-		return BLAME_NONE;
+		return blame.swapped_in_vain ? BLAME_PORT : BLAME_NONE;
 	if (blame.troubled_links > 1)
 		return !blame.shared_links			   ? BLAME_OPTIC
 		       : blame.shared_links < blame.troubled_links ? BLAME_BOTH

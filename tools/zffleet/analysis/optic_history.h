@@ -29,10 +29,11 @@ struct optic_history optic_history_of(const struct optic_index *index,
 
 struct blame {
 	int64_t episodes;
-	int troubled_links;  /* in which it had episodes */
-	int shared_links;    /* those of them in which another optic had some too */
-	bool cured_a_link;   /* one was fine for long after it had left */
-	bool fine_elsewhere; /* it ran for long without an episode in another */
+	int troubled_links;   /* in which it had episodes */
+	int shared_links;     /* those of them whose fault did not leave with it */
+	bool cured_a_link;    /* one was fine for long after it had left */
+	bool swapped_in_vain; /* a fault stayed when it was replaced */
+	bool fine_elsewhere;  /* it ran for long without an episode in another */
 };
 
 struct blame optic_blame(struct optic_history history);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "zffleet/analysis/cases.h"
 #include "zffleet/analysis/cohort.h"
 #include "zffleet/analysis/statistics.h"
 
@@ -277,7 +278,7 @@ static void put_downs(json_t *report, const struct fleet *fleet, struct period p
 	free(lengths.items);
 }
 
-/* A repair, as far as a host can see one, is a change of optic. */
+/* Changes of optic show in any records. Other steps, and results, are those of the cases. */
 static json_t *repairs_of(const struct fleet *fleet, struct period period)
 {
 	json_t *repairs = json_pack("{si si si s[]}", "swaps", 0, "repeats", 0, "flapped_again", 0,
@@ -311,6 +312,7 @@ static json_t *repairs_of(const struct fleet *fleet, struct period period)
 		json_put_integer(place, "swaps", swaps);
 		json_array_append_new(json_object_get(repairs, "repeated_at"), place);
 	}
+	cases_put_results(repairs, fleet, period);
 	return repairs;
 }
 

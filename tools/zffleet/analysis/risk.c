@@ -91,20 +91,34 @@ static const struct incident_record *verdict_of(const struct risk *risk)
 	return latest ? &latest->incident : &none;
 }
 
+/* A side that is no candidate is not worth a spare. Release 0.1.0 gave no odds. */
+static double share_by_verdict(const struct incident_record *verdict)
+{
+	size_t count = json_array_size(verdict->candidates);
+
+	JSON_EACH(candidate, verdict->candidates) {
+		const char *name = json_string_value(candidate);
+		enum side side = code_by_name(&side_codes, name);
+
+		if (side != SIDE_OPTIC && side != SIDE_CABLE)
+			continue;
+
+		double odds = json_get_number(verdict->odds, name);
+
+		return odds >= 0 && odds <= 1 ? odds : 1 / (double)count;
+	}
+	return count ? 0 : UNKNOWN_SHARE;
+}
+
 static double optic_share_of(const struct risk *risk)
 {
-	const json_t *sides = verdict_of(risk)->candidates;
-	double share = json_array_size(sides) ? 0 : UNKNOWN_SHARE;
+	double share = share_by_verdict(verdict_of(risk));
 
 	if (!risk->installation->serial || risk->installation->removed_at ||
 	    risk->fault == BLAME_PORT)
 		return 0;
 	if (risk->fault == BLAME_OPTIC || risk->fault == BLAME_BOTH)
 		return 1;
-	for (size_t i = 0; i < json_array_size(sides); i++)
-		if (code_by_name(&side_codes, json_string_value(json_array_get(sides, i))) ==
-		    SIDE_OPTIC)
-			share = 1 / (double)json_array_size(sides);
 	if (share && risk->cohort)
 		share = risk->cohort->grouping == BY_SWITCH
 				? share / risk->cohort->excess.ratio
@@ -123,10 +137,11 @@ static void assess(struct ranking *ranking, const struct census_unit *unit)
 	const struct link_stats *peers = cohort ? &cohort->stats : &ranking->census.total;
 	struct risk risk = { .link = link, .installation = installation, .cohort = cohort };
 	struct optic_history history = optic_history_of(&ranking->index, installation);
+	struct blame blame = optic_blame(history);
 	struct placing here = { link, installation };
 	double episodes = 0, hours = 0;
 
-	risk.fault = blame_fault(optic_blame(history));
+	risk.fault = blame.troubled_links ? blame_fault(blame) : BLAME_NONE;
 	history = history.count ? history : (struct optic_history){ &here, 1 };
 	for (size_t i = 0; i < history.count; i++)
 		if (history.items[i].link == link)

@@ -25,7 +25,7 @@ enum {
 };
 
 extern const struct command init_command, push_command, why_command, worst_command, optic_command,
-	report_command, plan_command;
+	report_command, learn_command, plan_command;
 
 #define USUAL_TOP 10
 

@@ -27,6 +27,9 @@ static const char *blame_words(struct blame blame)
 				 "Test it elsewhere before you return it, since a swap also "
 				 "reseats "
 				 "the fiber.";
+	if (fault == BLAME_PORT && blame.swapped_in_vain)
+		return "The fault stayed with the port: replacing this optic did not help. Keep it "
+		       "as a spare.";
 	if (fault == BLAME_PORT)
 		return "The fault stayed with the port: another optic flapped there too. Look at "
 		       "the "

@@ -65,12 +65,19 @@ static void print_table(const struct report_page *page, const char *const *headi
 	table_print(table);
 }
 
+/* The text has the line breaks of a terminal. */
 static void print_note(const struct report_page *page, const char *text)
 {
-	if (page->document.html)
-		document_paragraph(&page->document, "%s", text);
-	else
+	if (!page->document.html) {
 		puts(text);
+		return;
+	}
+
+	CLEANUP(free) char *line = must(strdup(text));
+
+	for (char *end = line; (end = strchr(end, '\n'));)
+		*end = ' ';
+	document_paragraph(&page->document, "%s", line);
 }
 
 static void print_rest(const struct report_page *page, size_t count)
@@ -279,6 +286,50 @@ static void print_repairs(const struct report_page *page)
 	print_rest(page, json_array_size(places));
 }
 
+static void add_share(json_t *rows, const char *label, const json_t *repairs, const char *part,
+		      const char *whole)
+{
+	if (json_get_number(repairs, whole) > 0)
+		ADD_FIELD(rows, label, "%s of %s (%.0f%%)", figure_at(repairs, part).text,
+			  figure_at(repairs, whole).text,
+			  100 * json_get_number(repairs, part) / json_get_number(repairs, whole));
+}
+
+static void print_advice(const struct report_page *page)
+{
+	const json_t *repairs = json_object_get(page->report, "repairs"),
+		     *bands = json_object_get(repairs, "calibration");
+
+	if (!json_array_size(bands))
+		return;
+
+	json_t *fields = must(json_array()), *rows = must(json_array());
+
+	add_share(fields, "First step cured", repairs, "first_steps_cured", "first_steps");
+	add_share(fields, "Swapped, not at fault", repairs, "swaps_not_at_fault", "swaps_judged");
+	JSON_EACH(band, bands)
+		json_array_append_new(
+			rows,
+			json_pack(
+				"[osoo]",
+				json_from_format("%.0f%% to %.0f%%",
+						 100 * json_get_number(band, "from"),
+						 100 * json_get_number(band, "to")),
+				figure_at(band, "steps").text,
+				json_from_format("%.0f%%", 100 * json_get_number(band, "stated")),
+				json_from_format("%.0f%%", 100 * json_get_number(band, "cured"))));
+	print_heading(page, "How good the advice was");
+	print_fields(page, fields);
+	print_table(
+		page,
+		(const char *const[]){ "CHANCE OF A CURE", ">STEPS", ">STATED", ">CURED", NULL },
+		rows);
+	print_note(page,
+		   "With honest odds, about as many steps cure as was stated. If a row of 100 "
+		   "steps is\n"
+		   "off by more than 10 points, \"zffleet learn\" can fit the odds to this fleet.");
+}
+
 static void print_correlation(const struct report_page *page)
 {
 	static const char *const kinds[][2] = { { "downs", "Any unplanned down" },
@@ -317,6 +368,7 @@ void report_print(const json_t *report, bool html, size_t top)
 	print_causes(&page);
 	print_outages(&page);
 	print_repairs(&page);
+	print_advice(&page);
 	print_correlation(&page);
 	print_heading(&page, "How to read this");
 	print_note(
