@@ -6,12 +6,22 @@
 #include <stdarg.h>
 
 #include "base/text.h"
+#include "engine/diagnosis/priors.h"
 #include "model/summary.h"
 #include "zfsim/chance.h"
 
 double between(uint64_t *seed, double least, double most)
 {
 	return least + (most - least) * chance_uniform(seed);
+}
+
+int64_t draw_interval(uint64_t *seed, bool mostly_long)
+{
+	static const int seconds[] = { 1, 2, 5, 10, 15, 30, 60 };
+	double share = chance_uniform(seed);
+	size_t count = ARRAY_SIZE(seconds);
+
+	return seconds[(int)((mostly_long ? sqrt(share) : share) * (double)count)] * SECOND;
 }
 
 static void keep(json_t **slot, const struct record *record)
@@ -48,6 +58,10 @@ static void on_derived(void *context, struct record *stolen)
 		keep(&host->incident, record);
 	if (record->type == RECORD_OUTAGE && record->outage.elapsed_s.value == 0)
 		keep(&host->estimate, record);
+	if (record->type == RECORD_INCIDENT && !record->incident.planned) {
+		record_free(host->latest);
+		host->latest = TAKE(record);
+	}
 }
 
 static void score_outage(struct host *host, double seconds)
@@ -75,7 +89,7 @@ static void on_observed(void *context, const struct record *record)
 		down->link.planned = host->downs_are_planned;
 		host->first_down = MIN(host->first_down, host->world.now);
 	}
-	if (record->type == RECORD_LINK_UP && host->estimate)
+	if (record->type == RECORD_LINK_UP && host->estimate && host->by_defaults)
 		score_outage(host, record->link.down_ms.value / 1000);
 	engine_reach(host->engine, record);
 	show(host, record);
@@ -89,6 +103,18 @@ void host_start(struct host *host, int64_t wall)
 	host->engine = engine_new(&policy, on_derived, host);
 	host->wall = wall;
 	host->stories = 0;
+}
+
+void host_set_priors(struct host *host, const json_t *file)
+{
+	CLEANUP(json_decref) json_t *priors = NULL;
+	struct error error;
+
+	if (priors_from_json(file, &priors, &error) < 0) {
+		fprintf(stderr, "The priors that were learnt: %s\n", error.message);
+		exit(EXIT_FAILURE);
+	}
+	engine_set_priors(host->engine, priors);
 }
 
 void host_stop(struct host *host)
@@ -113,12 +139,9 @@ void story_add(struct host *host, const char *format, ...)
 	}
 }
 
-void story_begin(struct host *host, uint64_t seed, bool with_far, int64_t interval)
+void story_begin(struct host *host, uint64_t seed, const char *cable, bool with_far,
+		 int64_t interval)
 {
-	/* The last has neither SNR nor BER of its own, as through mlx5 without VDM. */
-	static const char *const cables[3] = { "optic=dr8", "optic=dr4 driver=mlx5",
-					       "optic=plain driver=mlx5" };
-
 	host->world = (struct world){ .random = seed };
 	host->world.noise = between(&host->world.random, 0.5, 4);
 	host->world.wander_db = between(&host->world.random, 0, 0.25);
@@ -132,8 +155,7 @@ void story_begin(struct host *host, uint64_t seed, bool with_far, int64_t interv
 	host->incidents = 0;
 	host->seed = seed;
 	snprintf(host->port, sizeof(host->port), "eth%u", host->stories++);
-	story_add(host, "cable %s switch %s", host->port,
-		  cables[(int)between(&host->world.random, 0, 3)]);
+	story_add(host, "cable %s switch %s", host->port, cable);
 	observer_start(&host->observer);
 }
 
@@ -158,6 +180,7 @@ void story_end(struct host *host)
 	(void)engine_feed(host->engine, gone);
 	script_clear(&host->script);
 	world_clear(&host->world);
+	record_free(TAKE(host->latest));
 	keep(&host->warning, NULL);
 	keep(&host->incident, NULL);
 	keep(&host->estimate, NULL);
