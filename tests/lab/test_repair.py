@@ -39,7 +39,7 @@ def test_from_a_dirty_connector_to_a_verified_repair(rig):
             "done >> /tmp/far.txt")
     attached = rig.json("far-end sim0 /tmp/far.txt")
     far_serial = attached["record"]["module"]["serial"]
-    assert attached["incident"]["odds"]["fiber"] > incident["odds"]["fiber"]
+    assert "reads its usual power" in " ".join(attached["incident"]["evidence"])
     assert attached["incident"]["steps"][0]["do"] == "clean"
     shown = rig.run("zfctl show sim0")
     rows = shown.split("FAR SNR\n")[1].splitlines()[:4]
