@@ -95,7 +95,8 @@ def test_optics_that_talk_tell_the_fiber_from_the_far_laser(rig):
     assert_told_apart(rig, "in-band")
     for port in ["sim2", "sim3"]:
         verdict = wait_verdict(rig, port, lambda incident: incident["lanes"] == [3])
-        assert verdict["side"] == "unknown" and {"fiber", "far-end"} <= set(verdict["candidates"])
+        assert verdict["confidence"] != "high"
+        assert {"fiber", "far-end"} <= set(verdict["candidates"])
         assert "far" not in rig.json(f"show {port}")
     script(rig, "/tmp/far", BY_NAME)
     rig.run("""echo '{"port":"sim2"}' | /tmp/far | zfctl far-end sim2 -""")

@@ -145,6 +145,15 @@ static void loss_on_all_lanes_is_not_blamed_on_one(void **state)
 	assert_said(bench, INCIDENT, "lanes", "[1,2,3,4]");
 }
 
+static void a_dim_lane_that_flaps_is_still_a_dim_lane(void **state)
+{
+	struct bench *bench = go_bad(state, OPTIC_UP, LIGHT(.lane_rx = -5), false);
+
+	feed(bench, 1020, "link-down", "");
+	read_light(bench, 1020.01, "snapshot", LIGHT(.lane_rx = DARK, .flags = "'rx_los':[4]"));
+	assert_said(bench, INCIDENT, "symptom", "rx-low");
+}
+
 static void one_fiber_cannot_lose_a_single_wavelength(void **state)
 {
 	assert_true(odds_of(go_bad(state, FR4, LIGHT(.lane_rx = -5, .far = true), false), "fiber") <
@@ -242,6 +251,7 @@ int main(void)
 		TEST(flags_that_any_retrain_latches_leave_the_cause_unknown),
 		TEST(two_faults_are_both_named),
 		TEST(loss_on_all_lanes_is_not_blamed_on_one),
+		TEST(a_dim_lane_that_flaps_is_still_a_dim_lane),
 		TEST(one_fiber_cannot_lose_a_single_wavelength),
 		TEST(a_cable_is_one_part_with_nothing_to_clean),
 		TEST(a_linear_optic_leaves_more_to_the_boards),

@@ -46,6 +46,10 @@ static struct evidence sift(const struct symptoms *symptoms, struct circumstance
 	struct evidence evidence = { symptoms, link, 0, 0 };
 	uint64_t hidden = 0;
 
+	/* A lane that was dim before it went dark has told more by that. */
+	if (symptoms->present & SYMPTOM(RX_LOW) && is_strong(symptoms, SYMPTOM_RX_LOW) &&
+	    !(symptoms->of[SYMPTOM_RX_DARK].lanes & ~symptoms->of[SYMPTOM_RX_LOW].lanes))
+		hidden = SYMPTOM(RX_DARK);
 	for (int strong = 1; strong >= 0; strong--)
 		LANES_EACH(symptom, symptoms->present & WEIGHED) {
 			if (hidden >> symptom & 1 || is_strong(symptoms, symptom) != strong)
