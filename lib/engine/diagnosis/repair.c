@@ -208,7 +208,7 @@ void repair_on_sample(const struct engine_context *context, struct diagnosis *po
 	/* The old optic has shown the same, so one reading of the new one is enough. */
 	recurs |= shows && latest_of(incident)->step == DO_REPLACE_OPTIC &&
 		  incident->evidence_closed && signals->swap.short_lanes;
-	if (recurs || incident->bad_samples >= BAD_SAMPLES)
+	if (recurs || (incident->bad_samples >= BAD_SAMPLES && context->now >= settled_at))
 		fail(context, port);
 }
 
