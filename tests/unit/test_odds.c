@@ -100,6 +100,15 @@ static void the_same_fault_seen_from_the_sending_end_has_the_odds_the_other_way_
 	assert_said(bench, INCIDENT, "candidates", "[\"optic\",\"fiber\",\"far-end\"]");
 }
 
+static void a_lane_that_is_weak_both_ways_may_still_be_an_optics(void **state)
+{
+	struct bench *bench = go_bad(state, OPTIC_UP,
+				     LIGHT(.lane_rx = -7, .lane_far_rx = -7, .far = true), false);
+
+	assert_true(incident(bench)->side == SIDE_FIBER && odds_of(bench, "far-end") >= 0.1 &&
+		    odds_of(bench, "optic") >= 0.1);
+}
+
 static void a_remote_fault_with_a_clean_receiver_points_outward(void **state)
 {
 	struct bench *bench = go_bad(state, OPTIC_UP, LIGHT(), true);
@@ -247,6 +256,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(light_that_is_lost_between_the_monitors_may_be_either_optic_or_the_fiber),
 		TEST(the_same_fault_seen_from_the_sending_end_has_the_odds_the_other_way_round),
+		TEST(a_lane_that_is_weak_both_ways_may_still_be_an_optics),
 		TEST(a_remote_fault_with_a_clean_receiver_points_outward),
 		TEST(flags_that_any_retrain_latches_leave_the_cause_unknown),
 		TEST(two_faults_are_both_named),

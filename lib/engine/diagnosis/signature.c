@@ -106,7 +106,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		"transmitter", "weak transmitter", SIDE_OPTIC, NEEDS_LIGHT,
 		/* The far transmitter, as the far end would see it. */
 		.prior = 0.16F,
-		SHOWS(FAR_RX_LOW, 0.68), SHOWS(FAR_RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(FAR_RX_LOW, 0.68), SHOWS(FAR_RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(FAR_NOISE, 0.65), SHOWS(HOST_SNR, 0.05), SHOWS(REMOTE_FAULT, 0.8),
 		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
@@ -116,7 +116,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* The Rx monitor sits behind the optic's own face and lens. [set] has the receiving end
 		 * at fault for 2 of 12 dark lanes, 1 of 9 weak ones, and 4 of 9 noisy ones. */
 		.prior = 0.075F,
-		SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW, 0.25), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW, 0.25), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(RX_DARK_ALL, 0.01), SHOWS(SNR, 0.75),
 		SHOWS(NIC_ERRORS, 0.8), SHOWS(MEDIA_CLEAN, 0.03), /* its output to the NIC */
 		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
@@ -240,9 +240,10 @@ const struct signature signatures[CAUSE_COUNT] = {
 		"far-transmitter", "weak transmitter at the far end", SIDE_FAR_END, NEEDS_LIGHT,
 		/* A Tx monitor sits before the lens, the coupling and the optic's face. With it normal,
 		 * [set] has the sending end at fault for 8 of 12 dark lanes, 8 of 9 weak ones, and 4 of
-		 * 9 noisy ones. The other sources blame dirt more, so these figures give it half. */
+		 * 9 noisy ones. The other sources blame dirt more, so these figures give it half.
+		 * One lens block serves both directions. */
 		.prior = 0.16F,
-		SHOWS(RX_LOW, 0.41), SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(RX_LOW, 0.41), SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(RX_DARK_ALL, 0.005), SHOWS(SNR, 0.65), SHOWS(NIC_ERRORS, 0.8),
 		SHOWS(FAR_HOST_SNR, 0.05), /* its own electrical input */
 		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
@@ -252,7 +253,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		"far-receiver", "weak receiver at the far end", SIDE_FAR_END, NEEDS_LIGHT,
 		/* Our receiver, as the far end would see it. */
 		.prior = 0.075F,
-		SHOWS(FAR_RX_LOW, 0.52), SHOWS(FAR_RX_LOW_ALL, 0.05), SHOWS(BOTH_WAYS, 0.005),
+		SHOWS(FAR_RX_LOW, 0.52), SHOWS(FAR_RX_LOW_ALL, 0.05), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(FAR_NOISE, 0.75), SHOWS(REMOTE_FAULT, 0.8),
 		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,

@@ -80,7 +80,8 @@ const struct symptom_info symptom_table[SYMPTOM_COUNT] = {
 
 	[SYMPTOM_FAR_TX_OFF] = { "far-tx-off", FAR_LASER_SYMPTOMS, RETURN },
 	[SYMPTOM_FAR_TX_LOW] = { "far-tx-low", FAR_LASER_SYMPTOMS },
-	[SYMPTOM_FAR_BIAS] = { "far-bias", FAR_LASER_SYMPTOMS, 0, SYMPTOM_FAR_TX_LOW },
+	/* It follows the far temperature, which is mostly unknown. */
+	[SYMPTOM_FAR_BIAS] = { "far-bias", FAR_LASER_SYMPTOMS, 0, SYMPTOM_FAR_TX_LOW, 0.08F },
 	/* The weak ones may be those of another link. */
 	[SYMPTOM_FAR_TX_UNEVEN] = { "far-tx-uneven", FAR_LASER_SYMPTOMS, 0, SYMPTOM_FAR_TX_LOW, 0.15F, true },
 	[SYMPTOM_FAR_HOST_SNR] = { "far-host-snr", 0, ERRORS },
