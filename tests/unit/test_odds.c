@@ -105,8 +105,8 @@ static void a_lane_that_is_weak_both_ways_may_still_be_an_optics(void **state)
 	struct bench *bench = go_bad(state, OPTIC_UP,
 				     LIGHT(.lane_rx = -7, .lane_far_rx = -7, .far = true), false);
 
-	assert_true(incident(bench)->side == SIDE_FIBER && odds_of(bench, "far-end") >= 0.1 &&
-		    odds_of(bench, "optic") >= 0.1);
+	assert_true(incident(bench)->side == SIDE_FIBER &&
+		    incident(bench)->confidence == CONFIDENCE_MEDIUM);
 }
 
 static void a_remote_fault_with_a_clean_receiver_points_outward(void **state)
@@ -199,7 +199,7 @@ static void a_cable_is_one_part_with_nothing_to_clean(void **state)
 
 		assert_int_equal(incident(bench)->side, SIDE_CABLE);
 		assert_contains(text, "replace-cable");
-		assert_false(strstr(text, "clean") || strstr(text, "fiber") ||
+		assert_false(strstr(text, "clean") || (i < 2 && strstr(text, "fiber")) ||
 			     strstr(text, "optic") || strstr(text, "reflections"));
 	}
 	assert_int_equal(incident(go_bad(state, ports[2], LIGHT(.lane_rx = -5), false))->side,

@@ -105,8 +105,12 @@ void incident_publish(const struct engine_context *context, struct diagnosis *po
 {
 	weigh(context, port, incident, true);
 
-	struct incident_record *latest = incident_describe(context, port, incident),
-			       record = *latest;
+	struct incident_record *latest = incident_describe(context, port, incident);
+
+	if (incident->common_cause[0] && !latest->ports)
+		latest->ports = correlation_port_names(port);
+
+	struct incident_record record = *latest;
 
 	record.closed = !incident->open;
 	record.continued = incident->continued;

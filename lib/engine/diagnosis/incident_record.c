@@ -98,6 +98,7 @@ struct incident_record *incident_describe(const struct engine_context *context,
 			.far_module = stored ? stored->far_module : incident->far_module,
 			.evidence = stored ? stored->evidence : NULL,
 			.against = stored ? stored->against : NULL,
+			.ports = stored ? stored->ports : NULL,
 			.case_id = incident->case_id,
 			.verified = incident->verified });
 	struct outlook outlook = { port->link->origin.port, lasts(port, incident),
@@ -114,8 +115,6 @@ struct incident_record *incident_describe(const struct engine_context *context,
 	record->repairs = describe_repairs(repairs);
 	if (incident_repair_result(incident) == REPAIR_CURED)
 		record->cured_by = repairs->items[repairs->count - 1].step;
-	if (incident->common_cause[0])
-		record->ports = correlation_port_names(port);
 	return record;
 }
 

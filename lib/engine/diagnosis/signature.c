@@ -36,20 +36,23 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* It also reflects. Half of it is on the way in. */
 		SHOWS(MPI, 0.03), SHOWS(SNR, 0.08), SHOWS(FAR_NOISE, 0.08),
 		SHOWS(NIC_ERRORS, 0.4), SHOWS(REMOTE_FAULT, 0.4),
-		/* Some dirt is burnt in. A new fiber has new ends, but meets the old panels. */
+		/* Some dirt is burnt in. A new fiber has new ends, but meets the old panels. And
+		 * [oracle] finds dirt behind most swaps that seemed to help, as a plug is moved for it. */
 		CURED(CLEAN, 0.88), CURED(REPLACE_FIBER, 0.7), CURED(RESEAT, 0.05),
+		CURED(REPLACE_OPTIC, 0.15), CURED(REPLACE_FAR_OPTIC, 0.15),
 		.outage_s = 2, .share_lasting = 0.04,
 	},
 	[CAUSE_FIBER_DAMAGE] = {
 		"fiber-damage", "bent or damaged fiber", SIDE_FIBER, NEEDS_LIGHT,
-		.prior = 0.035F, /* [corropt] has a third to as much as dirt; [set] has next to none */
+		.prior = 0.065F, /* [corropt] has four fifths as much as dirt, and [set] next to none */
 		/* A bend is in all fibers of a jacket, and so in both directions. */
 		SHOWS(BOTH_WAYS, 0.42), SHOWS(RX_LOW_ALL, 0.25), SHOWS(RX_LOW, 0.08),
 		SHOWS(RX_DARK, 0.05), SHOWS(FAR_RX_LOW_ALL, 0.1), SHOWS(FAR_RX_LOW, 0.05),
 		SHOWS(RX_DARK_ALL, 0.08), SHOWS(MPI, 0.02), SHOWS(NIC_ERRORS, 0.6),
 		SHOWS(REMOTE_FAULT, 0.2), SHOWS(TOGETHER, 0.05), /* a trunk */
-		/* Whoever cleans a plug also seats it. */
+		/* A loose plug looks the same, and any work on it also seats it. */
 		CURED(REPLACE_FIBER, 0.92), CURED(RESEAT, 0.15), CURED(CLEAN, 0.15),
+		CURED(REPLACE_OPTIC, 0.07), CURED(REPLACE_FAR_OPTIC, 0.07),
 		.outage_s = 2, .share_lasting = 0.1,
 		.advised = DO_REPLACE_FIBER,
 		.advice = "follow the fiber for a tight bend or a pinch, and replace it if there is none",
@@ -62,6 +65,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(RX_LOW_ALL, 0.02), SHOWS(TOGETHER, 0.15),
 		SHOWS(LIKE_RESTART, 0.2), /* somebody pulled the wrong plug, and put it back */
 		CURED(REPLACE_FIBER, 0.92), CURED(RESEAT, 0.5), CURED(CLEAN, 0.4),
+		CURED(REPLACE_OPTIC, 0.2), CURED(REPLACE_FAR_OPTIC, 0.2),
 		.outage_s = 20, .share_lasting = 0.8,
 		.advised = DO_RESEAT,
 		.advice = "see that the fiber is plugged in at both ends and at each patch panel",

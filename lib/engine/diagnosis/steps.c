@@ -5,6 +5,8 @@
 
 /* A step is worth naming with this chance of a cure, once those before it have failed. */
 #define WORTH_TRYING 0.08
+/* Or with this, if no other is left. It is more than any step has by chance. */
+#define LAST_RESORT 0.012
 #define LEAST_CHANCE 0.01
 
 /* Costs are in visits to the rack. A part adds its price and its return, and one at the far end
@@ -14,18 +16,18 @@ static const struct {
 	const char *advice, *done;
 } steps[DO_COUNT] = {
 	[DO_CLEAN] = { 1, "inspect and clean the connectors at both ends and at each patch panel",
-			 "cleaning" },
+		       "cleaning" },
 	[DO_RESEAT] = { 1, "reseat the plugs at both ends", "reseating" },
 	[DO_REPLACE_OPTIC] = { 3,
-				 "replace the optic, and send it back with its ticket if that "
-				 "helps",
-				 "replacing the optic" },
+			       "replace the optic, and send it back with its ticket if that "
+			       "helps",
+			       "replacing the optic" },
 	[DO_REPLACE_FIBER] = { 4, "replace the fiber", "replacing the fiber" },
 	[DO_REPLACE_CABLE] = { 3.5, "replace the cable", "replacing the cable" },
 	[DO_REPLACE_FAR_OPTIC] = { 3.3, "replace the optic at the far end",
-				     "replacing the far optic" },
+				   "replacing the far optic" },
 	[DO_CHECK_SWITCH] = { 1, "read the log and the counters of the switch's port",
-				"work on the switch" },
+			      "work on the switch" },
 	[DO_CHECK_HOST] = { 1, "read the kernel log, and check the NIC", "work on the host" },
 	[DO_WAIT] = { 1.2, "wait, since it may not come again", "waiting" },
 };
@@ -47,7 +49,7 @@ double step_chance(const struct verdict *verdict, enum repair_step step)
 
 /* `uncured` has the odds of each cause times the chance that it has outlasted the earlier steps. */
 static enum repair_step best_step(const float uncured[CAUSE_COUNT], enum link_kind kind,
-				  unsigned ruled_out)
+				  unsigned ruled_out, double worth)
 {
 	enum repair_step best = DO_NONE;
 	double left = 0, most = 0;
@@ -58,8 +60,7 @@ static enum repair_step best_step(const float uncured[CAUSE_COUNT], enum link_ki
 		double chance = chance_among(uncured, step, kind);
 
 		if (ruled_out >> step & 1 || step_on(step, kind) != step ||
-		    chance < fmax(WORTH_TRYING * left, LEAST_CHANCE) ||
-		    chance / steps[step].cost <= most)
+		    chance < fmax(worth * left, LEAST_CHANCE) || chance / steps[step].cost <= most)
 			continue;
 		most = chance / steps[step].cost;
 		best = step;
@@ -122,7 +123,10 @@ void steps_to_record(const struct verdict *verdict, const struct repairs *repair
 	ARRAY_EACH(repair, *repairs)
 		ruled_out |= 1U << step_on(repair->step, verdict->kind);
 	memcpy(uncured, verdict->odds, sizeof(uncured));
-	for (enum repair_step step; (step = best_step(uncured, verdict->kind, ruled_out));
+	for (enum repair_step step;
+	     (step = best_step(uncured, verdict->kind, ruled_out, WORTH_TRYING)
+			     ?: first ? DO_NONE
+				      : best_step(uncured, verdict->kind, ruled_out, LAST_RESORT));
 	     ruled_out |= 1U << step) {
 		/* Rounded down, so that they never add up to more than 1. */
 		json_array_append_new(
