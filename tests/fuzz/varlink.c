@@ -22,7 +22,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	struct error error;
 
 	config.ring_bytes = 4 * MIB;
-	if (manager_new(&config, &options, &manager, &error) < 0) {
+	if (manager_new(&config, NULL, &options, &manager, &error) < 0) {
 		fprintf(stderr, "%s\n", error.message);
 		abort();
 	}

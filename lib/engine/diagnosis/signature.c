@@ -274,7 +274,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 	},
 	[CAUSE_FAR_SHUTDOWN] = {
 		"far-shutdown", "shutdown or restart of the far end", SIDE_FAR_END, .is_abrupt = true,
-		.prior = 0.05F, /* a switch is upgraded or reconfigured a few times a year */
+		.prior = 0.07F, /* a switch is upgraded or reconfigured a few times a year */
 		/* Its lasers may stay on while only its chip restarts. */
 		SHOWS(RX_DARK_ALL, 0.7), SHOWS(FAR_TX_OFF, 0.97), SHOWS(RX_DARK, 0.02), SHOWS(RX_LOW, 0.02),
 		SHOWS(RX_LOW_ALL, 0.02), SHOWS(CAME_BACK, 0.4), SHOWS(LIKE_RESTART, 0.55),
