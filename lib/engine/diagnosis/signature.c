@@ -5,7 +5,7 @@
  * [corropt] 17-57% dirty connectors, 14-48% damaged fibers, and 6-45% bad or loose modules
  * [oracle]  most faults of layer 1 are contamination
  *
- * A figure without a source is reasoned, as its comment says. None has been fitted to a simulation.
+ * A figure without a source is reasoned, as its comment says.
  * A prior is the share of an optical link's incidents. The two ends of a link are built alike, so
  * they have the same figures. */
 #include "engine/diagnosis/signature.h"
