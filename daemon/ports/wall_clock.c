@@ -24,10 +24,11 @@ static int64_t seen_until(const struct wall_clock *clock, int64_t now)
 /* A stop of less than a day begins no new period, so that restarts do not push out the old ones. */
 static void begin_period(struct wall_clock *clock, int64_t now)
 {
-	const struct watched_period *last = ARRAY_LAST(clock->periods);
+	size_t count = clock->periods.count;
+	int64_t ended = count ? clock->periods.items[count - 1].until : NEVER;
 	json_t *saved = must(json_array());
 
-	if (!last || now < last->until || now > last->until + DAY)
+	if (now < ended || now - DAY > ended)
 		ARRAY_ADD(clock->periods, { now, now });
 	while (clock->periods.items && clock->periods.count > WATCHED_PERIODS)
 		ARRAY_REMOVE(clock->periods, clock->periods.items);

@@ -114,6 +114,7 @@ static int assert_intact_or_in_a_gap(const struct record_list *before, struct st
 	int lost = 0;
 
 	ARRAY_EACH(record, *before) {
+		int64_t wall = (*record)->at.wall;
 		bool covered = false;
 
 		while (at < after.count && after.items[at]->type == RECORD_GAP)
@@ -127,7 +128,7 @@ static int assert_intact_or_in_a_gap(const struct record_list *before, struct st
 		if (!covered)
 			fail_msg("the %s of %s at %s is gone without a gap",
 				 record_type_name(*record), (*record)->origin.port,
-				 timestamp_format((*record)->at.wall).text);
+				 timestamp_format(wall).text);
 		lost++;
 	}
 	/* Nothing is made up. */

@@ -26,8 +26,9 @@ static void bounces_are_the_hosts_incidents_and_count_for_no_rule(void **state)
 	struct bench *bench = *state;
 
 	feed(bench, 0, "port", PORT_UP);
-	for (int i = 0; i < 30; i++)
-		bounce(bench, 10 + i + i / 10 * 600, true);
+	for (int burst = 0; burst < 3; burst++)
+		for (int i = 0; i < 10; i++)
+			bounce(bench, 10 + 610 * burst + i, true);
 	assert_results(bench, "");
 	assert_said(bench, INCIDENT, "side", "host");
 	assert_said(bench, INCIDENT, "cause", "host-software");

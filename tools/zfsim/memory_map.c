@@ -352,10 +352,10 @@ void memory_transfer(struct end *end, struct zfsim_transfer *transfer, int64_t n
 	if (!transfer->write && (transfer->offset >= 128 || end->kind == OPTIC_NONE))
 		end->registers.reads[transfer->page]++;
 
-	if (end->kind == OPTIC_NONE && end->cable->personality == ZFSIM_BNXT) {
-		transfer->result = -EINVAL;
-	} else if (end->kind == OPTIC_NONE || fault->busy) {
-		transfer->result = -EIO;
+	if (end->kind == OPTIC_NONE || fault->busy) {
+		transfer->result = end->kind == OPTIC_NONE && end->cable->personality == ZFSIM_BNXT
+					   ? -EINVAL
+					   : -EIO;
 	} else if (transfer->page == fault->refused_page ||
 		   transfer->offset % 128 + transfer->length > 128 || transfer->offset > 255) {
 		transfer->result = -EINVAL;
