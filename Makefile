@@ -128,8 +128,7 @@ test-all: test test-slow
 test-slow:
 	@scripts/packages.sh build test lab schedulers fleet foreign-kernel
 	@$(MAKE) $(SIDE_BY_SIDE) database-tests lab-programs $(addprefix modules-for-,6.1 6.12 7.3)
-	@scripts/run-tests.sh '6.1:not slow'
-	@scripts/run-tests.sh 6.12:slow '7.3:not storage'
+	@scripts/run-tests.sh 6.12:slow '7.3:not storage' '6.1:not slow'
 
 lint:
 	@scripts/packages.sh build test lab lint

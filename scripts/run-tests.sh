@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Run the lab's tests on several kernels side by side, each with a pytest marker expression.
+# Run the lab's tests on several kernels, two at a time, each with a pytest marker expression.
 # Usage: run-tests.sh SERIES:EXPRESSION...
 set -uo pipefail
 
@@ -10,6 +10,10 @@ pids=()
 
 for run in "$@"; do
 	series=${run%%:*}
+	# A third guest would slow the others down. Its status stays for the wait below.
+	while [ "$(jobs -rp | wc -l)" -ge 2 ]; do
+		sleep 1
+	done
 	ZEROFLAP_KERNEL=$series /usr/bin/python3 -B -m pytest -m "${run#*:}" tests/lab \
 		>"build/lab-$series.log" 2>&1 &
 	pids+=($!)
