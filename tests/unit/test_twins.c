@@ -107,7 +107,7 @@ static void each_port_on_one_optic_has_its_own_lanes_and_ber(void **state)
 	assert_status(bench, "eth1", "lane 6");
 }
 
-static void a_cut_of_one_twins_fiber_is_a_cut(void **state)
+static void a_cut_of_one_twins_fiber_darkens_a_whole_link(void **state)
 {
 	struct bench *bench = *state;
 	int at = settle_twins(bench);
@@ -117,7 +117,9 @@ static void a_cut_of_one_twins_fiber_is_a_cut(void **state)
 		"'metrics':{'rx_power_mw':[1,1,1,1,0,0,0,0]},'flags':{'rx_los':[5,6,7,8]}");
 	both_read(bench, at + 1, 60, "'rx_power_mw':[1,1,1,1,0,0,0,0]");
 	assert_health(bench, "eth0", "ok");
-	assert_said(bench, INCIDENT, "summary", "cut");
+	/* Without the far end's reading, a port that is shut there looks the same. */
+	assert_said(bench, INCIDENT, "symptom", "rx-dark-all");
+	assert_said(bench, INCIDENT, "causes", "fiber-cut");
 }
 
 static void twins_that_drop_together_do_not_excuse_each_other(void **state)
@@ -192,7 +194,7 @@ int main(void)
 		TEST(far_halves_that_agree_need_not_be_told_apart),
 		TEST(far_halves_that_differ_settle_nothing),
 		TEST(each_port_on_one_optic_has_its_own_lanes_and_ber),
-		TEST(a_cut_of_one_twins_fiber_is_a_cut),
+		TEST(a_cut_of_one_twins_fiber_darkens_a_whole_link),
 		TEST(twins_that_drop_together_do_not_excuse_each_other),
 		TEST(an_optic_in_low_power_is_not_blamed_on_the_fiber),
 		TEST(monitors_that_cannot_be_true_are_no_finding),
