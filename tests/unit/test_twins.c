@@ -117,7 +117,7 @@ static void a_cut_of_one_twins_fiber_darkens_a_whole_link(void **state)
 		"'metrics':{'rx_power_mw':[1,1,1,1,0,0,0,0]},'flags':{'rx_los':[5,6,7,8]}");
 	both_read(bench, at + 1, 60, "'rx_power_mw':[1,1,1,1,0,0,0,0]");
 	assert_health(bench, "eth0", "ok");
-	/* Without the far end's reading, a port that is shut there looks the same. */
+	assert_said(bench, INCIDENT, "summary", "cut");
 	assert_said(bench, INCIDENT, "symptom", "rx-dark-all");
 	assert_said(bench, INCIDENT, "causes", "fiber-cut");
 }

@@ -48,7 +48,8 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* A bend is in all fibers of a jacket, and so in both directions. */
 		SHOWS(BOTH_WAYS, 0.42), SHOWS(RX_LOW_ALL, 0.25), SHOWS(RX_LOW, 0.08),
 		SHOWS(RX_DARK, 0.05), SHOWS(FAR_RX_LOW_ALL, 0.1), SHOWS(FAR_RX_LOW, 0.05),
-		SHOWS(RX_DARK_ALL, 0.08), SHOWS(MPI, 0.02), SHOWS(NIC_ERRORS, 0.6),
+		SHOWS(RX_DARK_ALL, 0.04), /* damage that lets no light through is mostly a cut */
+		SHOWS(MPI, 0.02), SHOWS(NIC_ERRORS, 0.6),
 		SHOWS(REMOTE_FAULT, 0.2), SHOWS(TOGETHER, 0.05), /* a trunk */
 		/* A loose plug looks the same, and any work on it also seats it. */
 		CURED(REPLACE_FIBER, 0.92), CURED(RESEAT, 0.15), CURED(CLEAN, 0.15),
@@ -274,7 +275,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 	},
 	[CAUSE_FAR_SHUTDOWN] = {
 		"far-shutdown", "shutdown or restart of the far end", SIDE_FAR_END, .is_abrupt = true,
-		.prior = 0.07F, /* a switch is upgraded or reconfigured a few times a year */
+		.prior = 0.06F, /* a switch is upgraded or reconfigured a few times a year */
 		/* Its lasers may stay on while only its chip restarts. */
 		SHOWS(RX_DARK_ALL, 0.7), SHOWS(FAR_TX_OFF, 0.97), SHOWS(RX_DARK, 0.02), SHOWS(RX_LOW, 0.02),
 		SHOWS(RX_LOW_ALL, 0.02), SHOWS(CAME_BACK, 0.4), SHOWS(LIKE_RESTART, 0.55),
