@@ -23,6 +23,8 @@ enum port_change { CHANGE_NONE, CHANGE_FOUND, CHANGE_ADMIN, CHANGE_MOVED, CHANGE
 enum admin_state { ADMIN_UNSTATED, ADMIN_UP, ADMIN_DOWN };
 enum link_state { LINK_UNSTATED, LINK_UP, LINK_DOWN, LINK_ABSENT };
 enum link_layer { LAYER_ETHERNET, LAYER_INFINIBAND };
+/* Of an InfiniBand port. Only those from IB_NO_MANAGER on have names, since `link` tells the rest. */
+enum ib_condition { IB_UNSTATED, IB_ACTIVE, IB_DOWN, IB_NO_MANAGER, IB_DISABLED, IB_UNREADABLE };
 /* FEC_RS is Reed-Solomon of which the kernel does not tell the length. */
 enum fec { FEC_UNSTATED, FEC_NONE, FEC_BASER, FEC_RS, FEC_RS272, FEC_RS528, FEC_RS544, FEC_OTHER };
 
@@ -33,7 +35,7 @@ enum down_reason { REASON_NONE, REASON_AUTONEGOTIATION, REASON_LINK_TRAINING,
 		   REASON_CABLE_ISSUE, REASON_MODULE_MEMORY, REASON_CALIBRATION,
 		   REASON_POWER_BUDGET, REASON_OVERHEATED, REASON_MODULE_ISSUE,
 		   REASON_SPEED_LOCKED, REASON_BMC, REASON_COUNT };
-enum host_cause { BY_HOST, BY_DRIVER, BY_RESET, BY_BMC };
+enum host_cause { BY_HOST, BY_DRIVER, BY_RESET, BY_BMC, BY_FABRIC };
 
 enum medium { MEDIUM_UNSTATED, MEDIUM_OPTIC, MEDIUM_LPO, MEDIUM_COHERENT, MEDIUM_AOC, MEDIUM_AEC,
 	      MEDIUM_PASSIVE_COPPER, MEDIUM_LINEAR_COPPER, MEDIUM_BASE_T, MEDIUM_ACTIVE_CABLE };
@@ -88,7 +90,9 @@ extern const struct code_set port_change_codes, admin_codes, link_codes, layer_c
 	action_codes, result_codes, health_codes, confidence_codes, verify_result_codes, side_codes,
 	lane_kind_codes;
 
-extern const struct code_set link_kind_codes, repair_step_codes, repair_result_codes;
+extern const struct code_set link_kind_codes, repair_step_codes, repair_result_codes,
+	ib_condition_codes;
 
 /* The words for people that stand beside a code, and that release 0.1.0 wrote without one. */
-extern const struct code_set down_reason_words, host_cause_words, module_fault_words;
+extern const struct code_set down_reason_words, host_cause_words, module_fault_words,
+	ib_condition_words;

@@ -39,7 +39,7 @@ SCHEMA(port, CODE(change, port_change), CODE(admin, admin), CODE(link, link), KE
       KEY(speed_mbps), KEY(lane_count), CODE(fec, fec), KEY(driver), KEY(nic_firmware), KEY(split),
       KEY(rdma), CODE(layer, layer), KEY(vfs), OBJECT(module, transceiver), KEY(module_note),
       KEY(warnings), KEY(parent), KEY(media_lanes), KEY(host_lanes), KEY(metrics), KEY(missing),
-      OBJECT(pcie, pcie));
+      OBJECT(pcie, pcie), CODE(ib_state, ib_condition), KEY(stuck_counters));
 #undef TYPE
 #define TYPE struct link_event
 SCHEMA(link_event, CODE(timing, timing), KEY(count), TIME(since), KEY(down_ms), KEY(planned),
@@ -70,7 +70,8 @@ SCHEMA(action, KEY(id), CODE(action, action), CODE(result, result), KEY(rule), K
       KEY(capacity_mbps), KEY(full_mbps), KEY(way), KEY(children), KEY(fault_domains), KEY(note));
 #undef TYPE
 #define TYPE struct guard_record
-SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade), KEY(splittable_lanes));
+SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade), KEY(splittable_lanes),
+      KEY(cannot_close));
 #undef TYPE
 #define TYPE struct far_end_record
 SCHEMA(far_end, OBJECT(module, transceiver), KEY(lanes), KEY(lanes_assumed), KEY(recabled));

@@ -41,6 +41,7 @@ struct port_record {
 	enum admin_state admin;
 	enum link_state link;
 	enum link_layer layer;
+	enum ib_condition ib_state;
 	enum fec fec;
 	int64_t speed_mbps, lane_count, split;
 	maybe_integer netns; /* known only in another namespace than the daemon's */
@@ -51,6 +52,7 @@ struct port_record {
 	const struct transceiver
 		*module; /* empty if the cage is; NULL if the record does not say */
 	json_t *vfs, *warnings, *metrics;
+	json_t *stuck_counters; /* read it with ib_stuck_counters() */
 };
 
 /* A link-down or a link-up. */
@@ -123,7 +125,7 @@ struct guard_record {
 	json_t *extra;
 	bool default_route;
 	maybe_integer rdma_queue_pairs, splittable_lanes;
-	const char *cannot_degrade;
+	const char *cannot_degrade, *cannot_close;
 };
 
 struct far_end_record {

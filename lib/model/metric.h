@@ -85,7 +85,10 @@ enum scope {
 	X(LOCAL_FAULTS, 49, "mac_local_faults", "", PORT, COUNTER, "Local faults") \
 	X(REMOTE_FAULTS, 50, "mac_remote_faults", "", PORT, COUNTER, "Remote faults") \
 	X(BUS_STUCK, 51, "module_bus_stuck", "", PORT, COUNTER, "Module bus stuck") \
-	X(OVERHEATS, 52, "module_overheats", "", PORT, COUNTER, "Module overheats")
+	X(OVERHEATS, 52, "module_overheats", "", PORT, COUNTER, "Module overheats") \
+	X(IB_INTEGRITY, 53, "ib_integrity_errors", "", PORT, COUNTER, "Link integrity errors") \
+	X(IB_EFFECTIVE, 54, "ib_effective_errors", "", PORT, COUNTER, "Errors before resend") \
+	X(RDMA_IMPAIRED, 55, "rdma_impaired_connections", "", PORT, COUNTER, "RDMA impaired peers")
 
 /* A monitor's four threshold flags follow each other in the order of enum limit. */
 #define LIMIT_FLAGS(X, constant, id, name, scope) \

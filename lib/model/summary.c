@@ -59,6 +59,10 @@ static void describe_port(struct summary *out, const struct port_record *port)
 		CLAUSE(out, ": ", "link %s", code_name(&link_codes, port->link) ?: "unknown");
 	if (port->speed_mbps > 0)
 		CLAUSE(out, ", ", "%gG", (double)port->speed_mbps / 1000);
+	add_text(out, ", ", code_name(&ib_condition_words, port->ib_state));
+	if (json_array_size(port->stuck_counters))
+		CLAUSE(out, ", ", "stuck counters: %s",
+		       summary_of_texts(port->stuck_counters).text);
 	if (port->module && port->module->standard)
 		CLAUSE(out, ", ", "%s %s, serial %s", port->module->vendor ?: "",
 		       port->module->part ?: "", port->module->serial ?: "unknown");
@@ -149,6 +153,8 @@ static void describe_guard(struct summary *out, const struct guard_record *guard
 		       text_plural((double)pairs));
 	if (guard->cannot_degrade)
 		CLAUSE(out, "; ", "cannot be degraded: %s", guard->cannot_degrade);
+	if (guard->cannot_close)
+		CLAUSE(out, "; ", "cannot be taken down: %s", guard->cannot_close);
 	add_text(out, "", out->text[0] ? NULL : "nothing stands in the way of an action");
 }
 
@@ -202,8 +208,9 @@ struct summary summary_of(const struct record *record)
 		       record->reconfigure.what ?: "");
 		break;
 	case RECORD_HOST_CAUSE:
-		CLAUSE(&out, "", "%" PRId64 " down%s of the host's making: %s",
-		       record_count(record), text_plural((double)record_count(record)),
+		CLAUSE(&out, "", "%" PRId64 " down%s of the %s's making: %s", record_count(record),
+		       text_plural((double)record_count(record)),
+		       record->host_cause.by == BY_FABRIC ? "fabric" : "host",
 		       code_name(&host_cause_words, record->host_cause.by));
 		break;
 	case RECORD_GAP:
