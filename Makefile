@@ -19,14 +19,14 @@ SANITIZERS := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sani
 INCLUDES = -std=gnu11 -D_GNU_SOURCE -Ilib -Idaemon -Itools -Iinclude/uapi \
 	$(shell pkg-config --cflags libnl-route-3.0 smartcols libpq)
 LIBRARIES = -Wl,--as-needed -pthread -lm $(shell pkg-config --libs jansson yajl inih libmnl \
-	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols libmicrohttpd)
+	libnl-route-3.0 libsystemd sqlite3 libzstd zlib smartcols libmicrohttpd libibverbs)
 PYTEST := /usr/bin/python3 -B -m pytest
 say := $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 JOBS := $(shell nproc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 objects_under = $(call objects,$(1)/*.c $(1)/*/*.c $(1)/*/*/*.c)
-PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zfctl zfsim zffleet)
+PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zeroflap-query zfctl zfsim zffleet)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all lab-programs test-programs module install demo lab test test-slow test-all \
@@ -59,6 +59,8 @@ endef
 
 $(BUILD)/zeroflapd: $(call objects,daemon/main.c) $(BUILD)/daemon.a $(BUILD)/lib.a
 	$(link)
+$(BUILD)/zeroflap-query: $(call objects,daemon/services/main.c) $(BUILD)/daemon.a $(BUILD)/lib.a
+	$(call link,$(shell pkg-config --libs libibmad libibumad))
 $(BUILD)/zfctl: $(call objects_under,tools/zfctl) $(BUILD)/lib.a
 	$(link)
 $(BUILD)/zfsim: $(call objects,tools/zfsim/*.c) $(BUILD)/lib.a

@@ -16,6 +16,7 @@ Source0:        zeroflap-%{version}.tar.gz
 
 BuildRequires:  gcc make
 BuildRequires:  pkgconfig(inih) pkgconfig(jansson) >= 2.13 pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(libibmad) pkgconfig(libibumad) pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmnl) pkgconfig(libnl-route-3.0) pkgconfig(libpq)
 BuildRequires:  pkgconfig(libsystemd) pkgconfig(libzstd) pkgconfig(smartcols)
 BuildRequires:  pkgconfig(sqlite3) >= 3.34 pkgconfig(yajl) pkgconfig(zlib)
@@ -23,6 +24,7 @@ Requires:       sqlite-libs >= 3.34
 Requires(post): systemd
 Requires(preun): systemd jq
 Recommends:     iproute
+Suggests:       mstflint
 
 %description
 zeroflapd records every link drop with what the optics said before and after,
@@ -55,7 +57,7 @@ about the links and optics of the whole fleet.
 
 %build
 %set_build_flags
-%make_build build/zeroflapd build/zfctl build/zffleet
+%make_build build/zeroflapd build/zeroflap-query build/zfctl build/zffleet
 
 %install
 DESTDIR=%{buildroot} PREFIX=%{_prefix} SYSCONFDIR=%{_sysconfdir} KDIR=/nonexistent BUILD=build \
@@ -102,6 +104,7 @@ dkms install zeroflap/%{version} && { [ ! -d /run/systemd/system ] || modprobe z
 %dir %{_sysconfdir}/zeroflap/conf.d
 %config(noreplace) %{_sysconfdir}/zeroflap/zeroflapd.conf
 %{_prefix}/bin/zfctl
+%{_prefix}/sbin/zeroflap-query
 %{_prefix}/sbin/zeroflapd
 %{_prefix}/libexec/zeroflap
 %{_prefix}/lib/sysusers.d/zeroflap.conf

@@ -25,7 +25,8 @@ lib/varlink            | +timeline                | jansson                     
 lib/cli                | +varlink                 | jansson smartcols            |
 daemon                 | lib include/uapi         | jansson systemd              |
 daemon/core            | lib                      | jansson systemd              |
-daemon/kernel          | +core include/uapi       | jansson mnl nl               |
+daemon/kernel          | +core include/uapi       | jansson mnl nl ibverbs       |
+daemon/services        | +kernel                  | jansson systemd ibmad        |
 daemon/store           | lib/base lib/model lib/timeline | jansson sqlite zstd zlib |
 daemon/ports           | +kernel +store           | jansson                      |
 daemon/sources         | +ports                   | jansson                      |
@@ -39,7 +40,8 @@ contrib                | include/uapi             | mnl                         
 '
 # How the names of each library's headers begin.
 LIBRARIES='jansson=jansson yajl=yajl/ inih=ini.h smartcols=libsmartcols mnl=libmnl/ nl=netlink/
-	systemd=systemd/ sqlite=sqlite3 zstd=zstd zlib=zlib microhttpd=microhttpd pq=libpq'
+	systemd=systemd/ sqlite=sqlite3 zstd=zstd zlib=zlib microhttpd=microhttpd pq=libpq
+	ibverbs=infiniband/verbs ibmad=infiniband/mad ibmad=infiniband/umad'
 # Memory, text, arithmetic, JSON in memory, and the last words of a program without memory.
 PURE_CALLS='(m|c|re)alloc|reallocarray|free|(mem|str)[a-z_]*|v?(sn|as)printf|fnmatch|qsort(_r)?'
 PURE_CALLS+='|t(search|find|delete|destroy|walk|walk_r)|__ctype_.*|to(lower|upper)|__errno_location'

@@ -11,10 +11,10 @@ root=$cache/arm64
 triplet=aarch64-linux-gnu
 packages=libc6-dev,libmnl-dev,libnl-route-3-dev,libsystemd-dev,libsqlite3-dev,libzstd-dev
 packages+=,zlib1g-dev,libjansson-dev,libinih-dev,libsmartcols-dev,libmicrohttpd-dev,libpq-dev
-packages+=,libyajl-dev
+packages+=,libyajl-dev,libibverbs-dev,libibmad-dev,libibumad-dev
 native=$(scripts/kernel.sh fetch 6.1)
 
-if [ ! -e "$root/ready" ]; then
+if [ "$(cat "$root/ready" 2>/dev/null)" != "$packages" ]; then
 	echo "Unpacking Debian's arm64 libraries and kernel headers into $root (once)" >&2
 	rm -rf "$root"
 	mkdir -p "$root"
@@ -29,7 +29,7 @@ if [ ! -e "$root/ready" ]; then
 	# The kernel's build tools must run on this machine.
 	rm -r "$root/usr/lib/linux-kbuild-6.1"
 	cp -a "$native/usr/lib/linux-kbuild-6.1" "$root/usr/lib"
-	touch "$root/ready"
+	echo "$packages" >"$root/ready"
 fi
 
 unset MAKEFLAGS MFLAGS CFLAGS CPPFLAGS LDFLAGS CC

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$DESTDIR$PREFIX
 
-install -D -m 755 "$BUILD/zeroflapd" "$root/sbin/zeroflapd"
+install -D -m 755 -t "$root/sbin" "$BUILD/zeroflapd" "$BUILD/zeroflap-query"
 install -D -m 755 "$BUILD/zfctl" "$root/bin/zfctl"
 [ ! -e "$BUILD/zffleet" ] || install -D -m 755 "$BUILD/zffleet" "$root/bin/zffleet"
 install -D -m 644 -t "$root/include/linux" include/uapi/linux/zeroflap.h
@@ -18,7 +18,7 @@ done
 install -D -m 644 contrib/systemd/sysusers.conf "$root/lib/sysusers.d/zeroflap.conf"
 install -d "$root/lib/systemd/system"
 with_prefix() {
-	sed -e "s|/usr/sbin/zeroflapd|$PREFIX/sbin/zeroflapd|" -e "s|/usr/bin/zf|$PREFIX/bin/zf|" "$1"
+	sed -e "s|/usr/sbin/zeroflap|$PREFIX/sbin/zeroflap|" -e "s|/usr/bin/zf|$PREFIX/bin/zf|" "$1"
 }
 for unit in contrib/systemd/z*; do
 	with_prefix "$unit" >"$root/lib/systemd/system/${unit##*/}"

@@ -60,6 +60,15 @@ bool device_has_cable(const struct link_info *link)
 	       !sysfs_exists(DEVICE "/ieee80211", link->bus, link->device);
 }
 
+bool device_is_mlx5_port(const struct link_info *link)
+{
+	char driver[32];
+
+	return text_equal(link->bus, "pci") && device_has_cable(link) &&
+	       sysfs_link_name(driver, sizeof(driver), DEVICE "/driver", link->bus, link->device) &&
+	       device_is_mlx5(driver);
+}
+
 bool device_has_driver(const struct link_info *link)
 {
 	return link->bus[0] && sysfs_exists(DEVICE "/driver", link->bus, link->device);

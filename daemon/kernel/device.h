@@ -26,6 +26,9 @@ bool device_is_mlx5(const char *driver);
 /* Whether the port has a cable of its own: not a virtual function, a representor or a radio. */
 bool device_has_cable(const struct link_info *link);
 
+/* Whether it is such a port, of a PCI function that mlx5 drives. */
+bool device_is_mlx5_port(const struct link_info *link);
+
 /* Whether the device is on its bus, and bound to a driver. */
 bool device_has_driver(const struct link_info *link);
 /* Whether that driver has also made a port of that kind, in whichever namespace. */

@@ -4,6 +4,7 @@
 #include "sources/far_private.h"
 
 #define TICK SECOND
+#define MAX_NAME 256
 /* lldpd hears from a neighbour soon after the link is up. */
 #define LLDP_AFTER_UP (5 * SECOND)
 
@@ -82,6 +83,63 @@ void far_recabled(struct far_ends *far_ends, const struct port *port, const char
 						   : NULL });
 }
 
+void far_put_name(json_t *neighbour, const char *key, const char *name)
+{
+	char printable[MAX_NAME];
+
+	TEXT_COPY(printable, name);
+	json_put_text(neighbour, key, printable);
+}
+
+static bool agree(const json_t *a, const json_t *b, const char *key)
+{
+	return text_equal(json_get_text(a, key), json_get_text(b, key));
+}
+
+/* A switch that is renamed, or names its ports in another way, is still where it was. */
+bool far_same_place(const json_t *a, const json_t *b)
+{
+	return agree(a, b, "chassis") && (agree(a, b, "port_lldp_id") || agree(a, b, "port"));
+}
+
+static char *place_in_words(const json_t *neighbour, bool with_chassis)
+{
+	const char *system = json_get_text(neighbour, "system") ?: "?",
+		   *port = json_get_text(neighbour, "port") ?: "?";
+
+	return with_chassis ? must_format("%s (%s) port %s", system,
+					  json_get_text(neighbour, "chassis") ?: "?", port)
+			    : must_format("%s port %s", system, port);
+}
+
+void far_follow_neighbour(struct far_ends *far_ends, const struct port *port, json_t *neighbour)
+{
+	struct far_end *end = far_end_of(far_ends, port->origin.port_id);
+	struct far_end *optic = far_end_of_fiber(far_ends, port);
+
+	end->neighbour_us = clock_boot();
+	if (json_equal(neighbour, end->neighbour))
+		return;
+
+	CLEANUP(json_decref) json_t *before = end->neighbour;
+
+	end->neighbour = json_incref(neighbour);
+	far_save(end);
+	if (far_same_place(before, neighbour))
+		return;
+	/* The command may have been waiting for these names. */
+	optic->command_due = true;
+	if (!before)
+		return;
+
+	bool namesakes = agree(before, neighbour, "system") && !agree(before, neighbour, "chassis");
+	CLEANUP(free) char *was = place_in_words(before, namesakes);
+	CLEANUP(free) char *is = place_in_words(neighbour, namesakes);
+	CLEANUP(free) char *words = must_format("the neighbour was %s, and is now %s", was, is);
+
+	far_recabled(far_ends, port, words, NULL);
+}
+
 void far_annotate(void *context, struct record *record)
 {
 	struct far_ends *far_ends = context;
@@ -126,7 +184,9 @@ void far_describe(struct far_ends *far_ends, const struct port *port, json_t *ob
 	const struct far_end *end = far_end_of_fiber(far_ends, port);
 
 	json_put(object, "neighbour", far_neighbour_to_json(far_ends, port));
-	json_put_text(object, "neighbour_note", far_ends->lldp_note.message);
+	json_put_text(object, "neighbour_note",
+		      port->facts.layer == LAYER_INFINIBAND ? far_switch_note(port)
+							    : far_ends->lldp_note.message);
 	json_put_text(object, "far_note",
 		      end->command_note.message[0] ? end->command_note.message : end->in_band_note);
 	json_put(object, "telemetry", json_deep_copy(end->local_telemetry));
@@ -142,6 +202,7 @@ static void on_tick(void *context)
 		forget_unused(far_ends);
 	if (far_ends->loop->ready) {
 		far_poll_lldp(far_ends, now);
+		far_poll_switches(far_ends, now);
 		far_poll_commands(far_ends, now);
 	}
 	timer_set(&far_ends->timer, now + TICK);
@@ -151,6 +212,7 @@ struct far_ends *far_ends_new(struct loop *loop, struct ports *ports)
 {
 	struct far_ends *far_ends = NEW(struct far_ends, .loop = loop, .ports = ports);
 
+	query_init(&far_ends->switch_query, loop, "neighbour", far_on_switch_answer, far_ends);
 	timer_init(&far_ends->timer, loop, on_tick, far_ends);
 	timer_set(&far_ends->timer, clock_boot() + TICK);
 	return far_ends;
@@ -160,6 +222,7 @@ void far_ends_free(struct far_ends *far_ends)
 {
 	if (!far_ends)
 		return;
+	query_clear(&far_ends->switch_query);
 	timer_clear(&far_ends->timer);
 	map_clear(&far_ends->by_id, far_end_free);
 	free(far_ends);

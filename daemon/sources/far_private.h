@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sources/far_end.h"
+#include "sources/query.h"
 #include "sources/source.h"
 
 /* Kept by id. Each port has its own neighbour, but the reading is in that of the whole port. Times
@@ -12,7 +13,7 @@ struct far_end {
 	struct far_ends *all;
 	char id[PORT_ID_SIZE];
 
-	json_t *neighbour;		  /* as lldpd last told it, perhaps in an earlier run */
+	json_t *neighbour;		  /* as it was last heard, perhaps in an earlier run */
 	int64_t neighbour_us;		  /* 0 unless that was in this run */
 	char serial[IN_BAND_SERIAL_SIZE]; /* of the partner, to notice recabling by */
 
@@ -44,6 +45,7 @@ struct far_ends {
 	bool lldp_running, lldp_asked;
 	int64_t lldp_due_us;
 	struct error lldp_note;
+	struct query switch_query;
 };
 
 /* far_end.c */
@@ -55,6 +57,15 @@ void far_save(const struct far_end *end);
  * serial is NULL unless only the far optic has changed. */
 void far_recabled(struct far_ends *far_ends, const struct port *port, const char *words,
 		  const char *new_serial);
+void far_put_name(json_t *neighbour, const char *key, const char *name);
+bool far_same_place(const json_t *a, const json_t *b);
+/* The port has just heard from that neighbour. */
+void far_follow_neighbour(struct far_ends *far_ends, const struct port *port, json_t *neighbour);
+
+/* neighbour.c */
+void far_on_switch_answer(void *context, struct port *port, const json_t *reply);
+/* What keeps an InfiniBand port from its neighbour's name or counters; empty if nothing does. */
+const char *far_switch_note(const struct port *port);
 
 /* far_reading.c */
 void far_forget_reading(struct far_end *end);
@@ -63,6 +74,7 @@ void far_on_incident(struct far_ends *far_ends, const struct port *port,
 /* NULL if there is none. */
 json_t *far_reading_to_json(const struct far_end *end, int64_t now_us);
 
-/* lldp.c and far_command.c: start what is due. */
+/* lldp.c, neighbour.c and far_command.c: start what is due. */
+void far_poll_switches(struct far_ends *far_ends, int64_t now_us);
 void far_poll_lldp(struct far_ends *far_ends, int64_t now_us);
 void far_poll_commands(struct far_ends *far_ends, int64_t now_us);

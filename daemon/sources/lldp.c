@@ -10,7 +10,6 @@
 #define INTERVAL (30 * SECOND)
 #define TIMEOUT (10 * SECOND)
 #define MAX_OUTPUT (4 * MIB)
-#define MAX_NAME 256
 
 /* In the format "json0", every member is an array. */
 static const json_t *first(const json_t *object, const char *key)
@@ -23,14 +22,6 @@ static const char *value_of(const json_t *object, const char *key)
 	return json_get_text(first(object, key), "value");
 }
 
-static void put_name(json_t *neighbour, const char *key, const char *name)
-{
-	char printable[MAX_NAME];
-
-	TEXT_COPY(printable, name);
-	json_put_text(neighbour, key, printable);
-}
-
 static json_t *parse_neighbour(const json_t *entry)
 {
 	const json_t *chassis = first(entry, "chassis"), *port = first(entry, "port");
@@ -40,24 +31,13 @@ static json_t *parse_neighbour(const json_t *entry)
 	/* A Linux host gives its address as the id, and the port's name as the description. */
 	bool id_is_address = text_equal(json_get_text(first(port, "id"), "type"), "mac");
 
-	put_name(neighbour, "system", value_of(chassis, "name") ?: value_of(chassis, "id"));
-	put_name(neighbour, "port", id_is_address && description ? description : id);
-	put_name(neighbour, "port_description", description);
-	put_name(neighbour, "port_lldp_id", id);
-	put_name(neighbour, "chassis", value_of(chassis, "id"));
-	put_name(neighbour, "address", value_of(chassis, "mgmt-ip"));
+	far_put_name(neighbour, "system", value_of(chassis, "name") ?: value_of(chassis, "id"));
+	far_put_name(neighbour, "port", id_is_address && description ? description : id);
+	far_put_name(neighbour, "port_description", description);
+	far_put_name(neighbour, "port_lldp_id", id);
+	far_put_name(neighbour, "chassis", value_of(chassis, "id"));
+	far_put_name(neighbour, "address", value_of(chassis, "mgmt-ip"));
 	return neighbour;
-}
-
-static bool agree(const json_t *a, const json_t *b, const char *key)
-{
-	return text_equal(json_get_text(a, key), json_get_text(b, key));
-}
-
-/* A switch that is renamed, or names its ports in another way, is still where it was. */
-static bool same_place(const json_t *a, const json_t *b)
-{
-	return agree(a, b, "chassis") && (agree(a, b, "port_lldp_id") || agree(a, b, "port"));
 }
 
 /* Several may speak on one wire, such as a switch and its controller: stay with the known one. */
@@ -74,7 +54,7 @@ static json_t *find_neighbour(const json_t *entries, const char *name, const jso
 		CLEANUP(json_decref) json_t *neighbour = parse_neighbour(entry);
 
 		if (json_get_text(neighbour, "chassis") && json_get_text(neighbour, "port") &&
-		    (!found || same_place(neighbour, known))) {
+		    (!found || far_same_place(neighbour, known))) {
 			json_decref(found);
 			found = TAKE(neighbour);
 		}
@@ -82,46 +62,13 @@ static json_t *find_neighbour(const json_t *entries, const char *name, const jso
 	return found;
 }
 
-static char *place_in_words(const json_t *neighbour, bool with_chassis)
-{
-	const char *system = json_get_text(neighbour, "system") ?: "?",
-		   *port = json_get_text(neighbour, "port") ?: "?";
-
-	return with_chassis ? must_format("%s (%s) port %s", system,
-					  json_get_text(neighbour, "chassis") ?: "?", port)
-			    : must_format("%s port %s", system, port);
-}
-
 static void follow(struct far_ends *far_ends, const struct port *port, const json_t *entries)
 {
-	struct far_end *end = far_end_of(far_ends, port->origin.port_id);
-	struct far_end *optic = far_end_of_fiber(far_ends, port);
-	CLEANUP(json_decref)
-	json_t *neighbour = find_neighbour(entries, port->link.name, end->neighbour);
+	const json_t *known = far_end_of(far_ends, port->origin.port_id)->neighbour;
+	CLEANUP(json_decref) json_t *neighbour = find_neighbour(entries, port->link.name, known);
 
-	if (!neighbour)
-		return;
-	end->neighbour_us = clock_boot();
-	if (json_equal(neighbour, end->neighbour))
-		return;
-
-	CLEANUP(json_decref) json_t *before = end->neighbour;
-
-	end->neighbour = json_incref(neighbour);
-	far_save(end);
-	if (same_place(before, neighbour))
-		return;
-	/* The command may have been waiting for these names. */
-	optic->command_due = true;
-	if (!before)
-		return;
-
-	bool namesakes = agree(before, neighbour, "system") && !agree(before, neighbour, "chassis");
-	CLEANUP(free) char *was = place_in_words(before, namesakes);
-	CLEANUP(free) char *is = place_in_words(neighbour, namesakes);
-	CLEANUP(free) char *words = must_format("the neighbour was %s, and is now %s", was, is);
-
-	far_recabled(far_ends, port, words, NULL);
+	if (neighbour)
+		far_follow_neighbour(far_ends, port, neighbour);
 }
 
 static void note(struct far_ends *far_ends, const char *trouble)

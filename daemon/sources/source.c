@@ -10,6 +10,7 @@ const struct sample_source *const source_table[] = {
 	&pcie_source,
 	&optic_source,
 	&far_end_source,
+	&neighbour_source,
 	NULL,
 };
 /* clang-format on */

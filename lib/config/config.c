@@ -19,7 +19,10 @@ struct config config_default(void)
 		.ledger_bytes = 512 * MIB,
 		.state_bytes = 2048 * MIB,
 		.retention_us = 396 * DAY,
-		.ports = { .hook_timeout_us = 30 * SECOND,
+		.firmware_socket = "/run/zeroflap-firmware.sock",
+		.neighbour_socket = "/run/zeroflap-neighbour.sock",
+		.ports = { .firmware_interval_us = 5 * MINUTE,
+			   .hook_timeout_us = 30 * SECOND,
 			   .degrade_deadline_us = MINUTE,
 			   .far_end_interval_us = 5 * MINUTE },
 	};

@@ -24,7 +24,7 @@ struct port_config {
 	char far_end_command[COMMAND_SIZE];
 	lane_set far_lanes; /* of the optic at the far end; 0 if it does not say */
 	bool slower_link;
-	int64_t hook_timeout_us, degrade_deadline_us, far_end_interval_us;
+	int64_t hook_timeout_us, degrade_deadline_us, far_end_interval_us, firmware_interval_us;
 };
 
 struct config {
@@ -35,6 +35,7 @@ struct config {
 	int64_t ledger_bytes, state_bytes;
 	int64_t retention_us;
 	char priors[COMMAND_SIZE]; /* an absolute path, or empty */
+	char firmware_socket[COMMAND_SIZE], neighbour_socket[COMMAND_SIZE]; /* likewise */
 
 	struct port_config ports;
 	struct port_section {

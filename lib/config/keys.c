@@ -75,6 +75,8 @@ static const struct config_key {
 	{ "retention", DAEMON(retention_us), parse_duration, { DAY, 3660 * DAY } },
 	{ "quiet_time", DAEMON(policy.quiet_us), parse_duration, { SECOND, RULE_MAX_WINDOW } },
 	{ "priors", DAEMON(priors), parse_path, {} },
+	{ "firmware_socket", DAEMON(firmware_socket), parse_path, {} },
+	{ "neighbour_socket", DAEMON(neighbour_socket), parse_path, {} },
 	{ "job_timeout", DAEMON(policy.job_timeout_us), parse_duration, { MILLISECOND, DAY } },
 	{ "max_isolated", DAEMON(policy.max_isolated), parse_count, { 0, 2048 } },
 	{ "trial_after",
@@ -93,6 +95,7 @@ static const struct config_key {
 	{ "degrade_deadline", PORT(degrade_deadline_us), parse_duration, { SECOND, HOUR } },
 	{ "hook_timeout", PORT(hook_timeout_us), parse_duration, { SECOND, HOUR } },
 	{ "far_end_command", PORT(far_end_command), parse_command, {} },
+	{ "firmware_interval", PORT(firmware_interval_us), parse_duration, { SECOND, HOUR } },
 	{ "far_lanes", PORT(far_lanes), parse_lanes, {} },
 	{ "far_end_interval", PORT(far_end_interval_us), parse_duration, { SECOND, HOUR } },
 

@@ -8,6 +8,7 @@ set -euo pipefail
 # The guest has no network, so what our packages depend on must be there already.
 packages=systemd-sysv,udev,dbus,kmod,dkms,libelf1,iproute2,procps,jq,libmnl0,libnl-route-3-200
 packages+=,libsqlite3-0,libjansson4,libinih1,libmicrohttpd12,libpq5,libyajl2
+packages+=,libibverbs1,libibmad5,ibsim-utils
 archive=$cache/guest-$(cksum <<<"$packages" | cut -d ' ' -f 1).tar
 
 if [ ! -e "$archive" ]; then
