@@ -81,8 +81,7 @@ static void describe_link(struct summary *out, const struct record *record)
 		CLAUSE(out, ", ", "the last of %" PRId64 " in %s, thinned", record_count(record),
 		       duration_format(record->at.wall - record_since(record)).text);
 	else if (record->link.timing == TIMING_COUNTER)
-		CLAUSE(out, ", ", "%" PRId64 " inferred from the carrier counters",
-		       record_count(record));
+		CLAUSE(out, ", ", "%" PRId64 " inferred from the counters", record_count(record));
 	else if (record->link.timing == TIMING_NOTICE)
 		CLAUSE(out, ", ", "timed by the kernel's notice");
 }

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "model/infiniband.h"
 
 #define DIGITS "0123456789"
 #define FLAG_IF(condition, flag) ((condition) ? (flag) : 0)
@@ -39,7 +40,10 @@ static void read_port(const struct port_record *port, struct fact *fact)
 		      FLAG_IF(port->link == LINK_DOWN, IS_DOWN) |
 		      FLAG_IF(port->link == LINK_ABSENT, IS_ABSENT) |
 		      FLAG_IF(port->admin == ADMIN_UP, IS_ADMIN_UP) |
-		      FLAG_IF(port->admin == ADMIN_DOWN, IS_ADMIN_DOWN);
+		      FLAG_IF(port->admin == ADMIN_DOWN, IS_ADMIN_DOWN) |
+		      FLAG_IF(ib_stuck_counters(port) & IB_VITAL_COUNTERS, IS_STUCK) |
+		      FLAG_IF(port->ib_state == IB_UNREADABLE, IS_UNREADABLE) |
+		      FLAG_IF(port->ib_state == IB_NO_MANAGER, IS_WAITING);
 	fact->count = CLAMP(lanes, 0, MAX_LANES);
 	fact->texts[FACT_VENDOR] = module->vendor;
 	fact->texts[FACT_PART] = module->part;
@@ -74,7 +78,7 @@ static void read_health(const struct health_record *health, struct fact *fact)
 	fact->kind = FACT_HEALTH;
 	fact->flags = FLAG_IF(health->state == HEALTH_WARNING, IS_WARNING) |
 		      FLAG_IF(health->state == HEALTH_CRITICAL, IS_CRITICAL) |
-		      FLAG_IF(health->unused, IS_UNUSED);
+		      FLAG_IF(health->unused, IS_UNUSED) | FLAG_IF(health->missing, IS_MISSING);
 	if (health->state >= HEALTH_WARNING)
 		fact->texts[FACT_DETAIL] = json_string_value(json_array_get(health->reasons, 0));
 }

@@ -6,8 +6,9 @@
 /* The longest sample_interval, with room for a late sample. */
 #define LONGEST_STEP (90 * SECOND)
 
-const enum metric loss_metrics[LOSS_COUNTERS] = { METRIC_FEC_LOST, METRIC_CRC_ERRORS,
-						  METRIC_RDMA_GAVE_UP, METRIC_SYMBOL_ERRORS };
+const enum metric loss_metrics[LOSS_COUNTERS] = { METRIC_FEC_LOST,	METRIC_CRC_ERRORS,
+						  METRIC_RDMA_GAVE_UP,	METRIC_SYMBOL_ERRORS,
+						  METRIC_IB_RECOVERIES, METRIC_IB_INTEGRITY };
 
 struct loss loss_in_minute(int member, int64_t minute)
 {

@@ -271,6 +271,25 @@ static void on_found(struct timeline_walk *walk, const struct fact *fact)
 		end_down(walk, fact->member, heard);
 }
 
+/* While a port cannot show its faults, that it shows none is no answer. Nor is it from one that has
+ * been of no use since it was found. */
+static void follow_blindness(struct timeline_walk *walk, int index, int flags, int64_t time)
+{
+	struct walked_member *member = &walk->members[index];
+	int reasons = IS_STUCK | IS_UNREADABLE | (member->down ? 0 : IS_WAITING);
+	int blind = flags & (IS_ABSENT | IS_ADMIN_DOWN) ? 0 : flags & reasons;
+
+	if (blind == member->blind)
+		return;
+	if (member->blind)
+		add_gap(walk, index, (struct period){ member->blind_since, time },
+			member->blind & IS_UNREADABLE ? "the NIC did not answer"
+			: member->blind & IS_WAITING  ? "a port waited for the subnet manager"
+						      : "a counter was stuck at its top");
+	member->blind = blind;
+	member->blind_since = time;
+}
+
 static void on_port(struct timeline_walk *walk, const struct fact *fact)
 {
 	struct walked_member *member = &walk->members[fact->member];
@@ -284,9 +303,11 @@ static void on_port(struct timeline_walk *walk, const struct fact *fact)
 		come_back_to(walk, fact->time);
 		on_found(walk, fact);
 	}
+	member->gone_at = link == LINK_ABSENT ? member->gone_at ?: fact->time : 0;
 	timeline_install(walk->timeline, fact, walk->now);
 	track_port(&member->track, closed ? ADMIN_DOWN : ADMIN_UP, link, fact->time);
 	member->described = true;
+	follow_blindness(walk, fact->member, fact->flags, fact->time);
 
 	const struct down *down = open_down(walk, fact->member);
 
@@ -365,6 +386,16 @@ static void on_health(struct timeline_walk *walk, const struct fact *fact)
 	member->health_at = fact->time;
 	if (fact->flags & IS_UNUSED)
 		end_down(walk, fact->member, fact->time);
+
+	/* A NIC that stays away has failed, whether or not its link was seen to fall. */
+	const struct down *down = open_down(walk, fact->member);
+	int64_t since = member->gone_at && !timeline_maintenance(walk->timeline, fact->member,
+								 member->gone_at)
+				? member->gone_at
+				: fact->time;
+
+	if (fact->flags & IS_MISSING && fact->flags & IS_CRITICAL && (!down || down->planned))
+		(void)begin_down(walk, fact->member, since, since);
 }
 
 /* It ends the port's excuse, and those of its children if it ends a maintenance. */
@@ -477,6 +508,7 @@ void walk_end(struct timeline_walk *walk)
 		const struct walked_member *member = &walk->members[i];
 
 		run_deadlines(walk, i, end);
+		follow_blindness(walk, i, 0, end);
 
 		struct down *down = open_down(walk, i);
 

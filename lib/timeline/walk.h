@@ -13,6 +13,9 @@ struct walked_member {
 	size_t down;	     /* 1 + the index of its open down, or 0 */
 	int64_t maybe_up_at; /* if not 0, the up that ended its open down then may be lost */
 	int64_t gap_at, last_at, health_at;
+	int64_t gone_at; /* 0 unless it is absent */
+	int blind;	 /* the flags of its description that leave its health in doubt */
+	int64_t blind_since;
 	enum health health;
 	const char *name, *health_reason;
 };

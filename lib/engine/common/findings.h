@@ -26,6 +26,8 @@ enum finding_kind {
 	FINDING_TRAFFIC,
 	/* The optic that was put in to cure the link has not been read yet. */
 	FINDING_UNPROVEN,
+	/* A counter can count no further. */
+	FINDING_STUCK,
 	/* Of the policy. */
 	FINDING_RULE,
 	FINDING_STATE,

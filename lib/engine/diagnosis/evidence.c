@@ -142,8 +142,10 @@ static void on_host_cause(struct diagnosis *port, enum host_cause by)
 	incident->host_downs = MIN(incident->host_downs + port->link->host_downs, incident->flaps);
 	if (by == BY_RESET || (incident->host_downs == incident->flaps && !port->has_finding))
 		symptom_note(incident->symptoms,
-			     by == BY_RESET ? SYMPTOM_NIC_GONE : SYMPTOM_HOST_DID_IT, CERTAIN, 0,
-			     "%s", code_name(&host_cause_words, by));
+			     by == BY_RESET    ? SYMPTOM_NIC_GONE
+			     : by == BY_FABRIC ? SYMPTOM_NO_MANAGER
+					       : SYMPTOM_HOST_DID_IT,
+			     CERTAIN, 0, "%s", code_name(&host_cause_words, by));
 }
 
 static void on_own_record(const struct engine_context *context, struct diagnosis *port,

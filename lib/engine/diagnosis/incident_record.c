@@ -39,8 +39,9 @@ static void add_evidence(const struct incident *incident, struct incident_record
 		json_add_text(record->evidence, "%s", incident->first_finding.text);
 	if (incident->host_downs)
 		json_add_text(record->evidence,
-			      "the host caused %" PRId64 " of the downs, which this link is not "
+			      "the %s caused %" PRId64 " of the downs, which this link is not "
 			      "charged with",
+			      symptoms->present & SYMPTOM(NO_MANAGER) ? "fabric" : "host",
 			      incident->host_downs);
 	for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
 		if (symptoms->present >> symptom & 1)

@@ -285,6 +285,16 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.advised = DO_CHECK_SWITCH,
 		.advice = "ask the switch whether its port was shut down, or it restarted",
 	},
+	[CAUSE_NO_MANAGER] = {
+		"subnet-manager", "the fabric's subnet manager is missing", SIDE_FAR_END,
+		.prior = 0.002F, /* it is measured, so the prior hardly matters */
+		SHOWS(NO_MANAGER, 0.99),
+		CURED(CHECK_SWITCH, 0.95), CURED(WAIT, 0.4),
+		.outage_s = 60, .share_lasting = 0.3,
+		.advised = DO_CHECK_SWITCH,
+		.advice = "leave the link alone, and see that a subnet manager runs (sminfo) and "
+			  "reaches this port",
+	},
 };
 /* clang-format on */
 

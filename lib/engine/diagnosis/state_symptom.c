@@ -95,6 +95,9 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 	const struct gauge *pcie = &errors->gauges[GAUGE_PCIE];
 
 	examine_errors(errors, now, symptoms);
+	if (ib_errors_are_severe(&signals->ib, now))
+		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, CERTAIN + signals->ib.severe.samples, 0,
+			     "%s", ib_run_describe(&signals->ib.severe).text);
 	examine_audit(signals, now, symptoms);
 	if (signals->fault)
 		symptom_note(symptoms, symptom_of_fault(signals->fault), CERTAIN, 0,
@@ -110,8 +113,12 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 	if (lacks_fec(signals))
 		symptom_note(symptoms, SYMPTOM_FEC_OFF, CERTAIN, 0,
 			     "FEC is off, and this link needs it");
+	if (signals->link->setup.ib_state == IB_NO_MANAGER &&
+	    now >= signals->link->setup.ib_state_at + IB_PATIENCE)
+		symptom_note(symptoms, SYMPTOM_NO_MANAGER, CERTAIN, 0,
+			     "the link has trained, but no subnet manager has activated the port");
 	/* A port's description would have said so. */
-	symptoms->looked |= SYMPTOM(PCIE_SHORT) | SYMPTOM(FEC_OFF) |
+	symptoms->looked |= SYMPTOM(PCIE_SHORT) | SYMPTOM(FEC_OFF) | SYMPTOM(NO_MANAGER) |
 			    (signals->present ? SYMPTOM(LOW_POWER) | SYMPTOM(GONE) : 0);
 	symptoms->looked |= errors->counters[METRIC_PCIE_CORRECTED].known ? SYMPTOM(PCIE) : 0;
 	symptoms->looked |= errors->counters[METRIC_DOWN_EVENTS].known ? SYMPTOM(HOST_DID_IT) : 0;

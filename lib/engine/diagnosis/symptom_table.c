@@ -89,6 +89,8 @@ const struct symptom_info symptom_table[SYMPTOM_COUNT] = {
 	[SYMPTOM_NIC_ERRORS] = { "errors", .stray = 0.01F },
 	/* Whatever dropped the link, the far end may have noticed first. */
 	[SYMPTOM_REMOTE_FAULT] = { "remote-fault", .stray = 0.05F },
+	/* The ports of a host share their subnet manager. */
+	[SYMPTOM_NO_MANAGER] = { "no-manager", 0, RETURN | S(TOGETHER) },
 	[SYMPTOM_CAME_BACK] = { "came-back", RETURN, .stray = 0.01F },
 	/* Most faults of a link retrain within seconds, or stay down. */
 	[SYMPTOM_LIKE_RESTART] = { "like-restart", RETURN, .stray = 0.02F },

@@ -231,6 +231,7 @@ void link_update(const struct engine_context *context, struct link *link)
 	if (link->track.unsettled)
 		wake_at(context, link->track.unsettled_at + SETTLE_TIMEOUT);
 
+	wake_at(context, setup_stalled_from(context, link));
 	if (link->presence.missing)
 		wake_at(context, link->presence.due_at);
 	ARRAY_EACH(booked, link->maintenances)

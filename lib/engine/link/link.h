@@ -5,6 +5,7 @@
 
 #include "engine/common/context.h"
 #include "engine/common/findings.h"
+#include "model/infiniband.h"
 #include "timeline/maintenance.h"
 #include "timeline/track.h"
 
@@ -58,8 +59,13 @@ struct setup {
 	int64_t lane_count; /* of the electrical lanes that the link uses; 0 if unknown */
 	struct pcie_facts pcie;
 	bool default_route;
-	int64_t best_mbps;    /* the highest speed since somebody last chose one */
-	bool speed_is_chosen; /* if it changes now, somebody has changed it */
+	int64_t best_mbps;	   /* the highest speed since somebody last chose one */
+	bool speed_is_chosen;	   /* if it changes now, somebody has changed it */
+	char rdma[PORT_NAME_SIZE]; /* the RDMA port that it is, or that runs over it */
+
+	enum ib_condition ib_state;
+	int64_t ib_state_at;
+	unsigned stuck_counters; /* a bit for each enum ib_counter */
 };
 
 struct presence {
@@ -146,6 +152,12 @@ bool pcie_falls_short(const struct link *link);
 struct finding_text pcie_describe(const struct link *link);
 /* The speed of one electrical lane; 0 if unknown. */
 int64_t setup_lane_mbps(const struct link *link);
+
+/* A subnet manager activates a port within seconds of its training. */
+#define IB_PATIENCE (30 * SECOND)
+/* From when it is critical that the port waits for the subnet manager or cannot be read. NEVER if
+ * it does neither. */
+int64_t setup_stalled_from(const struct engine_context *context, const struct link *link);
 
 /* presence.c. Likewise. */
 void presence_on_record(const struct engine_context *context, struct link *link,

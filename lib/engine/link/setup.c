@@ -24,15 +24,24 @@ static struct pcie_facts pcie_facts_of(const struct pcie_link *pcie)
 }
 
 static void on_port(const struct engine_context *context, struct link *link,
-		    const struct port_record *port)
+		    const struct port_record *port, int64_t at)
 {
 	struct setup *setup = &link->setup;
+	enum ib_condition ib_state = port->link == LINK_ABSENT ? IB_UNSTATED : port->ib_state;
 
+	/* An InfiniBand port has no setting on the host by which its speed could be chosen. */
 	if (port->change == CHANGE_FOUND || port->change == CHANGE_ADMIN ||
-	    port->change == CHANGE_OPTIC)
+	    port->change == CHANGE_OPTIC || port->layer == LAYER_INFINIBAND)
 		setup->speed_is_chosen = false;
+	if (ib_state != setup->ib_state)
+		setup->ib_state_at = at;
+	setup->ib_state = ib_state;
 	if (port->link == LINK_ABSENT)
 		return;
+	setup->stuck_counters = ib_stuck_counters(port);
+	setup->layer = port->layer ?: setup->layer;
+	if (port->rdma || port->driver)
+		TEXT_COPY(setup->rdma, port->rdma);
 	if (port->driver) {
 		setup->nic_kind = nic_kind_of(port);
 		setup->names_board = strchr(port->nic_firmware ?: "", '(');
@@ -61,7 +70,7 @@ void setup_on_record(const struct engine_context *context, struct link *link,
 		     const struct record *record, int64_t at)
 {
 	if (record->type == RECORD_PORT)
-		on_port(context, link, &record->port);
+		on_port(context, link, &record->port, at);
 	else if (record->type == RECORD_LINK_DOWN)
 		link->setup.speed_is_chosen = record->link.planned && !link_maintenance(link, at);
 	else if (record->type == RECORD_RECONFIGURE)
@@ -69,6 +78,17 @@ void setup_on_record(const struct engine_context *context, struct link *link,
 					      text_equal(record->reconfigure.what, "FEC mode");
 	else if (record->type == RECORD_GUARD)
 		link->setup.default_route = record->guard.default_route;
+}
+
+int64_t setup_stalled_from(const struct engine_context *context, const struct link *link)
+{
+	const struct setup *setup = &link->setup;
+	bool may_pass = link->track.seen_up || setup->ib_state == IB_UNREADABLE;
+
+	if (setup->ib_state != IB_NO_MANAGER && setup->ib_state != IB_UNREADABLE)
+		return NEVER;
+	return MAX(setup->ib_state_at + (may_pass ? IB_PATIENCE : 0),
+		   context->policy.grace_us ? link->grace_until : LONG_AGO);
 }
 
 int64_t setup_lane_mbps(const struct link *link)

@@ -61,7 +61,7 @@ static int64_t speed_by_site(const struct engine_context *context, const struct 
 		const struct expectation *expectation = &context->policy.expectations[i];
 
 		if (expectation->pattern[0] && expectation->speed_mbps &&
-		    port_matches(expectation->pattern, &link->origin))
+		    port_matches(expectation->pattern, link))
 			return expectation->speed_mbps;
 	}
 	return 0;
@@ -93,9 +93,13 @@ struct finding_text capacity_describe(const struct engine_context *context,
 {
 	const struct peers *peers = &port->signals->peers;
 	int64_t expected = capacity_expected(context, port);
+	const struct setup *setup = &port->link->setup;
 	struct finding_text out =
-		finding_text("it runs at %gG, ", (double)port->link->speed_mbps / 1000);
+		finding_text("it runs at %gG", (double)port->link->speed_mbps / 1000);
 
+	if (setup->layer == LAYER_INFINIBAND && setup->lane_count)
+		TEXT_APPEND(out.text, " (%" PRId64 "X)", setup->lane_count);
+	TEXT_APPEND(out.text, ", ");
 	if (speed_by_site(context, port->link))
 		TEXT_APPEND(out.text, "and the site expects %gG", (double)expected / 1000);
 	else if (peers->usual_mbps == expected)
@@ -113,7 +117,7 @@ static bool meets(const struct expectation *expectation, const struct port_polic
 
 	return !port_is_unused(port) && !link->parent_id[0] &&
 	       (!link->track.absent || is_split(port)) &&
-	       (!expectation->pattern[0] || port_matches(expectation->pattern, &link->origin)) &&
+	       (!expectation->pattern[0] || port_matches(expectation->pattern, link)) &&
 	       MAX(link->speed_mbps, port->degradation.full_mbps) >= expectation->speed_mbps;
 }
 

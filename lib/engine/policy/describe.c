@@ -80,8 +80,9 @@ void describe_port(const struct engine_context *context, const struct port_polic
 
 		json_put(status, "outage", codec_to_json(&outage_schema, &estimate));
 	}
-	if (port->health >= HEALTH_WARNING && incident->last_published &&
-	    !incident->evidence_closed && (incident_is_current(port->diagnosis) || incident->flaps))
+	if ((port->health >= HEALTH_WARNING || port->link->setup.ib_state == IB_NO_MANAGER) &&
+	    incident->last_published && !incident->evidence_closed &&
+	    (incident_is_current(port->diagnosis) || incident->flaps))
 		json_put(status, "verdict", verdict_in_brief(context, incident));
 }
 

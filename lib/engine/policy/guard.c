@@ -14,6 +14,7 @@ void guard_on_record(struct port_policy *port, const struct guard_record *record
 	port->facts.default_route = record->default_route;
 	port->facts.queue_pairs = MAX(record->rdma_queue_pairs.value, 0);
 	TEXT_COPY(port->facts.cannot_degrade, record->cannot_degrade);
+	TEXT_COPY(port->facts.cannot_close, record->cannot_close);
 }
 
 static bool in_dry_run(const struct port_policy *port)
@@ -158,6 +159,8 @@ struct obstacle guard_obstacle(const struct engine_context *context, const struc
 		return obstacle;
 	if (!text && request->action == ACTION_DEGRADE)
 		text = degrade_obstacle(context, port, request);
+	if (!text && request->action == ACTION_ADMIN_DOWN && port->facts.cannot_close[0])
+		text = port->facts.cannot_close;
 	if (!text && !request->force)
 		text = harm(context, port, request);
 	if (text || request->force) {

@@ -20,6 +20,9 @@ enum port_condition {
 	SLOW,
 	MISSING,
 	STATE_LOST,
+	NO_MANAGER,
+	UNREADABLE,
+	DISABLED,
 };
 
 #define ADD(findings, level, condition, text)                                                      \
@@ -47,8 +50,10 @@ static bool is_lost(const struct port_policy *port)
 bool port_is_unused(const struct port_policy *port)
 {
 	const struct link *link = port->link;
+	bool may_have_cable = link->track.seen_up || link->setup.ib_state == IB_NO_MANAGER ||
+			      link->setup.ib_state == IB_UNREADABLE;
 
-	return (link->track.absent || link_is_closed(link) || !link->track.seen_up) &&
+	return (link->track.absent || link_is_closed(link) || !may_have_cable) &&
 	       !holder_of(port) && !is_lost(port) && !link->presence.missing &&
 	       !port->link->ours.reshaping && !(port->state.degraded && link->track.absent);
 }
@@ -122,6 +127,33 @@ static void assess_missing(const struct engine_context *context, const struct li
 		    "the NIC is missing; \"zfctl restore\" accepts that");
 }
 
+/* Returns whether no job can be promised the port, although it is too early to give up on it. */
+static bool assess_ib_state(const struct engine_context *context, const struct link *link,
+			    struct findings *findings)
+{
+	bool in_maintenance = link_maintenance(link, context->now);
+	enum health level = context->now >= setup_stalled_from(context, link) && !in_maintenance
+				    ? HEALTH_CRITICAL
+				    : HEALTH_UNKNOWN;
+
+	if (link_is_closed(link))
+		return false;
+	if (link->setup.ib_state == IB_NO_MANAGER)
+		ADD(findings, level, NO_MANAGER,
+		    level == HEALTH_CRITICAL
+			    ? "no subnet manager has activated the port; the link has "
+			      "trained, so the fault is the fabric's"
+			    : "waiting for the fabric's subnet manager");
+	else if (link->setup.ib_state == IB_UNREADABLE)
+		ADD(findings, level, UNREADABLE,
+		    "the NIC does not answer, so its link cannot be seen");
+	else if (link->setup.ib_state == IB_DISABLED && track_is_failed(&link->track))
+		ADD(findings, HEALTH_WARNING, DISABLED,
+		    "the port is disabled: its module is out or has failed, or somebody disabled "
+		    "it");
+	return setup_stalled_from(context, link) != NEVER;
+}
+
 /* A warning is still fit, and this port may have been drained. */
 static void assess_memory(const struct port_policy *port, struct findings *findings)
 {
@@ -171,12 +203,16 @@ static void assess(const struct engine_context *context, const struct port_polic
 	else if (port->link->track.absent && !holder_of(port))
 		return;
 
+	bool stalled = assess_ib_state(context, port->link, findings);
+
 	if (port->signals->findings.count || findings->reasons)
 		signals_assess(context, port->signals, findings);
 	rules_assess(context, port, findings);
 	if (!findings->count)
 		assess_link(context, port, findings);
 	assess_memory(port, findings);
+	if (stalled && findings->health < HEALTH_CRITICAL)
+		findings->health = HEALTH_UNKNOWN;
 }
 
 /* Samples are not recalled after a restart, so a drain that rests on them is noted here. The hour

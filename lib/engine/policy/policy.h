@@ -45,7 +45,7 @@ struct request {
 struct guard_facts {
 	bool default_route;
 	int64_t queue_pairs;
-	char cannot_degrade[200];
+	char cannot_degrade[200], cannot_close[200];
 };
 
 /* What a health record says, less its words and figures. */
@@ -151,7 +151,7 @@ json_t *expectations_describe(const struct engine_context *context, const policy
 /* rules.c */
 typedef void (*rule_fn)(const struct engine_context *context, struct port_policy *port,
 			size_t index);
-bool port_matches(const char *pattern, const struct origin *origin);
+bool port_matches(const char *pattern, const struct link *link);
 bool rule_applies(const struct rule *rule, const struct port_policy *port);
 /* Calls `act`, unless that is NULL, for a rule that begins to hold, is to be tried again, or is
  * suppressed by the grace. */

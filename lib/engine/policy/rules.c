@@ -9,17 +9,19 @@
 #define RETRY_AFTER_FLAP MINUTE
 #define RETRY_CONDITION (10 * MINUTE)
 
-bool port_matches(const char *pattern, const struct origin *origin)
+bool port_matches(const char *pattern, const struct link *link)
 {
-	return !fnmatch(pattern, origin->port, 0) || !fnmatch(pattern, origin->port_id, 0);
+	return port_name_matches(pattern, link->origin.port) ||
+	       !fnmatch(pattern, link->origin.port_id, 0) ||
+	       rdma_name_matches(pattern, link->setup.rdma);
 }
 
 bool rule_applies(const struct rule *rule, const struct port_policy *port)
 {
 	return rule->actions[0] != ACTION_NONE &&
 	       (!rule->part[0] || !fnmatch(rule->part, port->signals->optic.part, 0)) &&
-	       (!rule->ports[0] || port_matches(rule->ports, &port->link->origin) ||
-		(port->parent && port_matches(rule->ports, &port->parent->link->origin)));
+	       (!rule->ports[0] || port_matches(rule->ports, port->link) ||
+		(port->parent && port_matches(rule->ports, port->parent->link)));
 }
 
 static bool rule_is_same(const struct rule *a, const struct rule *b)
@@ -73,8 +75,12 @@ static bool follow_drain(const struct engine_context *context, struct port_polic
 	int64_t own_flap = link_last_own_flap(port->link);
 
 	state->fault_at = MAX(state->fault_at, own_flap);
+	/* Nor is a link quiet whose errors can no longer be counted. */
 	if (rule_trigger(rule) == TRIGGER_LOSSY_MINUTES)
-		state->fault_at = MAX(state->fault_at, port->signals->errors.lost_at);
+		state->fault_at = MAX(state->fault_at,
+				      port->link->setup.stuck_counters >> IB_SYMBOL_ERRORS & 1
+					      ? context->now
+					      : port->signals->errors.lost_at);
 	/* A link that is down makes no faults, and is not quiet. */
 	if (track_is_failed(&port->link->track))
 		return true;

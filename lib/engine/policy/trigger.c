@@ -103,7 +103,8 @@ static enum health health_by_others(const struct engine_context *context,
 	const struct presence *presence = &port->link->presence;
 	enum health health = port->signals->findings.health;
 
-	if (presence->missing && context->now >= presence->due_at &&
+	if (((presence->missing && context->now >= presence->due_at) ||
+	     context->now >= setup_stalled_from(context, port->link)) &&
 	    !link_maintenance(port->link, context->now))
 		return HEALTH_CRITICAL;
 	if (!port->state.degraded && !port_is_unused(port))
@@ -206,6 +207,15 @@ static struct trigger_count count_of(const struct engine_context *context,
 	return count;
 }
 
+/* A flood of errors can fill its counter in less time than a drain takes to count its minutes. */
+static bool is_flooded(const struct engine_context *context, const struct port_policy *port,
+		       const struct term *term)
+{
+	return term->condition->trigger == TRIGGER_LOSSY_MINUTES &&
+	       term->rule->actions[0] == ACTION_DRAIN &&
+	       ib_errors_are_severe(&port->signals->ib, context->now);
+}
+
 static struct measure measure_count(const struct engine_context *context,
 				    const struct port_policy *port, const struct term *term,
 				    bool with_grace)
@@ -224,7 +234,7 @@ static struct measure measure_count(const struct engine_context *context,
 		measure.changes_at = context->now + MILLISECOND +
 				     llround(log2(count.total / (double)rule->release) *
 					     (double)rule->window_us);
-	} else if (measure.progress >= 1) {
+	} else if (measure.progress >= 1 || (count.total && is_flooded(context, port, term))) {
 		measure.holds = true;
 		measure.changes_at = count.oldest + rule->window_us;
 	} else if (trigger == TRIGGER_EPISODES && term->state->triggered && threshold == 1) {
@@ -323,6 +333,10 @@ static void describe_count(const struct engine_context *context, const struct po
 
 	if (trigger == TRIGGER_PENALTY) {
 		TEXT_APPEND(out->text, "a damping penalty of %.0f", total);
+		return;
+	}
+	if (is_flooded(context, port, term) && total < (double)term->condition->threshold) {
+		TEXT_APPEND(out->text, "more errors than InfiniBand allows");
 		return;
 	}
 	if (trigger == TRIGGER_EPISODES)

@@ -97,8 +97,10 @@ static void add_sample(const struct engine_context *context, const struct port_p
 			if (errors->gauges[kind].fed && errors->gauges[kind].fed_at == context->now)
 				add_to(&verification->ber[kind], errors->gauges[kind].latest);
 	}
-	verification->counted |=
-		reading->length[METRIC_FEC_LOST] || reading->length[METRIC_FEC_BITS];
+	verification->counted |= reading->length[METRIC_FEC_LOST] ||
+				 reading->length[METRIC_FEC_BITS] ||
+				 (port->link->setup.layer == LAYER_INFINIBAND &&
+				  reading->length[METRIC_SYMBOL_ERRORS]);
 	if (step <= SAMPLE_REACH) {
 		verification->covered_us += step;
 		verification->longest_step = MAX(verification->longest_step, step);
@@ -352,7 +354,9 @@ static void judge_link(const struct engine_context *context, const struct port_p
 		json_add_text(reasons, "%" PRId64 " unplanned down%s", flaps,
 			      text_plural((double)flaps));
 	else if (!port->link->track.up && !link_is_closed(port->link) && !port->link->track.absent)
-		json_add_text(reasons, "the link is down");
+		json_add_text(reasons, "%s",
+			      code_name(&ib_condition_words, port->link->setup.ib_state)
+				      ?: "the link is down");
 	if (verification->lost_blocks)
 		json_add_text(
 			reasons, "%s",
@@ -392,6 +396,11 @@ static const char *shortfall(const struct engine_context *context, const struct 
 		return "it ended early";
 	if (!port->link->track.up)
 		return "the port is down or gone";
+	if (port->link->setup.ib_state == IB_UNREADABLE)
+		return code_name(&ib_condition_words, IB_UNREADABLE);
+	if (port->link->setup.stuck_counters & IB_VITAL_COUNTERS)
+		return "a counter is stuck at its top, and would show no errors; reset it with "
+		       "\"perfquery -R\"";
 	if (!text_equal(verification->serial, port->signals->optic.serial))
 		return "the optic was changed meanwhile";
 	if (verification->samples < FEWEST_SAMPLES ||

@@ -256,9 +256,13 @@ static bool are_stray(struct error_rates *errors, const struct link *link, enum 
 static void follow_losses(struct error_rates *errors, const struct link *link, int64_t now)
 {
 	static const enum metric counters[] = { METRIC_FEC_LOST, METRIC_SYMBOL_ERRORS,
-						METRIC_CRC_ERRORS };
-	bool fec_would_tell = link->setup.fec >= FEC_RS && errors->counters[METRIC_FEC_LOST].known;
-	const enum metric *metric = counters;
+						METRIC_CRC_ERRORS, METRIC_IB_RECOVERIES,
+						METRIC_IB_INTEGRITY };
+	/* InfiniBand sends again what its FEC could not correct. */
+	bool resends = link->setup.layer == LAYER_INFINIBAND;
+	bool fec_would_tell =
+		link->setup.fec >= FEC_RS && errors->counters[METRIC_FEC_LOST].known && !resends;
+	const enum metric *metric = counters + resends;
 
 	errors->lost_now = 0;
 	errors->is_losing = now < errors->lost_at + LOST_BLOCKS_MEMORY;
@@ -293,7 +297,8 @@ bool error_rates_on_sample(struct error_rates *errors, const struct link *link,
 {
 	follow_counters(errors, reading, now);
 	follow_losses(errors, link, now);
-	if (!link->setup.fec || link->setup.fec == FEC_RS544)
+	if ((!link->setup.fec || link->setup.fec == FEC_RS544) &&
+	    link->setup.layer != LAYER_INFINIBAND)
 		fec_tail_add(&errors->tail, reading, now,
 			     track_is_calm_since(&link->track, errors->tail.counted_at));
 	follow_gauges(errors, link, reading, basis, now);
@@ -320,6 +325,10 @@ const char *gauge_label(enum gauge_kind kind)
 
 struct finding_text loss_describe(enum metric metric, double count)
 {
+	if (metric == METRIC_IB_RECOVERIES)
+		return finding_text("%.0f link recover%s", count, count == 1 ? "y" : "ies");
+	if (metric == METRIC_IB_INTEGRITY)
+		return finding_text("%.0f link integrity error%s", count, text_plural(count));
 	return finding_text(metric == METRIC_CRC_ERRORS	     ? "%.0f frame%s lost to CRC errors"
 			    : metric == METRIC_SYMBOL_ERRORS ? "%.0f symbol error%s"
 							     : "%.0f uncorrectable FEC block%s",

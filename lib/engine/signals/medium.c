@@ -129,6 +129,9 @@ void setup_assess(const struct signals *signals, struct findings *findings)
 					  medium_is_cable(signals->medium) ? "cable" : "link")
 				     .text,
 			     FINDING_SETUP, HEALTH_WARNING, 0);
+	if (ib_lacks_lanes(signals->link))
+		FINDINGS_ADD(findings, "the link has trained on only one lane (1X)", FINDING_SETUP,
+			     HEALTH_CRITICAL, 2);
 	if (pcie_falls_short(signals->link))
 		FINDINGS_ADD(findings, pcie_describe(signals->link).text, FINDING_SETUP,
 			     HEALTH_WARNING, 1);

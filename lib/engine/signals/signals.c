@@ -39,6 +39,7 @@ void signals_forget_findings(struct signals *signals)
 	for (int signal = 0; signal < LANE_SIGNALS; signal++)
 		signals->levels[signal] = NAN;
 	error_rates_forget(&signals->errors);
+	signals->ib = (struct ib_errors){};
 	for (size_t i = 0; i < WORRYING_FLAGS; i++)
 		signals->flagged_until[i] = LONG_AGO;
 }
@@ -200,9 +201,11 @@ static void follow_errors(const struct engine_context *context, struct signals *
 	for (int kind = 0; kind < BER_GAUGES; kind++)
 		basis.limits[kind] = ber_limits_of(context, signals, kind);
 	if (error_rates_on_sample(&signals->errors, signals->link, reading, basis, context->now) &&
-	    !link_maintenance(signals->link, context->now))
+	    !link_maintenance(signals->link, context->now)) {
 		tally_add_minute(&signals->lossy_minutes, context->now,
 				 link_in_grace(context, signals->link, context->now));
+		ib_errors_follow(signals, context->now);
+	}
 	signals->baseline_changed |= signals->errors.past_changed;
 	signals->errors.past_changed = false;
 }
@@ -493,6 +496,7 @@ void signals_assess(const struct engine_context *context, const struct signals *
 			FINDINGS_ADD(findings, dips_describe(&signals->dips[signal], signal).text,
 				     FINDING_DIPS, HEALTH_WARNING, signal);
 	error_rates_assess(&signals->errors, context->now, findings);
+	ib_assess(signals, context->now, findings);
 	setup_assess(signals, findings);
 	traffic_assess(&signals->errors, signals->link, context->now, findings);
 }

@@ -86,6 +86,15 @@ struct swap {
 	unsigned good_samples;
 };
 
+/* The errors of an InfiniBand link since they began, and the latest such run that was too much. */
+struct ib_errors {
+	struct ib_run {
+		int64_t since, until;
+		unsigned samples; /* with errors */
+		double counts[IB_COUNTERS];
+	} run, severe;
+};
+
 typedef ARRAY_OF(struct signals *) signals_list;
 
 struct signals {
@@ -122,6 +131,7 @@ struct signals {
 	struct swap swap;
 	lane_set short_lanes; /* of light, at the latest look */
 	struct error_rates errors;
+	struct ib_errors ib;
 	int64_t flagged_until[WORRYING_FLAGS];
 	lane_set flagged_lanes[WORRYING_FLAGS];
 
@@ -162,8 +172,15 @@ struct ber_limits ber_limits_of(const struct engine_context *context, const stru
 				enum gauge_kind kind);
 enum link_kind link_kind_of(const struct signals *signals);
 bool lacks_fec(const struct signals *signals);
-/* FEC that is off where it is needed, and a PCIe link that falls short. */
+/* FEC that is off where it is needed, a lone lane, and a PCIe link that falls short. */
 void setup_assess(const struct signals *signals, struct findings *findings);
+
+/* infiniband.c. The first is for each sample, after the error rates have taken it. */
+void ib_errors_follow(struct signals *signals, int64_t now);
+bool ib_errors_are_severe(const struct ib_errors *errors, int64_t now);
+struct finding_text ib_run_describe(const struct ib_run *run);
+void ib_assess(const struct signals *signals, int64_t now, struct findings *findings);
+bool ib_lacks_lanes(const struct link *link);
 
 /* swap.c: what is known of the fiber and the far end, which outlives our optic. */
 struct path {

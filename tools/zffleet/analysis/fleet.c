@@ -59,6 +59,25 @@ static int compare_links(const void *a, const void *b)
 					 : strverscmp(left->host, right->host);
 }
 
+/* A NIC that is missing makes no records. Its outage goes on through the rest of that boot, as far
+ * as the host's other links were heard. */
+static void prolong_absence(const struct fleet *fleet, struct fleet_link *link)
+{
+	struct timeline *timeline = &link->timeline;
+	struct down *down = ARRAY_LAST(timeline->downs);
+	int64_t last = timeline->watched.until;
+
+	if (!timeline->absent || !down || !down->open || down->planned)
+		return;
+	ARRAY_EACH(other, fleet->links)
+		for (size_t i = 0; other->host == link->host && i < other->timeline.heard.count;
+		     i++)
+			if (period_has(other->timeline.heard.items[i], last))
+				down->period.until = MAX(down->period.until,
+							 other->timeline.heard.items[i].until);
+	timeline->watched.until = MAX(last, down->period.until);
+}
+
 void fleet_settle(struct fleet *fleet)
 {
 	ARRAY_SORT(fleet->links, compare_links);
@@ -68,6 +87,8 @@ void fleet_settle(struct fleet *fleet)
 		fleet->watched.since = MIN(fleet->watched.since, link->timeline.watched.since);
 		fleet->watched.until = MAX(fleet->watched.until, link->timeline.watched.until);
 	}
+	ARRAY_EACH(link, fleet->links)
+		prolong_absence(fleet, link);
 	fleet_correlate(fleet);
 }
 
