@@ -26,11 +26,11 @@ lib/varlink            | +timeline                | jansson                     
 lib/cli                | +varlink                 | jansson smartcols            |
 daemon                 | lib include/uapi         | jansson systemd              |
 daemon/core            | lib                      | jansson systemd              |
-daemon/kernel          | +core include/uapi       | jansson mnl nl ibverbs       |
+daemon/kernel          | +core include/uapi       | jansson mnl nl               |
 daemon/services        | +kernel                  | jansson systemd ibmad        |
 daemon/store           | lib/base lib/model lib/timeline | jansson sqlite zstd zlib |
 daemon/ports           | +kernel +store           | jansson                      |
-daemon/sources         | +ports                   | jansson                      |
+daemon/sources         | +ports                   | jansson ibverbs              |
 daemon/actions         | +sources                 | jansson                      |
 daemon/api             | +actions                 | jansson systemd              |
 tools/zfctl            | lib                      | jansson smartcols microhttpd |

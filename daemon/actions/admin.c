@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Takes ports down and brings them back. */
+/* Takes ports down and brings them back. Only a site's hook can do that to an InfiniBand port. */
 #include "actions/executor.h"
 #include "actions/guard.h"
 #include "base/text.h"
+#include "core/hook.h"
 #include "core/log.h"
 #include "kernel/device.h"
 #include "ports/description.h"
+#include "ports/ib_link.h"
 
 /* Some drivers refresh their counters only about once a second. */
 #define SETTLE_TIME (3 * SECOND)
@@ -49,13 +51,41 @@ static void admin_run(void *job, void *kernel)
 			     &admin->why)) {
 		admin->result = RESULT_REFUSED;
 	} else {
-		r = r ?: rtnl_set_admin(kernel, &admin->link, admin->up);
+		if (link_can(&admin->link, PORT_HAS_NETDEV))
+			r = r ?: rtnl_set_admin(kernel, &admin->link, admin->up);
 		admin->result = r < 0 ? RESULT_FAILED : RESULT_DONE;
 		TEXT_COPY(admin->why.message, r < 0 ? rtnl_explain(r) : "");
 	}
 	/* Only the guard records need this, so the port does not wait for it. */
 	if (admin->checked)
 		(void)devlink_list(kernel, &admin->preflight.devlink);
+}
+
+static void on_hook_done(void *context, const struct hook_result *result)
+{
+	CLEANUP(free) struct admin_job *admin = context;
+	struct ports *ports = admin->context->ports;
+	struct port *port = port_by_id(ports, admin->request->origin.port_id);
+	enum result failure = result->error == -ECANCELED ? RESULT_INTERRUPTED : RESULT_FAILED;
+
+	if (port && port->present && !result->error)
+		ib_link_on_hook(port, admin->up, clock_boot());
+	port_set_changing(ports, admin->request->origin.port_id, false);
+	action_answer(admin->context, admin->request, result->error ? failure : RESULT_DONE,
+		      result->error ? result->why.message : NULL);
+	record_free(admin->request);
+}
+
+/* It takes over the request. */
+static void run_hook(const struct admin_job *admin, const struct port *port)
+{
+	struct port_config settings = port_settings(port);
+	CLEANUP(json_decref) json_t *input = record_to_json(admin->request);
+
+	port_set_changing(port->ports, port->origin.port_id, true);
+	hook_run(admin->context->loop, settings.admin_hook, input, settings.hook_timeout_us, 0,
+		 on_hook_done,
+		 NEW(struct admin_job, admin->context, admin->request, .up = admin->up));
 }
 
 static void admin_done(void *job)
@@ -66,6 +96,11 @@ static void admin_done(void *job)
 	/* First, so that the engine knows the obstacle when it turns to the rule's next action. */
 	if (admin->checked)
 		guards_record(admin->context->ports, &admin->preflight);
+	preflight_cleanup(&admin->preflight);
+	if (port && !link_can(&admin->link, PORT_HAS_NETDEV) && admin->result == RESULT_DONE) {
+		run_hook(admin, port);
+		return;
+	}
 	if (port && !admin->up && admin->result == RESULT_DONE) {
 		struct closing *closing = port_state(port, &closing_type);
 
@@ -73,7 +108,6 @@ static void admin_done(void *job)
 		TEXT_COPY(closing->id, admin->request->action.id);
 	}
 	action_answer(admin->context, admin->request, admin->result, admin->why.message);
-	preflight_cleanup(&admin->preflight);
 	record_free(admin->request);
 }
 
@@ -81,14 +115,23 @@ static void set_admin(void *self, const struct record *request)
 {
 	struct action_context *context = self;
 	const struct port *port = port_by_id(context->ports, request->origin.port_id);
+	bool is_native = port && port->present && !link_can(&port->link, PORT_HAS_NETDEV);
 
-	if (!port || !port_has_netdev_here(port))
+	if (is_native && !port_settings(port).admin_hook[0]) {
+		action_answer(context, request, RESULT_REFUSED, NO_ADMIN_HOOK);
+		return;
+	}
+	if (!is_native && (!port || !port_has_netdev_here(port))) {
 		action_answer(context, request, RESULT_FAILED, NO_NETDEV_HERE);
-	else
-		worker_submit_urgent(context->worker, admin_run, admin_done,
-				     NEW(struct admin_job, context, record_copy(request),
-					 port->link,
-					 .up = request->action.action == ACTION_RESTORE));
+		return;
+	}
+
+	struct admin_job *admin = NEW(struct admin_job, context, record_copy(request), port->link,
+				      .up = request->action.action == ACTION_RESTORE);
+
+	if (is_native)
+		ARRAY_ADD(admin->preflight.natives, (struct host_link){ .info = port->link });
+	worker_submit_urgent(context->worker, admin_run, admin_done, admin);
 }
 
 /* FEC decodes only while both ends hold the link. -1 if the NIC does not count that. */

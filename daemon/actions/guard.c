@@ -36,6 +36,7 @@ struct obstacles {
 	int64_t queue_pairs; /* -1 if they cannot be counted */
 	unsigned splittable_lanes;
 	struct error cannot_degrade;
+	bool lacks_hook;
 };
 
 /* Those of the port's last guard record. */
@@ -44,9 +45,9 @@ static const struct state_type recorded_type = { .size = sizeof(struct obstacles
 static void add_link(struct obstacles *obstacles, const struct preflight *preflight,
 		     const struct port *port)
 {
-	const struct host_link *link = topology_find(&preflight->topology, port->link.ifindex);
+	const struct host_link *link = preflight_find(preflight, &port->link);
 
-	if (!link || !port_has_netdev_here(port))
+	if (!link || !port->present || port->link.netns)
 		return;
 	obstacles->known = true;
 	obstacles->default_route |= link->default_route;
@@ -59,7 +60,12 @@ static struct obstacles obstacles_of(const struct preflight *preflight, const st
 	struct breakout breakout;
 	struct error why;
 
-	if (!port->present) {
+	if (!link_can(&port->link, PORT_HAS_NETDEV)) {
+		obstacles.lacks_hook = !port_settings(port).admin_hook[0];
+		obstacles.known = obstacles.lacks_hook && port->present;
+		add_link(&obstacles, preflight, port);
+		error_describe(&obstacles.cannot_degrade, NO_SPLIT);
+	} else if (!port->present) {
 		/* A port that is split has the obstacles of all its children. */
 		PORTS_EACH(child, port->ports)
 			if (text_equal(child->parent_id, port->origin.port_id))
@@ -80,6 +86,7 @@ static bool is_news(const struct obstacles *before, const struct obstacles *now)
 {
 	return !before->known || before->arrivals != now->arrivals ||
 	       before->default_route != now->default_route ||
+	       before->lacks_hook != now->lacks_hook ||
 	       MIN(before->queue_pairs, 1) != MIN(now->queue_pairs, 1) ||
 	       !text_equal(before->cannot_degrade.message, now->cannot_degrade.message);
 }
@@ -97,12 +104,14 @@ void guards_record(const struct ports *ports, const struct preflight *preflight)
 		 * false. */
 		CLEANUP(json_decref)
 		json_t *spelt_out = json_pack("{sb}", "default_route", now.default_route);
-		struct guard_record guard = { .extra = spelt_out,
-					      .default_route = now.default_route,
-					      .rdma_queue_pairs = { now.queue_pairs,
-								    now.queue_pairs >= 0 },
-					      .splittable_lanes = KNOWN(now.splittable_lanes),
-					      .cannot_degrade = now.cannot_degrade.message };
+		struct guard_record guard = {
+			.extra = spelt_out,
+			.default_route = now.default_route,
+			.rdma_queue_pairs = { now.queue_pairs, now.queue_pairs >= 0 },
+			.splittable_lanes = KNOWN(now.splittable_lanes),
+			.cannot_degrade = now.cannot_degrade.message,
+			.cannot_close = now.lacks_hook ? NO_ADMIN_HOOK : NULL
+		};
 
 		*recorded = now;
 		PORT_SUBMIT(port, RECORD_GUARD, clock_boot(), .guard = guard);
@@ -140,12 +149,17 @@ static void check_done(void *data)
 static void on_due(void *context)
 {
 	struct guards *guards = context;
+	struct check_job *job =
+		NEW(struct check_job, .guards = guards, .lists_devlink = !guards->knows_devlink);
 
+	/* Without a hook, no action waits for their queue pairs. */
+	PORTS_EACH(port, guards->ports)
+		if (port->present && !link_can(&port->link, PORT_HAS_NETDEV) &&
+		    port_settings(port).admin_hook[0])
+			ARRAY_ADD(job->preflight.natives, (struct host_link){ .info = port->link });
 	guards->busy = true;
 	guards->due_us = clock_boot() + CHECK_INTERVAL;
-	worker_submit(
-		guards->worker, check_run, check_done,
-		NEW(struct check_job, .guards = guards, .lists_devlink = !guards->knows_devlink));
+	worker_submit(guards->worker, check_run, check_done, job);
 	guards->knows_devlink = true;
 }
 

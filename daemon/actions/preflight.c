@@ -9,6 +9,7 @@
 void preflight_cleanup(struct preflight *preflight)
 {
 	topology_cleanup(&preflight->topology);
+	topology_cleanup(&preflight->natives);
 	devlink_ports_cleanup(&preflight->devlink);
 }
 
@@ -19,7 +20,13 @@ int preflight_take_guards(struct preflight *preflight, struct kernel *kernel, st
 	int64_t start = clock_boot();
 
 	if (r == 0)
-		rdma_count_queue_pairs(&preflight->topology, memory);
+		rdma_count_queue_pairs(&preflight->topology, &preflight->natives, memory);
+	/* Their routes are those of their devices for IP. */
+	ARRAY_EACH(native, preflight->natives)
+		ARRAY_EACH(link, preflight->topology)
+			native->default_route |= link->default_route && link->info.physical &&
+						 link->info.number == native->info.number &&
+						 text_equal(link->info.device, native->info.device);
 	preflight->asked_us = clock_boot() - start;
 	return r;
 }
@@ -35,10 +42,18 @@ int preflight_take(struct preflight *preflight, struct kernel *kernel, struct ma
 	return r;
 }
 
+const struct host_link *preflight_find(const struct preflight *preflight,
+				       const struct link_info *link)
+{
+	return link_can(link, PORT_HAS_NETDEV)
+		       ? topology_find(&preflight->topology, link->ifindex)
+		       : topology_find_name(&preflight->natives, link->name);
+}
+
 bool preflight_admit(const struct preflight *preflight, const struct link_info *link,
 		     struct waivers waivers, struct error *error)
 {
-	const struct host_link *found = topology_find(&preflight->topology, link->ifindex);
+	const struct host_link *found = preflight_find(preflight, link);
 	bool minds_rdma = !waivers.force && !waivers.ignore_rdma;
 
 	/* The index may have passed to another device since the request was made. */

@@ -9,8 +9,12 @@
 
 #define NO_NETDEV_HERE "the port has no network device here"
 
+#define NO_ADMIN_HOOK "the port has no network device to close, and no admin_hook is set"
+#define NO_SPLIT "a native RDMA port cannot be split or slowed from the host"
+
 struct preflight {
 	struct topology topology;
+	struct topology natives; /* ports without a network device; the caller lists them */
 	struct devlink_ports devlink;
 	bool has_devlink;
 	int64_t asked_us; /* how long the NICs took to answer */
@@ -22,6 +26,10 @@ struct waivers {
 };
 
 void preflight_cleanup(struct preflight *preflight);
+
+/* NULL if it was not found. */
+const struct host_link *preflight_find(const struct preflight *preflight,
+				       const struct link_info *link);
 
 /* On the kernel worker. See rdma_count_queue_pairs() for `memory`. */
 int preflight_take(struct preflight *preflight, struct kernel *kernel, struct map *memory);

@@ -30,10 +30,12 @@ static void save(struct degrade *degrade, json_t *stolen)
 struct port_config degrade_settings(const struct degrade *degrade)
 {
 	const struct transaction *txn = &degrade->txn;
+	const struct port *port = port_by_id(degrade->context->ports, txn->origin.port_id);
 
-	return config_for_port(degrade->context->ports->config,
-			       (const char *const[]){ txn->origin.port_id, txn->origin.port,
-						      txn->first_name, NULL });
+	return config_for_rdma_port(degrade->context->ports->config,
+				    (const char *const[]){ txn->origin.port_id, txn->origin.port,
+							   txn->first_name, NULL },
+				    port ? port->facts.rdma : NULL);
 }
 
 static void job_done(void *data)

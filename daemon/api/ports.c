@@ -6,6 +6,7 @@
 #include "api/call.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "model/infiniband.h"
 #include "ports/description.h"
 #include "sources/far_end.h"
 #include "sources/optic.h"
@@ -50,6 +51,15 @@ struct port *call_get_port(struct call *call)
 				  name, port->origin.port_id, other->origin.port_id);
 			return NULL;
 		}
+		if (other != port && other->present && port->facts.rdma &&
+		    !text_equal(port->origin.port, name) &&
+		    rdma_name_matches(name, other->facts.rdma) &&
+		    !text_equal(other->facts.rdma, port->facts.rdma)) {
+			call_fail(call, -ENOTUNIQ,
+				  "%s has more than one port; name one, such as %s or %s", name,
+				  port->origin.port, other->origin.port);
+			return NULL;
+		}
 	}
 	return port;
 }
@@ -60,7 +70,9 @@ static json_t *summarise(const struct api *api, const struct port *port)
 	const struct optic_reads *reads = optic_reads_of(port);
 	int64_t sampled_us =
 		merged_has(merged, &optic_source) ? reads->last_us : sampler_last_time(port);
-	enum timing timing = link_can(&port->link, PORT_NOTIFIES) ? TIMING_NOTICE : TIMING_COUNTER;
+	enum timing timing = link_can(&port->link, PORT_NOTIFIES) || port->has_events
+				     ? TIMING_NOTICE
+				     : TIMING_COUNTER;
 	json_t *object = port_to_json(port);
 
 	json_put_text(object, "port_id", port->origin.port_id);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "kernel/netlink.h"
+#include "model/codes.h"
 
 struct family {
 	uint16_t id;	/* 0 if it is not there */
@@ -50,6 +51,7 @@ struct link_info {
 	bool admin_up, up;
 	bool physical;
 	enum link_role role;
+	enum ib_condition ib_state;
 };
 
 struct link_list {

@@ -96,7 +96,7 @@ static struct nlmsghdr *begin_dump(struct netlink *netlink, int command)
 	return netlink_begin(netlink, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP);
 }
 
-/* The socket is opened only for a device that exists, since opening it would load ib_core. */
+/* Opening the socket would load ib_core. */
 static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 {
 	CLEANUP(netlink_free) struct netlink *netlink = NULL;
@@ -106,7 +106,7 @@ static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 
 	snprintf(device.name, sizeof(device.name), "%.*s", (int)strcspn(rdma->name, "/"),
 		 rdma->name);
-	if (netlink_open(NETLINK_RDMA, false, &netlink) < 0)
+	if (!sysfs_exists("/sys/module/ib_core") || netlink_open(NETLINK_RDMA, false, &netlink) < 0)
 		return -1;
 	begin_dump(netlink, RDMA_NLDEV_CMD_RES_GET);
 	if (netlink_talk(netlink, on_summary, &device) < 0 || device.index < 0)
@@ -154,7 +154,16 @@ static bool mark_carriers(struct topology *topology, const char *folder,
 	return any;
 }
 
-void rdma_count_queue_pairs(struct topology *topology, struct map *memory)
+static void add_to_marked(struct topology *topology, int64_t count)
+{
+	ARRAY_EACH(link, *topology) {
+		if (link->marked && link->queue_pairs >= 0)
+			link->queue_pairs = count < 0 ? -1 : link->queue_pairs + count;
+		link->marked = false;
+	}
+}
+
+void rdma_count_queue_pairs(struct topology *topology, struct topology *natives, struct map *memory)
 {
 	CLEANUP(globfree) glob_t folders = sysfs_glob(RDMA_PORTS);
 
@@ -162,15 +171,15 @@ void rdma_count_queue_pairs(struct topology *topology, struct map *memory)
 		struct link_info rdma = {};
 
 		device_describe_rdma(folders.gl_pathv[folder], &rdma);
-		if (!mark_carriers(topology, folders.gl_pathv[folder], &rdma))
+
+		bool is_carried = mark_carriers(topology, folders.gl_pathv[folder], &rdma);
+
+		if (!mark_carriers(natives, folders.gl_pathv[folder], &rdma) && !is_carried)
 			continue;
 
 		int64_t count = count_on_port(&rdma, memory);
 
-		ARRAY_EACH(link, *topology) {
-			if (link->marked && link->queue_pairs >= 0)
-				link->queue_pairs = count < 0 ? -1 : link->queue_pairs + count;
-			link->marked = false;
-		}
+		add_to_marked(topology, count);
+		add_to_marked(natives, count);
 	}
 }

@@ -16,9 +16,10 @@ void rdma_users_add(const struct nlmsghdr *message, void *users);
 /* The kernel does not list the queue pairs of DEVX and DC, so a program counts as at least one. */
 int64_t rdma_users_count(struct rdma_users users);
 
-/* Sets `queue_pairs` of each link: those that can receive, other than the management ones, also of
- * its virtual functions and of a bond above it.
+/* Sets `queue_pairs` of each link, and of each native RDMA port in `natives`: those that can
+ * receive, other than the management ones, also of its virtual functions and of a bond above it.
  *
  * Listing them costs a firmware command for each. With `memory`, a map that the caller keeps and
  * clears with free(), a device is listed again only if it may have become busy or idle. */
-void rdma_count_queue_pairs(struct topology *topology, struct map *memory);
+void rdma_count_queue_pairs(struct topology *topology, struct topology *natives,
+			    struct map *memory);

@@ -27,6 +27,14 @@ static bool may_be_missed(const struct port *port)
 	return !text_equal(port->link.bus, "usb");
 }
 
+/* A driver that splits a port or reloads its firmware stays bound. InfiniBand has no split, and a
+ * job does not outlive the other. */
+static bool has_lost_device(const struct port *port)
+{
+	return link_can(&port->link, PORT_HAS_NETDEV) ? !device_has_driver(&port->link)
+						      : !device_has_ports(&port->link);
+}
+
 /* The ports of a split all use their parent's optic. */
 static bool has_child(const struct port *port, bool only_expected)
 {
@@ -57,8 +65,7 @@ void port_remove(struct port *port, int64_t boot_us)
 	port->link.kmod_id = 0;
 	port->absence = (struct absence){
 		.since_us = boot_us,
-		.missing =
-			!is_virtual(port) && may_be_missed(port) && !device_has_driver(&port->link),
+		.missing = !is_virtual(port) && may_be_missed(port) && has_lost_device(port),
 	};
 	port_describe(port, boot_us);
 	port_save(port);
@@ -157,7 +164,7 @@ static bool has_gone_missing(const struct port *port, int64_t now_us)
 	if (is_virtual(port) || !may_be_missed(port))
 		return false;
 	if (now_us - port->absence.since_us < REBUILD_TIME)
-		return !has_child(port, false) && !device_has_driver(&port->link);
+		return !has_child(port, false) && has_lost_device(port);
 	return !port->parent_id[0] && !has_child(port, true) && !device_has_ports(&port->link);
 }
 

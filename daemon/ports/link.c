@@ -11,17 +11,7 @@
 /* How long firmware may take to drop the link for a new mode, or a driver to rebuild queues. */
 #define BOUNCE_TIME (5 * SECOND)
 
-struct link_edge {
-	enum zeroflap_timing timing;
-	int64_t boot_us, since_us;
-	int64_t outage_us; /* -1 if unknown */
-	uint32_t count;
-	bool planned, provisional;
-	bool awaits_count; /* provisional, but no reconfiguration can explain it afterwards */
-};
-
-/* Record an edge away from the port's present state. */
-static void record_edge(struct port *port, struct link_edge edge)
+void link_record_edge(struct port *port, struct link_edge edge)
 {
 	static const enum timing timings[] = { [ZEROFLAP_TIMING_EDGE] = TIMING_EDGE,
 					       [ZEROFLAP_TIMING_NOTICE] = TIMING_NOTICE,
@@ -58,21 +48,19 @@ static bool take_excuse(struct link_history *history, int64_t boot_us)
 	return excused;
 }
 
-static void record_flaps(struct port *port, struct link_edge edge)
+void link_record_flaps(struct port *port, struct link_edge edge)
 {
 	if (!edge.count)
 		return;
-	record_edge(port, edge);
-	record_edge(port, edge);
+	link_record_edge(port, edge);
+	link_record_edge(port, edge);
 }
 
 void link_on_state(struct port *port, const struct link_info *link, int64_t boot_us, bool noticed)
 {
 	struct link_history *history = history_of(port);
 	int32_t downs = (int32_t)(link->downs - port->link.downs);
-	int64_t stalled_us = link_can(link, PORT_NOTIFIES) && !link->kmod_id
-				     ? stall_began(&port->ports->stall, boot_us)
-				     : 0;
+	int64_t stalled_us = link->kmod_id ? 0 : stall_began(&port->ports->stall, boot_us);
 	struct link_edge edge = { .timing = ZEROFLAP_TIMING_COUNTER,
 				  .boot_us = boot_us,
 				  .since_us = MAX(history->seen_us, stalled_us),
@@ -87,7 +75,7 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 	bool resized = link->mtu && port->link.mtu && link->mtu != port->link.mtu;
 	/* Drivers toggle the carrier freely while they open, also after a reset. */
 	uint32_t flaps = port->link.admin_up && !phy_is_resetting(port) ? MAX(downs - falls, 0) : 0;
-	bool wants_snapshot = link->admin_up && link_can(link, PORT_HAS_NETDEV) && !link->kmod_id;
+	bool wants_snapshot = link->admin_up && !link->kmod_id;
 	bool excused = downs && link->admin_up && (take_excuse(history, boot_us) || resized);
 
 	if (link->admin_up)
@@ -96,17 +84,17 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 	edge.awaits_count = wants_snapshot && phy_has_count(port);
 	/* Of several downs, the one that a reconfiguration caused is the last. */
 	edge.count = flaps - (flaps && excused && !falls);
-	record_flaps(port, edge);
+	link_record_flaps(port, edge);
 	edge.count = flaps - edge.count;
 	edge.planned = true;
-	record_flaps(port, edge);
+	link_record_flaps(port, edge);
 
 	if (changes) {
 		edge.count = 1;
 		edge.timing = recent ? ZEROFLAP_TIMING_NOTICE : ZEROFLAP_TIMING_COUNTER;
 		edge.planned = falls ? excused || !link->admin_up : history->planned;
 		edge.outage_us = recent && history->down_us ? boot_us - history->down_us : -1;
-		record_edge(port, edge);
+		link_record_edge(port, edge);
 	}
 	if (!link->admin_up)
 		port_follow(port, link, boot_us);
@@ -124,13 +112,6 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 	}
 }
 
-void link_on_poll(struct port *port, const struct link_info *link, int64_t boot_us)
-{
-	if (link->downs < port->link.downs)
-		port->link.downs = 0;
-	link_on_state(port, link, boot_us, false);
-}
-
 bool link_on_phy_count(struct port *port, double count, int64_t read_us)
 {
 	if (!phy_on_count(port, count, read_us))
@@ -138,8 +119,8 @@ bool link_on_phy_count(struct port *port, double count, int64_t read_us)
 
 	struct unseen_downs unseen = phy_unseen(port);
 
-	record_flaps(port, (struct link_edge){ ZEROFLAP_TIMING_COUNTER, unseen.until_us,
-					       unseen.since_us, -1, .count = unseen.count });
+	link_record_flaps(port, (struct link_edge){ ZEROFLAP_TIMING_COUNTER, unseen.until_us,
+						    unseen.since_us, -1, .count = unseen.count });
 	return true;
 }
 
@@ -218,7 +199,7 @@ static void on_edge(struct port *port, const struct kmod_event *event)
 
 	if (up)
 		port_follow(port, &event->link, event->boot_us);
-	record_edge(port, edge);
+	link_record_edge(port, edge);
 	port_follow(port, &event->link, event->boot_us);
 	port->link.downs = event->link.downs;
 	history->seen_us = event->boot_us;

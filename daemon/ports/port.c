@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "ports/port.h"
 
-#include <fnmatch.h>
-
 #include "base/text.h"
+#include "model/infiniband.h"
 
 struct port *port_by_id(const struct ports *ports, const char *id)
 {
@@ -15,6 +14,26 @@ static int nearness(const struct port *port)
 	return !port ? 0 : !port->present ? 1 : port->link.netns ? 2 : 3;
 }
 
+/* A native port comes before its device for IP. */
+static struct port *port_by_rdma(const struct ports *ports, const char *name)
+{
+	struct port *best = NULL;
+	int most = 0;
+
+	PORTS_EACH(port, ports) {
+		int rank = rdma_name_matches(name, port->origin.port) ? 2 * nearness(port) + 1
+			   : rdma_name_matches(name, port->facts.rdma ?: port->first_rdma)
+				   ? 2 * nearness(port)
+				   : 0;
+
+		if (rank > most) {
+			most = rank;
+			best = port;
+		}
+	}
+	return best;
+}
+
 struct port *port_by_name(const struct ports *ports, const char *name)
 {
 	struct port *best = port_by_id(ports, name);
@@ -24,7 +43,7 @@ struct port *port_by_name(const struct ports *ports, const char *name)
 	PORTS_EACH(port, ports)
 		if (text_equal(port->origin.port, name) && nearness(port) > nearness(best))
 			best = port;
-	return best;
+	return best ?: port_by_rdma(ports, name);
 }
 
 static bool same_device(const struct link_info *a, const struct link_info *b)
@@ -47,7 +66,15 @@ struct port *port_by_link(const struct ports *ports, const struct link_info *lin
 bool ports_select_name(const struct ports *ports, const char *name)
 {
 	for (const char *const *pattern = ports->patterns; name && *pattern; pattern++)
-		if (!fnmatch(*pattern, name, 0))
+		if (port_name_matches(*pattern, name))
+			return true;
+	return false;
+}
+
+bool ports_select_rdma(const struct ports *ports, const char *rdma)
+{
+	for (const char *const *pattern = ports->patterns; *pattern; pattern++)
+		if (rdma_name_matches(*pattern, rdma))
 			return true;
 	return false;
 }
@@ -159,7 +186,7 @@ struct port_config port_settings(const struct port *port)
 		names[count++] = parent->first_name;
 		names[count++] = parent->origin.port;
 	}
-	return config_for_port(port->ports->config, names);
+	return config_for_rdma_port(port->ports->config, names, port->facts.rdma);
 }
 
 void port_set_changing(struct ports *ports, const char *id, bool changing)

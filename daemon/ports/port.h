@@ -14,11 +14,13 @@
 struct port {
 	struct origin origin;
 	char first_name[PORT_NAME_SIZE]; /* under which it was selected */
+	char first_rdma[PORT_NAME_SIZE]; /* the RDMA port over it, if it was selected by that */
 	char parent_id[PORT_ID_SIZE];	 /* of a split's child; empty otherwise */
 	struct link_info link;		 /* as far as records have told it */
 	bool present;
-	bool is_new;   /* no earlier run has left anything of it */
-	bool no_cable; /* only a pattern selects it */
+	bool is_new;	 /* no earlier run has left anything of it */
+	bool has_events; /* it is polled, but its source also hears its edges */
+	bool no_cable;	 /* only a pattern selects it */
 	struct absence {
 		int64_t since_us;
 		bool missing;  /* nothing explains that it is gone */
@@ -76,13 +78,16 @@ void port_drop(struct port *port);
 void ports_clear(struct ports *ports);
 
 struct port *port_by_id(const struct ports *ports, const char *id);
-/* By id, or else by name. A name that several namespaces use finds the one in ours. */
+/* By id, or else by name, or else by the name of its RDMA port or device. A name that several
+ * namespaces use finds the one in ours. */
 struct port *port_by_name(const struct ports *ports, const char *name);
 /* The present port that this device is, by the kernel's numbers for it. */
 struct port *port_by_link(const struct ports *ports, const struct link_info *link);
 
 /* Whether the patterns select a port with that name, which may be NULL. */
 bool ports_select_name(const struct ports *ports, const char *name);
+/* Whether one of them is the very name of that RDMA port or its device. It may be NULL too. */
+bool ports_select_rdma(const struct ports *ports, const char *rdma);
 
 /* The caller's own struct for this port. */
 void *port_state(const struct port *port, const struct state_type *type);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "core/log.h"
 #include "kernel/device.h"
+#include "model/infiniband.h"
 #include "ports/description.h"
 
 struct link_history *history_of(const struct port *port)
@@ -45,27 +46,55 @@ static void make_id(const struct ports *ports, const struct link_info *link, cha
 bool ports_select_id(const struct ports *ports, const char *id)
 {
 	return port_by_id(ports, id) || ports_select_name(ports, id) ||
-	       ports_select_name(ports, json_get_text(saved_of(ports, id), "first_name"));
+	       ports_select_name(ports, json_get_text(saved_of(ports, id), "first_name")) ||
+	       ports_select_rdma(ports, json_get_text(saved_of(ports, id), "rdma"));
 }
 
-/* A pattern such as "enp*" is meant for the uplinks, after which representors are named. */
+/* A pattern such as "enp*" is meant for the uplinks, after which representors are named. Nor is
+ * "mlx5*" meant for virtual functions. */
 static bool is_named(const struct ports *ports, const struct link_info *link, const char *id)
 {
 	for (const char *const *pattern = ports->patterns; *pattern; pattern++)
 		if (text_equal(*pattern, id) || (!link->netns && text_equal(*pattern, link->name)))
 			return true;
-	return false;
+	return ports_select_rdma(ports, link->name);
+}
+
+/* The RDMA port over a network device, if a pattern names it. Otherwise the name is empty. */
+static struct link_info selected_rdma(const struct ports *ports, const struct link_info *link)
+{
+	char folder[RDMA_FOLDER_SIZE] = "";
+	struct link_info rdma = {};
+
+	if (ports->patterns[0] && link->physical && link_can(link, PORT_HAS_NETDEV))
+		device_find_rdma(link, folder);
+	if (folder[0] && !device_is_infiniband(folder))
+		device_describe_rdma(folder, &rdma);
+	return ports_select_rdma(ports, rdma.name) ? rdma : (struct link_info){};
 }
 
 static bool is_selected(const struct ports *ports, const struct link_info *link, const char *id,
 			const char *parent_id)
 {
-	if (device_is_representor(link))
+	if (device_is_representor(link) ||
+	    (!link_can(link, PORT_HAS_NETDEV) && link->physical && !device_has_cable(link)))
 		return is_named(ports, link, id);
 	if (!ports->patterns[0])
 		return device_has_cable(link);
 	return (!link->netns && ports_select_name(ports, link->name)) ||
-	       ports_select_id(ports, id) || (parent_id[0] && ports_select_id(ports, parent_id));
+	       ports_select_id(ports, id) || (parent_id[0] && ports_select_id(ports, parent_id)) ||
+	       selected_rdma(ports, link).name[0];
+}
+
+bool ports_select(const struct ports *ports, const struct link_info *link)
+{
+	char id[PORT_ID_SIZE];
+
+	make_id(ports, link, id);
+
+	const struct port *known = port_by_id(ports, id);
+
+	return known ? !known->present : is_selected(ports, link, id, "");
 }
 
 /* One time for a whole catch-up, so that the engine waits for its end however long it takes. */
@@ -128,6 +157,7 @@ struct port *port_recall(struct ports *ports, const char *id, const char *parent
 		return NULL;
 	TEXT_COPY(port->origin.port, name);
 	TEXT_COPY(port->first_name, json_get_text(saved, "first_name"));
+	TEXT_COPY(port->first_rdma, json_get_text(saved, "rdma"));
 	port->no_cable = json_get_flag(saved, "no_cable");
 	port->absence = (struct absence){ .since_us = found_at(ports),
 					  .accepted = json_get_flag(saved, "accepted") };
@@ -175,6 +205,8 @@ static void arrive(struct port *port, const struct link_info *link, bool nothing
 	TEXT_COPY(port->origin.port, link->name);
 	if (!port->first_name[0])
 		TEXT_COPY(port->first_name, name_at_home ?: link->name);
+	if (!port->first_rdma[0])
+		TEXT_COPY(port->first_rdma, selected_rdma(port->ports, link).name);
 
 	history->in_step = true;
 	history->planned = !link->admin_up;

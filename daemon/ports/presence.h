@@ -8,6 +8,9 @@
  * that the last run left it in, or else in this one. NULL if it is not watched. `nothing_missed`
  * says that the kernel module has kept every event since that run. */
 struct port *port_obtain(struct ports *ports, const struct link_info *link, bool nothing_missed);
+/* Whether that would make a port of this device, which is not one yet and not the child of a split.
+ */
+bool ports_select(const struct ports *ports, const struct link_info *link);
 
 /* For absence.c. Whether the port is selected by its id, or by the name under which an earlier run
  * selected it. */
@@ -16,7 +19,7 @@ bool ports_select_id(const struct ports *ports, const char *id);
 struct port *port_recall(struct ports *ports, const char *id, const char *parent_id);
 void port_record_recalled(struct port *port);
 
-/* The rest is for link.c. Times are boot times. */
+/* The rest is for link.c and ib_link.c. Times are boot times. */
 struct link_history {
 	int64_t seen_us, down_us;
 	bool planned;

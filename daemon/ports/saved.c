@@ -45,6 +45,7 @@ void port_save(const struct port *port)
 
 	json_put_text(saved, "name", port->origin.port);
 	json_put_text(saved, "first_name", port->first_name);
+	json_put_text(saved, "rdma", port->first_rdma);
 	json_put_text(saved, "boot_id", port->origin.boot_id);
 	json_put_flag(saved, "present", port->present);
 	json_put_flag(saved, "missing", port->absence.missing);

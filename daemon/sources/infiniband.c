@@ -1,82 +1,142 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Native InfiniBand ports, from sysfs. They have no carrier and send no notice, so each visit reads
- * their state; their link_downed counter shows the downs in between. */
+/* Native InfiniBand and EFA ports, which have no network device. Each visit reads their state and
+ * their counters from sysfs. */
+#include "base/text.h"
 #include "kernel/device.h"
-#include "kernel/named_counters.h"
-#include "kernel/sysfs.h"
-#include "ports/link.h"
+#include "kernel/ib_port.h"
+#include "ports/ib_link.h"
+#include "sources/ib_counts.h"
+#include "sources/ib_events.h"
 #include "sources/merge.h"
 
-#define PHYS_DISABLED 3
-#define PHYS_LINK_UP 5
+#define LONGEST_REST MINUTE
 
 struct infiniband_port {
-	struct link_info link;
-	bool answered, is_efa;
-	int64_t speed_mbps; /* when it was last up */
+	unsigned arrivals;
+	bool is_new, is_efa;
+	char driver[32], firmware[64];
+	struct ib_rate rate; /* when it last had a wire */
+	struct ib_count counts[IB_COUNTERS];
+	json_t *stuck;
+	struct ib_events events;
+	struct backoff backoff;
+	struct ib_poll poll;
 };
 
-/* False if the port has gone. Without a counter, `downs` stays as it is. */
-static bool read_link(const char *folder, struct link_info *link, struct reading *reading)
+static void infiniband_clear(void *state)
 {
-	int64_t state = sysfs_number("%s/phys_state", folder), before = -1;
+	struct infiniband_port *port = state;
 
-	/* The state must be the one that goes with the counter, or a down is counted twice. */
-	for (int tries = 0; tries < 3 && (!tries || state != before); tries++) {
-		before = state;
-		*reading = (struct reading){};
-		named_counters_read_rdma(folder, RDMA_IB, reading);
-		state = sysfs_number("%s/phys_state", folder);
-	}
-	if (reading->length[METRIC_DOWN_EVENTS])
-		link->downs =
-			(uint32_t)MIN(reading_get(reading, METRIC_DOWN_EVENTS, 0), UINT32_MAX);
-	link->admin_up = state != PHYS_DISABLED;
-	link->up = state == PHYS_LINK_UP;
-	return state >= 0;
+	ib_events_clear(&port->events);
+	json_decref(port->stuck);
 }
 
-static void infiniband_discover(const struct map *known, struct link_list *found)
+/* The state must be the one that goes with the count, or a down is recorded twice. */
+static void infiniband_probe(struct link_info *link)
 {
-	CLEANUP(globfree) glob_t folders = sysfs_glob(RDMA_PORTS);
-	struct reading counters;
+	enum ib_condition before = IB_UNSTATED;
+	char folder[RDMA_FOLDER_SIZE];
 
-	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		const char *folder = folders.gl_pathv[i];
-		struct link_info link = {};
+	device_find_rdma(link, folder);
+	link->ib_state = ib_port_read_state(folder);
+	for (int tries = 0;
+	     tries < 3 && link->ib_state != before && link->ib_state != IB_UNREADABLE; tries++) {
+		int64_t downs = ib_port_read_counter(folder, IB_DOWNS);
 
-		if (!device_is_infiniband(folder) && !device_is_efa(folder))
-			continue;
-		device_describe_rdma(folder, &link);
-		if (map_get(known, link.name) || read_link(folder, &link, &counters))
-			ARRAY_ADD(*found, link);
+		before = link->ib_state;
+		link->downs = (uint32_t)CLAMP(downs, 0, INT32_MAX);
+		link->ib_state = ib_port_read_state(folder);
 	}
+	link->up = link->ib_state == IB_ACTIVE;
+}
+
+static void infiniband_prepare(struct visit *visit, void *state)
+{
+	struct infiniband_port *port = state;
+
+	if (port->arrivals != visit->turn.port->arrivals) {
+		port->arrivals = visit->turn.port->arrivals;
+		port->is_new = true;
+		port->backoff = port->events.backoff = (struct backoff){};
+	}
+	ib_events_prepare(&port->events);
+}
+
+static void read_counts(struct infiniband_port *port, const char *folder, struct visit *visit,
+			struct reading *reading)
+{
+	const struct ib_count *downs = &port->counts[IB_DOWNS];
+	uint64_t before = ib_count_total(downs), raw = downs->narrow.raw;
+	bool was_known = (downs->narrow.known || downs->wide.known) && !port->is_new;
+	struct ib_poll *poll = &port->poll;
+
+	ib_counts_read(port->counts, folder, visit, reading);
+	poll->new_downs = was_known ? (uint32_t)MIN(ib_count_total(downs) - before, INT32_MAX) : 0;
+	poll->downs = (uint32_t)MIN(downs->narrow.raw, INT32_MAX);
+	poll->has_counted = ib_count_total(downs);
+	/* A reset may have hidden a down. */
+	poll->counts = reading->length[METRIC_DOWN_EVENTS] && downs->narrow.raw >= raw &&
+		       !ib_count_is_stuck(downs, IB_DOWNS);
+	/* The latest of them may have come after the state was read. */
+	if (poll->new_downs)
+		poll->state = ib_port_read_state(folder);
 }
 
 static void infiniband_read(struct visit *visit, void *state, struct partial *partial)
 {
 	struct infiniband_port *port = state;
+	struct ib_poll *poll = &port->poll;
 	char folder[RDMA_FOLDER_SIZE];
 
 	device_find_rdma(&visit->link, folder);
-	port->link = visit->link;
-	if (visit->refresh)
+	if (port->is_new) {
 		port->is_efa = device_is_efa(folder);
-	port->answered = read_link(folder, &port->link, &partial->reading);
-	partial->outdates = every_metric;
+		ib_port_identify(folder, port->driver, port->firmware);
+	}
+	*poll = (struct ib_poll){ IB_UNREADABLE, .downs = visit->link.downs };
+	if (visit->started_us >= port->backoff.until_us) {
+		poll->state = ib_port_read_state(folder);
+		backoff_note(&port->backoff, poll->state != IB_UNREADABLE, visit->started_us,
+			     LONGEST_REST);
+	}
+	visit->detached = poll->state == IB_UNREADABLE;
+	if (!port->is_efa)
+		ib_events_read(&port->events, visit);
+	if (visit->detached)
+		return;
 
-	int64_t gbps = port->link.up ? sysfs_number("%s/rate", folder) : 0;
+	read_counts(port, folder, visit, &partial->reading);
+	partial->outdates = visit->thorough ? every_metric : NULL;
+	/* A rate changes only as the link trains. */
+	if (ib_has_wire(poll->state) && (port->is_new || visit->thorough || poll->new_downs ||
+					 poll->state != visit->link.ib_state)) {
+		struct ib_rate rate = ib_port_read_rate(folder);
 
-	if (gbps > 0)
-		port->speed_mbps = MIN(gbps, INT32_MAX) * 1000;
+		/* A port that has just lost its wire claims some old rate. */
+		if (rate.mbps &&
+		    (rate.mbps == port->rate.mbps || ib_has_wire(ib_port_read_state(folder))))
+			port->rate = rate;
+	}
+	port->is_new = false;
 }
 
 static void infiniband_finish(struct visit *visit, void *state, struct partial *partial)
 {
-	const struct infiniband_port *port = state;
+	struct infiniband_port *port = state;
+	bool is_hitch =
+		port->poll.state == IB_UNREADABLE && port->backoff.refusals < LASTING_REFUSALS;
 
-	if (port->answered)
-		link_on_poll(visit->turn.port, &port->link, visit->sample_us);
+	ib_events_finish(&port->events, visit);
+	if (!is_hitch || port->poll.new_downs)
+		ib_link_on_poll(visit->turn.port, port->poll, visit->sample_us);
+
+	json_decref(TAKE(port->stuck));
+	for (int counter = 0; counter < IB_COUNTERS; counter++)
+		if (ib_count_is_stuck(&port->counts[counter], counter)) {
+			port->stuck = port->stuck ?: must(json_array());
+			json_add_text(port->stuck, "%s",
+				      metric_table[ib_counters[counter].metric].name);
+		}
 }
 
 static void infiniband_describe(const struct visit *visit, const void *state,
@@ -84,7 +144,11 @@ static void infiniband_describe(const struct visit *visit, const void *state,
 {
 	const struct infiniband_port *port = state;
 
-	facts->speed_mbps = port->speed_mbps;
+	facts->speed_mbps = port->rate.mbps;
+	facts->lane_count = port->is_efa ? 0 : port->rate.lanes;
+	facts->driver = port->driver[0] ? port->driver : NULL;
+	facts->nic_firmware = port->firmware[0] ? port->firmware : NULL;
+	facts->stuck_counters = port->stuck;
 	if (port->is_efa) {
 		facts->layer = LAYER_ETHERNET;
 		facts->module_note = "an EFA device has no module that can be read";
@@ -94,11 +158,12 @@ static void infiniband_describe(const struct visit *visit, const void *state,
 const struct sample_source infiniband_source = {
 	.name = "infiniband",
 	.needs = PORT_HAS_IB_COUNTERS,
-	.state.size = sizeof(struct infiniband_port),
-	/* They never wrap. They stick at their end, so fabric managers reset them. */
+	.state = { sizeof(struct infiniband_port), infiniband_clear },
 	.counter_bits = 64,
+	.prepare = infiniband_prepare,
 	.read = infiniband_read,
 	.finish = infiniband_finish,
 	.describe = infiniband_describe,
-	.discover = infiniband_discover,
+	.discover = ib_port_list,
+	.probe = infiniband_probe,
 };

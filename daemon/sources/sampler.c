@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "ports/absence.h"
 #include "ports/description.h"
+#include "ports/ib_link.h"
 #include "ports/link.h"
 #include "ports/presence.h"
 #include "ports/twins.h"
@@ -43,7 +44,6 @@ struct visit_job {
 
 struct discovery_job {
 	struct sampler *sampler;
-	struct map known; /* the names of the ports that are polled, as keys */
 	struct link_list found;
 	int64_t boot_us;
 };
@@ -246,6 +246,38 @@ static bool is_polled(const struct port *port)
 	return port->present && !link_can(&port->link, PORT_NOTIFIES);
 }
 
+static void probe_run(void *data, void *kernel)
+{
+	struct discovery_job *job = data;
+
+	job->boot_us = clock_boot();
+	for (const struct sample_source *const *source = job->sampler->sources; *source; source++)
+		ARRAY_EACH(link, job->found)
+			if ((*source)->probe && link_can(link, (*source)->needs))
+				(*source)->probe(link);
+}
+
+static void probe_done(void *data)
+{
+	struct discovery_job *job = data;
+	struct ports *ports = job->sampler->schedule->ports;
+
+	ARRAY_EACH(link, job->found) {
+		struct port *port = port_obtain(ports, link, false);
+
+		if (!port)
+			continue;
+		ib_link_on_found(port, link, job->boot_us);
+		schedule_want_sample(port, false);
+	}
+	if (!job->sampler->has_discovered)
+		absence_recall(ports, PORT_INFINIBAND);
+	job->sampler->has_discovered = true;
+	ARRAY_CLEAR(job->found);
+	job->sampler->discovering = false;
+	visit_next(job->sampler);
+}
+
 static void discovery_run(void *data, void *kernel)
 {
 	struct discovery_job *job = data;
@@ -253,13 +285,14 @@ static void discovery_run(void *data, void *kernel)
 	job->boot_us = clock_boot();
 	for (const struct sample_source *const *source = job->sampler->sources; *source; source++)
 		if ((*source)->discover)
-			(*source)->discover(&job->known, &job->found);
+			(*source)->discover(&job->found);
 }
 
 static void discovery_done(void *data)
 {
 	struct discovery_job *job = data;
 	struct ports *ports = job->sampler->schedule->ports;
+	struct discovery_job wanted = { .sampler = job->sampler };
 
 	/* First, so that a port that was renamed finds its id free. */
 	PORTS_EACH(port, ports) {
@@ -267,37 +300,27 @@ static void discovery_done(void *data)
 
 		ARRAY_EACH(link, job->found)
 			found |= text_equal(link->name, port->link.name);
-		if (is_polled(port) && !found)
-			port_remove(port, job->boot_us);
-	}
-	ARRAY_EACH(link, job->found) {
-		struct port *port =
-			map_get(&job->known, link->name) ? NULL : port_obtain(ports, link, false);
-
-		if (!port)
+		if (!is_polled(port) || found)
 			continue;
-		/* At once, since it was found in the state that the last run left it in. */
-		link_on_poll(port, link, job->boot_us);
-		schedule_want_sample(port, false);
+		ib_link_on_gone(port, job->boot_us);
+		port_remove(port, job->boot_us);
 	}
-	if (!job->sampler->has_discovered)
-		absence_recall(ports, PORT_INFINIBAND);
-	job->sampler->has_discovered = true;
-	map_clear(&job->known, NULL);
+	ARRAY_EACH(link, job->found)
+		if (!port_by_link(ports, link) && ports_select(ports, link))
+			ARRAY_ADD(wanted.found, *link);
 	ARRAY_CLEAR(job->found);
-	job->sampler->discovering = false;
-	visit_next(job->sampler);
+	if (wanted.found.count)
+		worker_submit(job->sampler->worker, probe_run, probe_done,
+			      NEW(struct discovery_job, wanted.sampler, .found = wanted.found));
+	else
+		probe_done(&wanted);
 }
 
 static void discover(struct sampler *sampler)
 {
-	struct discovery_job *job = NEW(struct discovery_job, .sampler = sampler);
-
-	PORTS_EACH(port, sampler->schedule->ports)
-		if (is_polled(port))
-			map_obtain(&job->known, port->link.name)->value = port;
 	sampler->discovering = true;
-	worker_submit(sampler->worker, discovery_run, discovery_done, job);
+	worker_submit(sampler->worker, discovery_run, discovery_done,
+		      NEW(struct discovery_job, .sampler = sampler));
 }
 
 /* Only a NIC's firmware can count for the FEC or reach an optic. */

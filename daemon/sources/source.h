@@ -73,9 +73,11 @@ struct sample_source {
 	/* After every visit, on the loop: set what it knows of the port. `facts` only borrows. */
 	void (*describe)(const struct visit *visit, const void *state, struct port_record *facts);
 
-	/* For a kind of port that the kernel does not announce, on the worker in each round: add
-	 * them all to `found`. Of those whose name is a key of `known`, the name is enough. */
-	void (*discover)(const struct map *known, struct link_list *found);
+	/* For a kind of port that the kernel does not announce, on the worker. In each round the
+	 * first adds them all to `found`, and asks them nothing. The second then reads the state of
+	 * each that is about to be watched. */
+	void (*discover)(struct link_list *found);
+	void (*probe)(struct link_info *link);
 };
 
 extern const struct sample_source netdev_source, infiniband_source, rdma_source, pcie_source,

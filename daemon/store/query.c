@@ -2,11 +2,32 @@
 #include "store/query.h"
 
 #include "base/text.h"
+#include "model/infiniband.h"
 #include "store/internal.h"
 #include "store/minute.h"
 
 /* A budget can stretch the time between two readings of an optic to minutes. */
 #define READING_LIFE (5 * MINUTE)
+
+/* The port that was heard of last, among those that are that RDMA port or carried it. */
+static bool find_by_rdma(struct store *store, const char *name, char port_id[PORT_ID_SIZE])
+{
+	STATEMENT row =
+		sql_prepare(store->db, "SELECT port_id, name FROM ports ORDER BY seq DESC", "");
+
+	while (sql_next(row)) {
+		CLEANUP(record_free)
+		struct record *latest = query_latest(store, sql_text(row, 0), "port", NULL, NEVER);
+
+		if (rdma_name_matches(name, sql_text(row, 1)) ||
+		    (latest && latest->type == RECORD_PORT &&
+		     rdma_name_matches(name, latest->port.rdma))) {
+			text_copy(port_id, PORT_ID_SIZE, sql_text(row, 0));
+			return true;
+		}
+	}
+	return false;
+}
 
 bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE])
 {
@@ -17,7 +38,7 @@ bool query_port(struct store *store, const char *name, char port_id[PORT_ID_SIZE
 	bool found = sql_next(row);
 
 	text_copy(port_id, PORT_ID_SIZE, found ? sql_text(row, 0) : name);
-	return found || store_ring(store, name);
+	return found || store_ring(store, name) || find_by_rdma(store, name, port_id);
 }
 
 static void add_telemetry(struct store *store, const struct query *query, const char *port_id,

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "config/keys.h"
+#include "model/infiniband.h"
 
 struct config config_default(void)
 {
@@ -86,7 +87,8 @@ int config_load_optional(struct config *config, const char *path, struct error *
 	return load_all(config, path, true, error);
 }
 
-struct port_config config_for_port(const struct config *config, const char *const *names)
+struct port_config config_for_rdma_port(const struct config *config, const char *const *names,
+					const char *rdma)
 {
 	struct port_config settings = config->ports;
 
@@ -94,9 +96,9 @@ struct port_config config_for_port(const struct config *config, const char *cons
 		const struct port_section *section = &config->sections[i];
 		const char *const *name = names;
 
-		while (*name && fnmatch(section->pattern, *name, 0) != 0)
+		while (*name && !port_name_matches(section->pattern, *name))
 			name++;
-		if (*name)
+		if (*name || rdma_name_matches(section->pattern, rdma))
 			port_keys_overlay(&settings, section);
 	}
 	return settings;

@@ -21,7 +21,7 @@ struct port_config {
 
 	/* An absolute path and its arguments, or empty. */
 	char far_end_hook[COMMAND_SIZE], address_hook[COMMAND_SIZE], degrade_command[COMMAND_SIZE];
-	char far_end_command[COMMAND_SIZE];
+	char far_end_command[COMMAND_SIZE], admin_hook[COMMAND_SIZE];
 	lane_set far_lanes; /* of the optic at the far end; 0 if it does not say */
 	bool slower_link;
 	int64_t hook_timeout_us, degrade_deadline_us, far_end_interval_us, firmware_interval_us;
@@ -56,5 +56,12 @@ int config_load_optional(struct config *config, const char *path, struct error *
 int config_read(struct config *config, FILE *file, const char *name, struct error *error);
 
 /* The settings of a port: later sections that match any of its names override earlier ones. The
- * list ends with NULL. */
-struct port_config config_for_port(const struct config *config, const char *const *names);
+ * list ends with NULL. A section may also have the very name of `rdma`, the RDMA port over it. */
+struct port_config config_for_rdma_port(const struct config *config, const char *const *names,
+					const char *rdma);
+
+static inline struct port_config config_for_port(const struct config *config,
+						 const char *const *names)
+{
+	return config_for_rdma_port(config, names, NULL);
+}

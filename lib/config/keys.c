@@ -90,6 +90,7 @@ static const struct config_key {
 	{ "module_commands", PORT(module_commands), parse_switch, {} },
 	{ "far_end_hook", PORT(far_end_hook), parse_command, {} },
 	{ "address_hook", PORT(address_hook), parse_command, {} },
+	{ "admin_hook", PORT(admin_hook), parse_command, {} },
 	{ "degrade_command", PORT(degrade_command), parse_command, {} },
 	{ "slower_link", PORT(slower_link), parse_switch, {} },
 	{ "degrade_deadline", PORT(degrade_deadline_us), parse_duration, { SECOND, HOUR } },

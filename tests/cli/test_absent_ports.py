@@ -95,7 +95,7 @@ def test_a_virtual_link_that_was_renamed_between_two_runs_is_not_missed(daemon):
 def test_a_virtual_function_that_is_deleted_is_not_missed(start_daemon, tmp_path):
     sysfs = Sysfs(tmp_path)
     sysfs.add("mlx5_0", ADDRESSES[0], physfn="")
-    daemon = start_daemon(ports="mlx5*", settings=NO_GRACE, prepare=sysfs.mount)
+    daemon = start_daemon(ports="mlx5_0", settings=NO_GRACE, prepare=sysfs.mount)
     wait_for(lambda: states(daemon) == {"mlx5_0/1": "ok"})
     sysfs.remove("mlx5_0", ADDRESSES[0])
     wait_for(lambda: last_description(daemon, "mlx5_0/1") == ("removed", "absent", False))

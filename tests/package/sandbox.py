@@ -7,7 +7,8 @@ DROP_INS = "/etc/systemd/system/zeroflapd.service.d"
 # It does what a vendor's tool does, and notes each thing that worked.
 VENDOR_TOOL = """#!/bin/sh
 exec > /var/lib/zeroflap/tool.new
-head -c 1 /dev/vda > /dev/null && echo device
+head -c 1 /dev/disk0 > /dev/null && echo device
+head -c 1 /dev/uverbs0 2>&1 | grep -q 'No such device' && echo verbs
 modprobe dummy numdummies=0 && echo module
 echo 0 > /sys/bus/pci/devices/0000:00:00.0/broken_parity_status && echo registers
 [ -e /tmp/locks/theirs ] && touch /tmp/locks/ours && echo locks
@@ -64,10 +65,11 @@ def check_vendor_tool(host):
 
     host.guest.write("/usr/local/bin/tool", VENDOR_TOOL)
     host.run(f"chmod +x /usr/local/bin/tool; mkdir -p /tmp/locks {DROP_INS}\n"
-             "touch /tmp/locks/theirs")
-    assert what_works("confined") == []
+             "touch /tmp/locks/theirs; mknod -m 666 /dev/uverbs0 c 231 192\n"
+             "cp -a /dev/vda /dev/disk0; chmod 444 /dev/disk0")
+    assert what_works("confined") == ["verbs"]
     host.run(f"cp /usr/share/zeroflap/hooks/vendor-tool.conf {DROP_INS}")
-    assert what_works("free") == ["device", "module", "registers", "locks"]
+    assert what_works("free") == ["device", "verbs", "module", "registers", "locks"]
 
     # The daemon's own user can take up the history that root wrote.
     host.run(f"rm {DROP_INS}/vendor-tool.conf /etc/zeroflap/conf.d/tool.conf")

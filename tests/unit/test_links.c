@@ -3,6 +3,7 @@
  * order, and whatever is missed. */
 #include "daemon_rig.h"
 #include "ports/description.h"
+#include "ports/ib_link.h"
 #include "ports/link.h"
 #include "ports/resync.h"
 #include "ports/snapshot.h"
@@ -489,15 +490,14 @@ static void a_virtual_port_is_offered_to_the_kernel_module(void **state)
 	assert_int_equal(kernel.offers, 1);
 }
 
-static void a_polled_port_outlasts_a_catch_up_and_a_reset_of_its_counter(void **state)
+static void a_polled_port_outlasts_a_catch_up(void **state)
 {
 	struct link_info link = { PORT_INFINIBAND, "mlx5_0/1",	     "pci",	"0000:18:00.0",
 				  .downs = 40,	   .admin_up = true, .up = true };
 	struct port *port = port_obtain(&rig.ports, &link, false);
 
 	catch_up();
-	link.downs = 1;
-	link_on_poll(port, &link, kernel.now_us);
+	ib_link_on_poll(port, (struct ib_poll){ IB_ACTIVE, .new_downs = 1 }, kernel.now_us);
 	assert_news("port found; link-down counter x1; link-up counter x1");
 	assert_int_equal(kernel.snapshots_wanted, 0);
 }
@@ -891,7 +891,7 @@ int main(void)
 		ON_A_HOST(a_port_goes_on_with_rtnetlink_after_an_unload),
 		ON_A_HOST(a_device_that_is_replaced_unseen_is_the_same_port),
 		ON_A_HOST(a_virtual_port_is_offered_to_the_kernel_module),
-		ON_A_HOST(a_polled_port_outlasts_a_catch_up_and_a_reset_of_its_counter),
+		ON_A_HOST(a_polled_port_outlasts_a_catch_up),
 		ON_A_HOST(a_snapshot_has_the_drivers_reason_as_words_and_as_a_code),
 		ON_A_HOST(a_snapshot_has_the_flags_that_samples_took_around_its_down),
 		ON_A_HOST(flags_wait_through_clean_samples_for_a_late_notice),

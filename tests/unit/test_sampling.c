@@ -476,7 +476,7 @@ static void hand_over_and_ask_again(struct visit *visit, void *state, struct par
 
 static _Atomic bool has_polled_port;
 
-static void discover(const struct map *known, struct link_list *found)
+static void discover(struct link_list *found)
 {
 	if (has_polled_port)
 		ARRAY_ADD(*found, { PORT_INFINIBAND, "mlx5_0/1", "pci", "0000:18:00.0",

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include "command.h"
+#include "model/infiniband.h"
 #include "zfctl/render/readings.h"
 #include "zfctl/render/verdict.h"
 
@@ -27,7 +28,10 @@ static struct safe_text first_line(const char *path)
 /* The firmware's name for the slot. A NIC behind a bridge is in the slot nearest to it. */
 static struct safe_text find_slot(const char *name)
 {
-	CLEANUP(free) char *link = must_format("/sys/class/net/%s/device", name);
+	struct rdma_device_name rdma = rdma_device_of(name);
+	CLEANUP(free)
+	char *link = rdma.text[0] ? must_format("/sys/class/infiniband/%s/device", rdma.text)
+				  : must_format("/sys/class/net/%s/device", name);
 	CLEANUP(free) char *device = realpath(link, NULL);
 	struct safe_text slot = { "" };
 	const char *nearest = device;
@@ -84,7 +88,8 @@ static int run(struct invocation *invocation)
 		return client.result;
 	json_put_text(place, "port", name);
 	json_put_text(place, "port_id", json_get_text(port, "port_id"));
-	json_put_text(place, "slot", here ? find_slot(name).text : NULL);
+	json_put_text(place, "slot",
+		      here || rdma_device_of(name).text[0] ? find_slot(name).text : NULL);
 	json_put_text(place, "serial", json_get_text(module, "serial"));
 	json_put(place, "neighbour", json_incref(json_object_get(port, "neighbour")));
 	if (invocation->json) {

@@ -98,11 +98,10 @@ static int add_decision(json_t *record, void *context)
 	return json_array_append(context, record);
 }
 
-static void keep_port(json_t *ports, const char *name)
+static void keep_port(json_t *ports, const char *id)
 {
 	for (size_t i = json_array_size(ports); i > 0; i--)
-		if (!text_equal(json_get_text(json_array_get(ports, i - 1), "port"), name) &&
-		    !text_equal(json_get_text(json_array_get(ports, i - 1), "port_id"), name))
+		if (!text_equal(json_get_text(json_array_get(ports, i - 1), "port_id"), id))
 			json_array_remove(ports, i - 1);
 }
 
@@ -119,8 +118,13 @@ static int run(struct invocation *invocation)
 
 	json_t *policy = json_object_get(client_ask(&client, "Policy", NULL), "policy");
 
-	if (invocation->operands[0])
-		keep_port(json_object_get(policy, "ports"), invocation->operands[0]);
+	if (invocation->operands[0]) {
+		const json_t *shown = client_ask_if_found(
+			&client, "Show", parameters_with("port", invocation->operands[0]));
+
+		keep_port(json_object_get(policy, "ports"),
+			  json_get_text(json_object_get(shown, "port"), "port_id"));
+	}
 	json_put(policy, "decisions", json_array());
 	return client_records(&client, parameters, add_decision,
 			      json_object_get(policy, "decisions"))

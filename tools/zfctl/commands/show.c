@@ -13,6 +13,10 @@ static void report_link(const json_t *port)
 
 	if (code_at(port, "admin", admin) == ADMIN_DOWN)
 		TEXT_COPY(line.text, "administratively down");
+	if (code_at(port, "ib_state", ib_condition))
+		TEXT_APPEND(
+			line.text, " (%s)",
+			code_name(&ib_condition_words, code_at(port, "ib_state", ib_condition)));
 	if (speed > 0)
 		TEXT_APPEND(line.text, ", %gG", speed / 1000);
 	if (json_get_integer(port, "lane_count", 0))

@@ -78,7 +78,11 @@ void status_print(const json_t *status)
 			       "Flaps in 24 h, and the worst lane's readings. Mode: %s.",
 			       text_at(daemon, "mode", "?").text);
 
-	if (!json_get_flag(daemon, "kernel_module"))
+	bool has_netdev = !json_array_size(json_object_get(status, "ports"));
+
+	JSON_EACH(port, json_object_get(status, "ports"))
+		has_netdev |= code_at(port, "layer", layer) != LAYER_INFINIBAND;
+	if (has_netdev && !json_get_flag(daemon, "kernel_module"))
 		puts("zeroflap.ko is not in use, so short flaps are counted but not timed.");
 	if (json_get_text(daemon, "store_error"))
 		print_coloured(COLOUR_RED, "Recording is incomplete: %s",

@@ -2,6 +2,7 @@
 #include "prometheus.h"
 
 #include "link_ends.h"
+#include "model/infiniband.h"
 #include "readings.h"
 
 /* Where samples go, and the port that they are of, which is NULL for the daemon's own. */
@@ -31,6 +32,10 @@ static json_t *add(struct scrape scrape, const char *name, const char *help, dou
 	/* Two namespaces can each have an eth0, so the name alone would not do. */
 	json_t *labels = COPY_LABELS(must(json_object()), scrape.port, "port", "port_id");
 
+	json_put_text(labels, "rdma_device",
+		      rdma_device_of(json_get_text(scrape.port, "rdma")
+					     ?: json_get_text(scrape.port, "port"))
+			      .text);
 	if (!json_object_get(scrape.families, full))
 		json_put(scrape.families, full,
 			 json_pack("{ss ss s[]}", "type",
@@ -231,6 +236,14 @@ static void add_link(struct scrape scrape, const json_t *ports)
 
 	if (link != LINK_ABSENT)
 		add(scrape, "link_up", "Whether the link is up.", link == LINK_UP);
+	JSON_EACH(name, json_object_get(port, "stuck_counters"))
+		json_put_text(
+			add(scrape, "counter_stuck", "1 for a counter that is at its top.", 1),
+			"counter", json_string_value(name));
+	if (code_at(port, "layer", layer) == LAYER_INFINIBAND && link != LINK_ABSENT)
+		add(scrape, "awaits_subnet_manager",
+		    "Whether the link has trained, but is not active.",
+		    code_at(port, "ib_state", ib_condition) == IB_NO_MANAGER);
 	add(scrape, "flaps_total", "Unplanned downs since the daemon started.",
 	    json_get_number(port, "flaps_total"));
 	if (json_get_flag(port, "unused") || is_counted_in_parent(port, ports))
