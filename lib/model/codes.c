@@ -26,6 +26,8 @@ const struct code_set
 		"logical mismatch", "bad signal integrity", "no cable", "cable issue",
 		"module memory issue", "calibration failed", "power budget exceeded", "overheated",
 		"module issue", "the NIC is not licensed for this speed", "the BMC asked for it") },
+	last_down_codes = { NAMES(NULL, "inbound", "outbound", "closed", "far-closed", "unplugged",
+		"overheated", "power-budget") },
 	host_cause_codes = { NAMES(NULL, "driver", "reset", "bmc", "fabric") },
 	host_cause_words = { NAMES("the host took the link down",
 		"the carrier fell, but the wire stayed up",

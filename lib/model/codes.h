@@ -35,6 +35,9 @@ enum down_reason { REASON_NONE, REASON_AUTONEGOTIATION, REASON_LINK_TRAINING,
 		   REASON_CABLE_ISSUE, REASON_MODULE_MEMORY, REASON_CALIBRATION,
 		   REASON_POWER_BUDGET, REASON_OVERHEATED, REASON_MODULE_ISSUE,
 		   REASON_SPEED_LOCKED, REASON_BMC, REASON_COUNT };
+/* What a NIC's firmware blames for the last down. The first two are the direction that failed. */
+enum last_down { DOWN_UNSTATED, DOWN_INBOUND, DOWN_OUTBOUND, DOWN_CLOSED, DOWN_FAR_CLOSED,
+		 DOWN_UNPLUGGED, DOWN_OVERHEATED, DOWN_POWER_BUDGET, DOWN_COUNT };
 enum host_cause { BY_HOST, BY_DRIVER, BY_RESET, BY_BMC, BY_FABRIC };
 
 enum medium { MEDIUM_UNSTATED, MEDIUM_OPTIC, MEDIUM_LPO, MEDIUM_COHERENT, MEDIUM_AOC, MEDIUM_AEC,
@@ -91,7 +94,7 @@ extern const struct code_set port_change_codes, admin_codes, link_codes, layer_c
 	lane_kind_codes;
 
 extern const struct code_set link_kind_codes, repair_step_codes, repair_result_codes,
-	ib_condition_codes;
+	ib_condition_codes, last_down_codes;
 
 /* The words for people that stand beside a code, and that release 0.1.0 wrote without one. */
 extern const struct code_set down_reason_words, host_cause_words, module_fault_words,

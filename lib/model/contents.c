@@ -47,7 +47,8 @@ SCHEMA(link_event, CODE(timing, timing), KEY(count), TIME(since), KEY(down_ms), 
 #undef TYPE
 #define TYPE struct snapshot_record
 SCHEMA(snapshot, KEY(reason), CODE(reason_code, down_reason), KEY(remote_fault), KEY(error),
-      KEY(pages));
+      KEY(pages), KEY(from_firmware), KEY(firmware_status), KEY(last_down),
+      CODE(last_down_code, last_down));
 #undef TYPE
 #define TYPE struct reconfigure_record
 SCHEMA(reconfigure, KEY(what), KEY(count));
@@ -107,7 +108,7 @@ SCHEMA(verification, KEY(id), CODE(result, verify_result), TIME(since), KEY(of_t
 /* The functions below are the only ones that go by words, for what release 0.1.0 recorded. */
 enum down_reason snapshot_reason(const struct snapshot_record *snapshot)
 {
-	if (snapshot->reason_code || !snapshot->reason)
+	if (snapshot->reason_code || !snapshot->reason || snapshot->from_firmware)
 		return snapshot->reason_code;
 	for (enum down_reason code = REASON_NONE + 1; code < REASON_COUNT; code++)
 		if (strcasestr(snapshot->reason, code_name(&down_reason_words, code)))

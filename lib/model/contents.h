@@ -71,6 +71,10 @@ struct snapshot_record {
 	const char *reason, *error;
 	bool remote_fault; /* read it with snapshot_has_remote_fault() */
 	json_t *pages;
+	bool from_firmware; /* it comes later than the driver's, and has no readings */
+	maybe_integer firmware_status;
+	const char *last_down;
+	enum last_down last_down_code;
 };
 
 struct reconfigure_record {

@@ -108,7 +108,10 @@ static void describe_snapshot(struct summary *out, const struct record *record)
 	if (record->snapshot.error)
 		CLAUSE(out, "; ", "optic not read: %s", record->snapshot.error);
 	if (record->snapshot.reason)
-		CLAUSE(out, "; ", "driver: %s", record->snapshot.reason);
+		CLAUSE(out, "; ", "%s: %s", record->snapshot.from_firmware ? "firmware" : "driver",
+		       record->snapshot.reason);
+	if (record->snapshot.last_down)
+		CLAUSE(out, "; ", "firmware, of the last down: %s", record->snapshot.last_down);
 	if (!out->text[0])
 		CLAUSE(out, "", "the driver gave no evidence");
 }

@@ -113,7 +113,7 @@ static void read_contents(const struct record *record, struct fact *fact)
 					MILLISECOND);
 		break;
 	case RECORD_SNAPSHOT:
-		fact->kind = FACT_SNAPSHOT;
+		fact->kind = record->snapshot.from_firmware ? FACT_NONE : FACT_SNAPSHOT;
 		break;
 	case RECORD_RECONFIGURE:
 		fact->kind = FACT_RECONFIGURE;

@@ -9,7 +9,7 @@
 #define SHORTEST_RESTART MINUTE
 #define LONGEST_RESTART (20 * MINUTE)
 #define MOST_FLAPS 3
-#define OF_ANY_OUTAGE (SYMPTOM(MUTE) | SYMPTOM(WARM) | SYMPTOM(HOST_SILENT))
+#define OF_ANY_OUTAGE (SYMPTOM(MUTE) | SYMPTOM(WARM) | SYMPTOM(HOST_SILENT) | SYMPTOM(FAR_CLOSED))
 /* A loose plug, or a far optic that shuts itself down, looks the same but comes more often. */
 #define MOST_PRESUMED_IN_A_WEEK 3
 
@@ -29,7 +29,8 @@ static bool came_from_afar(const struct incident *incident)
 			       (1U << CAUSE_FAR_SHUTDOWN | 1U << CAUSE_FIBER_CUT);
 	if (!(counted & (SYMPTOM(RX_DARK_ALL) | SYMPTOM(FAR_TX_OFF))))
 		return !incident->verdict.causes ||
-		       !(counted & SYMPTOMS(HOST_DID_IT, NIC_ERRORS) & ~OF_ANY_OUTAGE);
+		       !(counted & (SYMPTOMS(HOST_DID_IT, NIC_ERRORS) | SYMPTOM(FAR_ERRORS)) &
+			 ~OF_ANY_OUTAGE);
 	LANES_EACH(symptom, counted & SYMPTOMS(HOST_DID_IT, TX_OFF) & ~OF_ANY_OUTAGE)
 		if (incident->symptoms->of[symptom].strength >= 1)
 			return false;
@@ -76,7 +77,7 @@ static bool was_restart(const struct diagnosis *port, int64_t at)
 	if (count_earlier(port->link, 1U << BLAME_FAR_RESTART, at - 7 * DAY) >=
 	    MOST_PRESUMED_IN_A_WEEK)
 		return false;
-	if (present & SYMPTOM(RX_DARK_ALL))
+	if (present & (SYMPTOM(RX_DARK_ALL) | SYMPTOM(FAR_CLOSED)))
 		return outage >= SHORTEST_DARK_RESTART;
 	return outage >= SHORTEST_RESTART &&
 	       (present & (SYMPTOM(QUIET) | SYMPTOM(RETRAINED) | SYMPTOM(REMOTE_FAULT)) ||

@@ -16,7 +16,7 @@ struct incident {
 	bool evidence_lost;   /* in a restart, so its verdict stands as it was published */
 	int64_t since_at, since_wall, last_at;
 	int64_t flaps, host_downs; /* the first counts every unplanned down, the host's too */
-	char driver_reason[128];
+	char driver_reason[128], firmware_reason[160], firmware_last_down[200];
 	struct finding_text first_finding; /* of one that a finding opened */
 	char common_cause[ID_SIZE];
 

@@ -233,6 +233,40 @@ static void on_far_reading(struct diagnosis *port, const struct record *record)
 								       .firmware = far->firmware });
 }
 
+/* So late, whatever unplugs the link is not what began the trouble. */
+static bool is_at_work(const struct engine_context *context, const struct diagnosis *port)
+{
+	return !port->link->track.up &&
+	       context->now - port->incident.since_at >
+		       (port->incident.is_steady ? SHORTEST_RESTART : AFTERMATH);
+}
+
+/* The status is of the present. The account of a down is whole only once the link is back, however
+ * long that takes, and is of an older down if the wire stayed up. */
+static void on_firmware(const struct engine_context *context, struct diagnosis *port,
+			const struct snapshot_record *snapshot, bool is_timely)
+{
+	struct incident *incident = &port->incident;
+	const struct track *track = &port->link->track;
+	bool has_just_returned = incident->flaps && !incident->intervened && track->up &&
+				 context->now - track->changed_at <= AFTERMATH;
+	bool is_news = false;
+
+	if (is_timely && snapshot->reason) {
+		is_news = !incident->firmware_reason[0];
+		if (is_news)
+			TEXT_COPY(incident->firmware_reason, snapshot->reason);
+		symptoms_of_reason(snapshot, incident->symptoms);
+	}
+	if ((is_timely || has_just_returned) && snapshot->last_down && !incident->host_downs) {
+		is_news |= !text_equal(incident->firmware_last_down, snapshot->last_down);
+		TEXT_COPY(incident->firmware_last_down, snapshot->last_down);
+		symptoms_of_last_down(snapshot, incident->symptoms);
+	}
+	settle_conflicts(incident->symptoms);
+	incident_review(context, port, is_news);
+}
+
 void evidence_on_record(const struct engine_context *context, struct diagnosis *port,
 			const struct record *record, int64_t at)
 {
@@ -251,6 +285,12 @@ void evidence_on_record(const struct engine_context *context, struct diagnosis *
 	bool had_reason = incident->driver_reason[0];
 	uint64_t before = incident->symptoms->present;
 
+	if (record->type == RECORD_SNAPSHOT && record->snapshot.from_firmware) {
+		if (!incident->evidence_lost)
+			on_firmware(context, port, &record->snapshot,
+				    own && !is_at_work(context, port));
+		return;
+	}
 	if (record->type == RECORD_LINK_UP && incident->flaps && incident->open)
 		note_return(context, port, at);
 	else if (!own && !far)
@@ -261,9 +301,7 @@ void evidence_on_record(const struct engine_context *context, struct diagnosis *
 		on_far_reading(port, record);
 	else if (own && record->type == RECORD_SNAPSHOT && has_far_reading(context, port))
 		weigh_far_reading(port);
-	/* So late, whatever unplugs the link is not what began the trouble. */
-	if (!port->link->track.up && context->now - incident->since_at >
-					     (incident->is_steady ? SHORTEST_RESTART : AFTERMATH))
+	if (is_at_work(context, port))
 		incident->symptoms->present &= before | ~SIGNS_OF_WORK;
 	settle_conflicts(incident->symptoms);
 	incident_review(context, port, had_reason != !!incident->driver_reason[0]);

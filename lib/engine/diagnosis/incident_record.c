@@ -55,6 +55,12 @@ static void add_evidence(const struct incident *incident, struct incident_record
 			      "no reading of the far end says whether it was sending");
 	if (incident->driver_reason[0])
 		json_add_text(record->evidence, "the driver said: %s", incident->driver_reason);
+	if (incident->firmware_reason[0])
+		json_add_text(record->evidence, "the NIC's firmware said: %s",
+			      incident->firmware_reason);
+	if (incident->firmware_last_down[0])
+		json_add_text(record->evidence, "the NIC's firmware said of the last down: %s",
+			      incident->firmware_last_down);
 }
 
 static json_t *describe_repairs(const struct repairs *repairs)

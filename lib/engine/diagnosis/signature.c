@@ -7,7 +7,7 @@
  *
  * A figure without a source is reasoned, as its comment says.
  * A prior is the share of an optical link's incidents. The two ends of a link are built alike, so
- * they have the same figures. */
+ * they have the same figures, and FAR_ERRORS is the mirror image of NIC_ERRORS. */
 #include "engine/diagnosis/signature.h"
 
 #include "base/text.h"
@@ -36,6 +36,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* It also reflects. Half of it is on the way in. */
 		SHOWS(MPI, 0.03), SHOWS(SNR, 0.08), SHOWS(FAR_NOISE, 0.08),
 		SHOWS(NIC_ERRORS, 0.4), SHOWS(REMOTE_FAULT, 0.4),
+		SHOWS(FAR_ERRORS, 0.4),
 		/* Some dirt is burnt in. A new fiber has new ends, but meets the old panels. And
 		 * [oracle] finds dirt behind most swaps that seemed to help, as a plug is moved for it. */
 		CURED(CLEAN, 0.88), CURED(REPLACE_FIBER, 0.7), CURED(RESEAT, 0.05),
@@ -51,6 +52,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(RX_DARK_ALL, 0.04), /* damage that lets no light through is mostly a cut */
 		SHOWS(MPI, 0.02), SHOWS(NIC_ERRORS, 0.6),
 		SHOWS(REMOTE_FAULT, 0.2), SHOWS(TOGETHER, 0.05), /* a trunk */
+		SHOWS(FAR_ERRORS, 0.6),
 		/* A loose plug looks the same, and any work on it also seats it. */
 		CURED(REPLACE_FIBER, 0.92), CURED(RESEAT, 0.15), CURED(CLEAN, 0.15),
 		CURED(REPLACE_OPTIC, 0.07), CURED(REPLACE_FAR_OPTIC, 0.07),
@@ -77,6 +79,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* Few optics flag them. */
 		SHOWS(MPI, 0.3), SHOWS(SNR, 0.4), SHOWS(FAR_NOISE, 0.25), SHOWS(RX_LOW, 0.02),
 		SHOWS(NIC_ERRORS, 0.6), SHOWS(REMOTE_FAULT, 0.3),
+		SHOWS(FAR_ERRORS, 0.6),
 		CURED(CLEAN, 0.65), CURED(REPLACE_FIBER, 0.8), CURED(RESEAT, 0.2),
 		.outage_s = 2, .share_lasting = 0.03,
 		.advised = DO_CLEAN,
@@ -90,6 +93,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(NIC_ERRORS, 0.75), SHOWS(SNR, 0.45), SHOWS(FAR_NOISE, 0.35), SHOWS(HOST_SNR, 0.05),
 		SHOWS(FAR_HOST_SNR, 0.05), SHOWS(MEDIA_CLEAN, 0.03), SHOWS(RX_DARK, 0.1),
 		SHOWS(RX_DARK_ALL, 0.08), SHOWS(REMOTE_FAULT, 0.4), SHOWS(STAYS_MUTE, 0.01),
+		SHOWS(FAR_ERRORS, 0.75),
 		CURED(REPLACE_CABLE, 0.95), CURED(RESEAT, 0.3),
 		.outage_s = 3, .share_lasting = 0.15,
 	},
@@ -97,6 +101,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		"laser-wear", "laser wear", SIDE_OPTIC, NEEDS_LIGHT,
 		.prior = 0.025F, /* [set]: a low Tx monitor is in 2 of 32 faults that show */
 		SHOWS(TX_FADE, 0.9), SHOWS(TX_STEP, 0.05), SHOWS(FAR_RX_LOW, 0.7), SHOWS(REMOTE_FAULT, 0.7),
+		SHOWS(FAR_ERRORS, 0.8),
 		CURED(REPLACE_OPTIC, 0.97),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
@@ -104,6 +109,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		"laser-damage", "sudden laser damage", SIDE_OPTIC, NEEDS_LIGHT,
 		.prior = 0.015F, /* the rest of those */
 		SHOWS(TX_STEP, 0.87), SHOWS(TX_OFF, 0.1), SHOWS(FAR_RX_LOW, 0.7), SHOWS(REMOTE_FAULT, 0.7),
+		SHOWS(FAR_ERRORS, 0.8),
 		CURED(REPLACE_OPTIC, 0.97),
 		.outage_s = 2, .share_lasting = 0.8,
 	},
@@ -113,6 +119,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.prior = 0.16F,
 		SHOWS(FAR_RX_LOW, 0.68), SHOWS(FAR_RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(FAR_NOISE, 0.65), SHOWS(HOST_SNR, 0.05), SHOWS(REMOTE_FAULT, 0.8),
+		SHOWS(FAR_ERRORS, 0.8),
 		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
@@ -133,6 +140,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* Short of its rating, an optic that is already marginal may fail. */
 		SHOWS(HOT, 0.8), SHOWS(WARM, 0.17), SHOWS(SNR, 0.6), SHOWS(HOST_SNR, 0.3),
 		SHOWS(TX_FADE, 0.05), SHOWS(NIC_ERRORS, 0.5), SHOWS(TOGETHER, 0.2),
+		SHOWS(FAR_ERRORS, 0.5),
 		CURED(CHECK_HOST, 0.65), CURED(REPLACE_OPTIC, 0.35), CURED(RESEAT, 0.1),
 		.outage_s = 4, .share_lasting = 0.1,
 		.advised = DO_CHECK_HOST,
@@ -176,6 +184,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		/* The optic sees only the lanes that come from the NIC. */
 		SHOWS(HOST_SNR, 0.6), SHOWS(MEDIA_CLEAN, 0.3), SHOWS(NIC_ERRORS, 0.5),
 		SHOWS(REMOTE_FAULT, 0.4), SHOWS(CALIBRATION, 0.05),
+		SHOWS(FAR_ERRORS, 0.5),
 		CURED(RESEAT, 0.4), CURED(CHECK_HOST, 0.7), CURED(REPLACE_OPTIC, 0.3),
 		.outage_s = 2, .share_lasting = 0.04,
 		.advised = DO_CHECK_HOST,
@@ -260,6 +269,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.prior = 0.075F,
 		SHOWS(FAR_RX_LOW, 0.52), SHOWS(FAR_RX_LOW_ALL, 0.05), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(FAR_NOISE, 0.75), SHOWS(REMOTE_FAULT, 0.8),
+		SHOWS(FAR_ERRORS, 0.8),
 		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
@@ -268,6 +278,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.prior = 0.04F, /* as at our end */
 		/* The far optic sends their errors on in a clean signal, so only a count shows them. */
 		SHOWS(FAR_HOST_SNR, 0.6), SHOWS(SNR, 0.15), SHOWS(NIC_ERRORS, 0.5), SHOWS(REMOTE_FAULT, 0.4),
+		SHOWS(FAR_ERRORS, 0.5),
 		CURED(CHECK_SWITCH, 0.7), CURED(RESEAT, 0.3), CURED(REPLACE_FAR_OPTIC, 0.3),
 		.outage_s = 2, .share_lasting = 0.04,
 		.advised = DO_CHECK_SWITCH,
@@ -280,6 +291,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(RX_DARK_ALL, 0.7), SHOWS(FAR_TX_OFF, 0.97), SHOWS(RX_DARK, 0.02), SHOWS(RX_LOW, 0.02),
 		SHOWS(RX_LOW_ALL, 0.02), SHOWS(CAME_BACK, 0.4), SHOWS(LIKE_RESTART, 0.55),
 		SHOWS(TOGETHER, 0.3), SHOWS(REMOTE_FAULT, 0.2),
+		SHOWS(FAR_CLOSED, 0.5), /* a switch that crashes cannot say so */
 		CURED(CHECK_SWITCH, 0.95), CURED(WAIT, 0.8),
 		.outage_s = 90, .share_lasting = 0.2,
 		.advised = DO_CHECK_SWITCH,

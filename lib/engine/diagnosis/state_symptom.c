@@ -163,4 +163,28 @@ void symptoms_of_reason(const struct snapshot_record *snapshot, struct symptoms 
 			     "the far end signalled that it could not receive us");
 	if (signs[reason].text)
 		symptom_note(symptoms, signs[reason].symptom, CERTAIN, 0, "%s", signs[reason].text);
+	/* Unlike a driver's reason of that name, the firmware's is known to be about what arrives.
+	 */
+	if (reason == REASON_SIGNAL_INTEGRITY && snapshot->from_firmware)
+		symptom_note(symptoms, SYMPTOM_BAD_INBOUND, 1, 0,
+			     "the signal that arrives is poor");
+}
+
+void symptoms_of_last_down(const struct snapshot_record *snapshot, struct symptoms *symptoms)
+{
+	static const struct {
+		enum symptom symptom;
+		const char *text;
+	} signs[DOWN_COUNT] = {
+		[DOWN_INBOUND] = { SYMPTOM_BAD_INBOUND, "the link failed on the way in" },
+		[DOWN_OUTBOUND] = { SYMPTOM_REMOTE_FAULT, "the link failed on the way out" },
+		[DOWN_FAR_CLOSED] = { SYMPTOM_FAR_CLOSED, "the far end took the link down" },
+		[DOWN_UNPLUGGED] = { SYMPTOM_GONE, "the optic left its cage" },
+		[DOWN_OVERHEATED] = { SYMPTOM_THERMAL_SHUTDOWN, "the optic was too hot" },
+		[DOWN_POWER_BUDGET] = { SYMPTOM_POWER_BUDGET, "the optic drew too much power" },
+	};
+	enum last_down code = snapshot->last_down_code;
+
+	if (signs[code].text)
+		symptom_note(symptoms, signs[code].symptom, CERTAIN, 0, "%s", signs[code].text);
 }

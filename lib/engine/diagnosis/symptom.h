@@ -59,8 +59,11 @@ enum symptom {
 	SYMPTOM_FAR_BIAS,
 	SYMPTOM_FAR_TX_UNEVEN,
 	SYMPTOM_FAR_HOST_SNR,
+	SYMPTOM_FAR_CLOSED,
 	/* of the link as a whole */
 	SYMPTOM_NIC_ERRORS,
+	SYMPTOM_BAD_INBOUND,
+	SYMPTOM_FAR_ERRORS,
 	SYMPTOM_REMOTE_FAULT,
 	SYMPTOM_NO_MANAGER,
 	SYMPTOM_CAME_BACK,
@@ -74,6 +77,8 @@ enum symptom {
 	SYMPTOM_QUIET,
 	SYMPTOM_COUNT
 };
+
+_Static_assert(SYMPTOM_COUNT <= 64, "a set has a bit for each symptom");
 
 #define SYMPTOM(name) (UINT64_C(1) << SYMPTOM_##name)
 #define SYMPTOMS(first, last) (2 * SYMPTOM(last) - SYMPTOM(first))
@@ -110,6 +115,7 @@ void symptoms_of_optic(const struct signals *signals, const struct reading *read
 void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now,
 		       struct symptoms *symptoms);
 void symptoms_of_reason(const struct snapshot_record *snapshot, struct symptoms *symptoms);
+void symptoms_of_last_down(const struct snapshot_record *snapshot, struct symptoms *symptoms);
 
 /* far_symptom.c: there must be a far reading. What the far end receives counts only
  * `while_sending`. */

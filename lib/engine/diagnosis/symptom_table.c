@@ -14,9 +14,12 @@
 #define SIGNAL SYMPTOMS(MPI, FAR_NOISE)
 #define RETURN SYMPTOMS(CAME_BACK, LIKE_RESTART)
 
-#define ERRORS (S(NIC_ERRORS) | S(REMOTE_FAULT) | S(RETRAINED))
+#define HEARD_BADLY SYMPTOMS(NIC_ERRORS, BAD_INBOUND)
+#define SENT_BADLY SYMPTOMS(FAR_ERRORS, REMOTE_FAULT)
+
+#define ERRORS (HEARD_BADLY | SENT_BADLY | S(RETRAINED))
 #define NOISE (SYMPTOMS(SNR, FAR_NOISE) | S(FAR_HOST_SNR) | ERRORS)
-#define OUTBOUND (OUTBOUND_SYMPTOMS | S(BOTH_WAYS) | S(FAR_NOISE) | S(REMOTE_FAULT))
+#define OUTBOUND (OUTBOUND_SYMPTOMS | S(BOTH_WAYS) | S(FAR_NOISE) | SENT_BADLY)
 #define STRAIN (HOST_LANES | LASERS | OUTBOUND | NOISE)
 /* A module that has stopped working can report anything. */
 #define HAVOC (STRAIN | S(RX_DARK_ALL) | RETURN)
@@ -76,7 +79,7 @@ const struct symptom_info symptom_table[SYMPTOM_COUNT] = {
 	[SYMPTOM_SNR] = { "snr", SIGNAL, ERRORS },
 	[SYMPTOM_RX_LOL] = { "rx-lol", SIGNAL, ERRORS, SYMPTOM_SNR },
 	[SYMPTOM_MEDIA_BER] = { "media-ber", SIGNAL, ERRORS, SYMPTOM_SNR },
-	[SYMPTOM_FAR_NOISE] = { "far-noise", SIGNAL, S(REMOTE_FAULT) },
+	[SYMPTOM_FAR_NOISE] = { "far-noise", SIGNAL, SENT_BADLY },
 
 	[SYMPTOM_FAR_TX_OFF] = { "far-tx-off", FAR_LASER_SYMPTOMS, RETURN },
 	[SYMPTOM_FAR_TX_LOW] = { "far-tx-low", FAR_LASER_SYMPTOMS },
@@ -85,10 +88,14 @@ const struct symptom_info symptom_table[SYMPTOM_COUNT] = {
 	/* The weak ones may be those of another link. */
 	[SYMPTOM_FAR_TX_UNEVEN] = { "far-tx-uneven", FAR_LASER_SYMPTOMS, 0, SYMPTOM_FAR_TX_LOW, 0.15F, true },
 	[SYMPTOM_FAR_HOST_SNR] = { "far-host-snr", 0, ERRORS },
+	[SYMPTOM_FAR_CLOSED] = { "far-closed", 0, ERRORS | RETURN, .stray = 0.002F },
 
-	[SYMPTOM_NIC_ERRORS] = { "errors", .stray = 0.01F },
+	[SYMPTOM_NIC_ERRORS] = { "errors", HEARD_BADLY, .stray = 0.01F },
+	/* Whatever stops the far end, our receiver may be the first to give up. */
+	[SYMPTOM_BAD_INBOUND] = { "bad-inbound", HEARD_BADLY, 0, SYMPTOM_NIC_ERRORS, 0.1F },
+	[SYMPTOM_FAR_ERRORS] = { "far-errors", SENT_BADLY, .stray = 0.01F },
 	/* Whatever dropped the link, the far end may have noticed first. */
-	[SYMPTOM_REMOTE_FAULT] = { "remote-fault", .stray = 0.05F },
+	[SYMPTOM_REMOTE_FAULT] = { "remote-fault", SENT_BADLY, .stray = 0.05F },
 	/* The ports of a host share their subnet manager. */
 	[SYMPTOM_NO_MANAGER] = { "no-manager", 0, RETURN | S(TOGETHER) },
 	[SYMPTOM_CAME_BACK] = { "came-back", RETURN, .stray = 0.01F },

@@ -197,7 +197,8 @@ void link_on_record(const struct engine_context *context, struct link *link,
 		break;
 	case RECORD_SNAPSHOT:
 		/* It was taken under the lock of any reconfiguration, whose notice came first. */
-		settle(context, link);
+		if (!record->snapshot.from_firmware)
+			settle(context, link);
 		break;
 	case RECORD_HOST_CAUSE:
 		on_host_cause(context, link, record, at);
