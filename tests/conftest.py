@@ -15,6 +15,12 @@ def modules():
     return MODULES
 
 
+@pytest.fixture(scope="session")
+def captures(modules):
+    """Real output of other tools, likewise."""
+    return modules.parent / "captures"
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     report = (yield).get_result()

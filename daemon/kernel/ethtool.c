@@ -305,9 +305,6 @@ void ethtool_read_page(struct kernel *kernel, uint32_t ifindex, struct transfer 
 
 enum fec ethtool_fec(const struct link_mode *mode)
 {
-	/* The kernel has one name for both codes. PAM4 lanes, of 50G and more, use the stronger. */
-	uint32_t lane_speed = mode->lanes ? mode->speed_mbps / mode->lanes : 0;
-
 	switch (mode->fec_bit) {
 	case ETHTOOL_LINK_MODE_FEC_NONE_BIT:
 		return FEC_NONE;
@@ -316,9 +313,7 @@ enum fec ethtool_fec(const struct link_mode *mode)
 	case ETHTOOL_LINK_MODE_FEC_LLRS_BIT:
 		return FEC_RS272;
 	case ETHTOOL_LINK_MODE_FEC_RS_BIT:
-		if (mode->speed_mbps >= 200000 || lane_speed >= 50000)
-			return FEC_RS544;
-		return lane_speed || mode->speed_mbps == 25000 ? FEC_RS528 : FEC_RS;
+		return fec_of_reed_solomon(mode->speed_mbps, mode->lanes);
 	default:
 		return FEC_UNSTATED;
 	}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* far_end_command: the site's own way to ask the switch. */
+#include "capture/single.h"
 #include "core/hook.h"
 #include "core/log.h"
-#include "optics/dump.h"
 #include "sources/far_private.h"
 
 /* A switch that reboots opens an incident on every port at once. */
@@ -32,7 +32,10 @@ static int take_output(struct far_end *end, const struct port *port,
 	if (!result->output_size)
 		return error_set(error, -ENODATA, "far_end_command printed nothing");
 
-	int r = dump_decode(result->output, result->output_size, &decoded, error)
+	/* A switch may print all of its ports. */
+	struct optic_choice choice = { json_get_text(far_neighbour(end->all, port), "port"),
+				       .or_reading = true };
+	int r = capture_decode_optic(result->output, result->output_size, choice, &decoded, error)
 			?: far_take(end->all, port, FAR_COMMAND, decoded, end->command_us, error);
 
 	return r < 0 ? error_set(error, r, "far_end_command printed no reading: %s", error->message)

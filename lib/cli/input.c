@@ -25,16 +25,11 @@ void input_cleanup(struct input *input)
 		(void)fclose(input->file);
 }
 
-int input_dump(const char *path, int (*decode)(FILE *file, json_t **ret, struct error *error),
-	       json_t **ret, struct error *error)
+int input_open_pasted(const char *path, struct input *input, struct error *error)
 {
-	CLEANUP(input) struct input input = {};
-	int r = input_open(path, &input, error);
+	int r = input_open(path, input, error);
 
-	if (r < 0)
-		return r;
-	if (input.file == stdin && isatty(STDIN_FILENO))
-		fputs("Paste the dump, and then press Ctrl-D.\n", stderr);
-	r = decode(input.file, ret, error);
-	return r < 0 ? error_set(error, r, "%s: %s", input.name, error->message) : 0;
+	if (r == 0 && input->file == stdin && isatty(STDIN_FILENO))
+		fputs("Paste the text, and then press Ctrl-D.\n", stderr);
+	return r;
 }

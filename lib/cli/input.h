@@ -13,9 +13,8 @@ struct input {
 int input_open(const char *path, struct input *input, struct error *error);
 void input_cleanup(struct input *input);
 
-/* Decode a module's dump, which may be pasted. An error is given the file's name. */
-int input_dump(const char *path, int (*decode)(FILE *file, json_t **ret, struct error *error),
-	       json_t **ret, struct error *error);
+/* For a file that may be pasted: says so if it is the terminal. */
+int input_open_pasted(const char *path, struct input *input, struct error *error);
 
 /* Pass on each record of JSON Lines, which the visitor may not keep. An error, also the
  * visitor's, is given the file's name and the line's number. */

@@ -115,6 +115,23 @@ static void survey_peers(struct engine *engine, struct port_stages *port)
 	}
 }
 
+/* Each port of a host has just one capture, so the earlier ones could not be held against it. */
+static void review_captures(struct engine *engine, const struct port_stages *port)
+{
+	size_t count = 0;
+
+	MAP_EACH(entry, port->host->ports) {
+		struct port_stages *peer = entry->value;
+
+		if (++count > MAX_PEERS)
+			break;
+		if (peer != port && port->signals.part_kind &&
+		    peer->signals.part_kind == port->signals.part_kind &&
+		    audit_review_peers(&engine->context, &peer->signals))
+			update_one(engine, peer);
+	}
+}
+
 /* A daemon says which ports it misses. In a file from one that did not, a port is missing if the
  * next boot has nothing of it. */
 static void follow_boot(struct engine *engine, struct port_stages *port,
@@ -239,6 +256,8 @@ static int take(struct engine *engine, const struct record *record)
 	if (record->type == RECORD_PORT || record->type == RECORD_GUARD)
 		survey_peers(engine, port);
 	update_with_parent(engine, port);
+	if (record_is_capture(record))
+		review_captures(engine, port);
 	if (record->type == RECORD_COMMAND || record->type == RECORD_OUTCOME)
 		update_children(engine, port);
 	return 0;

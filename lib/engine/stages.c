@@ -112,6 +112,8 @@ static void follow(const struct engine_context *context, struct port_stages *por
 		repair_note(context, &port->diagnosis, step, true);
 
 	evidence_on_record(context, &port->diagnosis, record, at);
+	if (record->type == RECORD_LINK_DOWN)
+		correlation_add_hosts(context, &port->diagnosis, record->link.other_hosts);
 	if (record->type == RECORD_LINK_UP)
 		outage_on_link_up(&port->diagnosis, record->link.timing, at);
 

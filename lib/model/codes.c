@@ -78,3 +78,12 @@ unsigned code_by_name(const struct code_set *set, const char *name)
 			return code;
 	return name ? set->other : 0;
 }
+
+enum fec fec_of_reed_solomon(int64_t speed_mbps, int64_t lanes)
+{
+	int64_t lane_mbps = lanes > 0 ? speed_mbps / lanes : 0;
+
+	if (speed_mbps >= 200000 || lane_mbps >= 50000)
+		return FEC_RS544;
+	return lane_mbps || speed_mbps == 25000 ? FEC_RS528 : FEC_RS;
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The names of a set, by value. A value without a name is left out of JSON. */
 struct code_set {
@@ -81,6 +82,10 @@ enum repair_step { DO_NONE, DO_CLEAN, DO_RESEAT, DO_REPLACE_OPTIC, DO_REPLACE_FI
 enum repair_result { REPAIR_NONE, REPAIR_PENDING, REPAIR_FAILED, REPAIR_CURED, REPAIR_UNCLEAR };
 enum lane_kind { LANES_UNSTATED, LANES_MEDIA, LANES_HOST };
 /* clang-format on */
+
+/* The kernel has one name for both codes. PAM4 lanes, of 50G and more, use the stronger. `lanes`
+ * may be 0. */
+enum fec fec_of_reed_solomon(int64_t speed_mbps, int64_t lanes);
 
 static inline bool medium_is_cable(enum medium medium)
 {

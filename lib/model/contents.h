@@ -45,7 +45,7 @@ struct port_record {
 	enum fec fec;
 	int64_t speed_mbps, lane_count, split;
 	maybe_integer netns; /* known only in another namespace than the daemon's */
-	const char *driver, *nic_firmware, *rdma, *module_note, *parent;
+	const char *driver, *nic_firmware, *rdma, *module_note, *parent, *source;
 	lane_set media_lanes, host_lanes;
 	bool missing; /* absent, and not because it was moved or split */
 	const struct pcie_link *pcie;
@@ -55,11 +55,24 @@ struct port_record {
 	json_t *stuck_counters; /* read it with ib_stuck_counters() */
 };
 
+/* Of a sample that was taken from another tool's output, and so stands alone. */
+struct capture_stamp {
+	json_t *extra;
+	maybe_number counted_s, lost_ber;
+	bool undated, damaged;
+};
+
+struct sample_record {
+	json_t *extra;
+	const struct capture_stamp *capture; /* NULL for the daemon's own */
+};
+
 /* A link-down or a link-up. */
 struct link_event {
 	json_t *extra;
 	enum timing timing;
 	int64_t count; /* read it with record_count() */
+	int64_t other_hosts;
 	maybe_time since;
 	maybe_number down_ms, total_down_ms;
 	bool planned, provisional, thinned;
@@ -200,9 +213,10 @@ struct verification_record {
 
 /* `bare_schema` has no member but `extra`. */
 extern const struct schema bare_schema, transceiver_schema, neighbour_schema, far_stamp_schema,
-	pcie_schema, port_schema, link_event_schema, snapshot_schema, reconfigure_schema,
-	host_cause_schema, gap_schema, command_schema, action_schema, guard_schema, far_end_schema,
-	health_schema, incident_schema, outage_schema, baseline_schema, verification_schema;
+	pcie_schema, capture_stamp_schema, sample_schema, port_schema, link_event_schema,
+	snapshot_schema, reconfigure_schema, host_cause_schema, gap_schema, command_schema,
+	action_schema, guard_schema, far_end_schema, health_schema, incident_schema, outage_schema,
+	baseline_schema, verification_schema;
 
 /* The code, or in a record that has only the words, the code that they stand for. */
 enum down_reason snapshot_reason(const struct snapshot_record *snapshot);

@@ -80,6 +80,7 @@ enum scope {
 	X(FAR_SYMBOL_ERRORS, 70, "far_rx_symbol_errors", "", PORT, COUNTER, "Far symbol errors") \
 	X(FAR_RECOVERIES, 71, "far_link_recoveries", "", PORT, COUNTER, "Far link recoveries") \
 	X(FAR_RX_ERRORS, 72, "far_rx_errors", "", PORT, COUNTER, "Far bad packets") \
+	X(EYE_GRADE, 73, "eye_grade", "", PORT_LANE, 1, "Eye grade") \
 	X(PCIE_CORRECTED, 44, "pcie_correctable_errors", "", PORT, COUNTER, "PCIe corrected") \
 	X(PCIE_FAILED, 45, "pcie_uncorrectable_errors", "", PORT, COUNTER, "PCIe uncorrectable") \
 	X(PCIE_SIGNAL, 46, "pcie_signal_errors", "", PORT, COUNTER, "PCIe signal errors") \

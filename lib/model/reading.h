@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "model/metric.h"
 
+/* Less than this is no light at all. */
+#define DARK_DBM (-25.0)
+
 struct reading {
 	uint8_t length[METRIC_COUNT]; /* 0 if unread; an unknown element is NAN */
 	bool flag_read[FLAG_COUNT];

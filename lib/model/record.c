@@ -9,7 +9,7 @@ static const struct {
 } types[RECORD_TYPE_COUNT] = {
 	[RECORD_OTHER] = { NULL, &bare_schema },
 	[RECORD_PORT] = { "port", &port_schema },
-	[RECORD_SAMPLE] = { "sample", &bare_schema },
+	[RECORD_SAMPLE] = { "sample", &sample_schema },
 	[RECORD_MINUTE] = { "minute", &bare_schema },
 	[RECORD_LINK_DOWN] = { "link-down", &link_event_schema },
 	[RECORD_LINK_UP] = { "link-up", &link_event_schema },

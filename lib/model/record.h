@@ -68,6 +68,7 @@ struct record {
 	union {
 		json_t *extra; /* with which each of them begins */
 		struct port_record port;
+		struct sample_record sample;
 		struct link_event link;
 		struct snapshot_record snapshot;
 		struct reconfigure_record reconfigure;
@@ -110,6 +111,10 @@ const struct schema *record_schema(enum record_type type);
 bool record_is_telemetry(const struct record *record);
 /* What the engine computes from the other records. */
 bool record_is_derived(const struct record *record);
+static inline bool record_is_capture(const struct record *record)
+{
+	return record->type == RECORD_SAMPLE && record->sample.capture && record->parts[PART_LOCAL];
+}
 /* Whether a daemon made it. Its time is then what that host's clock said, however wrong. */
 bool record_is_numbered(const struct record *record);
 /* How many edges a link event, a reconfiguration or a host cause stands for. */

@@ -69,9 +69,10 @@ static int parse(const uint8_t *bytes, size_t size, struct image *image,
 	if (found < 0)
 		return found;
 	if (!found && !is_binary(bytes, size))
-		return error_set(error, -EINVAL,
-				 "this text has no rows of an offset and hex bytes, as \"ethtool "
-				 "-m PORT hex on\" prints them");
+		return error_set(
+			error, -EINVAL,
+			"this text has no readings of an optic, and no rows of an offset and "
+			"hex bytes as \"ethtool -m PORT hex on\" prints them");
 	if (!found) {
 		/* Further banks may follow; the first is enough for up to 8 lanes. */
 		if (size > 4 * FLAT_SIZE)
@@ -90,19 +91,25 @@ int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct er
 	return parse(bytes, size, image, &(struct listing_notes){}, error);
 }
 
-static int read_file(FILE *file, bool or_reading, json_t **ret, struct error *error)
+static int decode(const void *given, size_t size, bool or_reading, json_t **ret,
+		  struct error *error)
 {
-	CLEANUP(free) uint8_t *bytes = must_calloc(DUMP_MAX_BYTES + 1, 1);
-	CLEANUP(fclose) FILE *text = text_open(file);
-	CLEANUP(image) struct image image = {};
-	size_t size = fread(bytes, 1, DUMP_MAX_BYTES + 1, text);
-	int r;
-
-	if (ferror(text))
-		return error_set(error, negative_errno(), "%m");
+	if (!size)
+		return error_set(error, -ENODATA, "the file is empty");
 	if (size > DUMP_MAX_BYTES)
 		return error_set(error, -EFBIG,
 				 "the file is over 4 MiB, which no module's dump is");
+
+	/* Two bytes of UTF-16 can be three of UTF-8. */
+	CLEANUP(free) uint8_t *bytes = must_calloc(2, size);
+	CLEANUP(fclose) FILE *file = must(fmemopen((void *)given, size, "r"));
+	CLEANUP(fclose) FILE *text = text_open(file);
+	CLEANUP(image) struct image image = {};
+	int r;
+
+	size = fread(bytes, 1, 2 * size, text);
+	if (ferror(text))
+		return error_set(error, negative_errno(), "%m");
 
 	CLEANUP(json_decref)
 	json_t *object = or_reading ? json_loadb((const char *)bytes, size, 0, NULL) : NULL;
@@ -133,24 +140,19 @@ static int read_file(FILE *file, bool or_reading, json_t **ret, struct error *er
 	return 0;
 }
 
-int dump_read(FILE *file, json_t **ret, struct error *error)
+int dump_decode_memory(const void *bytes, size_t size, json_t **ret, struct error *error)
 {
-	return read_file(file, false, ret, error);
-}
-
-int dump_read_any(FILE *file, json_t **ret, struct error *error)
-{
-	return read_file(file, true, ret, error);
+	return decode(bytes, size, false, ret, error);
 }
 
 int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error)
 {
-	/* An older fmemopen() refuses a size of 0. */
-	CLEANUP(fclose) FILE *file = must(fmemopen(size ? (void *)bytes : "", size ?: 1, "r"));
+	return decode(bytes, size, true, ret, error);
+}
 
-	if (!size)
-		(void)fgetc(file);
-	return dump_read_any(file, ret, error);
+int64_t dump_row_offset(const char *line)
+{
+	return listing_row_offset(line);
 }
 
 void dump_write(const struct image *image, FILE *out)

@@ -10,10 +10,12 @@
 /* Binary, the hex listings of common tools as people paste them, or JSON with "pages". */
 int dump_parse(const uint8_t *bytes, size_t size, struct image *image, struct error *error);
 /* Any of those, which may be UTF-16, as optic_decode() gives it. */
-int dump_read(FILE *file, json_t **ret, struct error *error);
-/* These two also take a reading that is decoded already: JSON with "metrics" or "flags". */
-int dump_read_any(FILE *file, json_t **ret, struct error *error);
+int dump_decode_memory(const void *bytes, size_t size, json_t **ret, struct error *error);
+/* This also takes a reading that is decoded already: JSON with "metrics" or "flags". */
 int dump_decode(const void *bytes, size_t size, json_t **ret, struct error *error);
 
-/* A hex listing that dump_read() reads back, with XX for a byte that is not known. */
+/* Where in the memory a line of a hex listing begins. Negative if it is no such line. */
+int64_t dump_row_offset(const char *line);
+
+/* A hex listing that dump_decode() reads back, with XX for a byte that is not known. */
 void dump_write(const struct image *image, FILE *out);

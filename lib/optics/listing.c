@@ -311,6 +311,17 @@ static int store_row(struct listing *listing, const struct row *row)
 	return r;
 }
 
+int64_t listing_row_offset(const char *text)
+{
+	char line[LINE_SIZE] = "";
+	struct row row;
+
+	normalise(text, strlen(text), line);
+	if (strstr(line, "page[") && strstr(line, "].byte["))
+		return strtol(strstr(line, "].byte[") + strlen("].byte["), NULL, 10) & 0xff;
+	return parse_row(line, &row) ? (int64_t)row.offset : -1;
+}
+
 int listing_parse(const char *text, size_t size, struct image *image, struct flat_memory *flat,
 		  struct listing_notes *notes, struct error *error)
 {

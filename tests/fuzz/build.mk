@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # "make fuzz" is short and seeded; "make fuzz FUZZ_SECONDS=300 FUZZ=ring" searches.
 
-FUZZ ?= memory dump records ring config varlink
+FUZZ ?= memory dump capture records ring config varlink
 FUZZ_CFLAGS := $(SANITIZERS) -fsanitize=fuzzer-no-link
 
 .PHONY: fuzz fuzz-programs

@@ -6,7 +6,7 @@ set -euo pipefail
 top=$(cd "$(dirname "$0")/../.." && pwd)
 programs=$(realpath "$1")
 rm -rf "$programs/seeds"
-mkdir -p "$programs"/seeds/{memory,dump,records,ring,config,varlink}
+mkdir -p "$programs"/seeds/{memory,dump,capture,records,ring,config,varlink}
 cd "$programs/seeds"
 
 trace() {
@@ -17,6 +17,8 @@ trace | grep '"type":"sample"' >samples
 "$programs/tests/fuzz/seeds" <samples
 od -A x -t x1z dump/dr4.bin >dump/od
 head -n 1 samples | iconv -t UTF-16 >dump/utf-16
+/usr/bin/python3 -B "$top/tests/cli/printed.py" capture
+cat capture/form-0 dump/od dump/od >capture/mixed
 
 for cause in dirty-connector laser-damage firmware-fault far-shutdown; do
 	trace "at 3min fail eth0 cause=$cause for=2min" >"records/$cause"

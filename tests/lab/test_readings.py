@@ -2,6 +2,7 @@
 """What the daemon reads from optics and NICs, through each kind of driver."""
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from guest import in_guest, wait_for
 from rig import GENEROUS, NO_GRACE, total
 
 COMMANDS = GENEROUS + "module_commands = yes\n"
+SCRIPT = Path(__file__).resolve().parents[2] / "contrib/collect/zeroflap-collect.sh"
 DUMPS = ["cmis-qsfpdd-400g-xdr4-arista.bin", "cmis-osfp-800g-2xxdr4-arista.bin"]
 
 
@@ -44,10 +46,28 @@ def assert_agrees_with_ethtool(rig, port):
         abs=0.002 * scale)
 
 
+def assert_the_script_collects_the_same(rig, ports):
+    said = json.loads(rig.run(f"sh {in_guest(SCRIPT)} {' '.join(ports)} | zfctl inspect --json"))
+    assert sorted(port["port"] for port in said["ports"]) == ports and said["warnings"] == []
+    for port in said["ports"]:
+        shown = rig.wait_show(port["port"])
+        assert port["state"] == "ok" and port["warnings"] == []
+        for key in ["link", "speed_mbps"]:
+            assert port[key] == shown[key]
+        for key in ["vendor", "part", "serial", "media_lane_count"]:
+            assert port["module"][key] == shown["module"][key]
+        for metric in ["temperature_c", "voltage_v", "tx_power_mw", "rx_power_mw"]:
+            assert port["metrics"][metric] == pytest.approx(shown["metrics"][metric], rel=2e-4)
+            assert port["module"]["thresholds"][metric] == shown["module"]["thresholds"][metric]
+        for metric in ["fec_uncorrectable_blocks", "link_down_events"]:
+            assert port["metrics"][metric] == shown["metrics"][metric]
+
+
 def test_real_dumps_agree_with_ethtool(rig, modules):
     rig.start(*[f"optic={in_guest(modules / name)}" for name in DUMPS])
     for port in ["sim0", "sim1"]:
         assert_agrees_with_ethtool(rig, port)
+    assert_the_script_collects_the_same(rig, ["sim0", "sim1"])
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 #include "commands/command.h"
 
 static const struct listed_command commands[] = {
+	{ &inspect_command, "Start here, with no daemon" },
 	{ &status_command, "See the present" },
 	{ &show_command, NULL },
 	{ &top_command, NULL },

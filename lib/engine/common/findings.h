@@ -22,6 +22,7 @@ enum finding_kind {
 	FINDING_SWAP,
 	FINDING_BER_RISE,
 	FINDING_SETUP,
+	FINDING_CAPTURED,
 	/* Of the traffic on it. */
 	FINDING_TRAFFIC,
 	/* The optic that was put in to cure the link has not been read yet. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Ports of one host that go down together, and so have a common cause. */
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "engine/diagnosis/diagnosis.h"
 
@@ -47,6 +49,19 @@ void correlation_find(const struct engine_context *context, struct diagnosis *po
 		if (news)
 			incident_review(context, other, true);
 	}
+}
+
+void correlation_add_hosts(const struct engine_context *context, struct diagnosis *port,
+			   int64_t hosts)
+{
+	if (hosts <= 0 || !port->incident.open || !port->link->flaps.count)
+		return;
+	link_share_flap(port->link);
+	if (!port->incident.common_cause[0])
+		TEXT_COPY(port->incident.common_cause, port->incident.id);
+	symptom_note(port->incident.symptoms, SYMPTOM_TOGETHER, CERTAIN, 0,
+		     "links of %" PRId64 " other hosts went down at the same time", hosts);
+	incident_review(context, port, true);
 }
 
 json_t *correlation_port_names(const struct diagnosis *port)

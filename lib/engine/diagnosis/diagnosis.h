@@ -159,6 +159,9 @@ void evidence_close(struct diagnosis *port);
 
 /* correlation.c: the other ports whose latest flap came together with this one. */
 void correlation_find(const struct engine_context *context, struct diagnosis *port, int64_t at);
+/* The same of links on so many other hosts, which only their logs can show. */
+void correlation_add_hosts(const struct engine_context *context, struct diagnosis *port,
+			   int64_t hosts);
 json_t *correlation_port_names(const struct diagnosis *port);
 
 /* blame.c: whether an episode is the link's own. */

@@ -109,7 +109,7 @@ struct incident_record *incident_describe(const struct engine_context *context,
 			.case_id = incident->case_id,
 			.verified = incident->verified });
 	struct outlook outlook = { port->link->origin.port, lasts(port, incident),
-				   incident->verified, FAR_IS_NO_HELP };
+				   incident->verified, FAR_IS_NO_HELP, port->link->is_captured };
 
 	if (incident_wants_far(port, incident))
 		outlook.far =

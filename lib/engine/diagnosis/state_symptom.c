@@ -2,6 +2,7 @@
 /* What the counters, the port's description and the driver's reason for a down show. */
 #include "base/text.h"
 #include "engine/diagnosis/symptom.h"
+#include "engine/signals/captured.h"
 
 #define PCIE_ERRORS_NOTICED 3
 #define RECENT (5 * MINUTE)
@@ -78,6 +79,31 @@ static void examine_audit(const struct signals *signals, int64_t now, struct sym
 	}
 }
 
+static void examine_capture(const struct signals *signals, struct symptoms *symptoms)
+{
+	static const struct {
+		enum remark_subject subject;
+		enum symptom symptom;
+	} signs[] = {
+		{ REMARK_LOSSES, SYMPTOM_NIC_ERRORS },	 { REMARK_RECOVERIES, SYMPTOM_NIC_ERRORS },
+		{ REMARK_NIC_BER, SYMPTOM_NIC_ERRORS },	 { REMARK_BURSTS, SYMPTOM_NIC_ERRORS },
+		{ REMARK_MEDIA_BER, SYMPTOM_MEDIA_BER }, { REMARK_HOST_BER, SYMPTOM_HOST_BER },
+		{ REMARK_DARK, SYMPTOM_RX_DARK },	 { REMARK_FADED, SYMPTOM_RX_LOW },
+		{ REMARK_DIM, SYMPTOM_RX_LOW },
+	};
+
+	for (size_t i = 0; signals->captured && i < ARRAY_SIZE(signs); i++) {
+		const struct remark *remark = &signals->captured->remarks[signs[i].subject];
+		bool of_all = signs[i].symptom == SYMPTOM_RX_LOW &&
+			      lanes_count(remark->lanes) > 1 &&
+			      lanes_are_whole(signals, remark->lanes);
+
+		if (remark->level >= HEALTH_WARNING)
+			symptom_note(symptoms, of_all ? SYMPTOM_RX_LOW_ALL : signs[i].symptom, 1,
+				     remark->lanes, "%s", remark->words.text);
+	}
+}
+
 static enum symptom symptom_of_fault(enum module_fault fault)
 {
 	if (fault == FAULT_SELF_SHUTDOWN)
@@ -99,6 +125,7 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, CERTAIN + signals->ib.severe.samples, 0,
 			     "%s", ib_run_describe(&signals->ib.severe).text);
 	examine_audit(signals, now, symptoms);
+	examine_capture(signals, symptoms);
 	if (signals->fault)
 		symptom_note(symptoms, symptom_of_fault(signals->fault), CERTAIN, 0,
 			     "the module reports a fault: %s", signals->fault_words);

@@ -87,6 +87,16 @@ static char *advise(const struct verdict *verdict, enum repair_step step, struct
 	if (!step)
 		return must_format("every likely step has been tried; move the link to another "
 				   "port at each end, one at a time");
+	if (outlook.is_captured)
+		return must_format(
+			"%s; then inspect two new captures, some minutes apart%s",
+			advice_for(verdict, step),
+			outlook.far == FAR_WOULD_HELP
+				? ". The far optic's readings can tell more: add \"--far FILE\""
+			: outlook.far == FAR_LANES_WOULD_HELP
+				? ". It would help to know which far lanes lead here: add "
+				  "\"--lanes 5-8\""
+				: "");
 	if (outlook.far == FAR_WOULD_HELP)
 		TEXT_APPEND(far.message,
 			    ". While this lasts, a dump of the far optic can tell more: \"zfctl "

@@ -89,8 +89,9 @@ static void examine_light(const struct signals *signals, const struct reading *r
 	loss.deviation.lanes |= all_low ? dark : 0;
 	if (loss.standing && loss.lanes)
 		symptom_note(symptoms, all_low ? SYMPTOM_RX_LOW_ALL : SYMPTOM_RX_LOW, 1, loss.lanes,
-			     "Rx power is only %.2f dBm on %s, as it has been from the start",
-			     loss.deviation.level, text_lanes(loss.lanes).text);
+			     "Rx power is only %.2f dBm on %s%s", loss.deviation.level,
+			     text_lanes(loss.lanes).text,
+			     signals->captured ? "" : ", as it has been from the start");
 	else if (loss.lanes)
 		symptom_note_deviation(symptoms, all_low ? SYMPTOM_RX_LOW_ALL : SYMPTOM_RX_LOW,
 				       SIGNAL_RX, &loss.deviation);

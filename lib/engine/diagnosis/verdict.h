@@ -80,6 +80,7 @@ struct outlook {
 		FAR_WOULD_HELP,
 		FAR_LANES_WOULD_HELP
 	} far;
+	bool is_captured; /* so that there is no daemon to tell of a repair */
 };
 
 double step_chance(const struct verdict *verdict, enum repair_step step);

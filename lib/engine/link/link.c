@@ -172,11 +172,31 @@ static void on_port(const struct engine_context *context, struct link *link,
 	if (port->change == CHANGE_FOUND)
 		link->grace_until = at + context->policy.grace_us;
 	link->elsewhere = port->netns.known;
+	link->is_captured = port->source;
+	link->is_stated |= port->link != LINK_UNSTATED;
 	if (port->speed_mbps > 0 && port->link != LINK_ABSENT) {
 		link->speed_mbps = MIN(port->speed_mbps, INT32_MAX);
 		link->speed_at = at;
 	}
 	track_port(&link->track, port->admin, port->link, at);
+}
+
+/* An optic's readings do not say whether its link is up, but none is up without light. And nobody
+ * saw it fail, so a link that is down is taken to have failed. */
+static void on_capture(struct link *link, const struct reading *reading, int64_t at)
+{
+	struct track *track = &link->track;
+	bool is_dark = reading->length[METRIC_RX_POWER];
+
+	for (unsigned lane = 0; lane < reading->length[METRIC_RX_POWER]; lane++)
+		is_dark &= reading_get(reading, METRIC_RX_POWER, lane) < dbm_to_mw(DARK_DBM);
+	if (!link->is_stated)
+		track_port(track, track->admin, is_dark ? LINK_DOWN : LINK_UP, at);
+	if (track->up || link_is_closed(link) || track_is_failed(track) ||
+	    link->setup.ib_state == IB_NO_MANAGER)
+		return;
+	track->seen_up = true;
+	track_expire(track, at);
 }
 
 void link_on_record(const struct engine_context *context, struct link *link,
@@ -185,7 +205,12 @@ void link_on_record(const struct engine_context *context, struct link *link,
 	setup_on_record(context, link, record, at);
 	presence_on_record(context, link, record, at);
 	link->origin = record->origin;
+	link->is_stated |= record->type == RECORD_LINK_DOWN || record->type == RECORD_LINK_UP;
 	switch (record->type) {
+	case RECORD_SAMPLE:
+		if (record_is_capture(record))
+			on_capture(link, record->parts[PART_LOCAL], at);
+		break;
 	case RECORD_PORT:
 		on_port(context, link, &record->port, at);
 		break;

@@ -85,7 +85,9 @@ struct link {
 	struct track track;
 	maintenance_list maintenances;
 	struct intervention ours;
-	bool elsewhere; /* in another network namespace */
+	bool elsewhere;	  /* in another network namespace */
+	bool is_captured; /* by other tools, and not watched by a daemon */
+	bool is_stated;	  /* some record has said whether it is up */
 	struct setup setup;
 	struct presence presence;
 	int64_t grace_until;

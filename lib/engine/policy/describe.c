@@ -2,6 +2,7 @@
 /* The engine's state, for whoever asks. */
 #include "base/text.h"
 #include "engine/policy/policy.h"
+#include "engine/signals/captured.h"
 
 static const char *held_as(const struct port_policy *port)
 {
@@ -62,6 +63,7 @@ void describe_port(const struct engine_context *context, const struct port_polic
 
 	json_object_update_new(status, health_describe(context, port));
 	json_put(status, "audit", describe_audit(context, port));
+	json_put(status, "notes", captured_notes(port->signals));
 	json_put_integer(status, "flaps_24h", link_flaps_today(port->link, context->now));
 	json_put_integer(status, "flaps_total", port->link->flaps_total);
 	if (port->link->last_flap_at != LONG_AGO)

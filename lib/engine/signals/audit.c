@@ -112,7 +112,8 @@ static unsigned sibling_count(const struct signals *signals, unsigned needed)
 {
 	unsigned path = signals->application.media_lanes;
 
-	return path ? MIN(MAX(path, 4), needed) : needed;
+	/* Few tools say whether an optic is a twin. */
+	return path || signals->captured ? MIN(MAX(path, 4), needed) : needed;
 }
 
 static unsigned host_lanes_needed(const struct signals *signals)
@@ -144,13 +145,14 @@ static void audit_signal(const struct signals *signals, enum signal signal,
 	lane_set lanes = lanes_at_work(signals, reading, signal_table[signal].metric);
 	double limit =
 		signal == SIGNAL_BIAS && !signals->is_cmis ? OLD_BIAS_GAP_DB : gaps[signal].lanes;
+	double rounding = signal == SIGNAL_RX || signal == SIGNAL_TX ? signals->power_step_db : 0;
 	struct ranking ranking;
 
 	rank(&ranking, signal, reading, lanes);
 	compare_lanes(&found[CHECK_LANES + signal], &ranking,
 		      signal == SIGNAL_HOST_SNR ? host_lanes_needed(signals)
 						: sibling_count(signals, needed),
-		      limit, BY_MEDIAN_WITH_DOUBT);
+		      limit + rounding, BY_MEDIAN_WITH_DOUBT);
 	/* If most lanes are bad, so is the median. */
 	if (signal == SIGNAL_RX || signal == SIGNAL_TX)
 		compare_lanes(&found[CHECK_LANES + signal], &ranking, needed, SIBLING_GAP_DB,
@@ -306,6 +308,14 @@ static void judge(struct audit *audit, const struct outlier *found, bool at_once
 	}
 }
 
+/* No second reading will come to confirm it. */
+static void judge_alone(struct audit *audit, const struct outlier *found, int64_t now)
+{
+	*audit = (struct audit){};
+	if (!isnan(found->score))
+		judge(audit, found, true, now);
+}
+
 static bool is_of_light(enum check check)
 {
 	return check == CHECK_LANES + SIGNAL_RX || check == CHECK_PEERS + SIGNAL_RX ||
@@ -324,14 +334,34 @@ void audit_on_sample(const struct engine_context *context, struct signals *signa
 		bool confirms = signals->swap.unread && is_of_light(check) &&
 				found[check].lanes & signals->swap.short_lanes;
 
+		if (signals->captured)
+			judge_alone(audit, &found[check], context->now);
 		/* What it was compared with is gone, but the port has not got better. */
-		if (!isnan(found[check].score))
+		else if (!isnan(found[check].score))
 			judge(audit, &found[check], confirms, context->now);
 	}
 	for (int signal = 0; signal < LANE_SIGNALS; signal++)
 		if (reading->length[signal_table[signal].metric])
 			signals->levels[signal] =
 				gaps[signal].peers ? found[CHECK_PEERS + signal].level : NAN;
+}
+
+bool audit_review_peers(const struct engine_context *context, struct signals *signals)
+{
+	struct outlier found[CHECK_COUNT];
+	bool changed = false;
+
+	if (!signals->captured || !signals->latest || !signals->link->track.up)
+		return false;
+	peers_survey_levels(context, signals);
+	audit_reading(context, signals, signals->latest, found);
+	for (int check = CHECK_PEERS; check < CHECK_DARK; check++) {
+		bool held = signals->audits[check].holds;
+
+		judge_alone(&signals->audits[check], &found[check], context->now);
+		changed |= held != signals->audits[check].holds;
+	}
+	return changed;
 }
 
 /* No second reading will come to confirm it. */

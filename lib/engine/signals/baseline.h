@@ -7,8 +7,6 @@
 #include "engine/common/findings.h"
 #include "model/record.h"
 
-/* Less than this is no light at all. */
-#define DARK_DBM (-25.0)
 /* A deviation of this share of a warning is evidence already. */
 #define NOTICED 0.5
 /* And one of so many warnings, from one sample to the next, is a step. */

@@ -5,8 +5,6 @@
 
 #define BUCKET (30 * SECOND)
 #define WINDOW_SECONDS (GAUGE_BUCKETS * (double)BUCKET / SECOND)
-/* RS(544,514) and its transcoding add this much to the data rate. */
-#define LINE_OVERHEAD 1.0625
 #define LOST_BLOCKS_MEMORY HOUR
 /* One pause lasts at most 65,535 quanta of 512 bits. */
 #define PAUSE_BITS (65535.0 * 512)
@@ -14,10 +12,6 @@
 #define RETRIES_PER_SECOND 1.0
 /* Training traffic comes in bursts. So many within this count as lasting. */
 #define BURST_WINDOW (15 * MINUTE)
-/* A link without FEC may have a BER of 1e-12, and a good one has less than a tenth of that. */
-#define STRAY_BER 1e-13
-#define STRAY_BER_WITH_FEC 1e-15
-#define STRAY_ERRORS 3
 #define RISEN_SECONDS 120
 /* A BER that is past its warning level is getting worse if it was so many times lower. */
 #define WORSENING 5

@@ -8,6 +8,12 @@
 
 #define GAUGE_BUCKETS 10
 #define FEC_BINS 16
+/* RS(544,514) and its transcoding add this much to the data rate. */
+#define LINE_OVERHEAD 1.0625
+/* A link without FEC may have a BER of 1e-12, and a good one has less than a tenth of that. */
+#define STRAY_BER 1e-13
+#define STRAY_BER_WITH_FEC 1e-15
+#define STRAY_ERRORS 3
 
 enum gauge_kind {
 	GAUGE_MEDIA_BER,

@@ -76,7 +76,7 @@ void peers_survey_levels(const struct engine_context *context, struct signals *s
 	const struct signals *others[MOST_LEVELS];
 	size_t count = 0;
 
-	if (context->now < signals->peers.surveyed_at + LEVELS_INTERVAL ||
+	if ((context->now < signals->peers.surveyed_at + LEVELS_INTERVAL && !signals->captured) ||
 	    signals->link->parent_id[0])
 		return;
 	signals->peers.surveyed_at = context->now;

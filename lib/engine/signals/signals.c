@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "engine/signals/captured.h"
 #include "model/far_lanes.h"
 
 #define FLAG_MEMORY (10 * MINUTE)
@@ -71,6 +72,7 @@ void signals_init(struct signals *signals, const struct link *link, const signal
 void signals_clear(struct signals *signals)
 {
 	forget_optic(signals);
+	free(TAKE(signals->captured));
 	ARRAY_CLEAR(signals->lossy_minutes);
 }
 
@@ -146,6 +148,7 @@ static void take_kind(struct signals *signals, const struct transceiver *module)
 
 	signals->medium = module->kind;
 	signals->is_cmis = strncasecmp(module->standard ?: "", "SFF", 3);
+	signals->power_step_db = json_get_number(module->extra, "power_step_db") > 0;
 	signals->application = application_in_use(module);
 	signals->one_fiber = signals->application.one_fiber ||
 			     (module->media_lane_count > 1 &&
@@ -224,12 +227,16 @@ static void follow_limits(const struct engine_context *context, struct signals *
 		    (!link->track.up && metric_is_array(metric)) ||
 		    (of_all_lanes && !paths_of(signals)))
 			continue;
-		limits_judge(excess,
-			     limits_exceeded(excess, reading, metric,
-					     of_all_lanes
-						     ? paths_of(signals)
-						     : lanes_at_work(signals, reading, metric)),
-			     context->now);
+
+		struct excess found = limits_exceeded(
+			excess, reading, metric,
+			of_all_lanes ? paths_of(signals) : lanes_at_work(signals, reading, metric));
+
+		/* No second reading will come to confirm a capture. */
+		if (signals->captured)
+			*excess = found;
+		else
+			limits_judge(excess, found, context->now);
 	}
 }
 
@@ -310,12 +317,14 @@ static void follow_flags(const struct engine_context *context, struct signals *s
 static void on_sample(const struct engine_context *context, struct signals *signals,
 		      const struct reading *reading)
 {
-	follow_errors(context, signals, reading);
+	if (!signals->captured)
+		follow_errors(context, signals, reading);
 	signals->sampled_at = context->now;
 	if (!signals_trust(signals, reading))
 		return;
 	follow_limits(context, signals, reading);
-	follow_flags(context, signals, reading);
+	if (!signals->captured)
+		follow_flags(context, signals, reading);
 	if (!reading_has_optic(reading))
 		return;
 	signals->latest = signals->latest ?: must_calloc(1, sizeof(*reading));
@@ -330,7 +339,8 @@ static void on_sample(const struct engine_context *context, struct signals *sign
 	if (!signals->baselines[SIGNAL_RX].rounds && !signals->baselines[SIGNAL_RX].settled)
 		signals->baseline_mbps = signals->link->speed_mbps;
 	follow_loss(context, signals, reading);
-	follow_signals(context, signals, reading, 0, LOCAL_SIGNALS);
+	if (!signals->captured)
+		follow_signals(context, signals, reading, 0, LOCAL_SIGNALS);
 	signals->swap.unread &= !signals->link->track.up;
 }
 
@@ -444,6 +454,8 @@ bool signals_on_record(const struct engine_context *context, struct signals *sig
 	const struct reading *reading = record->parts[PART_LOCAL];
 	bool replaced = false;
 
+	if (record->type == RECORD_SAMPLE)
+		captured_follow(signals, record);
 	if (record->type == RECORD_PORT)
 		replaced = on_port(context, signals, &record->port);
 	else if (record->type == RECORD_SAMPLE && reading)
@@ -458,6 +470,8 @@ bool signals_on_record(const struct engine_context *context, struct signals *sig
 	else if (record->type == RECORD_BASELINE)
 		on_baseline(signals, &record->baseline);
 
+	if (signals->captured)
+		captured_on_record(context, signals, record);
 	signals->far_is_new = record->parts[PART_FAR] && on_far(context, signals, record);
 	if (signals->baseline_changed)
 		publish_baseline(context, signals);
@@ -498,6 +512,7 @@ void signals_assess(const struct engine_context *context, const struct signals *
 	error_rates_assess(&signals->errors, context->now, findings);
 	ib_assess(signals, context->now, findings);
 	setup_assess(signals, findings);
+	captured_assess(signals, findings);
 	traffic_assess(&signals->errors, signals->link, context->now, findings);
 }
 

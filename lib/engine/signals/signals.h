@@ -104,7 +104,8 @@ struct signals {
 	struct lane_share twin;
 	unsigned media_lane_count, host_lane_count; /* 0 if unknown */
 	tally lossy_minutes;
-	struct findings findings; /* as of the latest update, and without words */
+	struct captured *captured; /* NULL unless the latest sample was a capture */
+	struct findings findings;  /* as of the latest update, and without words */
 
 	/* A new optic starts afresh with all of the rest. */
 	struct optic_identity optic;
@@ -116,6 +117,7 @@ struct signals {
 	bool is_cmis;
 	bool one_fiber;		/* carries all lanes of a data path */
 	bool has_no_rx_monitor; /* it reads darkness on a link that works */
+	double power_step_db;	/* to which the tool that read it rounds its powers */
 	struct application application;
 	uint64_t part_kind, mode_kind; /* hashes of the part, and of its first mode; 0 if unknown */
 	int64_t removed_at;
@@ -212,6 +214,8 @@ struct finding_text outlier_describe(const struct signals *signals, enum check c
  */
 struct outlier audit_spread(const struct signals *signals, const struct reading *reading,
 			    double limit);
+/* Of a capture, whose peers may be read after it. Returns whether a finding came or went. */
+bool audit_review_peers(const struct engine_context *context, struct signals *signals);
 /* The lanes that it finds short of light. */
 lane_set audit_short_lanes(const struct signals *signals);
 

@@ -28,6 +28,11 @@
 	X(INTERVAL, "interval", required_argument), \
 	X(DID, "did", required_argument), \
 	X(PRIORS, "priors", required_argument), \
+	X(FAR, "far", required_argument), \
+	X(FAR_PORT, "far-port", required_argument), \
+	X(PORT, "port", required_argument), \
+	X(RECORDS, "records", no_argument), \
+	X(CHECK, "check", no_argument), \
 	X(NEW_BASELINE, "new-baseline", no_argument)
 
 #define OPTION_CONSTANT(constant, ...) OPTION_##constant
@@ -39,9 +44,14 @@ extern const struct command status_command, show_command, top_command, events_co
 	dump_command, export_command, import_command, replay_command, why_command,
 	incidents_command, ticket_command, verify_command, doctor_command, policy_command,
 	degrade_command, maintenance_command, far_end_command, locate_command, check_command,
-	metrics_command, slurm_command, repair_command;
+	metrics_command, slurm_command, repair_command, inspect_command;
 
 /* What one command lends to others. */
+/* The optic in a file, as decode gives it. `port_option` is the one that says which, of several. */
+int optic_of_file(struct invocation *invocation, const char *path, int port_option, bool or_reading,
+		  json_t **ret);
+/* Leaves `ret` as it is without --lanes. */
+int option_lanes(struct invocation *invocation, lane_set *ret);
 void status_print(const json_t *status);
 /* The events that the parameters of Records select: the `last` so many, or all for 0. */
 int events_print(struct client *client, json_t *parameters, int64_t last);

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/input.h"
 #include "command.h"
-#include "optics/dump.h"
 #include "zfctl/render/link_ends.h"
 #include "zfctl/render/readings.h"
 #include "zfctl/render/verdict.h"
+
+int option_lanes(struct invocation *invocation, lane_set *ret)
+{
+	const char *lanes = invocation->options[OPTION_LANES];
+
+	if (lanes && !(*ret = lanes_parse(lanes)))
+		return error_set(&invocation->error, -EUSAGE,
+				 "--lanes: \"%s\" is not a list like 5-8 of lanes from 1 to %d",
+				 lanes, MAX_LANES);
+	return 0;
+}
 
 static int run(struct invocation *invocation)
 {
@@ -12,18 +21,14 @@ static int run(struct invocation *invocation)
 	CLEANUP(json_decref) json_t *parameters = parameters_with("port", name);
 	json_t *reading = NULL;
 	CLIENT(client, invocation);
-	const char *lanes = invocation->options[OPTION_LANES];
-
-	if (lanes && !lanes_parse(lanes))
-		return error_set(&invocation->error, -EUSAGE,
-				 "--lanes: \"%s\" is not a list like 5-8 of lanes from 1 to %d",
-				 lanes, MAX_LANES);
-
-	int r = input_dump(invocation->operands[1], dump_read_any, &reading, &invocation->error);
+	lane_set lanes = 0;
+	int r = option_lanes(invocation, &lanes)
+			?: optic_of_file(invocation, invocation->operands[1], OPTION_FAR_PORT, true,
+					 &reading);
 
 	if (r < 0)
 		return r;
-	json_put(reading, "lanes", lanes ? json_from_lanes(lanes_parse(lanes)) : NULL);
+	json_put(reading, "lanes", lanes ? json_from_lanes(lanes) : NULL);
 	json_put(parameters, "reading", reading);
 	if (json_dumpb(parameters, NULL, 0, JSON_LINE) > RECORD_MAX_BYTES)
 		return error_set(&invocation->error, -E2BIG, "the reading is longer than 256 KiB");
@@ -47,16 +52,17 @@ static int run(struct invocation *invocation)
 
 const struct command far_end_command = {
 	.name = "far-end",
-	.synopsis = "PORT FILE|- [--lanes LANES]",
+	.synopsis = "PORT FILE|- [--lanes LANES] [--far-port NAME]",
 	.summary = "Attach a dump of the module at the far end, and revise the verdict",
 	.help = "The dump is in any form that \"zfctl decode\" reads, or is a reading in JSON. "
 		"Take it\n"
 		"while the fault lasts, since it is compared with our readings of now. It needs "
 		"root.\n\n"
-		"  --lanes LANES   which lanes of a twin-port optic lead to this port, as in "
-		"5-8\n\n"
+		"  --lanes LANES     which lanes of a twin-port optic lead to this port, as in "
+		"5-8\n"
+		"  --far-port NAME   which port of the switch, if the file has several\n\n"
 		"Example: sudo zfctl far-end eth0 leaf01-Ethernet8.txt\n",
-	.options = TAKES(LANES),
+	.options = TAKES(LANES) | TAKES(FAR_PORT),
 	.fewest_operands = 2,
 	.most_operands = 2,
 	.run = run,

@@ -133,7 +133,7 @@ void report_ends(const json_t *port)
 		putchar('\n');
 	report_text("Far end", neighbour_words(port).text);
 	report_text("Far optic", identity_words(json_object_get(far, "module")).text);
-	if (far)
+	if (json_object_get(far, "age_s"))
 		report_field("Far readings", "%s, %s old",
 			     text_at(far, "source", "source unknown").text,
 			     seconds_at(far, "age_s").text);

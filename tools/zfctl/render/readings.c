@@ -101,6 +101,12 @@ static struct safe_text interface_name(const json_t *application, const char *si
 static void report_applications(const json_t *module)
 {
 	JSON_EACH(application, json_object_get(module, "applications")) {
+		/* Other tools name only the one that is in use. */
+		if (!json_object_get(application, "host") &&
+		    !json_object_get(application, "host_code")) {
+			report_text("Application", json_get_text(application, "media"));
+			continue;
+		}
 		report_field(application_index ? "" : "Applications", "%zu: %s to %s%s",
 			     application_index + 1, interface_name(application, "host").text,
 			     interface_name(application, "media").text,
@@ -123,7 +129,8 @@ void report_module(const json_t *module)
 {
 	struct safe_text identity = { "" }, type = { "" }, state = { "" };
 
-	if (!json_get_text(module, "standard"))
+	if (!json_get_text(module, "standard") && !json_get_text(module, "part") &&
+	    !json_get_text(module, "serial"))
 		return;
 	add_part(&identity, "", module, "vendor");
 	add_part(&identity, "", module, "part");
@@ -137,10 +144,11 @@ void report_module(const json_t *module)
 	if (json_get_text(module, "version"))
 		TEXT_APPEND(type.text, " %s", text_at(module, "version", "").text);
 	if (json_get_integer(module, "host_lane_count", 0))
-		TEXT_APPEND(type.text, ", lanes: %" PRId64 " host, %" PRId64 " media",
+		TEXT_APPEND(type.text, "%slanes: %" PRId64 " host, %" PRId64 " media",
+			    type.text[0] ? ", " : "",
 			    json_get_integer(module, "host_lane_count", 0),
 			    json_get_integer(module, "media_lane_count", 0));
-	report_field("Type", "%s", type.text);
+	report_text("Type", type.text);
 
 	add_part(&state, "", module, "state");
 	add_part(&state, "cause: ", module, "fault_cause");

@@ -132,16 +132,10 @@ void report_repairs(const json_t *incident)
 	report_list("Repairs", lines);
 }
 
-void report_incident(const json_t *incident)
+void report_verdict(const json_t *incident)
 {
 	const json_t *causes = json_object_get(incident, "causes");
-	CLEANUP(json_decref) json_t *worst = worst_words(incident);
-	struct safe_text id = text_at(incident, "id", "?");
 
-	report_field("Incident", "%s on %s", id.text, text_at(incident, "port", "?").text);
-	report_field("When", "%s, %s", time_at(incident, "since", "%F %T %Z").text,
-		     incident_extent(incident).text);
-	report_text("Maintenance", json_get_text(incident, "maintenance_reason"));
 	report_text("Verdict", verdict_words(incident).text);
 	report_text("Odds", odds_words(incident).text);
 	report_text("Confidence", json_get_text(incident, "confidence"));
@@ -150,6 +144,18 @@ void report_incident(const json_t *incident)
 	report_text("Failed together", join_texts(json_object_get(incident, "ports"), ", ").text);
 	report_list("Evidence", json_object_get(incident, "evidence"));
 	report_list("Against", json_object_get(incident, "against"));
+}
+
+void report_incident(const json_t *incident)
+{
+	CLEANUP(json_decref) json_t *worst = worst_words(incident);
+	struct safe_text id = text_at(incident, "id", "?");
+
+	report_field("Incident", "%s on %s", id.text, text_at(incident, "port", "?").text);
+	report_field("When", "%s, %s", time_at(incident, "since", "%F %T %Z").text,
+		     incident_extent(incident).text);
+	report_text("Maintenance", json_get_text(incident, "maintenance_reason"));
+	report_verdict(incident);
 	report_list("Worst reading", worst);
 	report_text("Optic", identity_words(json_object_get(incident, "module")).text);
 	report_text("Far end", neighbour_words(incident).text);

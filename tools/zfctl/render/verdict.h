@@ -17,6 +17,8 @@ void print_shortfalls(const json_t *expectations);
 json_t *repairs_words(const json_t *incident);
 json_t *worst_words(const json_t *incident);
 void report_repairs(const json_t *incident);
+/* The part of an incident that says what is at fault, and why. */
+void report_verdict(const json_t *incident);
 void report_incident(const json_t *incident);
 /* Of a port in Status or Show: health and its reasons, capacity, outage, hold and maintenance. */
 void report_health(const json_t *port);
