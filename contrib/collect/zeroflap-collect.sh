@@ -36,6 +36,28 @@ firmware() {
 
 pcie() { files "$1"/device/current_link_* "$1"/device/max_link_* "$1"/device/../max_link_*; }
 
+page() {
+	said=$(try ethtool -m "$1" hex on page "$2" offset "${3:-128}" length 128) || return
+	printf '# ethtool -m %s hex on page %s\n%s\n' "$1" "$2" "$said"
+}
+# Of the page that was printed last.
+byte() { echo $((0x0$(echo "$said" | awk -v row="$1:" -v at="$2" '$1 == row { print $(at + 2) }'))); }
+
+# The pages of a CMIS optic say more than ethtool decodes of them.
+optic() {
+	page "$1" 0 0 >/dev/null || said=
+	case $(byte 0x0000 0) in 24 | 25 | 27 | 30 | 31 | 32 | 33) ;; *) try ethtool -m "$1"; return ;; esac
+	printf '# ethtool -m %s hex on page 0\n%s\n' "$1" "$said"
+	is_flat=$(($(byte 0x0000 2) >> 7))
+	page "$1" 0 && [ "$is_flat" = 0 ] && page "$1" 1 || return
+	has_vdm=$(($(byte 0x0080 14) >> 6 & 1))
+	for number in 2 16 17; do page "$1" $number; done
+	[ "$has_vdm" = 1 ] && page "$1" 47 || return
+	for group in $(seq 0 $(($(byte 0x0080 0) & 3))); do
+		for number in 32 36 40; do page "$1" $((number + group)); done
+	done
+}
+
 netdev() {
 	name=${1##*/} rdma=
 	for each in "$1"/device/infiniband/*; do [ -e "$each" ] && rdma=${each##*/}; done
@@ -50,7 +72,7 @@ netdev() {
 	echo 'NIC statistics:'
 	try ethtool -S "$name" | only 'err|crc|fcs|correct|link_down|pause|module|recover|fault|integ' |
 		grep -Ev '^ *((rx|tx|ch)[0-9]|\[|Cannot)'
-	try ethtool -m "$name"
+	optic "$name"
 }
 
 infiniband() {

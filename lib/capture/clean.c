@@ -26,8 +26,8 @@ static const char *skip_escape(const char *at, const char *end)
 	return *last == 'm' && last > code + 1 && last[1] != ']' ? last + 1 : at;
 }
 
-/* The plain character in place of a typographer's, or 0 for one that takes no room. */
-static const char *simplify_character(const char *at, char *ret)
+/* Writes the plain character in place of a typographer's, and any other as it is. */
+static const char *copy_character(const char *at, char **out)
 {
 	static const struct {
 		const char *fancy;
@@ -42,12 +42,13 @@ static const char *simplify_character(const char *at, char *ret)
 
 	for (size_t i = 0; i < ARRAY_SIZE(characters); i++)
 		if (!strncmp(at, characters[i].fancy, strlen(characters[i].fancy))) {
-			*ret = characters[i].plain;
+			**out = characters[i].plain;
+			*out += characters[i].plain != 0;
 			return at + strlen(characters[i].fancy);
 		}
 	while (length < 4 && (at[length] & 0xc0) == 0x80)
 		length++;
-	*ret = '?';
+	*out = (char *)memmove(*out, at, length) + length;
 	return at + length;
 }
 
@@ -83,8 +84,14 @@ size_t paste_clean(char *text, size_t size)
 			next = MAX(skip_escape(at, end), next);
 		if (next > at + 1)
 			continue;
-		if (character & 0x80)
-			next = simplify_character(at, &character);
+		if (character & 0x80) {
+			char *start = out;
+
+			next = copy_character(at, &out);
+			if (out != start + 1 || *start != ' ')
+				continue;
+			character = *--out;
+		}
 		if (character == '\b')
 			out -= out > line;
 		/* Two spaces are still a wide gap, and those before a line mean nothing. */

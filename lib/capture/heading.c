@@ -19,7 +19,7 @@ struct words {
 	size_t count;
 };
 
-static bool matches_any(const char *word, size_t length, const char *const *patterns)
+static bool word_matches(const char *word, size_t length, const char *const *patterns)
 {
 	char text[PORT_NAME_SIZE];
 
@@ -27,14 +27,11 @@ static bool matches_any(const char *word, size_t length, const char *const *patt
 		return false;
 	memcpy(text, word, length);
 	text[length] = '\0';
-	for (; *patterns; patterns++)
-		if (!fnmatch(*patterns, text, 0))
-			return true;
-	return false;
+	return matches_any(text, patterns, 0);
 }
 
 #define MATCHES(word, length, ...)                                                                 \
-	matches_any(word, length, (const char *const[]){ __VA_ARGS__, NULL })
+	word_matches(word, length, (const char *const[]){ __VA_ARGS__, NULL })
 
 bool word_is_address(const char *word, size_t length)
 {

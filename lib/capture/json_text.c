@@ -211,6 +211,7 @@ bool read_json(struct reader *reader)
 	bool is_whole;
 
 	yajl_config(handle, yajl_allow_multiple_values, 1);
+	yajl_config(handle, yajl_dont_validate_strings, 1);
 	/* A mail program may have broken a line at a space, even within a string. */
 	for (;; reader->line++) {
 		const char *text = reader->line->text;

@@ -168,7 +168,8 @@ static void find_message(const char *text, struct log_event *event)
 {
 	for (const struct message *known = messages; known < messages + ARRAY_SIZE(messages);
 	     known++)
-		if (!fnmatch(known->pattern, text, FNM_CASEFOLD)) {
+		if (matches_any(text, (const char *const[]){ known->pattern, NULL },
+				FNM_CASEFOLD)) {
 			const char *detail = strstr(text, "event") ? strrchr(text, ',') : NULL;
 
 			event->kind = known->kind;

@@ -108,8 +108,8 @@ static void find_prefixes(struct pastes *pastes, const char *text, size_t size,
 			continue;
 		memcpy(word, line, length);
 		word[length] = '\0';
-		if (prefixes->count <= PASTE_MAX_HOSTS && may_be_host(pastes, word, length) &&
-		    !word_is_device(word, length))
+		if (!map_get(prefixes, word) && prefixes->count <= PASTE_MAX_HOSTS &&
+		    may_be_host(pastes, word, length) && !word_is_device(word, length))
 			map_obtain(prefixes, word)->value = prefixes;
 	}
 }

@@ -9,65 +9,56 @@
 
 #define DIGITS "0123456789"
 
-static bool matches_any(const char *line, const char *const *patterns, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (!fnmatch(patterns[i], line, FNM_CASEFOLD))
-			return true;
-	return false;
-}
-
 /* Rules, titles and legends, which are understood and say nothing. */
 static bool is_ornament(const char *line)
 {
-	static const char *const patterns[] = {
-		"```*",
-		"* Info",
-		"Tool Information",
-		"Histogram of FEC Errors",
-		"Statistics:",
-		"hist:",
-		"*MonitorValues:",
-		"*ThresholdValues:",
-		"*[0-9]base*/Full*",
-		"*[0-9]base*/Half*",
-		"*GAUI*Host Assign*",
-		"mA: milliamperes*",
-		"Ch: Channel*",
-		"*++*high?alarm*",
-		"A2D readouts*",
-		"The threshold values*",
-		"If device is externally*",
-		"N/A: not applicable*",
-		"SFP Detail Diagnostics*",
-		"{master*}",
-		"-- Boot *",
-		"-- Reboot --",
-		"-- No entries --",
-		"-- Journal begins *",
-		"-- Logs begin *",
-		"grep: /sys/*",
-		"Range*Occurrences",
-		"Header*Range*",
-		"Value",
-	};
+	static const char *const patterns[] = { "```*",
+						"* Info",
+						"Tool Information",
+						"Histogram of FEC Errors",
+						"Statistics:",
+						"hist:",
+						"*MonitorValues:",
+						"*ThresholdValues:",
+						"*[0-9]base*/Full*",
+						"*[0-9]base*/Half*",
+						"*GAUI*Host Assign*",
+						"mA: milliamperes*",
+						"Ch: Channel*",
+						"*++*high?alarm*",
+						"A2D readouts*",
+						"The threshold values*",
+						"If device is externally*",
+						"N/A: not applicable*",
+						"SFP Detail Diagnostics*",
+						"{master*}",
+						"-- Boot *",
+						"-- Reboot --",
+						"-- No entries --",
+						"-- Journal begins *",
+						"-- Logs begin *",
+						"grep: /sys/*",
+						"Range*Occurrences",
+						"Header*Range*",
+						"Value",
+						NULL };
 	const char *at = line;
 
 	while (*at && !isalnum((unsigned char)*at))
 		at++;
-	/* hexdump's star stands for rows. */
-	return (!*at && !text_equal(line, "*")) ||
-	       matches_any(line, patterns, ARRAY_SIZE(patterns));
+	/* hexdump's star stands for rows, and a dollar is a prompt. */
+	if (!*at)
+		return !text_equal(line, "*") && *line != '$';
+	return matches_any(line, patterns, FNM_CASEFOLD);
 }
 
 static bool is_complaint(const char *line)
 {
-	static const char *const patterns[] = { "-[EW]- *",	      "Cannot get *",
-						"netlink error: *",   "ibwarn: *",
-						"perfquery: *",	      "dmesg: *",
-						"zeroflap-collect: *" };
+	static const char *const patterns[] = { "-[EW]- *",  "Cannot get *", "netlink error: *",
+						"ibwarn: *", "perfquery: *", "dmesg: *",
+						NULL };
 
-	return matches_any(line, patterns, ARRAY_SIZE(patterns));
+	return matches_any(line, patterns, FNM_CASEFOLD);
 }
 
 /* A NIC has thousands of counters. One that sounds like those of the link is not passed over. */
@@ -202,11 +193,11 @@ static void read_line(struct reader *reader)
 
 	if (read_json(reader) || read_sysfs(reader) || read_amber(reader) ||
 	    read_tool_heading(reader, line) || read_pair(reader, line) ||
-	    read_switch_table(reader) || read_phrase(reader, line))
+	    read_phrase(reader, line) || read_switch_table(reader))
 		return;
 	if (is_complaint(line))
 		reader_complain(reader, line);
-	else if (!read_heading(reader, line) && !is_ornament(line) &&
+	else if (!is_ornament(line) && !read_heading(reader, line) &&
 		 !read_after_device(reader, line))
 		hex_text_take(reader);
 }

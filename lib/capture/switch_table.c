@@ -179,29 +179,6 @@ bool read_switch_table(struct reader *reader)
 				      read_reading_row(reader, line));
 }
 
-/* The tables of "detail" each have another reading of the same ports. */
-void switch_table_add_row(struct reader *reader, struct capture *row)
-{
-	struct switch_table *table = &reader->table;
-
-	for (size_t i = table->rows.count; i--;) {
-		struct capture *known = table->rows.items[i];
-
-		if (!text_equal(known->names.netdev, row->names.netdev))
-			continue;
-		if (!capture_overlaps(known, row)) {
-			capture_fill(known, row);
-			capture_free(row);
-			return;
-		}
-		break;
-	}
-	if (table->rows.count < HOST_MAX_PORTS * MOST_LANES_OF_A_CAGE)
-		ARRAY_ADD(table->rows, row);
-	else
-		reader_deliver(reader, row);
-}
-
 /* Of "Et6/3", 3; 0 if it cannot be one lane of a cage. */
 static unsigned lane_of(const struct capture *row)
 {
@@ -217,7 +194,10 @@ static bool is_in_same_slot(const struct capture *a, const struct capture *b)
 {
 	const char *slash = strrchr(a->names.netdev, '/');
 
-	return slash && !strncmp(a->names.netdev, b->names.netdev, slash + 1 - a->names.netdev);
+	size_t length = slash ? slash + 1 - a->names.netdev : 0;
+
+	return slash && !strncmp(a->names.netdev, b->names.netdev, length) &&
+	       !strchr(b->names.netdev + length, '/');
 }
 
 /* In a chassis, such names may be those of one line card's ports. But lanes have one serial number,
@@ -260,20 +240,50 @@ static void join_lanes(struct capture **rows, size_t count)
 				 port->reading.length[METRIC_RX_POWER]);
 }
 
+static int compare_rows(const void *a, const void *b)
+{
+	return strverscmp((*(struct capture *const *)a)->names.netdev,
+			  (*(struct capture *const *)b)->names.netdev);
+}
+
+/* JSON has them in any order. */
+static void deliver_rows(struct reader *reader)
+{
+	struct capture **rows = reader->table.rows.items;
+	size_t count = reader->table.rows.count;
+
+	ARRAY_SORT(reader->table.rows, compare_rows);
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first + 1; end < count && is_in_same_slot(rows[first], rows[end]);)
+			end++;
+		if (end - first > 1 && are_lanes(rows + first, end - first))
+			join_lanes(rows + first, end - first);
+		for (size_t i = first; i < end; i++)
+			if (rows[i])
+				reader_deliver(reader, rows[i]);
+	}
+	ARRAY_CLEAR(reader->table.rows);
+}
+
+/* The tables of "detail" each have another reading of the same ports. */
+void switch_table_add_row(struct reader *reader, struct capture *row)
+{
+	struct capture *known = NULL;
+
+	ARRAY_EACH(each, reader->table.rows)
+		known = text_equal((*each)->names.netdev, row->names.netdev) ? *each : known;
+	if (known && !capture_overlaps(known, row)) {
+		capture_fill(known, row);
+		capture_free(row);
+		return;
+	}
+	if (known || reader->table.rows.count == (size_t)HOST_MAX_PORTS * MOST_LANES_OF_A_CAGE)
+		deliver_rows(reader);
+	ARRAY_ADD(reader->table.rows, row);
+}
+
 void switch_table_end(struct reader *reader)
 {
-	typeof(reader->table.rows) rows = reader->table.rows;
-
+	deliver_rows(reader);
 	reader->table = (struct switch_table){};
-	for (size_t first = 0, end; first < rows.count; first = end) {
-		for (end = first + 1;
-		     end < rows.count && is_in_same_slot(rows.items[first], rows.items[end]);)
-			end++;
-		if (end - first > 1 && are_lanes(rows.items + first, end - first))
-			join_lanes(rows.items + first, end - first);
-		for (size_t i = first; i < end; i++)
-			if (rows.items[i])
-				reader_deliver(reader, rows.items[i]);
-	}
-	free(rows.items);
 }

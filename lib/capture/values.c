@@ -2,8 +2,32 @@
 #include "capture/values.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include "base/text.h"
+
+/* Most lines are held to dozens of patterns, and fnmatch() is slow to find that they differ. */
+static bool may_match(const char *text, const char *pattern)
+{
+	char literal[64];
+
+	if (*pattern != '*' && *pattern != '[')
+		return (*pattern | 0x20) == (*text | 0x20);
+	pattern += *pattern == '*';
+
+	size_t length = MIN(strcspn(pattern, "*?["), sizeof(literal) - 1);
+
+	*(char *)mempcpy(literal, pattern, length) = '\0';
+	return strcasestr(text, literal);
+}
+
+bool matches_any(const char *text, const char *const *patterns, int flags)
+{
+	for (; *patterns; patterns++)
+		if (may_match(text, *patterns) && !fnmatch(*patterns, text, flags))
+			return true;
+	return false;
+}
 
 static bool take_word(const char **text, const char *word)
 {

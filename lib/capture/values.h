@@ -33,6 +33,9 @@ static inline bool starts_with(const char *text, const char *start)
 	return !strncasecmp(text, start, strlen(start));
 }
 
+/* Whether any of the shell patterns matches, which end with NULL. `flags` are fnmatch()'s. */
+bool matches_any(const char *text, const char *const *patterns, int flags);
+
 /* Whether the text says that there is no value, as "N/A" does. */
 bool value_is_absent(const char *text);
 /* One reading or a list of them. `unit` is for those that name none. False unless all of the text

@@ -99,6 +99,13 @@ def test_the_rows_of_an_amber_file_are_captures_of_their_ports(read, separator):
     assert "7 uncorrectable FEC blocks in the 5 min between" in said["ports"][0]["reasons"][0]
 
 
+def test_the_lanes_of_a_switch_may_come_in_any_order(read):
+    lanes = {f"Ethernet3/{n + 1}": {"rxPower": WEAK[n], "vendorSn": "Å1"} for n in [2, 0, 3, 1]}
+    [port] = read(json.dumps({"interfaces": lanes}, ensure_ascii=False))["ports"]
+    assert port["port"] == "Ethernet3/1" and port["module"]["serial"] == "Å1"
+    assert "on lane 3" in port["reasons"][0]
+
+
 def test_the_ports_of_a_line_card_are_not_the_lanes_of_one_optic(read):
     assert [port["state"] for port in read(printed.arista(WEAK, warmer=2))["ports"]] == ["ok"] * 4
 

@@ -11,6 +11,7 @@ from rig import GENEROUS, NO_GRACE, total
 
 COMMANDS = GENEROUS + "module_commands = yes\n"
 SCRIPT = Path(__file__).resolve().parents[2] / "contrib/collect/zeroflap-collect.sh"
+LIGHT = ["temperature_c", "voltage_v", "tx_power_mw", "rx_power_mw"]
 DUMPS = ["cmis-qsfpdd-400g-xdr4-arista.bin", "cmis-osfp-800g-2xxdr4-arista.bin"]
 
 
@@ -56,11 +57,14 @@ def assert_the_script_collects_the_same(rig, ports):
             assert port[key] == shown[key]
         for key in ["vendor", "part", "serial", "media_lane_count"]:
             assert port["module"][key] == shown["module"][key]
-        for metric in ["temperature_c", "voltage_v", "tx_power_mw", "rx_power_mw"]:
-            assert port["metrics"][metric] == pytest.approx(shown["metrics"][metric], rel=2e-4)
-            assert port["module"]["thresholds"][metric] == shown["module"]["thresholds"][metric]
-        for metric in ["fec_uncorrectable_blocks", "link_down_events"]:
+        assert port["module"]["thresholds"] == shown["module"]["thresholds"]
+        for metric in [*LIGHT, "tx_bias_ma", "fec_uncorrectable_blocks", "link_down_events"]:
             assert port["metrics"][metric] == shown["metrics"][metric]
+        decoded = json.loads(rig.run(f"ethtool -m {port['port']} | zfctl inspect --json"))
+        assert decoded["warnings"] == []
+        for metric in LIGHT:
+            assert decoded["ports"][0]["metrics"][metric] == pytest.approx(
+                shown["metrics"][metric], rel=2e-4)
 
 
 def test_real_dumps_agree_with_ethtool(rig, modules):
@@ -73,6 +77,8 @@ def test_real_dumps_agree_with_ethtool(rig, modules):
 @pytest.mark.slow
 def test_the_emulated_optics_agree_with_ethtool_and_dump_round_trips(rig):
     rig.start("optic=dr4", "optic=dr8", noise=0)
+    [port] = json.loads(rig.run(f"sh {in_guest(SCRIPT)} sim1 | zfctl inspect --json"))["ports"]
+    assert port["metrics"]["media_snr_db"] == rig.wait_show("sim1")["metrics"]["media_snr_db"]
     for port in ["sim0", "sim1"]:
         assert_agrees_with_ethtool(rig, port)
         shown = rig.json(f"show {port}")
