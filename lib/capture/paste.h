@@ -46,7 +46,7 @@ struct pastes {
 	uint64_t blocks; /* how many have been begun */
 };
 
-int pastes_read(struct pastes *pastes, FILE *file, const char *name, struct error *error);
+int pastes_read(struct pastes *pastes, FILE *stream, const char *name, struct error *error);
 /* After the last file. */
 void pastes_conclude(struct pastes *pastes);
 /* The line was not understood, or else that one of its many keys or cells. */

@@ -15,6 +15,6 @@ struct optic_choice {
 };
 
 /* An optic's dump, or its readings as any tool prints them, as optic_decode() gives it. */
-int capture_decode_optic(const void *bytes, size_t size, struct optic_choice choice, json_t **ret,
+int capture_decode_optic(const void *bytes, size_t size, struct optic_choice wanted, json_t **ret,
 			 struct error *error);
 int capture_read_optic(FILE *file, struct optic_choice choice, json_t **ret, struct error *error);

@@ -20,7 +20,7 @@ struct listing_notes {
 };
 
 /* Of the first byte in a line that is a row; negative for any other line. */
-int64_t listing_row_offset(const char *line);
+int64_t listing_row_offset(const char *text);
 /* Rows under a heading that names their page go into `image`, and the others into `flat`.
  * Returns the number of rows. */
 int listing_parse(const char *text, size_t size, struct image *image, struct flat_memory *flat,

@@ -24,7 +24,8 @@ def write(path, hosts):
              for odd in [{}, {"eth2": {"rx": printed.WEAK}}]]
     with path.open("w") as out:
         for first in range(0, hosts, 10):
-            ten = [[f"gpu{n}: {line.replace('HOST', f'gpu{n}')}" for line in forms[not n % BAD_EVERY]]
+            ten = [[f"gpu{n}: {line.replace('HOST', f'gpu{n}')}"
+                    for line in forms[not n % BAD_EVERY]]
                    for n in range(first, first + 10)]
             out.writelines(line for lines in zip(*ten) for line in lines)
 

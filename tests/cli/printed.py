@@ -209,7 +209,8 @@ def arista_dom(rx=GOOD):
     return ("Port 3\nLast update: 0:00:05 ago\n     Value\n     -----\n"
             "   Case temperature   51.00 C\n   Voltage   3.28 V\n" +
             channels("TX bias current", [71.2] * 4, "mA") +
-            channels("Optical TX power", [1.9] * 4, "dBm") + channels("Optical RX power", rx, "dBm"))
+            channels("Optical TX power", [1.9] * 4, "dBm") + channels("Optical RX power", rx,
+                                                                      "dBm"))
 
 
 def junos(rx=GOOD):
@@ -250,7 +251,8 @@ def collected(host, ports=8, time="2026-03-01T10:00:00Z", uptime=180000, **odd):
     text = f"# zeroflap-collect begin host={host} time={time} uptime={uptime}\n"
     for n in range(ports):
         name, serial = f"eth{n}", f"{host}-{n}"
-        text += (f"# zeroflap-collect port netdev={name} rdma=mlx5_{n} address=0000:{n + 16:x}:00.0\n"
+        text += (f"# zeroflap-collect port netdev={name} rdma=mlx5_{n} "
+                 f"address=0000:{n + 16:x}:00.0\n"
                  f"/sys/class/net/{name}/flags:0x1003\n/sys/class/net/{name}/operstate:up\n" +
                  mlxlink(serial=serial, **odd.get(name, {})) +
                  "driver: mlx5_core\nfirmware-version: 28.40.1000 (MT_0000000001)\n" +

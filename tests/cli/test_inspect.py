@@ -89,11 +89,13 @@ def test_all_real_captures_in_one_file_read_as_they_do_apart(program, captures, 
     ({"downs": 3}, "ok", ""),
     ({"downs": 40}, "warning", "40 link-downs"),
     ({"downs": 5, "minutes": 30}, "warning", "5 link-downs"),
-    ({"status": 15, "advice": "Bad signal integrity"}, "warning", "Bad signal integrity (status 15)"),
+    ({"status": 15, "advice": "Bad signal integrity"}, "warning",
+     "Bad signal integrity (status 15)"),
     ({"fault": (0, 1, 0, 0)}, "warning", "tx_fault lane 2"),
     ({"state": "Polling", "status": 2, "advice": "Negotiation failure"}, "critical", "is down"),
     ({"state": "Disable", "status": 1}, "unknown", "administratively down"),
-    ({"state": "Polling", "status": 1024, "advice": "Cable is unplugged"}, "unknown", "cage is empty"),
+    ({"state": "Polling", "status": 1024, "advice": "Cable is unplugged"}, "unknown",
+     "cage is empty"),
     ({"speed": "IB-NDR", "symbol_errors": 0, "lost": 10 ** 6}, "ok", ""),
     ({"speed": "IB-NDR", "symbol_errors": 5000}, "warning", "5000 symbol errors"),
 ])
@@ -170,7 +172,8 @@ def test_the_far_end_tells_a_weak_laser_from_the_path(inspect):
     weak_laser = only(inspect(mlxlink(rx=WEAK), far=printed.sonic(tx=(1.9, 1.9, -2.7, 1.9))))
     assert weak_laser["verdict"]["side"] == "far-end"
     good_laser = only(inspect(mlxlink(rx=WEAK), far=printed.sonic()))
-    assert good_laser["verdict"]["odds"]["fiber"] > 2 * weak_laser["verdict"]["odds"].get("fiber", 0)
+    assert good_laser["verdict"]["odds"]["fiber"] > 2 * weak_laser["verdict"]["odds"].get("fiber",
+                                                                                          0)
     assert good_laser["far"]["module"]["serial"] == "FAR-Ethernet8"
     outbound = only(inspect(mlxlink(), far=printed.sonic(rx=(1.2, -4.5, 1.2, 1.2))))
     assert "6.3 dB of light is lost on the way out" in reasons(outbound)
@@ -182,12 +185,14 @@ def test_the_far_end_must_be_one_port_for_one_port(inspect):
     chosen = inspect(mlxlink(), far=switch, options=["--far-port", "Ethernet8"])
     assert only(chosen)["state"] == "warning"
     assert "--port says which" in inspect(printed.collected("a"), far=printed.sonic(), status=2)
-    said = inspect(printed.collected("a"), far=printed.sonic(rx=(-6.0,) * 4), options=["--port", "eth4"])
+    said = inspect(printed.collected("a"), far=printed.sonic(rx=(-6.0,) * 4),
+                   options=["--port", "eth4"])
     assert states(said) == {"eth4": "warning"}
 
 
 def test_a_cluster_is_judged_host_by_host_with_the_worst_first(inspect):
-    hosts = {"gpu10": {"eth0": {"rx": (-3.0,) * 4}}, "gpu2": {}, "gpu3": {"eth5": {"speed": "200G"}}}
+    hosts = {"gpu10": {"eth0": {"rx": (-3.0,) * 4}}, "gpu2": {},
+             "gpu3": {"eth5": {"speed": "200G"}}}
     texts = [printed.prefixed(host, printed.collected(host, **odd)).splitlines(keepends=True)
              for host, odd in hosts.items()]
     mixed = "".join(line for lines in zip(*texts) for line in lines)
@@ -222,7 +227,8 @@ def test_the_firmwares_blame_reaches_the_verdict(inspect):
         assert port["firmware"]["down_blame"] == blame and reason in json.dumps(port["notes"])
         return port["verdict"]["odds"]
 
-    assert odds("Remote_phy", "Received_Remote_Fault")["optic"] > odds("Local_phy", "Hi_SER")["optic"]
+    assert odds("Remote_phy", "Received_Remote_Fault")["optic"] > odds("Local_phy",
+                                                                       "Hi_SER")["optic"]
 
 
 FLAPS = [(f"10:{minute:02}:{second}", words) for minute in range(0, 12, 2)
@@ -231,10 +237,12 @@ FLAPS = [(f"10:{minute:02}:{second}", words) for minute in range(0, 12, 2)
 
 @pytest.mark.parametrize("text, state, words", [
     (log(*FLAPS[:2]), "warning", "1 link-down, at 2026-03-01 10:00:00 UTC, for 5 s"),
-    (log(*FLAPS[:2], ("11:00:00", "Link down"), ("11:00:04", "Link up")), "critical", "2 link-downs"),
+    (log(*FLAPS[:2], ("11:00:00", "Link down"), ("11:00:04", "Link up")), "critical",
+     "2 link-downs"),
     (log(*FLAPS[:1]), "critical", "the log ends with the link down"),
     (log(*FLAPS[1:2]), "unknown", "a kernel log does not show"),
-    ("[ 9.1] mlx5_core 0000:1a:00.0 eth2: Link down\n[ 17.3] mlx5_core 0000:1a:00.0 eth2: Link up\n",
+    ("[ 9.1] mlx5_core 0000:1a:00.0 eth2: Link down\n"
+     "[ 17.3] mlx5_core 0000:1a:00.0 eth2: Link up\n",
      "unknown", "a kernel log does not show"),
     (log(*FLAPS[:2]) + "2026-03-09T10:00:00Z gpu017 kernel: nvme nvme0: 8 queues\n", "unknown", ""),
 ])
@@ -244,7 +252,8 @@ def test_a_log_can_show_a_fault_but_never_health(inspect, text, state, words):
 
 
 def test_the_drivers_other_messages_explain_a_down(inspect):
-    hot = log(("10:00:00", "mlx5_port_module_event:252:(pid 0): Port module event[error]: module 0, "
+    hot = log(("10:00:00",
+               "mlx5_port_module_event:252:(pid 0): Port module event[error]: module 0, "
                "Cable error, High Temperature"), device="mlx5_core 0000:1a:00.0")
     port = only(inspect(hot + log(("10:00:01", "Link down"))))
     assert port["port"] == "eth2" and port["verdict"]["cause"] == "overheating"
@@ -258,14 +267,16 @@ def test_records_replay_alike_and_let_zffleet_say_yes_but_never_no(inspect, prog
         "# zeroflap-collect end", log(*FLAPS[:2], device="mlx5_core 0000:12:00.0 eth2") +
         "# zeroflap-collect end")
     (tmp_path / "records").write_text(inspect(text, options=["--records"], as_json=False))
-    replayed = map(json.loads, program("zfctl", "replay", tmp_path / "records", "--json").splitlines())
+    replayed = map(json.loads,
+                   program("zfctl", "replay", tmp_path / "records", "--json").splitlines())
     assert {record["port"]: record["state"] for record in replayed
             if record["type"] == "health"} == states(inspect(text)) == {
         "eth0": "ok", "eth1": "warning", "eth2": "warning"}
 
     def why(since, until):
         return json.loads(program("zffleet", "why", tmp_path / "records", "--json", "--since",
-                                  f"2026-03-01T{since}Z", "--until", f"2026-03-01T{until}Z"))["answer"]
+                                  f"2026-03-01T{since}Z", "--until",
+                                  f"2026-03-01T{until}Z"))["answer"]
 
     assert why("09:59", "10:01") == "yes" and why("11:00", "11:30") == "unknown"
 

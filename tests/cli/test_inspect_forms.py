@@ -30,7 +30,8 @@ def test_every_tool_gives_the_same_readings_to_inspect_and_to_decode(read, progr
     assert metrics["tx_bias_ma"][0] == 71.2 and metrics["temperature_c"] == 51
     assert metrics["voltage_v"] == pytest.approx(3.2815, abs=0.002)
     if tool not in {printed.arista, printed.arista_dom}:
-        assert port["module"]["thresholds"]["rx_power_mw"]["low_alarm"] == pytest.approx(0.1023, 1e-3)
+        assert port["module"]["thresholds"]["rx_power_mw"]["low_alarm"] == pytest.approx(0.1023,
+                                                                                         1e-3)
     decoded = json.loads(program("zfctl", "decode", "--json", stdin=tool(rx=WEAK)))
     assert decoded["metrics"].items() <= metrics.items() and "rx_power_mw" in decoded["metrics"]
 
@@ -78,7 +79,8 @@ def test_prompts_and_titles_name_the_port(read, heading, host, port):
 def test_several_tools_on_one_port_make_one_capture(read):
     [port] = read("$ ethtool -m eth2\n" + printed.ethtool_m() + "$ ethtool -S eth2\n" +
                   printed.ethtool_s() + printed.ethtool_fec(lost=2))["ports"]
-    assert port["captures"] == 1 and port["fec"] == "rs" and len(port["metrics"]["rx_power_mw"]) == 4
+    assert port["captures"] == 1 and port["fec"] == "rs"
+    assert len(port["metrics"]["rx_power_mw"]) == 4
     assert {"fec_lane_corrected_bits": [30, 40], "fec_uncorrectable_blocks": 2, "pfc_rx_pauses": 12,
             "link_down_events": 1}.items() <= port["metrics"].items()
 
@@ -121,13 +123,15 @@ def test_dumps_that_follow_each_other_are_told_apart(read, modules):
     ("2026-03-01T{}+0000 {} kernel: ", None), ("2026-03-01T{},123456+00:00 {:.0}", None),
     ("Sun 2026-03-01 {} UTC {} kernel: ", None),
     ("/var/log/kern.log:2026-03-01T{}.5Z {} kernel: [9000.1] ", None),
-    ("[Sun Mar  1 {} 2026] {:.0}", "no time zone"), ("kern  :info  : [Sun Mar  1 {} 2026] {:.0}", "zone"),
+    ("[Sun Mar  1 {} 2026] {:.0}", "no time zone"),
+    ("kern  :info  : [Sun Mar  1 {} 2026] {:.0}", "zone"),
     ("Mar  1 {} {} kernel: ", "no year"), ("Mar 01 {}.123456 {} kernel: ", "no year"),
     ("[90{0[6]}{0[7]}.000001] ", "no date"), ("<6>[ 90{0[6]}{0[7]}.000001] ", "no date"),
 ])
 @pytest.mark.parametrize("device, down, up", [
     ("mlx5_core 0000:1a:00.0 eth2", "Link down", "Link up"),
-    ("bnxt_en 0000:1a:00.0 eth2", "NIC Link is Down", "NIC Link is Up, 400000 Mbps (PAM4) full duplex"),
+    ("bnxt_en 0000:1a:00.0 eth2", "NIC Link is Down",
+     "NIC Link is Up, 400000 Mbps (PAM4) full duplex"),
     ("ice 0000:1a:00.0 eth2", "NIC Link is Down", "NIC Link is up 100 Gbps Full Duplex, FEC: RS"),
 ])
 def test_logs_in_every_form_give_the_down_and_say_what_their_times_lack(read, stamp, doubt, device,
@@ -140,21 +144,26 @@ def test_logs_in_every_form_give_the_down_and_say_what_their_times_lack(read, st
 
 def test_a_log_without_times_is_counted(read):
     said = read(printed.log(*[("", "Link down"), ("", "Link up")] * 12, stamp=""))
-    assert "12 link-downs" in said["ports"][0]["reasons"][0] and "only counted" in said["warnings"][0]
+    assert "12 link-downs" in said["ports"][0]["reasons"][0]
+    assert "only counted" in said["warnings"][0]
 
 
 def test_what_is_not_understood_is_named_and_is_never_health(read, program):
     said = read(mlxlink() + "Rx Margin [dB] : -9\nlorem ipsum\n")
-    assert said["ports"][0]["state"] == "ok" and "2 lines were not understood" in said["warnings"][0]
+    assert said["ports"][0]["state"] == "ok"
+    assert "2 lines were not understood" in said["warnings"][0]
     assert '"Rx Margin [dB] : -9"' in said["warnings"][0]
     for damaged in [mlxlink().replace("1.33,", "1.33,\n"), mlxlink(rx=["1,21", "1,05", "1,33"]),
                     mlxlink(downs="many"), printed.mlxlink_json()[:2600]]:
         said = read(damaged)
         assert said["ports"][0]["state"] == "unknown" and said["warnings"]
-    for text, words in [("", "says nothing"), ("Temperature is fine\n", "1 line was not understood"),
+    for text, words in [("", "says nothing"),
+                        ("Temperature is fine\n", "1 line was not understood"),
                         ("-E- Failed to open device: mlx5_9\n", "Failed to open device"),
-                        (b"\0\1\2" * 99, "identifier"), ('{"a":' * 5000, "JSON is cut off or damaged"),
-                        ("".join(map(printed.sysfs, map("mlx5_{}".format, range(1025)))), "1024 ports")]:
+                        (b"\0\1\2" * 99, "identifier"),
+                        ('{"a":' * 5000, "JSON is cut off or damaged"),
+                        ("".join(map(printed.sysfs, map("mlx5_{}".format, range(1025)))),
+                         "1024 ports")]:
         assert words in program("zfctl", "inspect", stdin=text, status=2)
 
 
@@ -185,11 +194,13 @@ def test_the_script_only_reads_and_gives_each_cabled_port_once(read, tmp_path):
         (tmp_path / path).write_text(text + "\n")
         (tmp_path / path).chmod(mode)
 
-    for place, address in [("net/eth2", "1a:00.0"), ("net/eth2v0", "1a:00.1"), ("net/rep0", "1a:00.0"),
+    for place, address in [("net/eth2", "1a:00.0"), ("net/eth2v0", "1a:00.1"),
+                           ("net/rep0", "1a:00.0"),
                            ("net/ib0", "2b:00.0"), ("infiniband/mlx5_4", "2b:00.0")]:
         put(f"class/{place}/type", "32" if "ib" in place else "1")
         put(f"class/{place}/flags", "0x1003")
-        for name, text in {"vendor": "0x15b3", "current_link_width": "8" if "1a" in address else "16",
+        for name, text in {"vendor": "0x15b3", "current_link_width": "8"
+                           if "1a" in address else "16",
                            "max_link_width": "16", "../max_link_width": "16"}.items():
             put(f"pci/0000:{address}/{name}", text)
         (tmp_path / f"class/{place}/device").symlink_to(tmp_path / f"pci/0000:{address}")
@@ -200,10 +211,12 @@ def test_the_script_only_reads_and_gives_each_cabled_port_once(read, tmp_path):
     for name, text in {"eth": mlxlink(), "ib": mlxlink(speed="IB-NDR", symbol_errors=0, downs=40),
                        "amber": printed.amber({"blame": "Local_phy", "device": "2b:00.0"}).replace(
                            "Ethernet", "InfiniBand"),
-                       "log": printed.log(("10:00:00", "Link down"), ("10:00:09", "Link up"))}.items():
+                       "log": printed.log(("10:00:00", "Link down"),
+                                          ("10:00:09", "Link up"))}.items():
         put(name, text)
-    for tool, body in {"mlxlink": 'case $* in *amber*) cp amber "$4" ;; *1a:*) cat eth ;; *) cat ib; esac',
-                       "ethtool": "cat", "journalctl": "cat log", "dmesg": ""}.items():
+    for tool, body in {
+            "mlxlink": 'case $* in *amber*) cp amber "$4" ;; *1a:*) cat eth ;; *) cat ib; esac',
+            "ethtool": "cat", "journalctl": "cat log", "dmesg": ""}.items():
         put(f"bin/{tool}", f'#!/bin/sh\necho "{tool} $*" >>calls\n{body}', 0o755)
 
     text = subprocess.run(
@@ -215,8 +228,10 @@ def test_the_script_only_reads_and_gives_each_cabled_port_once(read, tmp_path):
     ports = {port["port"]: port for port in said["ports"]}
     assert set(ports) == {"eth2", "mlx5_4"} and said["warnings"] == []
     assert "x8 of x16" in str(ports["eth2"]["reasons"]) and ports["eth2"]["flaps"] == 1
-    assert ports["mlx5_4"]["captures"] == 1 and ports["mlx5_4"]["firmware"]["down_blame"] == "Local_phy"
+    assert ports["mlx5_4"]["captures"] == 1
+    assert ports["mlx5_4"]["firmware"]["down_blame"] == "Local_phy"
     options = {word for word in (tmp_path / "calls").read_text().split() if word.startswith("-")}
-    assert options == {"-d", "-m", "-c", "--rx_fec_histogram", "--show_histogram", "--amber_collect",
+    assert options == {"-d", "-m", "-c", "--rx_fec_histogram", "--show_histogram",
+                       "--amber_collect",
                        "-i", "-I", "--show-fec", "-S", "-q", "-o", "--since", "-2d"}
     assert len(list((tmp_path / "bin").iterdir())) == 4

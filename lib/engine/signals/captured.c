@@ -205,7 +205,8 @@ void captured_on_record(const struct engine_context *context, struct signals *si
 		captured_judge_counts(context, signals, record);
 		judge_optic(signals, record->parts[PART_LOCAL]);
 		judge_coverage(signals, record->sample.capture);
-	} else if (record->type == RECORD_SNAPSHOT && record->snapshot.from_firmware && record->snapshot.reason) {
+	} else if (record->type == RECORD_SNAPSHOT && record->snapshot.from_firmware &&
+		   record->snapshot.reason) {
 		remark_set(signals, REMARK_FIRMWARE, HEALTH_WARNING, 0,
 			   finding_text("the NIC's firmware says: %s", record->snapshot.reason));
 	} else {

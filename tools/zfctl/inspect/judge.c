@@ -241,7 +241,8 @@ static void add_notes(const struct capture *latest, json_t *object)
 	struct firmware_words words;
 
 	if (firmware_to_snapshot(&latest->firmware, &snapshot, &words) && snapshot.last_down)
-		json_add_text(list_at(object, "notes"), "of the last down, the firmware says: %s", snapshot.last_down);
+		json_add_text(list_at(object, "notes"), "of the last down, the firmware says: %s",
+			      snapshot.last_down);
 }
 
 static json_t *describe(const struct origin *origin, const struct captured_port *port,
