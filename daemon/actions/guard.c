@@ -25,6 +25,7 @@ struct guards {
 struct check_job {
 	struct guards *guards;
 	struct preflight preflight;
+	struct topology watched;
 	bool lists_devlink;
 	int result;
 };
@@ -47,7 +48,7 @@ static void add_link(struct obstacles *obstacles, const struct preflight *prefli
 {
 	const struct host_link *link = preflight_find(preflight, &port->link);
 
-	if (!link || !port->present || port->link.netns)
+	if (!link || link->ignored || !port->present || port->link.netns)
 		return;
 	obstacles->known = true;
 	obstacles->default_route |= link->default_route;
@@ -144,6 +145,7 @@ static void check_done(void *data)
 	guards->busy = false;
 	timer_set(&guards->timer, guards->due_us);
 	preflight_cleanup(&job->preflight);
+	topology_cleanup(&job->watched);
 }
 
 static void on_due(void *context)
@@ -152,11 +154,17 @@ static void on_due(void *context)
 	struct check_job *job =
 		NEW(struct check_job, .guards = guards, .lists_devlink = !guards->knows_devlink);
 
-	/* Without a hook, no action waits for their queue pairs. */
-	PORTS_EACH(port, guards->ports)
-		if (port->present && !link_can(&port->link, PORT_HAS_NETDEV) &&
-		    port_settings(port).admin_hook[0])
-			ARRAY_ADD(job->preflight.natives, (struct host_link){ .info = port->link });
+	job->preflight.watched = &job->watched;
+	PORTS_EACH(port, guards->ports) {
+		struct host_link link = { .info = port->link };
+
+		if (port_has_netdev_here(port))
+			ARRAY_ADD(job->watched, link);
+		/* Without a hook, no action waits for the queue pairs of a native port. */
+		else if (port->present && !link_can(&port->link, PORT_HAS_NETDEV) &&
+			 port_settings(port).admin_hook[0])
+			ARRAY_ADD(job->preflight.natives, link);
+	}
 	guards->busy = true;
 	guards->due_us = clock_boot() + CHECK_INTERVAL;
 	worker_submit(guards->worker, check_run, check_done, job);

@@ -19,6 +19,9 @@ int preflight_take_guards(struct preflight *preflight, struct kernel *kernel, st
 			?: topology_read_routes(kernel, &preflight->topology);
 	int64_t start = clock_boot();
 
+	ARRAY_EACH(link, preflight->topology)
+		link->ignored = preflight->watched &&
+				!topology_find(preflight->watched, link->info.ifindex);
 	if (r == 0)
 		rdma_count_queue_pairs(&preflight->topology, &preflight->natives, memory);
 	/* Their routes are those of their devices for IP. */

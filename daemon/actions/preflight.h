@@ -14,7 +14,8 @@
 
 struct preflight {
 	struct topology topology;
-	struct topology natives; /* ports without a network device; the caller lists them */
+	const struct topology *watched; /* if set, only these links' queue pairs are counted */
+	struct topology natives;	/* ports without a network device; the caller lists them */
 	struct devlink_ports devlink;
 	bool has_devlink;
 	int64_t asked_us; /* how long the NICs took to answer */

@@ -149,7 +149,7 @@ static bool mark_carriers(struct topology *topology, const char *folder,
 		link->marked |= link->info.physical && link->info.number == rdma->number &&
 				(text_equal(link->info.device, rdma->device) ||
 				 text_equal(link->info.device, function));
-		any |= link->marked;
+		any |= link->marked && !link->ignored;
 	}
 	return any;
 }
@@ -172,12 +172,11 @@ void rdma_count_queue_pairs(struct topology *topology, struct topology *natives,
 
 		device_describe_rdma(folders.gl_pathv[folder], &rdma);
 
-		bool is_carried = mark_carriers(topology, folders.gl_pathv[folder], &rdma);
+		bool is_wanted = mark_carriers(topology, folders.gl_pathv[folder], &rdma);
 
-		if (!mark_carriers(natives, folders.gl_pathv[folder], &rdma) && !is_carried)
-			continue;
+		is_wanted |= mark_carriers(natives, folders.gl_pathv[folder], &rdma);
 
-		int64_t count = count_on_port(&rdma, memory);
+		int64_t count = is_wanted ? count_on_port(&rdma, memory) : 0;
 
 		add_to_marked(topology, count);
 		add_to_marked(natives, count);

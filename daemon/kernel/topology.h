@@ -10,6 +10,7 @@ struct host_link {
 	char mac[MAC_TEXT_SIZE];
 	bool is_bond;
 	bool marked;
+	bool ignored; /* nobody asks for its queue pairs */
 
 	/* From topology_read_routes(). */
 	bool default_route; /* of the main table, on this link or one above it */

@@ -150,7 +150,7 @@ static void describe_guard(struct summary *out, const struct guard_record *guard
 	int64_t pairs = guard->rdma_queue_pairs.value;
 
 	add_text(out, "", guard->default_route ? "has the default route" : NULL);
-	if (pairs)
+	if (pairs > 0)
 		CLAUSE(out, "; ", "%" PRId64 " active RDMA queue pair%s", pairs,
 		       text_plural((double)pairs));
 	if (guard->cannot_degrade)
