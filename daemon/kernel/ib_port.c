@@ -106,6 +106,14 @@ bool ib_port_find_netdev(const char *folder, const struct link_info *link, char 
 	return false;
 }
 
+bool ib_driver_is_unloaded(const char *driver)
+{
+	char state[16];
+
+	(void)sysfs_text(state, sizeof(state), "/sys/module/mlx5_ib/initstate");
+	return device_is_mlx5(driver) && sysfs_exists("/sys/module") && !text_equal(state, "live");
+}
+
 bool ib_port_has_verbs(const struct link_info *link)
 {
 	CLEANUP(globfree) glob_t files = sysfs_glob("/sys/class/infiniband_verbs/uverbs*/ibdev");

@@ -22,5 +22,7 @@ void ib_port_identify(const char *folder, char driver[32], char firmware[64]);
 /* The port's own device for IP over InfiniBand, and not one of a partition. False if it has none.
  */
 bool ib_port_find_netdev(const char *folder, const struct link_info *link, char name[IF_NAMESIZE]);
+/* Whether somebody has unloaded the part of that driver that makes such ports, or is doing so. */
+bool ib_driver_is_unloaded(const char *driver);
 /* Whether the kernel offers verbs on the port's device. */
 bool ib_port_has_verbs(const struct link_info *link);

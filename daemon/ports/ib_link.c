@@ -2,7 +2,7 @@
 #include "ports/ib_link.h"
 
 #include "kernel/device.h"
-#include "model/infiniband.h"
+#include "kernel/ib_port.h"
 #include "ports/description.h"
 #include "ports/link.h"
 #include "ports/presence.h"
@@ -176,7 +176,8 @@ void ib_link_on_event(struct port *port, bool active, int64_t boot_us)
 	}
 }
 
-/* A port that was only renamed, or moved to another namespace, has kept its link. */
+/* A port that was only renamed, or moved to another namespace, has kept its link. A reset counts
+ * against the NIC, and a reload of its driver does not. */
 void ib_link_on_gone(struct port *port, int64_t boot_us)
 {
 	struct ib_link *ib = ib_link_of(port);
@@ -187,7 +188,8 @@ void ib_link_on_gone(struct port *port, int64_t boot_us)
 	if (port->link.up)
 		change(port, edge_at(port, boot_us, false));
 	if (take(&history_of(port)->provisional_downs, UINT32_MAX))
-		disown(port, BY_RESET, 1, ib->provisional_us, boot_us);
+		disown(port, ib_driver_is_unloaded(port->facts.driver) ? BY_HOST : BY_RESET, 1,
+		       ib->provisional_us, boot_us);
 }
 
 void ib_link_on_hook(struct port *port, bool enabled, int64_t boot_us)

@@ -112,6 +112,16 @@ def test_an_hca_that_vanishes_while_up_is_an_outage_until_it_returns(host, leave
     host.assert_answer("no", since=now())
 
 
+@pytest.mark.parametrize("initstate, health", [("live", "warning"), ("going", "ok")])
+def test_a_reset_counts_against_an_hca_and_a_reload_of_its_driver_does_not(host, initstate, health):
+    write(host.sysfs.root / "module/mlx5_ib", initstate=initstate)
+    host.start().sysfs.unregister("mlx5_3", address(3))
+    host.wait(link="absent")
+    host.sysfs.register("mlx5_3", address(3))
+    host.wait(link="up", state=health)
+    host.assert_answer("yes")
+
+
 def test_an_hca_that_vanished_while_the_daemon_was_stopped_is_an_outage(host):
     host.start().daemon.stop()
     host.sysfs.remove("mlx5_3", address(3))
@@ -120,7 +130,7 @@ def test_an_hca_that_vanished_while_the_daemon_was_stopped_is_an_outage(host):
     host.assert_answer("yes", since=now())
 
 
-def test_errors_go_from_a_warning_to_a_drain_a_ticket_and_a_verified_repair(host):
+def test_a_dirty_connector_goes_from_a_warning_to_a_drain_a_ticket_and_a_repair(host):
     host.start().count(symbol_error=12)
     assert host.wait(state="warning")["reasons"] == ["12 symbol errors with the link up"]
     host.assert_answer("yes")
@@ -128,7 +138,8 @@ def test_errors_go_from_a_warning_to_a_drain_a_ticket_and_a_verified_repair(host
     wait_for(lambda: "42000 symbol errors and 210 link recoveries" in host.show()["reasons"][0])
     assert "mlx5_3/1" in host.unfit()
     ticket = host.zfctl("ticket", "mlx5_3")
-    assert "42000 symbol errors" in ticket and "zfctl repair mlx5_3/1 --did" in ticket
+    for part in ["42000 symbol errors", "dirty connector", "zfctl repair mlx5_3/1 --did clean"]:
+        assert part in ticket
 
     # A counter that has filled up proves no repair, and a restart does not forget the drain.
     host.count(symbol_error=65535)

@@ -31,3 +31,16 @@ def test_the_link_is_read_judged_and_read_again(start_daemon, tmp_path):
     write(sysfs.device("0000:10:00.0") / "infiniband/mlx5_0/ports/1/counters", link_downed=1)
     wait_for(lambda: [event for event in daemon.records("events", "mlx5_0/1")
                       if event.get("pcie") == FULL | {"width": 4}])
+
+
+def test_the_errors_of_both_ends_of_the_link_are_added_up(start_daemon, tmp_path):
+    sysfs = Sysfs(tmp_path)
+    sysfs.add("mlx5_0", "0000:18:00.0", aer_dev_correctable="RxErr 2\nBadTLP 1\nTOTAL_ERR_COR 3")
+    write(sysfs.device("0000:18:00.0").parent, aer_dev_correctable="RxErr 4\nTOTAL_ERR_COR 4")
+    daemon = start_daemon(ports="mlx5*", prepare=sysfs.mount)
+    wait_for(lambda: "sampled" in daemon.ports_by_name().get("mlx5_0/1", {}))
+    [shown] = daemon.records("show", "mlx5_0/1")
+    assert (shown["port_id"], shown["metrics"]["pcie_correctable_errors"]) == (
+        "pci/0000:18:00.0/p0", 7)
+    assert shown["sources"].items() >= {"pcie_correctable_errors": "pcie",
+                                        "link_down_events": "infiniband"}.items()

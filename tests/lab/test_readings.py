@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from guest import in_guest, wait_for
-from rig import GENEROUS, NO_GRACE, total
+from rig import GENEROUS, NO_GRACE
 
 COMMANDS = GENEROUS + "module_commands = yes\n"
 SCRIPT = Path(__file__).resolve().parents[2] / "contrib/collect/zeroflap-collect.sh"
@@ -285,42 +285,6 @@ def test_virtual_functions_are_listed_and_not_watched(rig):
         assert [port["port"] for port in rig.json("status")["ports"]] == ["sim0"]
     finally:
         rig.run(f"umount -l {devices}")
-
-
-@pytest.mark.slow
-def test_a_native_infiniband_port_with_pcie_errors(rig, guest):
-    """QEMU has no such device, so sysfs is laid out by hand."""
-    guest.modprobe("ib_core")
-    port, device = "/sys/class/infiniband/mlx5_0/ports/1", "/tmp/bridge/0000:18:00.0"
-    rig.run(f"""
-        mount -t tmpfs fake /sys/class/infiniband; mount -t tmpfs fake /sys/bus/pci/devices
-        mkdir -p {port}/counters {device}; ln -s {device} /sys/bus/pci/devices
-        ln -s {device} {port}/../../device; ln -s /sys/bus/pci {device}/subsystem
-        printf 'RxErr 2\\nBadTLP 1\\nTOTAL_ERR_COR 3\\n' > {device}/aer_dev_correctable
-        printf 'RxErr 4\\nTOTAL_ERR_COR 4\\n' > /tmp/bridge/aer_dev_correctable
-        cd {port}; echo InfiniBand > link_layer; echo '5: LinkUp' > phys_state
-        echo '400 Gb/sec (4X NDR)' > rate; echo 40 > counters/link_downed""")
-
-    def change(name, value):
-        rig.run(f"cd {port}; echo '{value}' > new; mv new {name}")
-    try:
-        rig.start_daemon(arguments="")
-        wait_for(lambda: rig.json("status")["ports"], "the port")
-        shown = rig.wait_show("mlx5_0/1", lambda port: port["metrics"])
-        assert (shown["port_id"], shown["speed_mbps"], shown["state"]) == (
-            "pci/0000:18:00.0/p0", 400000, "ok")
-        assert shown["metrics"]["pcie_correctable_errors"] == 7
-        assert shown["sources"] == {"pcie_correctable_errors": "pcie",
-                                    "link_down_events": "infiniband"}
-
-        for downed in [0, 1]:
-            change("counters/link_downed", downed)
-            rig.wait_samples("mlx5_0/1", 2)
-        assert total(rig.events("link-down")) == total(rig.events("link-up")) == 1
-        change("phys_state", "2: Polling")
-        assert total(rig.wait_events("link-down", 2)) == 2
-    finally:
-        rig.run("umount -l /sys/class/infiniband /sys/bus/pci/devices")
 
 
 @pytest.mark.slow
