@@ -15,7 +15,7 @@ address_of() { basename "$(cd -P "$1/device" && pwd)"; }
 
 is_wanted() {
 	[ -z "$wanted" ] && [ -e "$1/device" ] && [ ! -e "$1/device/physfn" ] && return
-	case " $wanted " in *" ${1##*/} "*) return ;; esac
+	case " $wanted " in *" ${1##*/} "*) return 0 ;; esac
 	return 1
 }
 
@@ -37,11 +37,11 @@ firmware() {
 pcie() { files "$1"/device/current_link_* "$1"/device/max_link_* "$1"/device/../max_link_*; }
 
 page() {
-	said=$(try ethtool -m "$1" hex on page "$2" offset "${3:-128}" length 128) || return
+	said=$(try ethtool -m "$1" hex on i2c 0x50 page "$2" offset "${3:-128}" length 128) || return
 	printf '# ethtool -m %s hex on page %s\n%s\n' "$1" "$2" "$said"
 }
 # Of the page that was printed last.
-byte() { echo $((0x0$(echo "$said" | awk -v row="$1:" -v at="$2" '$1 == row { print $(at + 2) }'))); }
+byte() { echo $((0x0$(echo "$said" | sed -n "s/^$1:[[:space:]]*//p" | cut -d ' ' -f $(($2 + 1))))); }
 
 # The pages of a CMIS optic say more than ethtool decodes of them.
 optic() {

@@ -17,7 +17,8 @@ static void take_cell(const char **at, char separator, char cell[CELL_SIZE])
 		strchrnul(start + is_quoted, is_quoted ? '"' : separator) - start - is_quoted;
 
 	*at = strchr(start + is_quoted + length, separator);
-	*at += *at != NULL;
+	if (*at)
+		++*at;
 	while (length && start[is_quoted + length - 1] == ' ')
 		length--;
 	(void)text_escape(cell, CELL_SIZE, start + is_quoted, length);
