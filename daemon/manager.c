@@ -17,6 +17,8 @@
 #include "ports/saved.h"
 #include "reload.h"
 #include "sources/far_end.h"
+#include "sources/firmware.h"
+#include "sources/neighbour.h"
 #include "sources/sampler.h"
 #include "sources/watch.h"
 #include "store/store.h"
@@ -210,6 +212,8 @@ static int start_parts(struct manager *manager, json_t *priors)
 	struct worker *worker = manager->kernel_worker;
 
 	manager->far_ends = far_ends_new(loop, ports);
+	manager->switches = switches_new(manager->far_ends);
+	manager->firmware = firmware_new(loop, ports);
 	manager->sampler =
 		sampler_new(loop, worker, &manager->schedule, manager->far_ends, source_table);
 	*ports = (struct ports){ recorder, &manager->config, manager->options.patterns,
@@ -227,6 +231,7 @@ static int start_parts(struct manager *manager, json_t *priors)
 	recorder_subscribe(recorder, server_on_stored, manager->server);
 	recorder_subscribe(recorder, publisher_on_stored, manager->publisher);
 	recorder_subscribe(recorder, far_on_stored, manager->far_ends);
+	recorder_subscribe(recorder, firmware_on_stored, manager->firmware);
 	recorder_subscribe(recorder, journal_on_stored, &manager->journal);
 	recorder_subscribe(recorder, leave_when_done, manager);
 	return watch_start(loop, worker, &manager->schedule, on_ports_found, manager,
@@ -283,7 +288,9 @@ void manager_free(struct manager *manager)
 	guards_free(manager->guards);
 	watch_free(manager->watch);
 	sampler_free(manager->sampler);
+	switches_free(manager->switches);
 	far_ends_free(manager->far_ends);
+	firmware_free(manager->firmware);
 	wall_clock_clear(&manager->wall_clock);
 	ports_clear(&manager->ports);
 	recorder_free(manager->recorder);

@@ -30,6 +30,8 @@ struct manager {
 	struct schedule schedule;
 	struct sampler *sampler;
 	struct far_ends *far_ends;
+	struct switches *switches;
+	struct firmware *firmware;
 	struct watch *watch;
 	struct guards *guards;
 	struct actions *actions;

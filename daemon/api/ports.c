@@ -9,6 +9,8 @@
 #include "model/infiniband.h"
 #include "ports/description.h"
 #include "sources/far_end.h"
+#include "sources/firmware.h"
+#include "sources/neighbour.h"
 #include "sources/optic.h"
 #include "sources/sampler.h"
 
@@ -89,6 +91,8 @@ static json_t *summarise(const struct api *api, const struct port *port)
 	if (port->present && port->link.mtu)
 		json_put_integer(object, "mtu", port->link.mtu);
 	reading_to_json(&merged->latest, object);
+	firmware_describe(port, object);
+	switch_describe(port, object);
 	far_describe(api->far_ends, port, object);
 	return object;
 }
@@ -142,8 +146,10 @@ static const char *optic_obstacle(const struct port *port, const char *by_comman
 {
 	struct port_record description = port_description(port);
 
+	if (!link_can(&port->link, PORT_READS_OPTIC) && !description.module_note)
+		return firmware_obstacle(port) ?: "the NIC's firmware does not tell it";
 	if (description.module_note || codec_is_empty(&transceiver_schema, description.module))
-		return description.module_note ?: port_kinds[port->link.kind].optic_unread;
+		return description.module_note ?: "the module has not been read yet";
 	if (has_feature(port, by_command) && optic_reads_of(port)->commands_obstacle)
 		return optic_reads_of(port)->commands_obstacle;
 	return has_feature(port, "vdm") || has_feature(port, by_command)

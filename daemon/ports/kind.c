@@ -2,8 +2,6 @@
 #include "ports/kind.h"
 
 const struct port_kind_info port_kinds[] = {
-	[PORT_NETDEV] = { PORT_HAS_NETDEV | PORT_NOTIFIES | PORT_READS_OPTIC, LAYER_ETHERNET,
-			  "the module has not been read yet" },
-	[PORT_INFINIBAND] = { PORT_HAS_IB_COUNTERS, LAYER_INFINIBAND,
-			      "InfiniBand modules cannot be read" },
+	[PORT_NETDEV] = { PORT_HAS_NETDEV | PORT_NOTIFIES | PORT_READS_OPTIC, LAYER_ETHERNET },
+	[PORT_INFINIBAND] = { PORT_HAS_IB_COUNTERS, LAYER_INFINIBAND },
 };

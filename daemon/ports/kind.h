@@ -15,7 +15,6 @@ enum port_capability {
 struct port_kind_info {
 	unsigned capabilities;
 	enum link_layer layer;
-	const char *optic_unread; /* what to say while nothing is known of its optic */
 };
 
 extern const struct port_kind_info port_kinds[PORT_KIND_COUNT];

@@ -184,9 +184,8 @@ void far_describe(struct far_ends *far_ends, const struct port *port, json_t *ob
 	const struct far_end *end = far_end_of_fiber(far_ends, port);
 
 	json_put(object, "neighbour", far_neighbour_to_json(far_ends, port));
-	json_put_text(object, "neighbour_note",
-		      port->facts.layer == LAYER_INFINIBAND ? far_switch_note(port)
-							    : far_ends->lldp_note.message);
+	if (port->facts.layer != LAYER_INFINIBAND)
+		json_put_text(object, "neighbour_note", far_ends->lldp_note.message);
 	json_put_text(object, "far_note",
 		      end->command_note.message[0] ? end->command_note.message : end->in_band_note);
 	json_put(object, "telemetry", json_deep_copy(end->local_telemetry));
@@ -202,7 +201,6 @@ static void on_tick(void *context)
 		forget_unused(far_ends);
 	if (far_ends->loop->ready) {
 		far_poll_lldp(far_ends, now);
-		far_poll_switches(far_ends, now);
 		far_poll_commands(far_ends, now);
 	}
 	timer_set(&far_ends->timer, now + TICK);
@@ -212,7 +210,6 @@ struct far_ends *far_ends_new(struct loop *loop, struct ports *ports)
 {
 	struct far_ends *far_ends = NEW(struct far_ends, .loop = loop, .ports = ports);
 
-	query_init(&far_ends->switch_query, loop, "neighbour", far_on_switch_answer, far_ends);
 	timer_init(&far_ends->timer, loop, on_tick, far_ends);
 	timer_set(&far_ends->timer, clock_boot() + TICK);
 	return far_ends;
@@ -222,7 +219,6 @@ void far_ends_free(struct far_ends *far_ends)
 {
 	if (!far_ends)
 		return;
-	query_clear(&far_ends->switch_query);
 	timer_clear(&far_ends->timer);
 	map_clear(&far_ends->by_id, far_end_free);
 	free(far_ends);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "sources/far_end.h"
-#include "sources/query.h"
 #include "sources/source.h"
 
 /* Kept by id. Each port has its own neighbour, but the reading is in that of the whole port. Times
@@ -45,7 +44,6 @@ struct far_ends {
 	bool lldp_running, lldp_asked;
 	int64_t lldp_due_us;
 	struct error lldp_note;
-	struct query switch_query;
 };
 
 /* far_end.c */
@@ -62,11 +60,6 @@ bool far_same_place(const json_t *a, const json_t *b);
 /* The port has just heard from that neighbour. */
 void far_follow_neighbour(struct far_ends *far_ends, const struct port *port, json_t *neighbour);
 
-/* neighbour.c */
-void far_on_switch_answer(void *context, struct port *port, const json_t *reply);
-/* What keeps an InfiniBand port from its neighbour's name or counters; empty if nothing does. */
-const char *far_switch_note(const struct port *port);
-
 /* far_reading.c */
 void far_forget_reading(struct far_end *end);
 void far_on_incident(struct far_ends *far_ends, const struct port *port,
@@ -74,7 +67,6 @@ void far_on_incident(struct far_ends *far_ends, const struct port *port,
 /* NULL if there is none. */
 json_t *far_reading_to_json(const struct far_end *end, int64_t now_us);
 
-/* lldp.c, neighbour.c and far_command.c: start what is due. */
-void far_poll_switches(struct far_ends *far_ends, int64_t now_us);
+/* lldp.c and far_command.c: start what is due. */
 void far_poll_lldp(struct far_ends *far_ends, int64_t now_us);
 void far_poll_commands(struct far_ends *far_ends, int64_t now_us);

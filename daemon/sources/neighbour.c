@@ -1,15 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The other end of an InfiniBand cable: its name, and the errors that its port has received. */
+#include "sources/neighbour.h"
+
 #include "core/log.h"
+#include "model/infiniband.h"
 #include "sources/far_private.h"
 #include "sources/merge.h"
+#include "sources/query.h"
 
+#define TICK SECOND
 /* Each time takes five datagrams, which the switch's processor answers for all of its hosts. */
 #define INTERVAL (30 * SECOND)
 #define SUSPECT_INTERVAL (5 * SECOND)
 /* After so many failures in a row it is hardly a passing one, and each takes a second. */
 #define FAILURES_TO_REST 5
 #define REST (5 * MINUTE)
+
+struct switches {
+	struct far_ends *far_ends;
+	struct timer timer;
+	struct query query;
+};
 
 struct switch_port {
 	int64_t asked_us;      /* 0 if it is due at once */
@@ -59,10 +69,10 @@ static void take_counters(struct switch_port *far, const json_t *reply)
 		return;
 	free(far->counters);
 	far->counters = must_calloc(1, sizeof(*given));
-	for (int metric = METRIC_FAR_SYMBOL_ERRORS; metric <= METRIC_FAR_RX_ERRORS; metric++) {
+	for (int metric = 0; metric < METRIC_COUNT; metric++) {
 		bool stuck = false;
 
-		if (!given->length[metric])
+		if (!given->length[metric] || !metric_is_of_far_port(metric))
 			continue;
 		JSON_EACH(name, json_object_get(reply, "stuck"))
 			stuck |= text_equal(json_string_value(name), metric_table[metric].name);
@@ -77,22 +87,22 @@ static void take_counters(struct switch_port *far, const json_t *reply)
 	}
 }
 
-void far_on_switch_answer(void *context, struct port *port, const json_t *reply)
+static void on_answer(void *context, struct port *port, const json_t *reply)
 {
-	struct far_ends *far_ends = context;
+	struct switches *switches = context;
 	struct switch_port *far = switch_port_of(port);
 	const char *error = json_get_text(reply, "error");
 
 	/* The errors of a down must not pass for those of a link that was up. */
-	if (!far_ends->switch_query.link_changed) {
+	if (!switches->query.link_changed) {
 		far->failures = error ? far->failures + 1 : 0;
 		if (far->failures == FAILURES_TO_REST)
 			log_warning("%s: %s", port->origin.port, error);
 		error_describe(&far->note, "%s", error ?: "");
-		take_name(far_ends, port, reply);
+		take_name(switches->far_ends, port, reply);
 		take_counters(far, reply);
 	}
-	far_poll_switches(far_ends, clock_boot());
+	timer_set(&switches->timer, 0);
 }
 
 static int64_t due_at(const struct port *port)
@@ -110,15 +120,19 @@ static int64_t due_at(const struct port *port)
 	return far->asked_us + MIN(interval_us, port_settings(port).far_end_interval_us);
 }
 
-void far_poll_switches(struct far_ends *far_ends, int64_t now_us)
+static void ask_next(void *context)
 {
+	struct switches *switches = context;
+	const struct far_ends *far_ends = switches->far_ends;
+	int64_t now_us = clock_boot();
 	const char *path = far_ends->ports->config->neighbour_socket;
 	struct port *next = NULL;
 
-	if (far_ends->switch_query.port || !path[0])
+	timer_set(&switches->timer, now_us + TICK);
+	if (!far_ends->loop->ready || switches->query.port || !path[0])
 		return;
 	PORTS_EACH(port, far_ends->ports)
-		if (can_ask(port) && port->link.up &&
+		if (can_ask(port) && ib_has_wire(port->link.ib_state) &&
 		    due_at(port) <= (next ? due_at(next) : now_us))
 			next = port;
 	if (!next)
@@ -131,10 +145,29 @@ void far_poll_switches(struct far_ends *far_ends, int64_t now_us)
 		far->failures = 1;
 	far->asked_us = now_us;
 	far->link_changes = next->link_changes;
-	query_start(&far_ends->switch_query, path, next, "");
+	query_start(&switches->query, path, next, "");
 }
 
-const char *far_switch_note(const struct port *port)
+struct switches *switches_new(struct far_ends *far_ends)
+{
+	struct switches *switches = NEW(struct switches, .far_ends = far_ends);
+
+	query_init(&switches->query, far_ends->loop, "neighbour", on_answer, switches);
+	timer_init(&switches->timer, far_ends->loop, ask_next, switches);
+	timer_set(&switches->timer, clock_boot() + TICK);
+	return switches;
+}
+
+void switches_free(struct switches *switches)
+{
+	if (!switches)
+		return;
+	query_clear(&switches->query);
+	timer_clear(&switches->timer);
+	free(switches);
+}
+
+static const char *note_of(const struct port *port)
 {
 	if (!port->ports->config->neighbour_socket[0])
 		return "neighbour_socket is turned off";
@@ -143,6 +176,12 @@ const char *far_switch_note(const struct port *port)
 	if (switch_port_of(port)->note.message[0] || switch_port_of(port)->asked_us)
 		return switch_port_of(port)->note.message;
 	return "the neighbour can be asked only while the link is up";
+}
+
+void switch_describe(const struct port *port, json_t *object)
+{
+	if (port->facts.layer == LAYER_INFINIBAND)
+		json_put_text(object, "neighbour_note", note_of(port));
 }
 
 static void finish(struct visit *visit, void *state, struct partial *partial)

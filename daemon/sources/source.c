@@ -9,6 +9,7 @@ const struct sample_source *const source_table[] = {
 	&rdma_source,
 	&pcie_source,
 	&optic_source,
+	&firmware_source,
 	&far_end_source,
 	&neighbour_source,
 	NULL,

@@ -81,6 +81,6 @@ struct sample_source {
 };
 
 extern const struct sample_source netdev_source, infiniband_source, rdma_source, pcie_source,
-	optic_source, far_end_source, neighbour_source;
+	optic_source, firmware_source, far_end_source, neighbour_source;
 /* Ends with NULL. */
 extern const struct sample_source *const source_table[];

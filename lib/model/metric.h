@@ -169,6 +169,11 @@ bool metric_is_array(enum metric metric);
 bool metric_is_counter(enum metric metric);
 bool metric_is_from_optic(enum metric metric);
 
+static inline bool metric_is_of_far_port(enum metric metric)
+{
+	return metric >= METRIC_FAR_SYMBOL_ERRORS && metric <= METRIC_FAR_RX_ERRORS;
+}
+
 /* What an element of the array is called, and its number: "lane" from 1, or "bin" from 0. */
 const char *metric_element_name(enum metric metric);
 unsigned metric_element_number(enum metric metric, unsigned index);

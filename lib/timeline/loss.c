@@ -6,9 +6,10 @@
 /* The longest sample_interval, with room for a late sample. */
 #define LONGEST_STEP (90 * SECOND)
 
-const enum metric loss_metrics[LOSS_COUNTERS] = { METRIC_FEC_LOST,	METRIC_CRC_ERRORS,
-						  METRIC_RDMA_GAVE_UP,	METRIC_SYMBOL_ERRORS,
-						  METRIC_IB_RECOVERIES, METRIC_IB_INTEGRITY };
+const enum metric loss_metrics[LOSS_COUNTERS] = { METRIC_FEC_LOST,	    METRIC_CRC_ERRORS,
+						  METRIC_RDMA_GAVE_UP,	    METRIC_SYMBOL_ERRORS,
+						  METRIC_IB_RECOVERIES,	    METRIC_IB_INTEGRITY,
+						  METRIC_FAR_SYMBOL_ERRORS, METRIC_FAR_RX_ERRORS };
 
 struct loss loss_in_minute(int member, int64_t minute)
 {

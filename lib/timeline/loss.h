@@ -5,7 +5,7 @@
 #include "timeline/counter.h"
 #include "timeline/timeline.h"
 
-#define LOSS_COUNTERS 6
+#define LOSS_COUNTERS 8
 extern const enum metric loss_metrics[LOSS_COUNTERS];
 
 /* Counters grew from the reading at period.since to the one at period.until. */

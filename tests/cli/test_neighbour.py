@@ -152,3 +152,23 @@ def test_a_far_counter_rises_through_a_clear_and_is_unknown_while_stuck(host):
     host.count("SymbolErrorCounter", 1)
     host.wait_errors(65535 + 70 + 1)
     assert "neighbour_note" not in host.port()
+
+
+def test_errors_at_the_switch_reach_the_verdict_the_ticket_and_why(host):
+    assert host.port()["state"] == "ok"
+    assert not {"neighbour", "far_errors"} & unavailable(host.daemon).keys()
+    host.count("SymbolErrorCounter", 40)
+    verdict = wait_for(lambda: host.port().get("verdict"))
+    assert (verdict["symptom"], host.port()["state"]) == ("far-errors", "warning")
+    ticket = " ".join(host.daemon.zfctl("ticket", "ibsim0").split())
+    assert "40 symbol errors at the far end" in ticket and "leaf1" in ticket
+    why, = host.daemon.records("why", "--since", "1min")
+    assert (why["answer"], why["ports"][0]["counted_losses"]) == ("yes", {FAR: 40})
+
+
+def test_doctor_says_that_the_service_is_not_there(start_daemon, sysfs, tmp_path):
+    daemon = start_daemon(ports="ibsim*", prepare=sysfs.mount,
+                          settings=f"neighbour_socket = {tmp_path}/none\n")
+    wait_for(lambda: "cannot reach" in daemon.ports_by_name().get(PORT, {}).get("neighbour_note", ""))
+    assert "is zeroflap-neighbour.socket started?" in unavailable(daemon)["neighbour"]
+    assert daemon.ports_by_name()[PORT]["state"] == "ok"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 TOP = Path(__file__).resolve().parents[2]
-sys.path.append(str(TOP / "tests/lab"))
-pytest.register_assert_rewrite("sandbox")
+sys.path += [str(TOP / "tests/lab"), str(TOP / "tests")]
+pytest.register_assert_rewrite("queries", "sandbox")
 
 
 @pytest.fixture(scope="session")

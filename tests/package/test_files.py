@@ -28,9 +28,10 @@ def test_the_programs_the_packages_and_dkms_agree_on_the_version(packages):
     assert f'PACKAGE_VERSION="{version}"' in (TOP / "dkms.conf").read_text()
 
 
-def test_the_unit_is_exposed_no_more_than_2_5():
+@pytest.mark.parametrize("unit", ["zeroflapd", "zeroflap-firmware", "zeroflap-neighbour"])
+def test_the_unit_is_exposed_no_more_than_2_5(unit):
     said = run("systemd-analyze", "security", "--offline=true",
-               TOP / "contrib/systemd/zeroflapd.service")
+               TOP / f"contrib/systemd/{unit}.service")
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", said)[1]) <= 2.5
 
 
@@ -45,7 +46,7 @@ def test_a_plain_clone_installs_below_destdir_and_prefix(tmp_path):
         assert (prefix / name).is_file()
     for path in [*(prefix / "lib/systemd/system").glob("*.service"),
                  prefix / "libexec/zeroflap/stand-down"]:
-        programs = re.findall(r"=(/\S+bin/z\w+)", path.read_text())
+        programs = re.findall(r"=(/\S+bin/z[\w-]+)", path.read_text())
         assert programs, path
         for program in programs:
             assert program.startswith("/opt/zf/")

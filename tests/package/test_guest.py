@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import queries
 import sandbox
 from guest import wait_for
 from machine import Host, make_disk, run
@@ -55,6 +56,10 @@ def test_the_daemon_starts_as_its_own_user_with_one_capability(host):
     host.apt("install /srv/zeroflap_*.deb")
     assert host.json("status")["daemon"]["kernel_module"] is False
     sandbox.check_user_and_capabilities(host)
+
+
+def test_the_services_that_run_as_root_work_within_their_sandboxes(host):
+    queries.check_services(host)
 
 
 def test_dkms_builds_the_module_and_the_daemon_takes_it_up(host):

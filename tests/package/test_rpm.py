@@ -9,6 +9,7 @@ import shutil
 
 import pytest
 
+import queries
 import sandbox
 from guest import BUILD, TOP, wait_for
 from machine import Host, make_disk, run
@@ -66,6 +67,10 @@ def test_the_version_is_that_of_the_programs(rpms):
 def test_the_daemon_starts_as_its_own_user_with_one_capability(host):
     host.run("rpm -i --nodeps /srv/*.rpm; systemctl enable --now zeroflapd", 300)
     sandbox.check_user_and_capabilities(host)
+
+
+def test_the_services_that_run_as_root_work_within_their_sandboxes(host):
+    queries.check_services(host)
 
 
 def test_this_systemd_knows_every_line_of_the_units(host):

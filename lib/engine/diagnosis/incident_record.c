@@ -53,6 +53,8 @@ static void add_evidence(const struct incident *incident, struct incident_record
 	    !((symptoms->present | symptoms->looked) & FAR_LASER_SYMPTOMS))
 		json_add_text(record->against,
 			      "no reading of the far end says whether it was sending");
+	if (symptoms->looked & ~symptoms->present & SYMPTOM(FAR_ERRORS))
+		json_add_text(record->evidence, "the far port counts no errors in what we send");
 	if (incident->driver_reason[0])
 		json_add_text(record->evidence, "the driver said: %s", incident->driver_reason);
 	if (incident->firmware_reason[0])

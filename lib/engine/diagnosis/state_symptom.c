@@ -7,7 +7,7 @@
 #define PCIE_ERRORS_NOTICED 3
 #define RECENT (5 * MINUTE)
 
-static void examine_errors(const struct error_rates *errors, int64_t now, struct symptoms *symptoms)
+static void examine_rates(const struct error_rates *errors, int64_t now, struct symptoms *symptoms)
 {
 	static const enum symptom of_gauge[] = { SYMPTOM_MEDIA_BER, SYMPTOM_HOST_BER,
 						 SYMPTOM_NIC_ERRORS };
@@ -35,9 +35,49 @@ static void examine_errors(const struct error_rates *errors, int64_t now, struct
 	if (errors->tail.heavy)
 		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%s",
 			     fec_tail_describe(&errors->tail).text);
-	if (now - errors->lost_at < RECENT)
+}
+
+static bool is_recent(const struct ib_run *run, int64_t now)
+{
+	return run->samples && now - run->until < RECENT;
+}
+
+/* That one end counts no errors tells something only while the other end counts some. */
+static void examine_errors(const struct signals *signals, int64_t now, struct symptoms *symptoms)
+{
+	const struct error_rates *errors = &signals->errors;
+	const struct counter *far_counter = &errors->counters[METRIC_FAR_SYMBOL_ERRORS];
+	const struct ib_errors *ib = &signals->ib;
+	bool is_far = is_recent(&ib->far_run, now);
+	/* Both ends go through a recovery, whichever of them needed it. */
+	bool only_recovers = is_far && is_recent(&ib->run, now) &&
+			     !ib->run.counts[IB_SYMBOL_ERRORS] &&
+			     !ib->run.counts[IB_RECEIVE_ERRORS];
+
+	if (only_recovers)
+		symptoms->present &= ~SYMPTOM(NIC_ERRORS);
+	examine_rates(errors, now, symptoms);
+	if (now - errors->lost_at < RECENT && !metric_is_of_far_port(errors->loss_metric) &&
+	    !only_recovers)
 		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%s",
 			     loss_describe(errors->loss_metric, errors->lost_blocks).text);
+	if (is_recent(&ib->run, now) && !only_recovers)
+		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, 1, 0, "%s",
+			     ib_run_describe(&ib->run).text);
+	if (is_far)
+		symptom_note(symptoms, SYMPTOM_FAR_ERRORS, 1, 0, "%s",
+			     ib_run_describe(&ib->far_run).text);
+	if (ib_errors_are_severe(ib, now) && (ib->severe.is_far || !only_recovers))
+		symptom_note(symptoms, ib->severe.is_far ? SYMPTOM_FAR_ERRORS : SYMPTOM_NIC_ERRORS,
+			     CERTAIN + ib->severe.samples, 0, "%s",
+			     ib_run_describe(&ib->severe).text);
+
+	if (is_far && errors->counters[METRIC_SYMBOL_ERRORS].at >= ib->far_run.until)
+		symptoms->looked |= SYMPTOM(NIC_ERRORS);
+	if (symptoms->present & SYMPTOM(NIC_ERRORS) && far_counter->at == now &&
+	    errors->growth[METRIC_FAR_SYMBOL_ERRORS] == 0 &&
+	    track_is_calm_since(&signals->link->track, far_counter->since))
+		symptoms->looked |= SYMPTOM(FAR_ERRORS);
 }
 
 static void examine_audit(const struct signals *signals, int64_t now, struct symptoms *symptoms)
@@ -120,10 +160,7 @@ void symptoms_of_state(const struct signals *signals, int64_t since, int64_t now
 	const struct error_rates *errors = &signals->errors;
 	const struct gauge *pcie = &errors->gauges[GAUGE_PCIE];
 
-	examine_errors(errors, now, symptoms);
-	if (ib_errors_are_severe(&signals->ib, now))
-		symptom_note(symptoms, SYMPTOM_NIC_ERRORS, CERTAIN + signals->ib.severe.samples, 0,
-			     "%s", ib_run_describe(&signals->ib.severe).text);
+	examine_errors(signals, now, symptoms);
 	examine_audit(signals, now, symptoms);
 	examine_capture(signals, symptoms);
 	if (signals->fault)

@@ -118,7 +118,8 @@ static double allowance(const struct baseline *baseline, enum signal signal, dou
 }
 
 struct deviation baseline_compare(const struct baseline *baseline, enum signal signal,
-				  const struct reading *reading, lane_set lanes, double celsius)
+				  const struct reading *reading, lane_set lanes, double celsius,
+				  double step_db)
 {
 	const struct signal_info *info = &signal_table[signal];
 	double levels[MAX_LANES], scores[MAX_LANES], sorted[MAX_LANES];
@@ -139,8 +140,10 @@ struct deviation baseline_compare(const struct baseline *baseline, enum signal s
 	if (count >= 3)
 		found.shared = fmax(rank_of(sorted, count, count / 3), -slack);
 
-	double alone = fmax(info->alone, least) + slack;
-	double apart = fmax(info->apart, least) + SIBLING_MISMATCH * slack;
+	/* Rounding can move a lane one way, and its siblings the other. */
+	double rounding = is_power(signal) ? step_db : 0;
+	double alone = fmax(info->alone + rounding, least) + slack;
+	double apart = fmax(info->apart + 2 * rounding, least) + SIBLING_MISMATCH * slack;
 
 	LANES_EACH(i, found.known) {
 		double change = levels[i] - baseline_level(baseline, i);

@@ -74,8 +74,10 @@ double signal_median(enum signal signal, const struct reading *reading, lane_set
 
 double baseline_level(const struct baseline *baseline, unsigned lane);
 bool baseline_is_usable(const struct baseline *baseline);
+/* `step_db` is that to which powers are rounded, if it matters. */
 struct deviation baseline_compare(const struct baseline *baseline, enum signal signal,
-				  const struct reading *reading, lane_set lanes, double celsius);
+				  const struct reading *reading, lane_set lanes, double celsius,
+				  double step_db);
 /* Returns whether the baseline has just been settled. */
 bool baseline_learn(struct baseline *baseline, enum signal signal, const struct reading *reading,
 		    lane_set lanes, double celsius, int64_t now);

@@ -48,7 +48,7 @@ static void follow_counters(struct error_rates *errors, const struct reading *re
 				? counter_follow(counter, reading_get(reading, metric, 0), now)
 				: NAN;
 
-		if (growth < 0)
+		if (growth < 0 && !metric_is_of_far_port(metric))
 			errors->reset_at = now;
 		errors->growth[metric] = growth < 0 ? NAN : growth;
 		errors->rate[metric] =
@@ -249,9 +249,10 @@ static bool are_stray(struct error_rates *errors, const struct link *link, enum 
  * comes from further up, through switches that forward a frame before they have seen its end. */
 static void follow_losses(struct error_rates *errors, const struct link *link, int64_t now)
 {
-	static const enum metric counters[] = { METRIC_FEC_LOST, METRIC_SYMBOL_ERRORS,
-						METRIC_CRC_ERRORS, METRIC_IB_RECOVERIES,
-						METRIC_IB_INTEGRITY };
+	static const enum metric counters[] = { METRIC_FEC_LOST,     METRIC_SYMBOL_ERRORS,
+						METRIC_CRC_ERRORS,   METRIC_IB_RECOVERIES,
+						METRIC_IB_INTEGRITY, METRIC_FAR_SYMBOL_ERRORS,
+						METRIC_FAR_RX_ERRORS };
 	/* InfiniBand sends again what its FEC could not correct. */
 	bool resends = link->setup.layer == LAYER_INFINIBAND;
 	bool fec_would_tell =
@@ -319,6 +320,11 @@ const char *gauge_label(enum gauge_kind kind)
 
 struct finding_text loss_describe(enum metric metric, double count)
 {
+	if (metric_is_of_far_port(metric))
+		return finding_text("%.0f %s%s at the far end", count,
+				    metric == METRIC_FAR_RX_ERRORS ? "damaged packet"
+								   : "symbol error",
+				    text_plural(count));
 	if (metric == METRIC_IB_RECOVERIES)
 		return finding_text("%.0f link recover%s", count, count == 1 ? "y" : "ies");
 	if (metric == METRIC_IB_INTEGRITY)

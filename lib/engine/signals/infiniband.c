@@ -31,21 +31,45 @@ static bool is_too_many(const struct ib_run *run, const struct link *link)
 		       MOST_RECOVERIES * seconds * SECOND / WINDOW;
 }
 
-void ib_errors_follow(struct signals *signals, int64_t now)
+/* METRIC_COUNT if there is none. Both ends count a recovery, so ours are enough. */
+static enum metric metric_of(enum ib_counter counter, bool is_far)
+{
+	return !is_far			      ? ib_counters[counter].metric
+	       : counter == IB_SYMBOL_ERRORS  ? METRIC_FAR_SYMBOL_ERRORS
+	       : counter == IB_RECEIVE_ERRORS ? METRIC_FAR_RX_ERRORS
+					      : METRIC_COUNT;
+}
+
+static void follow_run(struct signals *signals, struct ib_run *run, bool is_far, int64_t now)
 {
 	const struct error_rates *rates = &signals->errors;
-	struct ib_run *run = &signals->ib.run;
+	bool has_grown = false;
 
-	if (signals->link->setup.layer != LAYER_INFINIBAND || !rates->lost_now)
+	for (int counter = IB_SYMBOL_ERRORS; counter < IB_COUNTERS; counter++) {
+		enum metric metric = metric_of(counter, is_far);
+
+		if (metric == METRIC_COUNT || !(rates->growth[metric] > 0) ||
+		    !track_is_calm_since(&signals->link->track, rates->counters[metric].since))
+			continue;
+		if (!has_grown && (!run->samples || now - run->since > WINDOW))
+			*run = (struct ib_run){ rates->counters[metric].since, .is_far = is_far };
+		has_grown = true;
+		run->counts[counter] += rates->growth[metric];
+	}
+	if (!has_grown)
 		return;
-	if (!run->samples || now - run->since > WINDOW)
-		*run = (struct ib_run){ .since = rates->counters[rates->loss_metric].since };
 	run->until = now;
 	run->samples++;
-	for (int counter = IB_SYMBOL_ERRORS; counter < IB_COUNTERS; counter++)
-		run->counts[counter] += fmax(rates->growth[ib_counters[counter].metric], 0);
 	if (is_too_many(run, signals->link))
 		signals->ib.severe = *run;
+}
+
+void ib_errors_follow(struct signals *signals, int64_t now)
+{
+	if (signals->link->setup.layer != LAYER_INFINIBAND || !signals->errors.lost_now)
+		return;
+	follow_run(signals, &signals->ib.far_run, true, now);
+	follow_run(signals, &signals->ib.run, false, now);
 }
 
 struct finding_text ib_run_describe(const struct ib_run *run)
@@ -54,9 +78,10 @@ struct finding_text ib_run_describe(const struct ib_run *run)
 
 	for (int counter = IB_SYMBOL_ERRORS; counter < IB_COUNTERS; counter++)
 		if (run->counts[counter])
-			TEXT_APPEND(out.text, "%s%s", out.text[0] ? " and " : "",
-				    loss_describe(ib_counters[counter].metric, run->counts[counter])
-					    .text);
+			TEXT_APPEND(
+				out.text, "%s%s", out.text[0] ? " and " : "",
+				loss_describe(metric_of(counter, run->is_far), run->counts[counter])
+					.text);
 	TEXT_APPEND(out.text, " in %s",
 		    duration_format(MAX((run->until - run->since) / SECOND, 1) * SECOND).text);
 	return out;

@@ -154,7 +154,8 @@ struct deviation deviation_of(const struct signals *signals, enum signal signal,
 			      const struct reading *reading, lane_set lanes, double celsius)
 {
 	struct deviation found =
-		baseline_compare(&signals->baselines[signal], signal, reading, lanes, celsius);
+		baseline_compare(&signals->baselines[signal], signal, reading, lanes, celsius,
+				 signal < LOCAL_SIGNALS ? signals->power_step_db : 0);
 
 	/* Two optics read the same light differently, but not by what the old one had lost. */
 	if (signal == SIGNAL_RX && signals->swap.inherited)

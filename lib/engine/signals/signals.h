@@ -92,7 +92,8 @@ struct ib_errors {
 		int64_t since, until;
 		unsigned samples; /* with errors */
 		double counts[IB_COUNTERS];
-	} run, severe;
+		bool is_far; /* the far port has counted them */
+	} run, far_run, severe;
 };
 
 typedef ARRAY_OF(struct signals *) signals_list;

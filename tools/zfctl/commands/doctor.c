@@ -17,6 +17,9 @@ static const struct ability {
 	{ "histogram", "FEC histogram" },
 	{ "neighbour", "Neighbour's name" },
 	{ "far", "Far-end readings" },
+	{ "far_errors", "Far port's errors" },
+	{ "firmware", "Firmware's view" },
+	{ "last_down", "Blame for a down" },
 	{ "degrade", "Degrade" },
 };
 
@@ -36,17 +39,40 @@ static json_t *obstacles_of(const json_t *port, const json_t *guard)
 {
 	CLEANUP(free) struct reading *reading = reading_of(port);
 	json_t *missing = json_copy(json_object_get(port, "unavailable")) ?: must(json_object());
+	bool is_infiniband = code_at(port, "layer", layer) == LAYER_INFINIBAND;
+	const char *neighbour_note = json_get_text(port, "neighbour_note");
+	const json_t *firmware = json_object_get(port, "firmware");
 
-	if (code_at(port, "timing", timing) != TIMING_EDGE)
+	if (is_infiniband && code_at(port, "timing", timing) == TIMING_COUNTER)
+		json_put_text(
+			missing, "flap_timing",
+			"its events cannot be opened, so short flaps are only counted; that takes "
+			"ib_uverbs and the package ibverbs-providers");
+	else if (!is_infiniband && code_at(port, "timing", timing) != TIMING_EDGE)
 		json_put_text(missing, "flap_timing",
 			      "zeroflap.ko does not watch it, so short flaps are only counted");
 	if (!reading_has_optic(reading))
 		json_put_text(missing, "optic",
-			      json_get_text(port, "module_note") ?: "the module gives none");
+			      json_get_text(port, "module_note")
+				      ?: is_infiniband && !firmware
+					 ? "on InfiniBand they come with the firmware's view"
+					 : "the module gives none");
 	if (!json_object_get(port, "neighbour"))
 		json_put_text(missing, "neighbour",
-			      json_get_text(port, "neighbour_note")
-				      ?: "lldpd is not running, or hears nobody");
+			      neighbour_note
+				      ?: is_infiniband ? "it has not answered yet"
+						       : "lldpd is not running, or hears nobody");
+	if (!is_infiniband)
+		json_put_text(missing, "far_errors", "only an InfiniBand switch can be asked");
+	else if (neighbour_note || !reading->length[METRIC_FAR_SYMBOL_ERRORS])
+		json_put_text(missing, "far_errors", neighbour_note ?: "it has not answered yet");
+	if (!firmware)
+		json_put_text(missing, "firmware",
+			      json_get_text(port, "firmware_note")
+				      ?: "only NVIDIA's NICs (mlx5) give one");
+	json_put_text(missing, "last_down",
+		      firmware ? json_get_text(firmware, "last_down_note")
+			       : "it comes with the firmware's view");
 	if (!json_object_get(port, "far"))
 		json_put_text(missing, "far",
 			      json_get_text(port, "far_note")

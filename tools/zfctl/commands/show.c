@@ -41,6 +41,22 @@ static void report_link(const json_t *port)
 	report_list("Virtual functions", json_object_get(port, "vfs"));
 }
 
+static void report_firmware(const json_t *port)
+{
+	const json_t *view = json_object_get(port, "firmware");
+
+	if (view)
+		report_wrapped(
+			"Firmware says", "%s (status %s, %s ago)",
+			text_at(view, "status_text", "nothing").text,
+			json_object_get(view, "status")
+				? safe_format("%" PRId64, json_get_integer(view, "status", 0)).text
+				: "unknown",
+			seconds_at(view, "age_s").text);
+	else if (json_get_text(port, "firmware_note"))
+		report_wrapped("No firmware view", "%s", json_get_text(port, "firmware_note"));
+}
+
 static void report_sampling(const json_t *port)
 {
 	struct safe_text how = { "" };
@@ -82,6 +98,7 @@ static void report_port(const json_t *port)
 			       verdict_words(verdict).text, text_at(verdict, "id", "?").text);
 	report_text("Next step", json_get_text(verdict, "advice"));
 	report_link(port);
+	report_firmware(port);
 
 	putchar('\n');
 	report_module(json_object_get(port, "module"));
