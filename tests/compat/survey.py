@@ -130,6 +130,7 @@ class Survey:
         snapshot = next(record for record in records if "pages" in record)
         for dump in [json.dumps(snapshot).encode(), *DUMPS]:
             self.zfctl("decode", stdin=dump)
+        self.zfctl("inspect", stdin=DUMPS[0])
         return snapshot, self.zfctl("show", port, "--at", since)[0]
 
     def rare_records(self):
