@@ -49,7 +49,9 @@ static void on_ended(void *context, const struct hook_result *result)
 {
 	struct run *run = context;
 
-	if (run->reply && (!result->error || result->error == -EIO))
+	/* If it cannot open the NIC, it prints nothing but codes for colours. */
+	if (run->reply &&
+	    (!result->error || (result->error == -EIO && strchr(result->output, ':'))))
 		put_output(run->reply, result->output, result->output_size);
 	run->ended = true;
 	run->result = result->error;

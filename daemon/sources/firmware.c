@@ -31,6 +31,8 @@
 #define LONGEST_HOLD (250 * MILLISECOND)
 /* After so many in a row, a port is asked no more often than a healthy one. */
 #define FAILURES_TO_REST 2
+/* RS(544,514) and its transcoding add this much to the data rate. */
+#define LINE_OVERHEAD 1.0625
 #define READING_LIFE (30 * SECOND)
 
 struct firmware {
@@ -59,8 +61,9 @@ struct firmware_port {
 	struct transceiver *module;
 	bool cage_is_empty;
 	enum fec fec;
-	struct reading *unsampled; /* the latest reading, until a sample has taken it */
-	unsigned link_changes;	   /* as they were for that reading */
+	double corrected_bits, ber; /* the second is since the reading before; either may be NAN */
+	struct reading *unsampled;  /* the latest reading, until a sample has taken it */
+	unsigned link_changes;	    /* as they were for that reading */
 	bool was_up;
 };
 
@@ -135,6 +138,24 @@ static int take_last_down(struct port *port, const json_t *reply, struct error *
 	return 0;
 }
 
+/* The tool's own BER is a mean since the counters were cleared. */
+static void derive_ber(struct firmware_port *own, const struct port *port, struct reading *reading)
+{
+	double bits = reading_get(reading, METRIC_FEC_BITS, 0);
+	double sent = (double)port->facts.speed_mbps * LINE_OVERHEAD *
+		      (double)(clock_boot() - own->answered_us);
+	bool was_steady = own->answered_us && own->was_up && port->link.up &&
+			  own->link_changes == port->link_changes;
+
+	own->ber = was_steady && sent > 0 && bits >= own->corrected_bits
+			   ? round_significant((bits - own->corrected_bits) / sent, 3)
+			   : NAN;
+	own->corrected_bits = bits;
+	reading->length[METRIC_FEC_BER] = 0;
+	if (!isnan(own->ber))
+		reading_set(reading, METRIC_FEC_BER, 0, own->ber);
+}
+
 static int take_link(const struct firmware *firmware, struct port *port, const json_t *reply,
 		     struct error *error)
 {
@@ -162,6 +183,7 @@ static int take_link(const struct firmware *firmware, struct port *port, const j
 
 	own->unsampled = own->unsampled ?: must_calloc(1, sizeof(*own->unsampled));
 	*own->unsampled = capture->reading;
+	derive_ber(own, port, own->unsampled);
 	own->link_changes = port->link_changes;
 	own->was_up = port->link.up;
 	own->answered_us = clock_boot();
@@ -238,7 +260,9 @@ static struct need need_of(const struct port *port, int64_t least_healthy_us, in
 		return (struct need){ true, true, 1 + since_us / (double)spacing_us };
 	if (own->urgent && since_us >= (double)spacing_us)
 		return (struct need){ true, false, since_us / (double)spacing_us };
-	if (own->failures || engine_suspects(port->ports->recorder->engine, &port->origin))
+	/* Readings that are minutes apart are too few for a high BER to become a finding. */
+	if (own->failures || own->ber >= port->ports->config->policy.ber.warning ||
+	    engine_suspects(port->ports->recorder->engine, &port->origin))
 		interval_us = MIN(SUSPECT_INTERVAL, healthy_us);
 	else if (own->readings < FIRST_READINGS && port->link.up)
 		interval_us = MIN(FIRST_INTERVAL, healthy_us);
@@ -390,18 +414,17 @@ static void identify(struct visit *visit, void *state, struct partial *partial)
 		((struct firmware_port *)state)->found_mlx5 = device_is_mlx5_port(&visit->link);
 }
 
-/* Losses and downs come from the kernel, which tells them at once. The tool's BERs are means since
- * the counters were cleared. And two sources of one monitor would look like a monitor that jumps.
- */
+/* Losses and downs come from the kernel, which tells them at once. And two sources of one monitor
+ * would look like a monitor that jumps. */
 static bool is_taken(enum metric metric, const struct port *port, bool has_kernel_optic)
 {
 	if (metric == METRIC_MEDIA_SNR || metric == METRIC_HOST_SNR)
 		return !has_kernel_optic || !port_shares_optic(port);
 	if (metric_is_from_optic(metric))
 		return !has_kernel_optic;
-	return metric == METRIC_FEC_BITS || metric == METRIC_FEC_LANE_BITS ||
-	       metric == METRIC_FEC_BINS || metric == METRIC_EYE_GRADE ||
-	       metric == METRIC_IB_EFFECTIVE;
+	return metric == METRIC_FEC_BER || metric == METRIC_FEC_BITS ||
+	       metric == METRIC_FEC_LANE_BITS || metric == METRIC_FEC_BINS ||
+	       metric == METRIC_EYE_GRADE || metric == METRIC_IB_EFFECTIVE;
 }
 
 static void finish(struct visit *visit, void *state, struct partial *partial)

@@ -77,7 +77,8 @@ def test_the_service_outlives_whatever_the_tool_does(sysfs, tool, tmp_path):
     with service("firmware", sysfs, tmp_path, "--tool", tool.path, "--timeout", "1s") as path:
         for first, words in [("sleep 600", "did not finish in 1"), ("kill -SEGV $$", "signal 11"),
                              ("exec yes", "printed over"),
-                             ("echo '-E- No access' >&2; exit 1", "status 1: -E- No access")]:
+                             (r"printf '\033[31m \n'; echo '-E- No access' >&2; exit 1",
+                              "status 1: -E- No access")]:
             tool.set(first=first)
             reply = ask(path, REQUEST)
             assert words in reply["error"] and "output" not in reply
@@ -164,6 +165,16 @@ def test_flaps_are_recorded_while_the_tool_hangs(start, tool):
     host.set_link(False)
     host.set_link(True)
     assert host.port()["flaps_24h"] == 1
+
+
+def test_doctor_tells_of_a_tool_that_is_too_old_to_blame(start, tool):
+    tool.set(amber="amBer_Version,Phy_Manager_State,Cable_PN,Cable_SN\n2.0,Active,AC-400-DR4,ZF0001")
+    host = start()
+    host.wait_read()
+    assert "Blame" not in host.daemon.zfctl("doctor")
+    host.set_link(False)
+    assert "version 4.29" in wait_for(lambda: host.unavailable().get("last_down"))
+    assert "firmware" not in host.unavailable()
 
 
 def test_it_is_not_run_against_the_sites_wish(start, tool):

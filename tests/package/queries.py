@@ -25,12 +25,13 @@ config=/sys/devices/pci0000:00/0000:00:00.0/config
 [ "$(cat $config | wc -c)" -gt 64 ] && echo config
 (: >> $config) && echo registers
 (: <> /dev/fwctl0) && [ -e /tmp/theirs ] && touch /tmp/ours && echo locks
-touch "${RUNTIME_DIRECTORY:-/none}/file" && echo folder
+touch /run/zeroflap-firmware/file && echo folder
 head -c 1 /dev/disk1 > /dev/null && echo disk
 head -c 1 /dev/ports > /dev/null && echo ports
 touch /etc/ours && echo etc
 (: >> /proc/sys/kernel/core_pattern) && echo sysctl
 ls /var/lib/zeroflap > /dev/null && echo history
+[ -e /run/systemd/private ] && echo systemd
 mount -t tmpfs none /mnt && echo mount
 """
 TOPOLOGY = 'Switch 8 "leaf1"\n[4] "gpu1"[1]\n\nHca 1 "gpu1"\n[1] "leaf1"[4]\n'
@@ -53,7 +54,7 @@ def check_services(host):
     assert host.guest.attempt(f"systemctl is-active {UNITS}")[1].split() == ["inactive"] * 2
     assert host.run("stat -c '%U %G %a' /run/zeroflap-*.sock") == "root zeroflap 660\n" * 2
 
-    host.run(f"mkdir -p {DROP_IN}; touch /tmp/theirs")
+    host.run(f"systemctl stop zeroflapd; mkdir -p {DROP_IN}; touch /tmp/theirs")
     for path, text in {"/srv/probe": PROBE, "/srv/output": output(), "/srv/topology": TOPOLOGY,
                        f"{DROP_IN}/ibsim.conf": SIMULATED,
                        "/usr/bin/mstlink": "#!/bin/sh\n(. /srv/probe) > /tmp/worked 2> /dev/null\n"
@@ -61,7 +62,7 @@ def check_services(host):
         host.guest.write(path, text)
     host.run("chmod +x /usr/bin/mstlink; systemd-run -u ibsim ibsim -n -s /srv/topology\n"
              f"until grep -q @sim:ctl /proc/net/unix; do sleep 0.2; done\n{MOCK}\n"
-             "systemctl daemon-reload; systemctl restart zeroflapd")
+             "systemctl daemon-reload; systemctl start zeroflapd")
     port = host.wait_show("ibsim0", lambda shown: "rx_power_mw" in shown.get("metrics", {})
                           and "neighbour" in shown)
     assert (port["module"]["serial"], port["neighbour"]["system"]) == ("ZF0001", "leaf1")

@@ -16,6 +16,7 @@ static struct simulation {
 	struct port *ports[PORT_COUNT];
 	bool suspect[PORT_COUNT], hangs[PORT_COUNT];
 	unsigned readings[PORT_COUNT], last_downs[PORT_COUNT];
+	double ber[PORT_COUNT];
 	struct optic_reads optic_reads;
 } simulation;
 
@@ -36,7 +37,7 @@ static const char output[] = "Operational Info\n----------------\nState : Active
 			     "SNR Media Lanes [dB] : 21,22,23,22\n\n"
 			     "Physical Counters and BER Info\n------------------------------\n"
 			     "Effective Physical Errors : 5\nLink Down Counter : 3\n"
-			     "Raw Physical Errors Per Lane : 10,20,30,40\n";
+			     "Raw Physical Errors Per Lane : 10,20,30,";
 
 static struct firmware *source;
 
@@ -96,10 +97,13 @@ static double simulate(int64_t length_us)
 		if (!port)
 			continue;
 
+		CLEANUP(free)
+		char *text = must_format("%s%.0f\n", output,
+					 simulation.ber[INDEX(port)] * 425e3 *
+						 (double)simulation.now_us);
 		CLEANUP(json_decref)
-		json_t *reply =
-			json_pack("{sf ss}", "cpu_s", CPU_S,
-				  simulation.hangs[INDEX(port)] ? "error" : "output", output);
+		json_t *reply = json_pack("{sf ss}", "cpu_s", CPU_S,
+					  simulation.hangs[INDEX(port)] ? "error" : "output", text);
 
 		(source->asks_last_down ? simulation.last_downs
 					: simulation.readings)[INDEX(port)]++;
@@ -140,6 +144,19 @@ static void a_suspect_port_is_asked_often(void **state)
 	assert_true(simulate(HOUR) < rig.config.read_budget + 0.003);
 	assert_true(simulation.readings[3] >= HOUR / (25 * SECOND));
 	assert_true(simulation.readings[0] >= 5);
+}
+
+static void a_port_with_a_high_ber_is_asked_often(void **state)
+{
+	struct partial partial;
+
+	simulation.ports[3]->facts.speed_mbps = simulation.ports[4]->facts.speed_mbps = 400000;
+	simulation.ber[3] = 2e-5;
+	simulation.ber[4] = 1e-9;
+	simulate(HOUR);
+	assert_true(simulation.readings[3] > 100 && simulation.readings[4] < 15);
+	pay_visit(simulation.ports[3], &partial);
+	assert_true(fabs(reading_get(&partial.reading, METRIC_FEC_BER, 0) - 2e-5) < 1e-7);
 }
 
 static void an_incident_comes_first_even_while_suspects_take_the_budget(void **state)
@@ -256,6 +273,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(healthy_ports_take_under_2_percent_of_a_core),
 		TEST(a_suspect_port_is_asked_often),
+		TEST(a_port_with_a_high_ber_is_asked_often),
 		TEST(an_incident_comes_first_even_while_suspects_take_the_budget),
 		TEST(a_storm_on_every_port_stays_within_the_budget),
 		TEST(a_nic_that_hangs_the_tool_is_left_alone),

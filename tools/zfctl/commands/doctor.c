@@ -70,9 +70,7 @@ static json_t *obstacles_of(const json_t *port, const json_t *guard)
 		json_put_text(missing, "firmware",
 			      json_get_text(port, "firmware_note")
 				      ?: "only NVIDIA's NICs (mlx5) give one");
-	json_put_text(missing, "last_down",
-		      firmware ? json_get_text(firmware, "last_down_note")
-			       : "it comes with the firmware's view");
+	json_put_text(missing, "last_down", json_get_text(firmware, "last_down_note"));
 	if (!json_object_get(port, "far"))
 		json_put_text(missing, "far",
 			      json_get_text(port, "far_note")
@@ -195,9 +193,12 @@ static void report_ability(const json_t *ports, const struct ability *ability)
 		group_add(&groups,
 			  json_get_text(json_object_get(port, "unavailable"), ability->key) ?: "",
 			  port);
+	/* Whether the firmware tells that is known only after a down. */
+	if (text_equal(ability->key, "last_down"))
+		free(map_remove(&groups, ""));
 	MAP_EACH(why, groups) {
 		const struct port_group *group = why->value;
-		bool all = groups.count == 1;
+		bool all = group->count == json_array_size(ports);
 
 		report_wrapped(why->previous ? "" : ability->label, "%s%s%s%s%s",
 			       *why->key ? "no" : "yes", all ? "" : " on ",
