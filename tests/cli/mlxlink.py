@@ -49,7 +49,8 @@ def output(rx=HEALTHY, up=True, status=(0, "No issue was observed")):
                 "Effective Physical BER": "15E-255", "Raw Physical BER": "3E-10",
                 "Link Down Counter": "9",
                 "Raw Physical Errors Per Lane": per_lane(1000, 2000, 3000, 4000)},
-            "EYE Opening Info": {"Lane": per_lane(0, 1, 2, 3), "Last FOM": per_lane(90, 95, 99, 104)},
+            "EYE Opening Info": {"Lane": per_lane(0, 1, 2, 3),
+                                 "Last FOM": per_lane(90, 95, 99, 104)},
             "Histogram of FEC Errors": {"Header": per_lane("Range", "Occurrences")} | {
                 f"Bin {n}": per_lane(f"[{n}]", 10**12 >> 16 * n) for n in range(16)}}
     return json.dumps({"result": {"output": sections}, "status": {

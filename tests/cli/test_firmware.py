@@ -131,7 +131,8 @@ def test_a_down_is_asked_about_at_once_and_the_far_reason_after_it(start, tool):
     host = start()
     host.wait_read()
     tool.set(output=output(rx=[-40] * 4, up=False, status=(57, "Signal not detected")),
-             amber=amber("Local_phy", "Alignment_loss", "Down_by_outband_command_with_healthy_link"),
+             amber=amber("Local_phy", "Alignment_loss",
+                         "Down_by_outband_command_with_healthy_link"),
              first='[ "$3" = --amber_collect ] || { cat output; exit 1; }')
     host.set_link(False)
     host.wait_incident("rx_los")
@@ -168,7 +169,8 @@ def test_flaps_are_recorded_while_the_tool_hangs(start, tool):
 
 
 def test_doctor_tells_of_a_tool_that_is_too_old_to_blame(start, tool):
-    tool.set(amber="amBer_Version,Phy_Manager_State,Cable_PN,Cable_SN\n2.0,Active,AC-400-DR4,ZF0001")
+    tool.set(amber="amBer_Version,Phy_Manager_State,Cable_PN,Cable_SN\n"
+                   "2.0,Active,AC-400-DR4,ZF0001")
     host = start()
     host.wait_read()
     assert "Blame" not in host.daemon.zfctl("doctor")

@@ -169,6 +169,7 @@ def test_errors_at_the_switch_reach_the_verdict_the_ticket_and_why(host):
 def test_doctor_says_that_the_service_is_not_there(start_daemon, sysfs, tmp_path):
     daemon = start_daemon(ports="ibsim*", prepare=sysfs.mount,
                           settings=f"neighbour_socket = {tmp_path}/none\n")
-    wait_for(lambda: "cannot reach" in daemon.ports_by_name().get(PORT, {}).get("neighbour_note", ""))
+    wait_for(lambda: "cannot reach"
+             in daemon.ports_by_name().get(PORT, {}).get("neighbour_note", ""))
     assert "is zeroflap-neighbour.socket started?" in unavailable(daemon)["neighbour"]
     assert daemon.ports_by_name()[PORT]["state"] == "ok"
