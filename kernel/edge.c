@@ -15,14 +15,17 @@ bool zeroflap_ring_push(struct zeroflap_ring *ring, const struct zeroflap_sighti
 	bool same_admin = last->running == seen->running;
 
 	/* The notifier can see a counter move just before the probe, on another CPU, stamps it. */
-	if (used && seen->probed && !last->probed && same_admin)
+	if (used && seen->probed && !last->probed && same_admin) {
 		*last = *seen;
-	else if (same_admin && last->downs == seen->downs && last->ups == seen->ups)
+	} else if (same_admin && last->downs == seen->downs && last->ups == seen->ups) {
 		return false;
-	else if (used == ZEROFLAP_SIGHTINGS)
+	} else if (used == ZEROFLAP_SIGHTINGS) {
 		*last = *seen;
-	else
+	} else {
 		ring->slots[ring->head++ % ZEROFLAP_SIGHTINGS] = *seen;
+		return true;
+	}
+	last->overwrote = used == ZEROFLAP_SIGHTINGS;
 	return true;
 }
 EXPORT_SYMBOL_IF_KUNIT(zeroflap_ring_push);
@@ -104,7 +107,7 @@ unsigned int zeroflap_edge_reconcile(struct zeroflap_link *link,
 	/* Only netif_carrier_event() moves both counters in one call. mlx5 makes it whenever it
 	 * finds a link still down, as after a reset, and nothing could be sent meanwhile.
 	 */
-	if (seen->probed && downs == 1 && ups == 1 && !link->up)
+	if (seen->probed && !seen->overwrote && downs == 1 && ups == 1 && !link->up)
 		flaps = 0;
 
 	/* Drivers toggle the carrier freely while they open and close. */

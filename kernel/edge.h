@@ -17,6 +17,7 @@ struct zeroflap_sighting {
 	bool probed;		/* by the probe, and not by the notifier */
 	bool resizing;		/* in the task that changes the MTU */
 	bool config_locked;	/* somebody else could be reconfiguring the device */
+	bool overwrote;		/* other sightings, in a full ring */
 };
 
 struct zeroflap_ring {
