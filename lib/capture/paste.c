@@ -4,12 +4,33 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "capture/heading.h"
 #include "optics/dump.h"
 
 #define NAMED_LINES 3
 #define NAMED_FILES 20
+
+/* Only a few hosts speak at a time, so a line need not cost a search among all of them. */
+static struct map_entry **recent_slot(struct host_names *names, const char *name)
+{
+	struct map_entry **slot =
+		&names->recent[hash_bytes(0, name, strlen(name)) % ARRAY_SIZE(names->recent)];
+
+	if (*slot && !text_equal((*slot)->key, name))
+		*slot = NULL;
+	return slot;
+}
+
+static bool has_name(struct host_names *names, const char *name)
+{
+	struct map_entry **slot = recent_slot(names, name);
+
+	if (!*slot && map_get(&names->all, name))
+		*slot = map_obtain(&names->all, name);
+	return *slot;
+}
 
 #define LINES_EACH(line, text, size)                                                               \
 	for (const char *(line) = (text); (line) < (text) + (size); (line) += strlen(line) + 1)
@@ -90,7 +111,7 @@ static bool may_be_host(struct pastes *pastes, const char *word, size_t length)
 /* pdsh and clush put a host's name before each line, where a tool could have a key. But a key is
  * not followed by another. */
 static void find_prefixes(struct pastes *pastes, const char *text, size_t size,
-			  struct map *prefixes)
+			  struct host_names *prefixes)
 {
 	char word[72] = "";
 
@@ -108,22 +129,22 @@ static void find_prefixes(struct pastes *pastes, const char *text, size_t size,
 			continue;
 		memcpy(word, line, length);
 		word[length] = '\0';
-		if (!map_get(prefixes, word) && prefixes->count <= PASTE_MAX_HOSTS &&
+		if (!has_name(prefixes, word) && prefixes->all.count <= PASTE_MAX_HOSTS &&
 		    may_be_host(pastes, word, length) && !word_is_device(word, length))
-			map_obtain(prefixes, word)->value = prefixes;
+			map_obtain(&prefixes->all, word)->value = prefixes;
 	}
 }
 
 /* The host before the line, which it takes off; NULL if there is none. */
-static const char *take_prefix(const char **line, const struct map *prefixes, char word[72])
+static const char *take_prefix(const char **line, struct host_names *prefixes, char word[72])
 {
-	size_t length = prefixes->count ? prefix_length(*line) : 0;
+	size_t length = prefixes->all.count ? prefix_length(*line) : 0;
 
 	if (!length || length >= 72)
 		return NULL;
 	memcpy(word, *line, length);
 	word[length] = '\0';
-	if (!map_get(prefixes, word))
+	if (!has_name(prefixes, word))
 		return NULL;
 	*line += length + 1 + strspn(*line + length + 1, BLANKS);
 	return word;
@@ -173,11 +194,12 @@ static int find_host(struct pastes *pastes, const char *name, struct paste_host 
 	if (*host && text_equal((*host)->name, name))
 		return 0;
 
-	struct map_entry *entry = map_obtain(&pastes->hosts, name);
+	struct map_entry **slot = recent_slot(&pastes->hosts, name);
+	struct map_entry *entry = *slot = *slot ?: map_obtain(&pastes->hosts.all, name);
 
 	*host = entry->value = entry->value ?: must_calloc(1, sizeof(**host));
 	(*host)->name = entry->key;
-	if (pastes->hosts.count > PASTE_MAX_HOSTS)
+	if (pastes->hosts.all.count > PASTE_MAX_HOSTS)
 		return error_set(error, -E2BIG, "there are more than %d hosts", PASTE_MAX_HOSTS);
 	return 0;
 }
@@ -188,7 +210,7 @@ static int sort_lines(struct pastes *pastes, const char *text, size_t size, stru
 	struct paste_file *file = &pastes->files.items[line.file];
 	struct speaker speaker = {};
 	struct paste_host *host = NULL;
-	struct map prefixes = {};
+	struct host_names prefixes = {};
 	const char *before = "";
 	int r = 0;
 
@@ -226,7 +248,7 @@ static int sort_lines(struct pastes *pastes, const char *text, size_t size, stru
 		if (r < 0)
 			break;
 	}
-	map_clear(&prefixes, NULL);
+	map_clear(&prefixes.all, NULL);
 	return r;
 }
 
@@ -312,7 +334,7 @@ void pastes_warn(const struct pastes *pastes, json_t *warnings)
 	}
 	if (more)
 		json_add_text(warnings, "%zu more files have text that was not understood", more);
-	MAP_EACH(entry, pastes->hosts)
+	MAP_EACH(entry, pastes->hosts.all)
 		seen |= 1U << ((const struct paste_host *)entry->value)->worst_clock;
 	for (int clock = CLOCK_NO_ZONE; clock <= CLOCK_NONE; clock++)
 		if (seen >> clock & 1)
@@ -336,6 +358,6 @@ void pastes_cleanup(struct pastes *pastes)
 		json_decref(file->dump);
 	}
 	ARRAY_CLEAR(pastes->files);
-	map_clear(&pastes->hosts, host_free);
+	map_clear(&pastes->hosts.all, host_free);
 	key_index_clear(&pastes->keys);
 }

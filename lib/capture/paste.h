@@ -36,11 +36,16 @@ struct paste_host {
 	int64_t uptime, earlier_boots; /* of a log that counts from each boot */
 };
 
+struct host_names {
+	struct map all;
+	struct map_entry *recent[1024]; /* by hash */
+};
+
 /* It starts zeroed, but for `now`. */
 struct pastes {
 	int64_t now;
 	ARRAY_OF(struct paste_file) files;
-	struct map hosts; /* by name */
+	struct host_names hosts;
 	size_t bytes, event_count;
 	struct key_index keys;
 	uint64_t blocks; /* how many have been begun */

@@ -79,7 +79,7 @@ void pastes_conclude(struct pastes *pastes)
 {
 	ARRAY_OF(struct logged_down) downs = {};
 
-	MAP_EACH(entry, pastes->hosts) {
+	MAP_EACH(entry, pastes->hosts.all) {
 		struct paste_host *host = entry->value;
 
 		ARRAY_SORT(host->events, compare_events);

@@ -45,7 +45,7 @@ static void consider(struct choice *choice, const struct captured_port *port)
 static int choose_in(struct pastes *pastes, struct choice *choice, struct error *error)
 {
 	pastes_conclude(pastes);
-	MAP_EACH(entry, pastes->hosts) {
+	MAP_EACH(entry, pastes->hosts.all) {
 		CLEANUP(captured_host) struct captured_host host = {};
 		int r = host_read(pastes, entry->value, &host, error);
 

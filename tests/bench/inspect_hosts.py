@@ -31,18 +31,20 @@ def write(path, hosts):
 
 
 def main():
-    rows = []
+    sizes = [1000, 10000]
     with tempfile.TemporaryDirectory(prefix="zeroflap-bench-") as scratch:
-        path = Path(scratch, "cluster.txt")
-        command = [BUILD / "zfctl", "inspect", path]
-        for hosts in [1000, 10000]:
+        paths = [Path(scratch, f"{hosts}.txt") for hosts in sizes]
+        commands = [[BUILD / "zfctl", "inspect", path] for path in paths]
+        for hosts, path, command in zip(sizes, paths, commands):
             write(path, hosts)
             said = json.loads(subprocess.run([*command, "--json"], capture_output=True).stdout)
             states = [port["state"] for port in said["ports"]]
             assert states == ["warning"] * (hosts // BAD_EVERY) + ["ok"] * (
                 8 * hosts - hosts // BAD_EVERY) and not said["warnings"]
-            rows.append([str(hosts), path.stat().st_size / 2 ** 20,
-                         statistics.median(cpu_seconds(command) for _ in range(RUNS))])
+        # In turns, since the speed of a virtual machine drifts.
+        runs = [list(map(cpu_seconds, commands)) for _ in range(RUNS)]
+        rows = [[str(hosts), path.stat().st_size / 2 ** 20, statistics.median(seconds)]
+                for hosts, path, seconds in zip(sizes, paths, zip(*runs))]
     table("zfctl inspect of so many hosts with 8 ports", ["MiB of text", "CPU seconds"], rows)
     target("Seconds for 1,000 hosts", rows[0][2], 5)
     target("10,000 hosts over 1,000", rows[1][2] / rows[0][2], 12)

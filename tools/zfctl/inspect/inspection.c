@@ -200,7 +200,8 @@ int inspection_run(struct inspection *inspection, struct pastes *pastes, struct 
 
 	inspection->warnings = must(json_array());
 	pastes_conclude(pastes);
-	for (struct map_entry *entry = pastes->hosts.first; entry && r == 0; entry = entry->next) {
+	for (struct map_entry *entry = pastes->hosts.all.first; entry && r == 0;
+	     entry = entry->next) {
 		CLEANUP(captured_host) struct captured_host host = {};
 
 		r = host_read(pastes, entry->value, &host, error)
