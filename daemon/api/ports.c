@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "model/infiniband.h"
 #include "ports/description.h"
+#include "ports/timed_edges.h"
 #include "sources/far_end.h"
 #include "sources/firmware.h"
 #include "sources/neighbour.h"
@@ -75,12 +76,13 @@ static json_t *summarise(const struct api *api, const struct port *port)
 	enum timing timing = link_can(&port->link, PORT_NOTIFIES) || port->has_events
 				     ? TIMING_NOTICE
 				     : TIMING_COUNTER;
+	bool is_exact = port->link.kmod_id || (link_can(&port->link, PORT_NOTIFIES) &&
+					       timed_edges_are_in_use(api->ports));
 	json_t *object = port_to_json(port);
 
 	json_put_text(object, "port_id", port->origin.port_id);
 	engine_describe(api->ports->recorder->engine, &port->origin, object);
-	json_put_text(object, "timing",
-		      code_name(&timing_codes, port->link.kmod_id ? TIMING_EDGE : timing));
+	json_put_text(object, "timing", code_name(&timing_codes, is_exact ? TIMING_EDGE : timing));
 	if (sampled_us && port->present)
 		json_put_time(object, "sampled", clock_moment(sampled_us).wall);
 	if (reads->interval_us)
@@ -113,6 +115,7 @@ void method_status(struct call *call)
 	json_put_time(daemon, "started", clock_moment(api->schedule->started_us).wall);
 	json_put_text(daemon, "mode", config->policy.enforce ? "enforce" : "observe");
 	json_put(daemon, "kernel_module", json_boolean(api->ports->kmod_family));
+	json_put(daemon, "ethtool_series", json_boolean(timed_edges_are_in_use(api->ports)));
 	json_put_number(daemon, "read_budget", config->read_budget);
 	json_put_number(daemon, "read_share",
 			round_significant(schedule_share_used(api->schedule, clock_boot()), 3));

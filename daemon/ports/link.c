@@ -5,6 +5,7 @@
 #include "ports/phy.h"
 #include "ports/presence.h"
 #include "ports/snapshot.h"
+#include "ports/timed_edges.h"
 
 /* The kernel's notice of a down can wait for a second, and then for rtnl. */
 #define NOTICE_LAG (1500 * MILLISECOND)
@@ -56,14 +57,17 @@ void link_record_flaps(struct port *port, struct link_edge edge)
 	link_record_edge(port, edge);
 }
 
-void link_on_state(struct port *port, const struct link_info *link, int64_t boot_us, bool noticed)
+/* `timing` is that of the last edge, unless the daemon was held up. */
+static void on_state(struct port *port, const struct link_info *link, int64_t boot_us,
+		     enum zeroflap_timing timing)
 {
+	bool noticed = timing != ZEROFLAP_TIMING_COUNTER, exact = timing == ZEROFLAP_TIMING_EDGE;
 	struct link_history *history = history_of(port);
 	int32_t downs = (int32_t)(link->downs - port->link.downs);
-	int64_t stalled_us = link->kmod_id ? 0 : stall_began(&port->ports->stall, boot_us);
+	int64_t stalled_us = link->kmod_id || exact ? 0 : stall_began(&port->ports->stall, boot_us);
 	struct link_edge edge = { .timing = ZEROFLAP_TIMING_COUNTER,
 				  .boot_us = boot_us,
-				  .since_us = MAX(history->seen_us, stalled_us),
+				  .since_us = MIN(MAX(history->seen_us, stalled_us), boot_us),
 				  .outage_us = -1 };
 	bool recent = noticed && !stalled_us;
 	bool falls = port->link.up && !link->up, changes = port->link.up != link->up;
@@ -91,7 +95,7 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 
 	if (changes) {
 		edge.count = 1;
-		edge.timing = recent ? ZEROFLAP_TIMING_NOTICE : ZEROFLAP_TIMING_COUNTER;
+		edge.timing = recent ? timing : ZEROFLAP_TIMING_COUNTER;
 		edge.planned = falls ? excused || !link->admin_up : history->planned;
 		edge.outage_us = recent && history->down_us ? boot_us - history->down_us : -1;
 		link_record_edge(port, edge);
@@ -107,9 +111,19 @@ void link_on_state(struct port *port, const struct link_info *link, int64_t boot
 		port_save(port);
 	if ((flaps || falls) && wants_snapshot) {
 		/* Its notice may have come late, and a sample since then has the flags. */
-		snapshot_on_down(port, (stalled_us ?: boot_us) - NOTICE_LAG);
+		snapshot_on_down(port, (stalled_us ?: boot_us) - (exact ? 0 : NOTICE_LAG));
 		port->ports->want_snapshot(port->ports->context, port);
 	}
+}
+
+void link_on_state(struct port *port, const struct link_info *link, int64_t boot_us, bool noticed)
+{
+	on_state(port, link, boot_us, noticed ? ZEROFLAP_TIMING_NOTICE : ZEROFLAP_TIMING_COUNTER);
+}
+
+void link_on_timed_state(struct port *port, const struct link_info *link, int64_t boot_us)
+{
+	on_state(port, link, boot_us, ZEROFLAP_TIMING_EDGE);
 }
 
 bool link_on_phy_count(struct port *port, double count, int64_t read_us)
@@ -249,7 +263,10 @@ void link_on_overflow(struct port *port, int64_t boot_us)
 
 void link_on_snapshot(struct port *port, const struct down_evidence *evidence, int64_t boot_us)
 {
-	on_snapshot(port, evidence, boot_us, boot_us);
+	struct down_evidence explained = *evidence;
+
+	timed_edges_explain(port, &explained);
+	on_snapshot(port, &explained, boot_us, boot_us);
 }
 
 void link_on_reconfiguration(struct ports *ports, const struct reconfiguration *notice,

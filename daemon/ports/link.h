@@ -26,6 +26,8 @@ void link_record_flaps(struct port *port, struct link_edge edge);
 /* The state of a link at some moment, with no events leading up to it. `noticed` says that the
  * kernel sent it because of a change, so the last edge was recent, or within a stall. */
 void link_on_state(struct port *port, const struct link_info *link, int64_t boot_us, bool noticed);
+/* The state right after one edge, at exactly that time. */
+void link_on_timed_state(struct port *port, const struct link_info *link, int64_t boot_us);
 /* The PHY's count of downs in a sample. Returns whether it can be believed. */
 bool link_on_phy_count(struct port *port, double count, int64_t read_us);
 /* Its driver has taken the device out of service. `link` is what rtnetlink said of it then. */

@@ -49,9 +49,10 @@ struct ports {
 	void *context;
 
 	struct map by_id, optics;
-	struct map changing;	/* by port id: until when its downs are our doing */
-	uint16_t kmod_family;	/* 0 while the kernel module is not in use */
-	int64_t catching_up_us; /* while old events are being applied, when that began */
+	struct map changing;	 /* by port id: until when its downs are our doing */
+	uint16_t kmod_family;	 /* 0 while the kernel module is not in use */
+	char series_release[65]; /* the kernel's, if it seems to have our series for ethtool */
+	int64_t catching_up_us;	 /* while old events are being applied, when that began */
 	struct stall stall;
 };
 

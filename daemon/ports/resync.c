@@ -7,6 +7,7 @@
 #include "ports/absence.h"
 #include "ports/link.h"
 #include "ports/presence.h"
+#include "ports/timed_edges.h"
 
 #define CURSOR_KEY "module"
 
@@ -51,6 +52,7 @@ void resync_on_link(struct resync *resync, const struct link_info *link, int64_t
 
 	if (!port || port->link.kmod_id)
 		return;
+	timed_edges_lead_up_to(port, link);
 	link_on_state(port, link, boot_us, noticed);
 	if (ports->kmod_family)
 		resync->offer(resync->context, link->ifindex);

@@ -2,6 +2,7 @@
 #include "sources/watch.h"
 
 #include <linux/rtnetlink.h>
+#include <sys/utsname.h>
 
 #include "base/text.h"
 #include "core/log.h"
@@ -9,6 +10,7 @@
 #include "ports/host.h"
 #include "ports/link.h"
 #include "ports/resync.h"
+#include "ports/timed_edges.h"
 
 /* Datagrams taken from one socket before the loop's other work gets its turn. */
 #define TURN 256
@@ -52,6 +54,7 @@ struct catch_up_job {
 	struct catch_up found;
 	int error, kmod_error;
 	uint16_t ethtool_family;
+	bool has_series;
 };
 
 /* A failure only leaves the port with rtnetlink. */
@@ -99,6 +102,7 @@ static void catch_up_run(void *data, void *resource)
 	if (job->error < 0)
 		return;
 	job->ethtool_family = kernel->ethtool.id;
+	job->has_series = link_notice_is_offered(kernel, clock_boot());
 	if (kernel->ethtool.id)
 		(void)netlink_join(job->watch->sockets[NOTICES], kernel->ethtool.group);
 
@@ -130,14 +134,26 @@ static void charge(struct watch *watch, const struct kmod_event *event)
 static void apply(struct watch *watch, const struct catch_up_job *job)
 {
 	uint16_t family = job->found.family, before = watch->resync.ports->kmod_family;
+	struct utsname system;
 
+	if (job->has_series && uname(&system) == 0)
+		TEXT_COPY(watch->resync.ports->series_release, system.release);
+
+	bool is_timed = timed_edges_are_in_use(watch->resync.ports);
+
+	if (!is_timed && watch->resync.ports->config->ethtool_series[0] && !watch->loop->ready)
+		log_warning("ethtool_series is ignored, because %s",
+			    job->has_series ? "it names another kernel"
+					    : "this kernel does not have that series");
 	if (family && family != before)
 		log_info("using zeroflap.ko");
 	else if (job->kmod_error < 0)
 		log_warning("cannot use zeroflap.ko (%s), so short flaps are counted but not timed",
 			    strerror(-job->kmod_error));
 	else if (!family && (before || !watch->loop->ready))
-		log_info("zeroflap.ko is not loaded, so short flaps are counted but not timed");
+		log_info("zeroflap.ko is not loaded, so %s",
+			 is_timed ? "flaps are timed by ethtool's notifications"
+				  : "short flaps are counted but not timed");
 	watch->ethtool_family = job->ethtool_family;
 
 	ARRAY_EACH(event, job->found.events)
@@ -232,6 +248,7 @@ static void on_notice_message(const struct nlmsghdr *message, void *context)
 {
 	struct watch *watch = context;
 	struct reconfiguration notice;
+	struct link_notice edges;
 	char name[GENL_NAMSIZ];
 
 	if (message->nlmsg_type == GENL_ID_CTRL) {
@@ -240,6 +257,9 @@ static void on_notice_message(const struct nlmsghdr *message, void *context)
 	} else if (message->nlmsg_type == watch->ethtool_family &&
 		   ethtool_parse_notice(message, &notice)) {
 		link_on_reconfiguration(watch->resync.ports, &notice, clock_boot());
+	} else if (message->nlmsg_type == watch->ethtool_family &&
+		   link_notice_parse(message, clock_boot(), &edges)) {
+		timed_edges_note(watch->resync.ports, &edges);
 	}
 }
 
@@ -267,10 +287,12 @@ static void take_messages(struct watch *watch)
 			       take_one(watch, LINKS, on_link_message);
 	}
 	/* The last events of an unloaded kernel module are nowhere else, so those come first. */
-	if (watch->missed_something)
+	if (watch->missed_something) {
 		catch_up_soon(watch);
-	else if (!more && !watch->paused)
+	} else if (!more && !watch->paused) {
+		timed_edges_on_quiet(watch->resync.ports);
 		stall_on_quiet(watch->resync.ports, now);
+	}
 }
 
 static int on_readable(sd_event_source *source, int fd, uint32_t events, void *context)

@@ -36,6 +36,7 @@ struct config {
 	int64_t retention_us;
 	char priors[COMMAND_SIZE]; /* an absolute path, or empty */
 	char firmware_socket[COMMAND_SIZE], neighbour_socket[COMMAND_SIZE]; /* likewise */
+	char ethtool_series[PATTERN_SIZE]; /* the releases of the kernels that have it, or empty */
 
 	struct port_config ports;
 	struct port_section {

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each flap is recorded once, whatever the kernel module and rtnetlink say of it, in whatever
  * order, and whatever is missed. */
+#include <linux/ethtool.h>
+
 #include "daemon_rig.h"
 #include "ports/description.h"
 #include "ports/ib_link.h"
 #include "ports/link.h"
 #include "ports/resync.h"
 #include "ports/snapshot.h"
+#include "ports/timed_edges.h"
 
 #define FAMILY 40
 #define KMOD_ID 7
@@ -14,7 +17,7 @@
 /* The kernel's side: one link, and the kernel module's log of its events. */
 static struct fake_kernel {
 	struct link_info link;
-	int64_t now_us, down_us;
+	int64_t now_us, down_us, up_us;
 	bool loaded;
 	uint64_t epoch, seq;
 	struct kmod_events log;
@@ -75,7 +78,7 @@ static struct kmod_event *fall(void)
 
 static struct kmod_event *rise(void)
 {
-	kernel.now_us += 20 * MILLISECOND;
+	kernel.up_us = kernel.now_us += 20 * MILLISECOND;
 	kernel.link.up = true;
 
 	struct kmod_event *event = log_event(ZEROFLAP_EVENT_TYPE_LINK_UP);
@@ -607,42 +610,6 @@ static void ports_on_one_optic_get_the_flags_that_the_other_took(void **state)
 }
 
 /* With messages lost at random, restarts, overflows, and the kernel module coming and going. */
-static void every_down_of_a_random_history_is_counted_once(void **state)
-{
-	int64_t recorded[2] = {};
-	uint64_t seed = 1;
-
-	for (int step = 0; step < 2000; step++) {
-		uint64_t what = random_below(&seed, 40);
-		const struct kmod_event *event = kernel.link.up ? fall() : rise();
-
-		if (what < 16 && kernel.loaded && !resync_on_event(&resync, event))
-			catch_up_with(1 + random_below(&seed, 20));
-		if (what % 2 && what < 30)
-			notify();
-		if (what == 30 && kernel.loaded)
-			kernel.loaded = false;
-		else if (what == 30)
-			load_kmod();
-		if (what == 30 || step == 1999)
-			catch_up();
-
-		rig_settle();
-		ARRAY_EACH(record, rig.records)
-			if ((*record)->type == RECORD_LINK_DOWN ||
-			    (*record)->type == RECORD_LINK_UP)
-				recorded[(*record)->type == RECORD_LINK_UP] +=
-					record_count(*record);
-		record_list_clear(&rig.records);
-		if (what == 31) {
-			restart();
-			catch_up();
-		}
-	}
-	assert_int_equal(recorded[0], kernel.link.downs);
-	assert_int_equal(recorded[1], kernel.link.downs);
-}
-
 /* A sample, so many seconds later. */
 static bool count_phy(double seconds, double count)
 {
@@ -867,6 +834,176 @@ static void a_representor_is_watched_only_by_its_name_and_is_never_its_uplink(vo
 	assert_false(the_port()->present);
 }
 
+static void use_series(const char *named)
+{
+	TEXT_COPY(rig.ports.series_release, "7.3.8-ours");
+	TEXT_COPY(rig.config.ethtool_series, named);
+}
+
+static void ethtool_notifies(int state)
+{
+	timed_edges_note(&rig.ports, &(struct link_notice){ 2, kernel.link.downs, kernel.up_us,
+							    kernel.down_us, state, -1 });
+}
+
+static void ethtools_times_are_used_only_on_the_kernel_that_is_named(void **state)
+{
+	const char *const named[] = { "", "7.2*", "7.3.8-ours" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++) {
+		use_series(named[i]);
+		flap(1);
+		ethtool_notifies(-1);
+		notify();
+		timed_edges_on_quiet(&rig.ports);
+		assert_news(i == 2 ? EXACT_FLAP : "link-down counter x1; link-up counter x1");
+	}
+}
+
+static void reported_downs_are_timed_without_rtnetlink_and_merged_ones_counted(void **state)
+{
+	use_series("7.3*");
+	fall();
+	ethtool_notifies(-1);
+	timed_edges_on_quiet(&rig.ports);
+	assert_news("link-down edge");
+
+	/* The end of one outage comes with the start of the next. */
+	rise();
+	fall();
+	ethtool_notifies(-1);
+	ethtool_notifies(-1);
+	rise();
+	flap(3);
+	ethtool_notifies(-1);
+	notify();
+	timed_edges_on_quiet(&rig.ports);
+	assert_news("link-up edge 20 ms; link-down edge; link-up counter x2; link-down counter x2; "
+		    "link-up counter x1; " EXACT_FLAP);
+}
+
+static void ethtool_may_overtake_what_rtnetlink_says_of_a_planned_down(void **state)
+{
+	use_series("7.3*");
+	flap(1);
+	ethtool_notifies(-1);
+	fall();
+
+	struct link_info closed = kernel.link;
+
+	closed.admin_up = false;
+	rise();
+	ethtool_notifies(-1);
+	resync_on_link(&resync, &closed, kernel.down_us, true);
+	notify();
+	timed_edges_on_quiet(&rig.ports);
+	assert_news(EXACT_FLAP "; link-down notice planned; port admin; port admin; "
+			       "link-up notice 20 ms planned");
+}
+
+static void a_reported_reason_is_for_its_own_down_and_outlasts_it(void **state)
+{
+	const struct down_evidence nothing = { -1, -1, .link_down_events = NAN };
+	const int reported[] = { ETHTOOL_LINK_EXT_STATE_OVERHEAT, -1 };
+
+	use_series("7.3*");
+	for (size_t i = 0; i < ARRAY_SIZE(reported); i++) {
+		flap(1);
+		ethtool_notifies(reported[i]);
+		timed_edges_on_quiet(&rig.ports);
+		assert_news(EXACT_FLAP);
+		link_on_snapshot(the_port(), &nothing, kernel.now_us);
+		rig_settle();
+		assert_int_equal(rig.records.items[0]->snapshot.reason_code,
+				 i ? REASON_NONE : REASON_OVERHEATED);
+		assert_news("snapshot");
+	}
+}
+
+static void a_later_kernels_message_of_the_same_number_is_not_ours(void **state)
+{
+	/* The type, size and value of each attribute after the header. */
+	const uint64_t ours[][3] = { { 2, 1, 1 },     { 8, 4, 3 },     { 9, 4, 3 },
+				     { 10, 8, 9000 }, { 11, 4, 7000 }, { 12, 1, 9 } };
+	const uint64_t others[][3] = { { 2, 4, 1 },  { 8, 8, 3 },  { 9, 1, 3 },
+				       { 10, 8, 0 }, { 12, 4, 9 }, { 11, 8, 1ULL << 40 },
+				       { 14, 1, 0 } };
+
+	for (size_t other = 0; other <= ARRAY_SIZE(others); other++) {
+		char buffer[256] __attribute__((aligned(8))) = "";
+		struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
+		struct genlmsghdr *generic = mnl_nlmsg_put_extra_header(message, GENL_HDRLEN);
+		struct nlattr *header = mnl_attr_nest_start(message, 1);
+		struct link_notice notice;
+
+		generic->cmd = 55;
+		mnl_attr_put_u32(message, 1, 2);
+		mnl_attr_nest_end(message, header);
+		for (size_t i = 0; i < ARRAY_SIZE(ours) + (other < ARRAY_SIZE(others)); i++) {
+			const uint64_t *each = i < ARRAY_SIZE(ours) ? ours[i] : others[other];
+
+			mnl_attr_put(message, each[0], each[1], &each[2]);
+		}
+		assert_int_equal(link_notice_parse(message, SECOND, &notice),
+				 other == ARRAY_SIZE(others));
+		if (other == ARRAY_SIZE(others))
+			assert_true(notice.ifindex == 2 && notice.downs == 3 && notice.up_us == 9 &&
+				    notice.down_us == 7 && notice.state == 9 &&
+				    notice.substate == -1);
+	}
+}
+
+static void count_a_random_history(bool with_series)
+{
+	int64_t recorded[2] = {};
+	uint64_t seed = 1;
+
+	for (int step = 0; step < 2000; step++) {
+		uint64_t what = random_below(&seed, 40);
+		const struct kmod_event *event = kernel.link.up ? fall() : rise();
+
+		if (what < 16 && kernel.loaded && !resync_on_event(&resync, event))
+			catch_up_with(1 + random_below(&seed, 20));
+		use_series(with_series ? "7.3*" : "");
+		if (what % 3)
+			ethtool_notifies(-1);
+		if (what % 5 == 0)
+			timed_edges_on_quiet(&rig.ports);
+		if (what % 2 && what < 30)
+			notify();
+		if (what == 30 && kernel.loaded)
+			kernel.loaded = false;
+		else if (what == 30)
+			load_kmod();
+		if (what == 30 || step == 1999)
+			catch_up();
+
+		rig_settle();
+		ARRAY_EACH(record, rig.records)
+			if ((*record)->type == RECORD_LINK_DOWN ||
+			    (*record)->type == RECORD_LINK_UP)
+				recorded[(*record)->type == RECORD_LINK_UP] +=
+					record_count(*record);
+		record_list_clear(&rig.records);
+		if (what == 31) {
+			restart();
+			catch_up();
+		}
+	}
+	assert_int_equal(recorded[0], kernel.link.downs);
+	assert_int_equal(recorded[1], kernel.link.downs);
+}
+
+static void every_down_of_a_random_history_is_counted_once(void **state)
+{
+	count_a_random_history(false);
+}
+
+static void every_down_is_counted_once_when_ethtool_tells_of_it_too(void **state)
+{
+	count_a_random_history(true);
+}
+
 #define ON_A_HOST(test) cmocka_unit_test_setup_teardown(test, host_setup, host_teardown)
 
 int main(void)
@@ -906,7 +1043,13 @@ int main(void)
 		ON_A_HOST(a_reset_does_not_excuse_the_outage_that_it_was_meant_to_end),
 		ON_A_HOST(a_down_that_the_bmc_asked_for_is_the_hosts),
 		ON_A_HOST(a_representor_is_watched_only_by_its_name_and_is_never_its_uplink),
+		ON_A_HOST(ethtools_times_are_used_only_on_the_kernel_that_is_named),
+		ON_A_HOST(reported_downs_are_timed_without_rtnetlink_and_merged_ones_counted),
+		ON_A_HOST(ethtool_may_overtake_what_rtnetlink_says_of_a_planned_down),
+		ON_A_HOST(a_reported_reason_is_for_its_own_down_and_outlasts_it),
+		cmocka_unit_test(a_later_kernels_message_of_the_same_number_is_not_ours),
 		ON_A_HOST(every_down_of_a_random_history_is_counted_once),
+		ON_A_HOST(every_down_is_counted_once_when_ethtool_tells_of_it_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

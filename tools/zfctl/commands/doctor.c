@@ -232,6 +232,10 @@ static void report_findings(const json_t *findings)
 		     text_at(daemon, "mode", "?").text);
 	report_field("Kernel", "%s, %s zeroflap.ko", text_at(daemon, "kernel", "?").text,
 		     json_get_flag(daemon, "kernel_module") ? "with" : "without");
+	report_text("Netdev edges", json_get_flag(daemon, "kernel_module") ? "from zeroflap.ko"
+				    : json_get_flag(daemon, "ethtool_series")
+					    ? "from ethtool's notifications"
+					    : "from rtnetlink and the carrier counters");
 	report_text("Recording", json_get_text(daemon, "store_error") ?: "complete");
 	report_field("Module reads", "take %.2g%% of the time; the budget is %.3g%%",
 		     100 * json_get_number(daemon, "read_share"),

@@ -82,7 +82,8 @@ void status_print(const json_t *status)
 
 	JSON_EACH(port, json_object_get(status, "ports"))
 		has_netdev |= code_at(port, "layer", layer) != LAYER_INFINIBAND;
-	if (has_netdev && !json_get_flag(daemon, "kernel_module"))
+	if (has_netdev && !json_get_flag(daemon, "kernel_module") &&
+	    !json_get_flag(daemon, "ethtool_series"))
 		puts("zeroflap.ko is not in use, so short flaps are counted but not timed.");
 	if (json_get_text(daemon, "store_error"))
 		print_coloured(COLOUR_RED, "Recording is incomplete: %s",
