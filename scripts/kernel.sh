@@ -6,6 +6,7 @@
 #   kernel.sh make SERIES DIR ARG... run that kernel's build system on the module sources in DIR
 #   kernel.sh tools                  print the folder with checkpatch, kernel-doc and ynl
 #   kernel.sh source                 print the folder with the whole source of Linux 7.3
+#   kernel.sh ethtool                print the folder with the source of Debian 13's ethtool
 #
 # SERIES is 5.10, 6.1, 6.12 or 7.3. Delete a series' folder to move to Debian's newest build of it.
 set -euo pipefail
@@ -27,13 +28,15 @@ private_apt() {
 		-qq "$@"
 }
 
+# With a second argument, its source packages are listed too.
 use_suite() {
 	suite=$1
 	local state=$cache/apt/$suite sources
 	mkdir -p "$state/lists/partial" "$state/archives/partial"
 	sources="deb $(mirror) $suite main"
 	[ "$suite" != "$host_suite" ] || [ -n "${ZEROFLAP_MIRROR:-}" ] || sources=$(host_sources)
-	echo "${sources//deb /deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] }" \
+	[ $# -eq 1 ] || sources+=$'\n'"deb-src ${sources#deb }"
+	sed -E 's|^deb(-src)? |&[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] |' <<<"$sources" \
 		>"$state/sources.list"
 	private_apt apt-get update >&2
 }
@@ -59,7 +62,7 @@ suite_of() {
 	case $1 in
 	5.10) echo bullseye ;;
 	6.1) echo bookworm ;;
-	6.12) echo "$host_suite" ;;
+	6.12 | debug) echo "$host_suite" ;;
 	"$foreign") echo trixie ;;
 	*) echo "Unknown kernel series '$1': choose 5.10, 6.1, 6.12 or $foreign." >&2 && exit 2 ;;
 	esac
@@ -121,6 +124,22 @@ unpack_source() {
 	echo "$dir"
 }
 
+unpack_ethtool() {
+	local dir=$cache/ethtool-source
+	if [ ! -s "$dir/.debian-version" ]; then
+		echo "Downloading the source of ethtool into $dir (once)" >&2
+		rm -rf "$dir" "$dir.package"
+		mkdir "$dir.package"
+		use_suite trixie with-sources
+		(cd "$dir.package" && private_apt apt-get source --download-only ethtool >&2)
+		# apt has checked it against the archive's signature.
+		dpkg-source --no-check --no-copy -x "$dir.package"/*.dsc "$dir" >&2
+		dpkg-parsechangelog -l "$dir/debian/changelog" -S Version >"$dir/.debian-version"
+		rm -r "$dir.package"
+	fi
+	echo "$dir"
+}
+
 # Two runs must not fill the same cache at once.
 exec 9>"$cache/lock"
 flock 9
@@ -146,8 +165,11 @@ tools)
 source)
 	unpack_source source
 	;;
+ethtool)
+	unpack_ethtool
+	;;
 *)
-	echo "usage: kernel.sh fetch SERIES | make SERIES DIR ARG... | tools | source" >&2
+	echo "usage: kernel.sh fetch SERIES | make SERIES DIR ARG... | tools | source | ethtool" >&2
 	exit 2
 	;;
 esac

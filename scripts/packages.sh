@@ -22,7 +22,8 @@ declare -A groups=(
 	[deb]="build-essential debhelper dh-dkms fakeroot"
 	[package-test]="lintian mmdebstrap debian-archive-keyring e2fsprogs systemd bash-completion git"
 	[cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
-	[debug-kernel]="git flex bison bc libelf-dev libssl-dev sparse perl python3-yaml
+	[patches]="git dpkg-dev xz-utils debian-archive-keyring"
+	[debug-kernel]="autoconf automake flex bison bc libelf-dev libssl-dev sparse perl python3-yaml
 		python3-jsonschema"
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
 	# With "build", what the root of Debian 11 holds: it runs the tests, and is a guest's root.

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# The kernel's own checks of the series, in the debug kernel's tree.
+# The kernel's own checks of the patches, in the debug kernel's tree.
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
@@ -16,10 +16,11 @@ fail() {
 
 echo "tags"
 GIT_AUTHOR_NAME='A & B' GIT_AUTHOR_EMAIL=ab@example.org upstream/patches.sh "$work" --signoff
-for patch in "$debug"/patches/000[1-9]-*.patch; do
+mapfile -t patches < <(find "$debug"/patches/*/ -name '*.patch' ! -name '0000-*' | sort)
+for patch in "${patches[@]}"; do
 	grep -q '^Assisted-by: ' "$patch" || fail "$patch does not say that it was assisted."
 	! grep -q '^Signed-off-by: ' "$patch" || fail "$patch is signed off unasked."
-	grep -qx 'Signed-off-by: A & B <ab@example.org>' "$work/${patch##*/}" ||
+	grep -qx 'Signed-off-by: A & B <ab@example.org>' "$work/${patch#*/patches/}" ||
 		fail "--signoff did not sign $patch."
 done
 
@@ -28,8 +29,15 @@ echo "no kprobe, no compatibility code"
 ! grep -rniE 'kprobe|compat|HAVE_|LINUX_VERSION' net/zeroflap || fail "These belong out of tree."
 
 echo "checkpatch"
-scripts/checkpatch.pl --strict --terse --no-summary --show-types --ignore MISSING_SIGN_OFF \
-	"$debug"/patches/000[1-9]-*.patch
+checkpatch=(scripts/checkpatch.pl --strict --terse --no-summary --show-types
+	--ignore MISSING_SIGN_OFF)
+for patch in "${patches[@]}"; do
+	case $patch in
+	*/patches/module/*) "${checkpatch[@]}" "$patch" ;;
+	# A new selftest is in a folder that MAINTAINERS already has.
+	*) "${checkpatch[@]}" --max-line-length=80 --ignore FILE_PATH_CHANGES "$patch" ;;
+	esac
+done
 
 echo "spec and generated files"
 regenerate() {
@@ -43,10 +51,13 @@ regenerate net/zeroflap/netlink_gen.c --mode kernel --source
 
 echo "kernel-doc and documentation"
 /usr/bin/python3 -B tools/docs/kernel-doc -none -Wall -Werror include/uapi/linux/zeroflap.h \
-	net/zeroflap/*.[ch] net/zeroflap/tests/*.c
+	net/zeroflap/*.[ch] net/zeroflap/tests/*.c net/ethtool/linkstate.c
 /usr/bin/python3 -m docutils --halt=2 --report=2 "$top/upstream/tree/zeroflap.rst" >/dev/null
 
-echo "W=1 and sparse"
+echo "each patch alone, with W=1 and sparse"
+"$top/upstream/check-each.sh" "$debug"/patches/{ethtool,mlx5-ipoib,dcbnl}
+
+echo "W=1 and sparse on the kernel module"
 # On a copy, because other flags would make the next run build the tree's own objects again.
 # Debian 12's sparse lacks __typeof_unqual__, and the constant strlen() that MODULE_INFO() asserts.
 sparse="sparse -D__typeof_unqual__=__typeof__ '-D__builtin_strlen(s)=(sizeof(s)-1)'"

@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Apply the series to Debian's source and build it with debug.config. The lab then knows the result
+# Apply both series to Debian's source and build it with debug.config. The lab then knows the result
 # as the kernel "debug". It is kept in the cache, where only what has changed is built again.
 # With --prepare, stop when the tree can compile a module, and print its folder.
 set -euo pipefail
-shopt -s inherit_errexit
+shopt -s inherit_errexit nullglob
 
 cd "$(dirname "$0")/.."
 top=$PWD
@@ -28,9 +28,13 @@ fi
 export GIT_{AUTHOR,COMMITTER}_NAME=Lab GIT_{AUTHOR,COMMITTER}_EMAIL=lab@example.org
 upstream/patches.sh "$debug/patches"
 
+# Both series begin with the tracepoint.
+patches=("$debug"/patches/{ethtool,dcbnl}/00{0[1-9],1?}-*.patch
+	"$debug"/patches/module/000[2-9]-*.patch)
+
 # Apply them to a copy of the files that they, or those of the last run, touch.
 touch "$debug/touched"
-mapfile -t touched < <(sed -n 's|^+++ b/||p' "$debug"/patches/*.patch | sort -u - "$debug/touched")
+mapfile -t touched < <(sed -n 's|^+++ b/||p' "${patches[@]}" | sort -u - "$debug/touched")
 printf '%s\n' "${touched[@]}" >"$debug/touched"
 for file in "${touched[@]}"; do
 	[ ! -e "$linux/$file" ] || (cd "$linux" && cp --parents "$file" "$work")
@@ -41,7 +45,7 @@ done
 	git init --quiet
 	git add --all
 	git commit --quiet --message=base
-	git am --quiet --whitespace=error "$debug"/patches/000[1-9]-*.patch
+	git am --quiet --whitespace=error "${patches[@]}"
 )
 # An unchanged file keeps its time. A changed one is a hard link into Debian's source at first.
 for file in "${touched[@]}"; do

@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Write the series for "git am" into a folder, from this tree's sources.
+# Write each series for "git am" into a folder of its own, from this tree's sources.
 # Usage: patches.sh FOLDER [--signoff]
 #
-# Each file in series/ is a commit message, "---", lines of "copy SOURCES DESTINATION", and a diff
-# for the files that exist already. @SENDER@ stands for the author.
+# Each *.patch here is a commit message, "---", lines of "copy SOURCES DESTINATION", and a diff for
+# the files that exist already. @SENDER@ stands for the author.
 set -euo pipefail
 shopt -s inherit_errexit
 
@@ -24,6 +24,7 @@ sender="${ident%>*}>"
 name=${sender% <*}
 email=${sender##*<}
 linux=$("$top/scripts/kernel.sh" source)
+ethtool=$("$top/scripts/kernel.sh" ethtool)
 
 # From here on, the sender's hooks, templates and format settings must not shape the series.
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_SYSTEM=/dev/null
@@ -46,27 +47,44 @@ commit() {
 	git add --all
 	{
 		sed '1d; /^---$/,$d' "$1"
-		printf '\nAssisted-by: LLM sparse\n'
+		printf '\nAssisted-by: %s\n' "$assistants"
 	} | git commit --quiet --file=- "${signoff[@]}"
 }
 
-# A repository of only the files that the series changes takes a second, and not minutes.
-git init --quiet --initial-branch=series "$work/linux"
-sed -n 's|^--- a/||p' "$top"/upstream/series/*.patch | sort -u | while read -r file; do
-	[ ! -e "$linux/$file" ] || (cd "$linux" && cp --parents "$file" "$work/linux")
-done
-cd "$work/linux"
-git add --all
-git commit --quiet --message=base
-git tag base
-for recipe in "$top"/upstream/series/*.patch; do
-	commit "$recipe"
-done
+# Arguments: the series' folder, the source that it changes, its package, and the subjects' prefix.
+write_series() {
+	local recipes=$top/upstream/$1 source=$2 cover=() assistants=LLM recipe file
 
-git config branch.series.description "$(sed 1d "$top/upstream/cover-letter.txt")
+	[ "$source" != "$linux" ] || assistants+=" sparse"
 
-Based on Debian's linux-source $(<"$linux/.debian-version")."
-mkdir -p "$out"
-rm -f "$out"/000[0-9]-*.patch
-git format-patch --quiet --cover-letter --cover-from-description=subject \
-	--subject-prefix='RFC PATCH net-next' --no-signature --output-directory "$out" base..series
+	# A repository of only the files that the series changes takes a second, and not minutes.
+	git init --quiet --initial-branch=series "$work/$1"
+	cd "$work/$1"
+	sed -n 's|^--- a/||p' "$recipes"/*.patch | sort -u | while read -r file; do
+		[ ! -e "$source/$file" ] || (cd "$source" && cp --parents "$file" "$work/$1")
+	done
+	git add --all
+	git commit --quiet --message=base
+	git tag base
+	for recipe in "$recipes"/*.patch; do
+		commit "$recipe"
+	done
+
+	if [ -e "$recipes/cover-letter.txt" ]; then
+		cover=(--cover-letter --cover-from-description=subject)
+		git config branch.series.description "$(sed 1d "$recipes/cover-letter.txt")
+
+Based on Debian's $3 $(<"$source/.debian-version")."
+	fi
+	mkdir -p "$out/$1"
+	rm -f "$out/$1"/00[0-9][0-9]-*.patch
+	git format-patch --quiet "${cover[@]}" --subject-prefix="$4" --no-signature \
+		--output-directory "$out/$1" base..series
+}
+
+for series in ethtool mlx5-ipoib module; do
+	write_series "$series" "$linux" linux-source 'RFC PATCH net-next'
+done
+write_series ynl-gen "$linux" linux-source 'PATCH net-next'
+write_series dcbnl "$linux" linux-source 'PATCH net'
+write_series ethtool-cli "$ethtool" ethtool 'RFC PATCH ethtool-next'
