@@ -14,6 +14,8 @@
 #define MAX_LISTED 32
 /* A driver that splits a port or reloads its firmware has no ports meanwhile. */
 #define REBUILD_TIME MINUTE
+/* rtnetlink tells of a removal before sysfs shows it, and before the ports of a split. */
+#define SYSFS_LAG (2 * SECOND)
 
 /* Such as a veth or a virtual function, which somebody may delete at any time. */
 static bool is_virtual(const struct port *port)
@@ -59,6 +61,18 @@ static bool has_successor(const struct port *port)
 	return false;
 }
 
+static bool is_elsewhere(const struct port *port, int64_t now_us)
+{
+	const struct absence *absence = &port->absence;
+
+	if (!absence->elsewhere && link_can(&port->link, PORT_HAS_NETDEV) &&
+	    now_us - absence->since_us < SYSFS_LAG)
+		return false;
+	return !absence->missing && !absence->accepted && !is_virtual(port) &&
+	       !port->parent_id[0] && !has_child(port, false) && !port_is_changing(port, now_us) &&
+	       device_has_ports(&port->link);
+}
+
 void port_remove(struct port *port, int64_t boot_us)
 {
 	port->present = port->link.up = false;
@@ -67,6 +81,7 @@ void port_remove(struct port *port, int64_t boot_us)
 		.since_us = boot_us,
 		.missing = !is_virtual(port) && may_be_missed(port) && has_lost_device(port),
 	};
+	port->absence.elsewhere = is_elsewhere(port, boot_us);
 	port_describe(port, boot_us);
 	port_save(port);
 }
@@ -141,6 +156,7 @@ static void recall_one(struct ports *ports, const char *id, enum port_kind kind)
 		port->absence = (struct absence){ port->absence.since_us, .accepted = true };
 	if (port->absence.missing)
 		log_warning("%s (%s) is missing", link.name, id);
+	port->absence.elsewhere = is_elsewhere(port, clock_boot());
 	port_record_recalled(port);
 }
 
@@ -178,9 +194,12 @@ static void judge_again(struct port *port, int64_t now_us)
 	bool missing = !absence->accepted && (absence->missing ? !device_has_ports(&port->link)
 							       : has_gone_missing(port, now_us));
 
-	if (missing == absence->missing)
-		return;
+	struct absence before = *absence;
+
 	absence->missing = missing;
+	absence->elsewhere = is_elsewhere(port, now_us);
+	if (missing == before.missing && absence->elsewhere == before.elsewhere)
+		return;
 	port_describe(port, now_us);
 	port_save(port);
 }

@@ -22,6 +22,7 @@ static struct port_record describe(const struct port *port, struct port_record f
 	facts.netns = (maybe_integer){ port->link.netns, port->link.netns != 0 };
 	facts.parent = port->parent_id[0] ? port->parent_id : NULL;
 	facts.missing = port->absence.missing;
+	facts.elsewhere = port->absence.elsewhere;
 	facts.ib_state = port->present ? port->link.ib_state : IB_UNSTATED;
 	if (!port->present) {
 		facts.pcie = NULL;

@@ -23,11 +23,12 @@ struct port {
 	bool no_cable;	 /* only a pattern selects it */
 	struct absence {
 		int64_t since_us;
-		bool missing;  /* nothing explains that it is gone */
-		bool accepted; /* it was missing, and has been dismissed or replaced */
-	} absence;	       /* zero while it is present */
-	unsigned arrivals;     /* rises each time that a device becomes this port */
-	unsigned link_changes; /* rises then too, and as its link comes up or is reconfigured */
+		bool missing;	/* nothing explains that it is gone */
+		bool elsewhere; /* in another namespace, where it may fail unseen */
+		bool accepted;	/* it was missing, and has been dismissed or replaced */
+	} absence;		/* zero while it is present */
+	unsigned arrivals;	/* rises each time that a device becomes this port */
+	unsigned link_changes;	/* rises then too, and as its link comes up or is reconfigured */
 
 	struct port_record facts; /* what the sources have told of its NIC and optic */
 	bool has_facts;		  /* they have, since its device arrived */

@@ -39,7 +39,8 @@ SCHEMA(port, CODE(change, port_change), CODE(admin, admin), CODE(link, link), KE
       KEY(speed_mbps), KEY(lane_count), CODE(fec, fec), KEY(driver), KEY(nic_firmware), KEY(split),
       KEY(rdma), CODE(layer, layer), KEY(vfs), OBJECT(module, transceiver), KEY(module_note),
       KEY(warnings), KEY(parent), KEY(media_lanes), KEY(host_lanes), KEY(metrics), KEY(missing),
-      OBJECT(pcie, pcie), KEY(source), CODE(ib_state, ib_condition), KEY(stuck_counters));
+      OBJECT(pcie, pcie), KEY(source), CODE(ib_state, ib_condition), KEY(stuck_counters),
+      KEY(elsewhere));
 #undef TYPE
 #define TYPE struct capture_stamp
 SCHEMA(capture_stamp, KEY(counted_s), KEY(lost_ber), KEY(undated), KEY(damaged));

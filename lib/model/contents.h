@@ -47,7 +47,8 @@ struct port_record {
 	maybe_integer netns; /* known only in another namespace than the daemon's */
 	const char *driver, *nic_firmware, *rdma, *module_note, *parent, *source;
 	lane_set media_lanes, host_lanes;
-	bool missing; /* absent, and not because it was moved or split */
+	bool missing;	/* absent, and not because it was moved or split */
+	bool elsewhere; /* absent, since it was moved to another namespace */
 	const struct pcie_link *pcie;
 	const struct transceiver
 		*module; /* empty if the cage is; NULL if the record does not say */

@@ -39,6 +39,7 @@ static void read_port(const struct port_record *port, struct fact *fact)
 		      FLAG_IF(port->link == LINK_UP, IS_UP) |
 		      FLAG_IF(port->link == LINK_DOWN, IS_DOWN) |
 		      FLAG_IF(port->link == LINK_ABSENT, IS_ABSENT) |
+		      FLAG_IF(port->link == LINK_ABSENT && port->elsewhere, IS_ELSEWHERE) |
 		      FLAG_IF(port->admin == ADMIN_UP, IS_ADMIN_UP) |
 		      FLAG_IF(port->admin == ADMIN_DOWN, IS_ADMIN_DOWN) |
 		      FLAG_IF(ib_stuck_counters(port) & IB_VITAL_COUNTERS, IS_STUCK) |

@@ -45,6 +45,7 @@ enum fact_flag {
 	IS_STUCK = 1 << 13,	 /* a port with a counter that can show no more faults */
 	IS_UNREADABLE = 1 << 14, /* a port whose NIC does not answer */
 	IS_WAITING = 1 << 10,	 /* a port that no subnet manager has activated */
+	IS_ELSEWHERE = 1 << 9,	 /* a port that is absent, since it is in another namespace */
 	IS_MISSING = 1 << 11,	 /* the health of a port whose NIC should be there */
 	IS_OF_EVENTS = 1 << 11,	 /* a gap after which the link's state is not stated anew */
 	IS_CLOCK_SET = 1 << 12,	 /* a gap at which the host's clock was stepped */

@@ -43,6 +43,8 @@ struct gap {
 
 typedef ARRAY_OF(struct gap) gap_list;
 
+#define GAP_ELSEWHERE "a port was in another network namespace"
+
 /* The time of one optic, with one firmware, in a link, until the next takes its place. Without a
  * serial it is of no known optic. */
 struct installation {
@@ -95,7 +97,7 @@ struct timeline {
 	ARRAY_OF(struct down) downs;		     /* by time */
 
 	/* At the end. */
-	bool absent;
+	bool absent, elsewhere;
 	bool state_known;   /* some record has said whether the link is up */
 	enum health health; /* of the worst member; unknown unless it is a warning or worse */
 	const char *health_reason;

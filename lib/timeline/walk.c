@@ -277,17 +277,18 @@ static void follow_blindness(struct timeline_walk *walk, int index, int flags, i
 {
 	struct walked_member *member = &walk->members[index];
 	int reasons = IS_STUCK | IS_UNREADABLE | (member->down ? 0 : IS_WAITING);
-	int blind = flags & (IS_ABSENT | IS_ADMIN_DOWN) ? 0 : flags & reasons;
+	int blind = flags & (IS_ABSENT | IS_ADMIN_DOWN) ? flags & IS_ELSEWHERE : flags & reasons;
 
 	if (blind == member->blind)
 		return;
 	if (member->blind)
 		add_gap(walk, index, (struct period){ member->blind_since, time },
-			member->blind & IS_UNREADABLE ? "the NIC did not answer"
-			: member->blind & IS_WAITING  ? "a port waited for the subnet manager"
-						      : "a counter was stuck at its top");
+			member->blind & IS_ELSEWHERE	? GAP_ELSEWHERE
+			: member->blind & IS_UNREADABLE ? "the NIC did not answer"
+			: member->blind & IS_WAITING	? "a port waited for the subnet manager"
+							: "a counter was stuck at its top");
 	member->blind = blind;
-	member->blind_since = time;
+	member->blind_since = blind & IS_ELSEWHERE ? member->gone_at : time;
 }
 
 static void on_port(struct timeline_walk *walk, const struct fact *fact)
@@ -504,6 +505,7 @@ void walk_end(struct timeline_walk *walk)
 	int64_t end = timeline->watched.until;
 
 	timeline->absent = walk->members[0].described;
+	timeline->elsewhere = walk->members[0].blind & IS_ELSEWHERE;
 	for (int i = 0; i < walk->member_count; i++) {
 		const struct walked_member *member = &walk->members[i];
 

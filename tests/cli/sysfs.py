@@ -66,6 +66,9 @@ class Sysfs:
         """As a move to another namespace does."""
         (self.root / f"class/infiniband/{name}").unlink()
 
+    def bring_back(self, name, address):
+        link(self.root / f"class/infiniband/{name}", self.device(address) / "infiniband" / name)
+
     def unbind(self, name, address):
         (self.device(address) / "driver").unlink()
         self.hide(name)

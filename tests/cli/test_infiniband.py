@@ -112,6 +112,20 @@ def test_an_hca_that_vanishes_while_up_is_an_outage_until_it_returns(host, leave
     host.assert_answer("no", since=now())
 
 
+def test_nothing_is_known_of_an_hca_while_it_is_in_another_namespace(host):
+    host.start().sysfs.hide("mlx5_3")
+    host.wait(link="absent", elsewhere=True)
+    host.assert_answer("unknown")
+    host.assert_answer("unknown", since=now())
+    host.daemon.restart(host.sysfs.mount)
+    host.wait(link="absent", elsewhere=True)
+    host.assert_answer("unknown", since=now())
+
+    host.sysfs.bring_back("mlx5_3", address(3))
+    assert "elsewhere" not in host.wait(link="up", speed_mbps=400000)
+    host.assert_answer("no", since=now())
+
+
 @pytest.mark.parametrize("initstate, health", [("live", "warning"), ("going", "ok")])
 def test_a_reset_counts_against_an_hca_and_a_reload_of_its_driver_does_not(host, initstate, health):
     write(host.sysfs.root / "module/mlx5_ib", initstate=initstate)

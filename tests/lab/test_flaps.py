@@ -184,6 +184,17 @@ def test_the_snapshot_has_the_drivers_reason_and_needs_no_daemon(rig, series):
 
 
 @pytest.mark.slow
+def test_without_the_module_nothing_is_known_of_a_port_in_a_pod(rig):
+    rig.start("", module=False)
+    rig.run("ip netns add pod; ip link set sim0 netns pod; ip -n pod link set sim0 up")
+    gone = wait_for(lambda: [event for event in rig.events("port") if event.get("elsewhere")],
+                    "the port to be given up")[0]
+    rig.flap("sim0")
+    assert rig.json(f"why --since {gone['time']}")["answer"] == "unknown"
+    assert rig.json(f"why sim0 --since {gone['time']}")["answer"] == "unknown"
+
+
+@pytest.mark.slow
 def test_a_port_is_followed_through_a_rename_and_into_a_pod(rig):
     rig.start("", "")
     ids = [port["port_id"] for port in rig.json("status")["ports"]]

@@ -59,23 +59,27 @@ static int compare_links(const void *a, const void *b)
 					 : strverscmp(left->host, right->host);
 }
 
-/* A NIC that is missing makes no records. Its outage goes on through the rest of that boot, as far
- * as the host's other links were heard. */
+/* A port that is absent makes no records. The outage of a missing one, or the gap of one in another
+ * namespace, goes on through the rest of that boot, as far as the host's other links were heard. */
 static void prolong_absence(const struct fleet *fleet, struct fleet_link *link)
 {
 	struct timeline *timeline = &link->timeline;
 	struct down *down = ARRAY_LAST(timeline->downs);
-	int64_t last = timeline->watched.until;
+	struct period rest = { timeline->watched.until, timeline->watched.until };
+	bool is_down = down && down->open && !down->planned;
 
-	if (!timeline->absent || !down || !down->open || down->planned)
+	if (!timeline->absent || !(is_down || timeline->elsewhere))
 		return;
 	ARRAY_EACH(other, fleet->links)
 		for (size_t i = 0; other->host == link->host && i < other->timeline.heard.count;
 		     i++)
-			if (period_has(other->timeline.heard.items[i], last))
-				down->period.until = MAX(down->period.until,
-							 other->timeline.heard.items[i].until);
-	timeline->watched.until = MAX(last, down->period.until);
+			if (period_has(other->timeline.heard.items[i], rest.since))
+				rest.until = MAX(rest.until, other->timeline.heard.items[i].until);
+	if (is_down)
+		rest.until = down->period.until = MAX(down->period.until, rest.until);
+	else
+		ARRAY_ADD(timeline->gaps, (struct gap){ rest, GAP_ELSEWHERE, 0 });
+	timeline->watched.until = rest.until;
 }
 
 void fleet_settle(struct fleet *fleet)
