@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (pastes_read(&pastes, file, "input", &error) < 0)
 		return 0;
 	pastes_conclude(&pastes);
-	MAP_EACH(entry, pastes.hosts) {
+	MAP_EACH(entry, pastes.hosts.all) {
 		CLEANUP(captured_host) struct captured_host host = {};
 
 		if (host_read(&pastes, entry->value, &host, &error) == 0)
