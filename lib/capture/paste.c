@@ -257,7 +257,7 @@ int pastes_read(struct pastes *pastes, FILE *stream, const char *name, struct er
 	struct paste_file *file = ARRAY_ADD(pastes->files, { .name = must(strdup(name)) });
 	struct paste_host *host = NULL;
 	struct error why;
-	size_t size;
+	size_t size = 0;
 	int r = read_whole(pastes, stream, &file->text, &size, error);
 
 	if (r < 0)
