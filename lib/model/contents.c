@@ -84,6 +84,9 @@ SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade), KE
 #define TYPE struct far_end_record
 SCHEMA(far_end, OBJECT(module, transceiver), KEY(lanes), KEY(lanes_assumed), KEY(recabled));
 #undef TYPE
+#define TYPE struct jobs_record
+SCHEMA(jobs, KEY(jobs));
+#undef TYPE
 #define TYPE struct health_record
 SCHEMA(health, CODE(state, health), KEY(reasons), KEY(capacity_mbps), KEY(full_mbps), KEY(unused),
       KEY(in_maintenance), KEY(drains), KEY(uncorrectable), KEY(best_mbps), KEY(missing),

@@ -154,6 +154,12 @@ struct far_end_record {
 	const char *recabled;
 };
 
+/* All the jobs that use the port from now on. */
+struct jobs_record {
+	json_t *extra;
+	json_t *jobs;
+};
+
 struct health_record {
 	json_t *extra;
 	enum health state;
@@ -216,8 +222,8 @@ struct verification_record {
 extern const struct schema bare_schema, transceiver_schema, neighbour_schema, far_stamp_schema,
 	pcie_schema, capture_stamp_schema, sample_schema, port_schema, link_event_schema,
 	snapshot_schema, reconfigure_schema, host_cause_schema, gap_schema, command_schema,
-	action_schema, guard_schema, far_end_schema, health_schema, incident_schema, outage_schema,
-	baseline_schema, verification_schema;
+	action_schema, guard_schema, far_end_schema, jobs_schema, health_schema, incident_schema,
+	outage_schema, baseline_schema, verification_schema;
 
 /* The code, or in a record that has only the words, the code that they stand for. */
 enum down_reason snapshot_reason(const struct snapshot_record *snapshot);

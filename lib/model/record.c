@@ -21,6 +21,7 @@ static const struct {
 	[RECORD_OUTCOME] = { "outcome", &action_schema },
 	[RECORD_GUARD] = { "guard", &guard_schema },
 	[RECORD_FAR_END] = { "far-end", &far_end_schema },
+	[RECORD_JOBS] = { "jobs", &jobs_schema },
 	[RECORD_HEALTH] = { "health", &health_schema },
 	[RECORD_INCIDENT] = { "incident", &incident_schema },
 	[RECORD_ACTION] = { "action", &action_schema },

@@ -27,6 +27,7 @@ enum record_type {
 	RECORD_OUTCOME,
 	RECORD_GUARD,
 	RECORD_FAR_END,
+	RECORD_JOBS,
 	/* From here on, the engine derives them. */
 	RECORD_HEALTH,
 	RECORD_INCIDENT,
@@ -78,6 +79,7 @@ struct record {
 		struct action_record action, outcome;
 		struct guard_record guard;
 		struct far_end_record far_end;
+		struct jobs_record jobs;
 		struct health_record health;
 		struct incident_record incident;
 		struct outage_record outage;

@@ -136,6 +136,9 @@ static void read_contents(const struct record *record, struct fact *fact)
 	case RECORD_ACTION:
 		read_action(&record->action, fact);
 		break;
+	case RECORD_JOBS:
+		fact->kind = FACT_JOBS;
+		break;
 	case RECORD_INCIDENT:
 		fact->kind = FACT_INCIDENT;
 		break;

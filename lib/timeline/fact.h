@@ -24,6 +24,7 @@ enum fact_kind {
 	FACT_SNAPSHOT,
 	FACT_RESHAPE, /* a split or a join was asked for, or has ended */
 	FACT_HOST_CAUSE,
+	FACT_JOBS,
 };
 
 /* And these, in 15 bits. */
@@ -62,7 +63,7 @@ enum fact_text {
 	FACT_FIRMWARE,
 	FACT_SWITCH,
 	FACT_SWITCH_PORT,
-	FACT_DETAIL, /* why, or for an incident in the fleet its JSON */
+	FACT_DETAIL, /* why; or in the fleet, what fleet_fact_of() says */
 	FACT_TEXT_COUNT,
 };
 

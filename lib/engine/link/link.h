@@ -7,6 +7,7 @@
 #include "engine/common/findings.h"
 #include "model/infiniband.h"
 #include "timeline/maintenance.h"
+#include "timeline/port_traits.h"
 #include "timeline/track.h"
 
 #define DAY_BUCKETS 144
@@ -43,11 +44,6 @@ struct intervention {
 	bool reshaping;		/* a degrade or its restore is under way */
 	int64_t reshaped_at;	/* when the latest one ended */
 	lane_set dropped_lanes; /* the media lanes that a degrade has left out */
-};
-
-/* A NIC's PCIe link, and the most that the NIC and its slot can do. What is not known is 0. */
-struct pcie_facts {
-	double width, max_width, slot_width, speed_gts, max_speed_gts, slot_speed_gts;
 };
 
 /* What the port runs at, and on. */

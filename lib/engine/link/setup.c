@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "engine/link/link.h"
 
-/* Of a PCIe link's raw rate, about so much is left for data after coding and headers. */
-#define PCIE_EFFICIENCY 0.85
-
 /* mlx5 names the board after the version, as in "28.39.1002 (MT_0000000838)". */
 static uint64_t nic_kind_of(const struct port_record *port)
 {
@@ -14,13 +11,6 @@ static uint64_t nic_kind_of(const struct port_record *port)
 
 	return hash_bytes(hash_bytes(port->layer, port->driver, strlen(port->driver)), board,
 			  strlen(board));
-}
-
-static struct pcie_facts pcie_facts_of(const struct pcie_link *pcie)
-{
-	return (struct pcie_facts){ (double)pcie->width,       (double)pcie->max_width,
-				    (double)pcie->slot_width,  pcie->speed_gts.value,
-				    pcie->max_speed_gts.value, pcie->slot_speed_gts.value };
 }
 
 static void on_port(const struct engine_context *context, struct link *link,
@@ -96,22 +86,6 @@ int64_t setup_lane_mbps(const struct link *link)
 	return link->setup.lane_count ? link->speed_mbps / link->setup.lane_count : 0;
 }
 
-/* What the link should have trained to. A slot that offers less than the NIC can use is the host's
- * design, unless the port needs more. */
-static struct pcie_facts pcie_goal(const struct link *link)
-{
-	struct pcie_facts goal = link->setup.pcie;
-	double mbps = goal.width * goal.speed_gts * 1000 * PCIE_EFFICIENCY;
-	bool is_enough = mbps >= (double)link->speed_mbps;
-
-	goal.width = is_enough && goal.slot_width > 0 ? fmin(goal.max_width, goal.slot_width)
-						      : goal.max_width;
-	goal.speed_gts = is_enough && goal.slot_speed_gts > 0
-				 ? fmin(goal.max_speed_gts, goal.slot_speed_gts)
-				 : goal.max_speed_gts;
-	return goal;
-}
-
 static bool is_short(double value, double goal)
 {
 	return value > 0 && value < goal;
@@ -119,7 +93,7 @@ static bool is_short(double value, double goal)
 
 bool pcie_falls_short(const struct link *link)
 {
-	struct pcie_facts goal = pcie_goal(link);
+	struct pcie_facts goal = pcie_goal(link->setup.pcie, link->speed_mbps);
 
 	return is_short(link->setup.pcie.width, goal.width) ||
 	       is_short(link->setup.pcie.speed_gts, goal.speed_gts);
@@ -129,7 +103,7 @@ struct finding_text pcie_describe(const struct link *link)
 {
 	const struct pcie_facts *pcie = &link->setup.pcie;
 	struct finding_text out = { "the NIC's PCIe link runs at" };
-	struct pcie_facts goal = pcie_goal(link);
+	struct pcie_facts goal = pcie_goal(link->setup.pcie, link->speed_mbps);
 	bool narrow = is_short(pcie->width, goal.width);
 
 	if (narrow)

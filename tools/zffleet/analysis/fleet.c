@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "timeline/port_traits.h"
 
 void fleet_cleanup(struct fleet *fleet)
 {
@@ -10,6 +11,7 @@ void fleet_cleanup(struct fleet *fleet)
 		free(link->facts.items);
 		free(link->losses.items);
 		free(link->causes);
+		free(link->job_changes.items);
 		timeline_clear(&link->timeline);
 		record_list_clear(&link->incidents);
 	}
@@ -27,6 +29,10 @@ struct fact fleet_fact_of(const struct record *record, char **ret_owned)
 	fact.digest = (int64_t)hash_bytes(0, text, strlen(text));
 	if (fact.kind == FACT_INCIDENT)
 		fact.texts[FACT_DETAIL] = *ret_owned = TAKE(text);
+	if (fact.kind == FACT_JOBS)
+		fact.texts[FACT_DETAIL] = *ret_owned = json_dumps(record->jobs.jobs, JSON_LINE);
+	if (fact.kind == FACT_PORT)
+		fact.texts[FACT_DETAIL] = *ret_owned = port_traits_format(&record->port);
 	/* The database's table of records has this type of its own. */
 	if (text_equal(record_type_name(record), "loss"))
 		fact.kind = FACT_LOSSY_MINUTE;

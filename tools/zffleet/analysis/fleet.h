@@ -21,6 +21,13 @@ struct down_cause {
 	const struct record *incident; /* may be NULL */
 };
 
+/* From then on, these jobs used a member of the link. */
+struct job_change {
+	int64_t time;
+	int member;
+	const char *jobs; /* the JSON list */
+};
+
 struct fleet_link {
 	const char *host, *id, *name, *switch_name, *switch_port;
 	ARRAY_OF(struct fact) facts; /* until it is settled */
@@ -31,6 +38,7 @@ struct fleet_link {
 	struct down_cause *causes;    /* one for each down */
 	struct record_list incidents; /* the latest record of each unplanned one */
 	int64_t verified_at;
+	ARRAY_OF(struct job_change) job_changes;
 };
 
 /* Links of several hosts to one switch that dropped together. */
@@ -50,7 +58,8 @@ struct fleet {
 void fleet_cleanup(struct fleet *fleet);
 #define FLEET(name) CLEANUP(fleet) struct fleet name = {}
 
-/* fact_of(), with the record's digest and an incident's JSON. `*ret_owned` is to be freed. */
+/* fact_of(), with the record's digest. The detail is an incident's JSON, the JSON list of the jobs,
+ * or a port's port_traits_format(). `*ret_owned` is to be freed. */
 struct fact fleet_fact_of(const struct record *record, char **ret_owned);
 
 /* Returns its index. */

@@ -97,6 +97,9 @@ void link_settle(struct fleet_link *link)
 		note_names(link, fact);
 		if (fact->kind == FACT_INCIDENT)
 			note_incident(&incidents, fact->texts[FACT_DETAIL] ?: "");
+		if (fact->kind == FACT_JOBS)
+			ARRAY_ADD(link->job_changes,
+				  { fact->time, fact->member, fact->texts[FACT_DETAIL] ?: "[]" });
 		if (fact->kind == FACT_VERIFIED)
 			link->verified_at = fact->time;
 	}
