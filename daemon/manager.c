@@ -8,6 +8,7 @@
 #include "actions/apply.h"
 #include "actions/dispatch.h"
 #include "actions/guard.h"
+#include "api/bulletin.h"
 #include "api/health.h"
 #include "api/server.h"
 #include "base/text.h"
@@ -188,6 +189,7 @@ static void on_ports_found(void *context)
 						    .schedule = &manager->schedule,
 						    .far_ends = manager->far_ends,
 						    .store_worker = manager->store_worker });
+	bulletin_open(manager->bulletin);
 	(void)sd_notify(false, "READY=1");
 	sampler_begin(manager->sampler);
 }
@@ -204,6 +206,8 @@ static int start_parts(struct manager *manager, json_t *priors)
 		r = worker_start(loop, "zeroflap-kernel", manager->kernel, &manager->kernel_worker);
 	if (r >= 0)
 		r = publisher_start(loop, ports, &manager->publisher);
+	if (r >= 0)
+		r = bulletin_start(loop, ports, manager->options.socket_path, &manager->bulletin);
 	if (r < 0)
 		return r;
 	start_recorder(manager, priors);
@@ -230,6 +234,7 @@ static int start_parts(struct manager *manager, json_t *priors)
 	recorder_subscribe(recorder, guards_on_stored, manager->guards);
 	recorder_subscribe(recorder, server_on_stored, manager->server);
 	recorder_subscribe(recorder, publisher_on_stored, manager->publisher);
+	recorder_subscribe(recorder, bulletin_on_stored, manager->bulletin);
 	recorder_subscribe(recorder, far_on_stored, manager->far_ends);
 	recorder_subscribe(recorder, firmware_on_stored, manager->firmware);
 	recorder_subscribe(recorder, journal_on_stored, &manager->journal);
@@ -282,6 +287,7 @@ void manager_free(struct manager *manager)
 	worker_stop(manager->store_worker);
 	hooks_cancel(&manager->loop);
 
+	bulletin_free(manager->bulletin);
 	server_free(manager->server);
 	publisher_free(manager->publisher);
 	actions_free(manager->actions);

@@ -37,6 +37,7 @@ struct manager {
 	struct actions *actions;
 	struct server *server;
 	struct publisher *publisher;
+	struct bulletin *bulletin;
 	struct journal journal;
 };
 

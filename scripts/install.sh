@@ -31,7 +31,7 @@ install -D -m 644 contrib/bash-completion/zeroflap.sh "$completions/zfctl"
 ln -sf zfctl "$completions/zeroflapd"
 # A copy, since zffleet is packaged apart.
 [ ! -e "$BUILD/zffleet" ] || install -m 644 "$completions/zfctl" "$completions/zffleet"
-for example in contrib/{collect,far-end,hooks,kubernetes,netlink,nhc,prometheus}/*; do
+for example in contrib/{collect,far-end,hooks,kubernetes,netlink,nhc,prometheus,slurm}/*; do
 	target=$root/share/zeroflap/${example#contrib/}
 	with_prefix "$example" | install -D -m "$([ -x "$example" ] && echo 755 || echo 644)" \
 		/dev/stdin "$target"

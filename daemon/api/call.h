@@ -67,3 +67,9 @@ void method_optics(struct call *call);
 void method_import(struct call *call);
 /* Send the stored records after the call's cursor, and then follow. */
 void monitor_catch_up(struct call *call);
+
+/* What a port is, and its health, without its readings. */
+json_t *port_status(const struct port *port);
+/* The frame of Status, with what `describe` makes of each port. */
+json_t *host_status(const struct ports *ports,
+		    json_t *(*describe)(const struct port *, const void *), const void *context);

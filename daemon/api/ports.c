@@ -67,8 +67,42 @@ struct port *call_get_port(struct call *call)
 	return port;
 }
 
-static json_t *summarise(const struct api *api, const struct port *port)
+json_t *port_status(const struct port *port)
 {
+	enum rail_setting rail = port_settings(port).rail;
+	json_t *object = port_to_json(port);
+
+	json_put_text(object, "port_id", port->origin.port_id);
+	engine_describe(port->ports->recorder->engine, &port->origin, object);
+	if (rail != RAIL_AUTO)
+		json_put(object, "rail", json_boolean(rail == RAIL_YES));
+	return object;
+}
+
+json_t *host_status(const struct ports *ports,
+		    json_t *(*describe)(const struct port *, const void *), const void *context)
+{
+	json_t *daemon = must(json_object()), *list = must(json_array());
+	ARRAY_OF(const struct port *) sorted = {};
+
+	if (ports->config->max_rails_left_out)
+		json_put_integer(daemon, "max_rails_left_out", ports->config->max_rails_left_out);
+	/* The children of a split that was undone are history. */
+	PORTS_EACH(port, ports)
+		if (port->present || port->absence.missing || !port->parent_id[0])
+			ARRAY_ADD(sorted, port);
+	ARRAY_SORT(sorted, compare_ports);
+	ARRAY_EACH(port, sorted)
+		json_array_append_new(list, describe(*port, context));
+	ARRAY_CLEAR(sorted);
+	return json_pack(
+		"{so so so}", "daemon", daemon, "ports", list, "expectations",
+		engine_describe_expectations(ports->recorder->engine, ports->recorder->host.host));
+}
+
+static json_t *summarise(const struct port *port, const void *context)
+{
+	const struct api *api = context;
 	const struct merged_reading *merged = sampler_latest(port);
 	const struct optic_reads *reads = optic_reads_of(port);
 	int64_t sampled_us =
@@ -78,10 +112,8 @@ static json_t *summarise(const struct api *api, const struct port *port)
 				     : TIMING_COUNTER;
 	bool is_exact = port->link.kmod_id || (link_can(&port->link, PORT_NOTIFIES) &&
 					       timed_edges_are_in_use(api->ports));
-	json_t *object = port_to_json(port);
+	json_t *object = port_status(port);
 
-	json_put_text(object, "port_id", port->origin.port_id);
-	engine_describe(api->ports->recorder->engine, &port->origin, object);
 	json_put_text(object, "timing", code_name(&timing_codes, is_exact ? TIMING_EDGE : timing));
 	if (sampled_us && port->present)
 		json_put_time(object, "sampled", clock_moment(sampled_us).wall);
@@ -103,8 +135,8 @@ void method_status(struct call *call)
 {
 	const struct api *api = call->api;
 	const struct config *config = api->ports->config;
-	json_t *daemon = must(json_object()), *ports = must(json_array());
-	ARRAY_OF(const struct port *) sorted = {};
+	json_t *status = host_status(api->ports, summarise, api);
+	json_t *daemon = json_object_get(status, "daemon");
 	struct utsname system;
 
 	if (uname(&system) == 0)
@@ -120,18 +152,7 @@ void method_status(struct call *call)
 	json_put_number(daemon, "read_share",
 			round_significant(schedule_share_used(api->schedule, clock_boot()), 3));
 	json_put_text(daemon, "store_error", api->ports->recorder->trouble.why.message);
-
-	/* The children of a split that was undone are history. */
-	PORTS_EACH(port, api->ports)
-		if (port->present || port->absence.missing || !port->parent_id[0])
-			ARRAY_ADD(sorted, port);
-	ARRAY_SORT(sorted, compare_ports);
-	ARRAY_EACH(port, sorted)
-		json_array_append_new(ports, summarise(api, *port));
-	ARRAY_CLEAR(sorted);
-	call_reply(call, json_pack("{so so so}", "daemon", daemon, "ports", ports, "expectations",
-				   engine_describe_expectations(api->ports->recorder->engine,
-								api->ports->recorder->host.host)));
+	call_reply(call, status);
 }
 
 static bool has_feature(const struct port *port, const char *name)
@@ -202,7 +223,7 @@ void method_show(struct call *call)
 		return;
 
 	const struct merged_reading *merged = sampler_latest(port);
-	CLEANUP(json_decref) json_t *summary = summarise(call->api, port);
+	CLEANUP(json_decref) json_t *summary = summarise(port, call->api);
 	/* The summary shares parts of the port's own description. */
 	json_t *object = json_deep_copy(summary);
 

@@ -53,12 +53,18 @@ static int lost_connection(struct client *client, int code)
 			 "far behind");
 }
 
-static int connect_once(struct client *client)
+const char *client_socket(const struct invocation *invocation)
 {
 	const char *variable = getenv("ZEROFLAP_SOCKET");
-	const char *path = client->invocation->options[OPTION_SOCKET]
-				   ?: variable && *variable ? variable
-							    : VARLINK_DEFAULT_SOCKET;
+
+	return invocation->options[OPTION_SOCKET]
+		       ?: variable && *variable ? variable
+						: VARLINK_DEFAULT_SOCKET;
+}
+
+static int connect_once(struct client *client)
+{
+	const char *path = client_socket(client->invocation);
 	struct error *error = &client->invocation->error;
 	struct sockaddr_un address;
 

@@ -22,6 +22,9 @@ void client_cleanup(struct client *client);
 #define CLIENT(name, of_invocation)                                                                \
 	CLEANUP(client) struct client name = { .invocation = (of_invocation) }
 
+/* The path of the daemon's socket. */
+const char *client_socket(const struct invocation *invocation);
+
 /* An object with that key, or an empty one for NULL. */
 json_t *parameters_with(const char *key, const char *text);
 json_t *parameters_of_span(const char *port, int64_t since, int64_t until);

@@ -13,6 +13,8 @@ struct safe_text verdict_words(const json_t *verdict);
  */
 struct safe_text odds_words(const json_t *verdict);
 struct safe_text steps_words(const json_t *verdict);
+/* What is wrong with a port of Status: its verdict if there is one, or else its first reason. */
+struct safe_text trouble_words(const json_t *port);
 /* Of one that is closed: "closed", "cured" or "continued". */
 const char *incident_ending(const json_t *incident);
 /* "5 flaps over 40 s, closed" */

@@ -15,7 +15,14 @@ enum module_reads {
 	READS_OFF
 };
 
+enum rail_setting {
+	RAIL_AUTO,
+	RAIL_YES,
+	RAIL_NO
+};
+
 struct port_config {
+	enum rail_setting rail;
 	enum module_reads module_reads;
 	bool module_commands;
 
@@ -34,6 +41,7 @@ struct config {
 	int64_t ring_bytes;
 	int64_t ledger_bytes, state_bytes;
 	int64_t retention_us;
+	int64_t max_rails_left_out;
 	char priors[COMMAND_SIZE]; /* an absolute path, or empty */
 	char firmware_socket[COMMAND_SIZE], neighbour_socket[COMMAND_SIZE]; /* likewise */
 	char ethtool_series[PATTERN_SIZE]; /* the releases of the kernels that have it, or empty */

@@ -32,6 +32,14 @@ static int parse_reads(const char *value, struct bounds bounds, void *ret, struc
 	return choice;
 }
 
+static int parse_rail(const char *value, struct bounds bounds, void *ret, struct error *error)
+{
+	int choice = parse_choice(value, (const char *const[]){ "auto", "yes", "no" }, 3, error);
+
+	*(enum rail_setting *)ret = MAX(choice, 0);
+	return choice;
+}
+
 static int parse_path(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	if (*value && (*value != '/' || strlen(value) >= COMMAND_SIZE))
@@ -80,6 +88,7 @@ static const struct config_key {
 	{ "ethtool_series", DAEMON(ethtool_series), parse_pattern, {} },
 	{ "job_timeout", DAEMON(policy.job_timeout_us), parse_duration, { MILLISECOND, DAY } },
 	{ "max_isolated", DAEMON(policy.max_isolated), parse_count, { 0, 2048 } },
+	{ "max_rails_left_out", DAEMON(max_rails_left_out), parse_count, { 0, 2048 } },
 	{ "trial_after",
 	  DAEMON(policy.trial_after_us),
 	  parse_duration_or_off,
@@ -98,6 +107,7 @@ static const struct config_key {
 	{ "hook_timeout", PORT(hook_timeout_us), parse_duration, { SECOND, HOUR } },
 	{ "far_end_command", PORT(far_end_command), parse_command, {} },
 	{ "firmware_interval", PORT(firmware_interval_us), parse_duration, { SECOND, HOUR } },
+	{ "rail", PORT(rail), parse_rail, {} },
 	{ "far_lanes", PORT(far_lanes), parse_lanes, {} },
 	{ "far_end_interval", PORT(far_end_interval_us), parse_duration, { SECOND, HOUR } },
 
@@ -127,7 +137,7 @@ const char *key_name(unsigned number)
 
 int key_apply(const struct target *target, const char *key, const char *value, struct error *error)
 {
-	char known[400] = "";
+	char known[512] = "";
 
 	if (target->kind == SECTION_NONE)
 		return error_set(error, -EINVAL, "it comes before any section, such as [daemon]");

@@ -12,6 +12,10 @@
 #define VARLINK_MAX_REQUEST (2 * MIB)
 #define VARLINK_MAX_REPLY (64 * MIB)
 
+/* Beside its socket, the daemon writes a part of Status for all to read, at least this often. */
+#define BULLETIN_SUFFIX ".health"
+#define BULLETIN_INTERVAL (10 * SECOND)
+
 /* The longest that Verify may watch. */
 #define VERIFY_LONGEST (7 * DAY)
 

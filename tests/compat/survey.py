@@ -188,11 +188,14 @@ class Survey:
                 client.sendall(json.dumps({"parameters": reply}).encode() + b"\0")
 
         port = status["ports"][1] | shown | {"flags": snapshot["flags"]}
+        rails = [port | {"rdma": f"mlx5_{n}/1", "state": state, "link": "up"}
+                 for n, state in enumerate(["ok", "critical"])]
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(str(path))
             listener.listen()
             listener.settimeout(60)
             for question, reply in [(["dump", "v0"], {"pages": snapshot["pages"]}),
+                                    (["env"], {"ports": rails}),
                                     (["metrics"], status | {"ports": [port]})]:
                 server = threading.Thread(target=serve, args=(listener, reply))
                 server.start()

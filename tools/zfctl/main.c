@@ -23,6 +23,7 @@ static const struct listed_command commands[] = {
 	{ &degrade_command, NULL },
 	{ &restore_command, NULL },
 	{ &check_command, "Tell schedulers and monitoring" },
+	{ &env_command, NULL },
 	{ &slurm_command, NULL },
 	{ &metrics_command, NULL },
 	{ &dump_command, "Move data" },

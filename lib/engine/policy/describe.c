@@ -68,6 +68,7 @@ void describe_port(const struct engine_context *context, const struct port_polic
 	json_put_integer(status, "flaps_total", port->link->flaps_total);
 	if (port->link->last_flap_at != LONG_AGO)
 		json_put_time(status, "last_flap", port->link->last_flap_wall);
+	json_put_flag(status, "default_route", port->link->setup.default_route);
 	json_put_flag(status, "held", held_as(port));
 	json_put_text(status, "held_as", held_as(port));
 	if (maintenance) {

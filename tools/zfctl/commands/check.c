@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
 
+#include "cli/fitness.h"
 #include "command.h"
-#include "zfctl/schedulers/fitness.h"
 
 /* What node-problem-detector keeps of a message, with its newline. */
 #define LINE_BYTES 80
@@ -59,6 +59,8 @@ static int run(struct invocation *invocation)
 		CLEANUP(json_decref) json_t *object = parameters_with("result", words[fitness.fit]);
 
 		json_put_text(object, "why", fitness.why.text);
+		if (fitness.left_out)
+			json_put_integer(object, "rails_left_out", (int64_t)fitness.left_out);
 		json_print_line(object, stdout);
 	} else {
 		puts(line);
@@ -77,7 +79,9 @@ const struct command check_command = {
 		"health is\n"
 		"unknown, or no port is in use. Ports that are not in use do not count. The line "
 		"is at\n"
-		"most 80 bytes; --json has all of it.\n\n"
+		"most 80 bytes; --json has all of it. With max_rails_left_out in zeroflapd.conf, "
+		"the\n"
+		"host stays fit while no more than so many rails are critical.\n\n"
 		"Example: zfctl check\n",
 	.failure_status = EXIT_CANNOT_TELL,
 	.run = run,

@@ -25,6 +25,9 @@
 	X(OUTPUT, "output", required_argument), \
 	X(NODE, "node", required_argument), \
 	X(MAX_DRAINED, "max-drained", required_argument), \
+	X(RESUME_CHECK, "resume-check", required_argument), \
+	X(RESUME_DOWN, "resume-down", no_argument), \
+	X(NO_RESUME, "no-resume", no_argument), \
 	X(INTERVAL, "interval", required_argument), \
 	X(DID, "did", required_argument), \
 	X(PRIORS, "priors", required_argument), \
@@ -44,7 +47,7 @@ extern const struct command status_command, show_command, top_command, events_co
 	dump_command, export_command, import_command, replay_command, why_command,
 	incidents_command, ticket_command, verify_command, doctor_command, policy_command,
 	degrade_command, maintenance_command, far_end_command, locate_command, check_command,
-	metrics_command, slurm_command, repair_command, inspect_command;
+	metrics_command, slurm_command, env_command, repair_command, inspect_command;
 
 /* What one command lends to others. */
 /* The optic in a file, as decode gives it. `port_option` is the one that says which, of several. */

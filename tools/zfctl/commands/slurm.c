@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <poll.h>
 
+#include "cli/fitness.h"
 #include "command.h"
-#include "zfctl/schedulers/fitness.h"
 #include "zfctl/schedulers/slurm_nodes.h"
 
 #define MARK "zeroflap: "

@@ -5,40 +5,6 @@
 
 #include "readings.h"
 
-/* "far-end 50%, fiber 36%, optic 14%, lane 3", where the causes would not fit in a row. */
-static struct safe_text sides_and_lanes(const json_t *verdict)
-{
-	struct safe_text words = odds_words(verdict);
-	lane_set lanes = lanes_at(verdict, "lanes");
-
-	if (lanes)
-		TEXT_APPEND(words.text, ", %s%s",
-			    code_at(verdict, "lane_kind", lane_kind) == LANES_HOST ? "host " : "",
-			    text_lanes(lanes).text);
-	return words;
-}
-
-struct safe_text trouble_words(const json_t *port)
-{
-	const json_t *verdict = json_object_get(port, "verdict");
-	const json_t *reason = json_array_get(json_object_get(port, "reasons"), 0);
-	bool is_slow = json_get_number(port, "speed_mbps") < json_get_number(port, "full_mbps") &&
-		       !json_get_flag(port, "held");
-
-	/* One that rules hardly anything out says less than the reason does. Nor is it why a port
-	 * is slow or missing. */
-	if (verdict && !is_slow && !json_get_flag(port, "missing") &&
-	    !text_equal(json_get_text(verdict, "symptom"), "none")) {
-		size_t count = json_array_size(json_object_get(verdict, "candidates"));
-
-		if (count <= 2)
-			return verdict_words(verdict);
-		if (count == 3)
-			return sides_and_lanes(verdict);
-	}
-	return safe_format("%s", json_string_value(reason) ?: "");
-}
-
 struct safe_text outage_words(const json_t *outage)
 {
 	double chance = json_get_number(outage, "chance_within_timeout");

@@ -4,8 +4,6 @@
 
 #include "cli/words.h"
 
-/* What is wrong with a port of Status: its verdict if there is one, or else its first reason. */
-struct safe_text trouble_words(const json_t *port);
 /* "likely 4 s in all, ..."; empty without an outage. */
 struct safe_text outage_words(const json_t *outage);
 /* "600 of 800G"; empty unless the object has less capacity than in full. */
