@@ -78,6 +78,7 @@ $(BUILD)/contrib/%: $(BUILD)/obj/contrib/%.o
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 lab-programs: $(PROGRAMS) $(BUILD)/tests/lab/agent $(BUILD)/tests/lab/genl \
+	$(BUILD)/tests/lab/rdma_job \
 	$(patsubst %.c,$(BUILD)/%,$(wildcard contrib/*/*.c))
 test-programs: $(PROGRAMS) $(UNIT_TESTS) $(BUILD)/tests/cli/schemas
 

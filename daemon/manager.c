@@ -19,6 +19,7 @@
 #include "reload.h"
 #include "sources/far_end.h"
 #include "sources/firmware.h"
+#include "sources/jobs.h"
 #include "sources/neighbour.h"
 #include "sources/sampler.h"
 #include "sources/watch.h"
@@ -228,6 +229,9 @@ static int start_parts(struct manager *manager, json_t *priors)
 	manager->actions = actions_new(&(struct action_context){
 		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends });
 	journal_start(&manager->journal, loop, manager->store_worker);
+	r = job_watch_start(loop, &manager->schedule, &manager->jobs);
+	if (r < 0)
+		return r;
 
 	recorder_add_annotator(recorder, far_annotate, manager->far_ends);
 	recorder_subscribe(recorder, actions_on_stored, manager->actions);
@@ -237,6 +241,7 @@ static int start_parts(struct manager *manager, json_t *priors)
 	recorder_subscribe(recorder, bulletin_on_stored, manager->bulletin);
 	recorder_subscribe(recorder, far_on_stored, manager->far_ends);
 	recorder_subscribe(recorder, firmware_on_stored, manager->firmware);
+	recorder_subscribe(recorder, job_watch_on_stored, manager->jobs);
 	recorder_subscribe(recorder, journal_on_stored, &manager->journal);
 	recorder_subscribe(recorder, leave_when_done, manager);
 	return watch_start(loop, worker, &manager->schedule, on_ports_found, manager,
@@ -292,6 +297,7 @@ void manager_free(struct manager *manager)
 	publisher_free(manager->publisher);
 	actions_free(manager->actions);
 	guards_free(manager->guards);
+	job_watch_free(manager->jobs);
 	watch_free(manager->watch);
 	sampler_free(manager->sampler);
 	switches_free(manager->switches);

@@ -32,6 +32,7 @@ struct manager {
 	struct far_ends *far_ends;
 	struct switches *switches;
 	struct firmware *firmware;
+	struct job_watch *jobs;
 	struct watch *watch;
 	struct guards *guards;
 	struct actions *actions;

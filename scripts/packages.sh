@@ -10,7 +10,7 @@ declare -A groups=(
 		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev
 		libmicrohttpd-dev libpq-dev libyajl-dev libibverbs-dev libibmad-dev libibumad-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
-		ethtool iproute2 iputils-ping util-linux jq"
+		ethtool iproute2 iputils-ping util-linux jq ibverbs-providers"
 	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount
 		jq lldpd python3-pytest-xdist python3-yaml python3-jsonschema ibsim-utils opensm"
 	[lint]="clang-format clang-tidy sparse shellcheck flake8 mypy perl git python3-yaml

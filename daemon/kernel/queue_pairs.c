@@ -4,7 +4,6 @@
 #include <rdma/rdma_netlink.h>
 
 #include "base/text.h"
-#include "kernel/device.h"
 #include "kernel/sysfs.h"
 
 /* From enum ib_qp_type and enum ib_qp_state, which no header for userspace has in full. */
@@ -91,29 +90,38 @@ int64_t rdma_users_count(struct rdma_users users)
 	return users.active ?: users.has_program;
 }
 
-static struct nlmsghdr *begin_dump(struct netlink *netlink, int command)
+/* Opening the socket would load ib_core. */
+struct netlink *rdma_netlink_open(void)
+{
+	struct netlink *netlink = NULL;
+
+	if (sysfs_exists("/sys/module/ib_core"))
+		(void)netlink_open(NETLINK_RDMA, false, &netlink);
+	return netlink;
+}
+
+struct nlmsghdr *rdma_begin_dump(struct netlink *netlink, int command)
 {
 	return netlink_begin(netlink, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP);
 }
 
-/* Opening the socket would load ib_core. */
 static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 {
-	CLEANUP(netlink_free) struct netlink *netlink = NULL;
+	CLEANUP(netlink_free) struct netlink *netlink = rdma_netlink_open();
 	struct remembered *known = memory ? map_get(memory, rdma->name) : NULL;
 	struct rdma_device device = { .index = -1 };
 	struct rdma_users users = {};
 
 	snprintf(device.name, sizeof(device.name), "%.*s", (int)strcspn(rdma->name, "/"),
 		 rdma->name);
-	if (!sysfs_exists("/sys/module/ib_core") || netlink_open(NETLINK_RDMA, false, &netlink) < 0)
+	if (!netlink)
 		return -1;
-	begin_dump(netlink, RDMA_NLDEV_CMD_RES_GET);
+	rdma_begin_dump(netlink, RDMA_NLDEV_CMD_RES_GET);
 	if (netlink_talk(netlink, on_summary, &device) < 0 || device.index < 0)
 		return -1;
 	/* Unlike queue pairs, protection domains are listed without asking the firmware. */
-	mnl_attr_put_u32(begin_dump(netlink, RDMA_NLDEV_CMD_RES_PD_GET), RDMA_NLDEV_ATTR_DEV_INDEX,
-			 device.index);
+	mnl_attr_put_u32(rdma_begin_dump(netlink, RDMA_NLDEV_CMD_RES_PD_GET),
+			 RDMA_NLDEV_ATTR_DEV_INDEX, device.index);
 	if (netlink_talk(netlink, rdma_users_add, &users) < 0)
 		return -1;
 	/* Only whether there is any is news, and an idle one may start with no change in the total.
@@ -123,7 +131,7 @@ static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 	     (known->total == device.total && (known->users.active || !known->users.idle))))
 		return rdma_users_count(known->users);
 
-	struct nlmsghdr *message = begin_dump(netlink, RDMA_NLDEV_CMD_RES_QP_GET);
+	struct nlmsghdr *message = rdma_begin_dump(netlink, RDMA_NLDEV_CMD_RES_QP_GET);
 
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, device.index);
 	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, rdma->number + 1);
@@ -136,19 +144,31 @@ static int64_t count_on_port(const struct link_info *rdma, struct map *memory)
 	return rdma_users_count(users);
 }
 
-static bool mark_carriers(struct topology *topology, const char *folder,
-			  const struct link_info *rdma)
+struct rdma_port rdma_port_in(const char *folder)
 {
-	char netdev[RDMA_NETDEV_SIZE], function[sizeof(rdma->device)];
+	struct rdma_port rdma = {};
+
+	device_describe_rdma(folder, &rdma.link);
+	device_rdma_netdev(folder, rdma.netdev);
+	(void)sysfs_link_name(rdma.function, sizeof(rdma.function), "%s/../../device/physfn",
+			      folder);
+	return rdma;
+}
+
+bool rdma_shares_wire(const struct rdma_port *rdma, const struct link_info *link)
+{
+	return link->physical && link->number == rdma->link.number &&
+	       (text_equal(link->device, rdma->link.device) ||
+		text_equal(link->device, rdma->function));
+}
+
+bool rdma_mark_carriers(struct topology *topology, const struct rdma_port *rdma)
+{
 	bool any = false;
 
-	device_rdma_netdev(folder, netdev);
-	topology_mark(topology, topology_find_name(topology, netdev));
-	(void)sysfs_link_name(function, sizeof(function), "%s/../../device/physfn", folder);
+	topology_mark(topology, topology_find_name(topology, rdma->netdev));
 	ARRAY_EACH(link, *topology) {
-		link->marked |= link->info.physical && link->info.number == rdma->number &&
-				(text_equal(link->info.device, rdma->device) ||
-				 text_equal(link->info.device, function));
+		link->marked |= rdma_shares_wire(rdma, &link->info);
 		any |= link->marked && !link->ignored;
 	}
 	return any;
@@ -168,15 +188,12 @@ void rdma_count_queue_pairs(struct topology *topology, struct topology *natives,
 	CLEANUP(globfree) glob_t folders = sysfs_glob(RDMA_PORTS);
 
 	for (size_t folder = 0; folder < folders.gl_pathc; folder++) {
-		struct link_info rdma = {};
+		struct rdma_port rdma = rdma_port_in(folders.gl_pathv[folder]);
+		bool is_wanted = rdma_mark_carriers(topology, &rdma);
 
-		device_describe_rdma(folders.gl_pathv[folder], &rdma);
+		is_wanted |= rdma_mark_carriers(natives, &rdma);
 
-		bool is_wanted = mark_carriers(topology, folders.gl_pathv[folder], &rdma);
-
-		is_wanted |= mark_carriers(natives, folders.gl_pathv[folder], &rdma);
-
-		int64_t count = is_wanted ? count_on_port(&rdma, memory) : 0;
+		int64_t count = is_wanted ? count_on_port(&rdma.link, memory) : 0;
 
 		add_to_marked(topology, count);
 		add_to_marked(natives, count);

@@ -3,7 +3,25 @@
 #pragma once
 
 #include "base/map.h"
+#include "kernel/device.h"
 #include "kernel/topology.h"
+
+/* NULL on a host without RDMA. */
+struct netlink *rdma_netlink_open(void);
+struct nlmsghdr *rdma_begin_dump(struct netlink *netlink, int command);
+
+struct rdma_port {
+	struct link_info link;
+	char netdev[RDMA_NETDEV_SIZE]; /* that it sends through, or empty */
+	char function[64];	       /* the physical one, if its own is virtual */
+};
+
+/* From its folder in sysfs. */
+struct rdma_port rdma_port_in(const char *folder);
+/* Whether the link is the same port of the same NIC. */
+bool rdma_shares_wire(const struct rdma_port *rdma, const struct link_info *link);
+/* Marks the links that carry its traffic. Returns whether any of them is not ignored. */
+bool rdma_mark_carriers(struct topology *topology, const struct rdma_port *rdma);
 
 /* What the kernel lists of one device. It starts zeroed. */
 struct rdma_users {

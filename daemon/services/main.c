@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "capture/process.h"
 #include "services/service.h"
 #include "varlink/varlink.h"
 
@@ -20,11 +21,13 @@
 #define LAST_DOWN " last-down"
 
 static const char usage[] =
-	"Usage: zeroflap-query firmware|neighbour [OPTION]...\n"
-	"Answer zeroflapd's questions that need root. systemd starts it when there is one.\n"
+	"Usage: zeroflap-query firmware|neighbour|jobs [OPTION]...\n"
+	"Answer zeroflapd's questions that need rights which it lacks. systemd starts it when\n"
+	"there is one.\n"
 	"\n"
 	"  firmware         run mlxlink or mstlink, with fixed options that change nothing\n"
 	"  neighbour        ask the InfiniBand switch for its name and our port's errors\n"
+	"  jobs             tell which Slurm job or Kubernetes pod a process belongs to\n"
 	"\n"
 	"  --socket PATH    listen there, and not on a socket from systemd\n"
 	"  --tool PATH      mlxlink or mstlink, if it is not in a usual place\n"
@@ -32,7 +35,7 @@ static const char usage[] =
 	"  --help, --version\n";
 
 struct service {
-	bool is_firmware;
+	bool is_firmware, is_jobs;
 	const char *socket_path;
 	struct tool_options tool;
 };
@@ -42,6 +45,14 @@ static bool is_pci_address(const char *text)
 {
 	return !fnmatch(HEX HEX HEX HEX BUS_AND_SLOT, text, 0) ||
 	       !fnmatch(HEX HEX HEX HEX HEX BUS_AND_SLOT, text, 0);
+}
+
+static int answer_job(const char *line, json_t *reply, struct error *error)
+{
+	if (!*line || strlen(line) > 9 || line[strspn(line, "0123456789")])
+		return error_set(error, -EINVAL, "a request is a line with the id of a process");
+	json_put(reply, "job", job_of_process((pid_t)strtol(line, NULL, 10)));
+	return 0;
 }
 
 static int answer(const struct service *service, int client, json_t *reply, struct error *error)
@@ -54,6 +65,8 @@ static int answer(const struct service *service, int client, json_t *reply, stru
 		line[size - 1] = '\0';
 	else
 		line[0] = '\0';
+	if (service->is_jobs)
+		return answer_job(line, reply, error);
 
 	char *rest = line + strcspn(line, " ");
 
@@ -175,8 +188,11 @@ int main(int argc, char **argv)
 		}
 
 	service.is_firmware = text_equal(argv[optind], "firmware");
-	if (optind != argc - 1 || !(service.is_firmware || text_equal(argv[optind], "neighbour")))
-		return refuse("say \"firmware\" or \"neighbour\"; try --help", EXIT_USAGE);
+	service.is_jobs = text_equal(argv[optind], "jobs");
+	if (optind != argc - 1 ||
+	    !(service.is_firmware || service.is_jobs || text_equal(argv[optind], "neighbour")))
+		return refuse("say \"firmware\", \"neighbour\" or \"jobs\"; try --help",
+			      EXIT_USAGE);
 	(void)run(&service, &error);
 	return refuse(error.message, EXIT_FAILURE);
 }

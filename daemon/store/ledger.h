@@ -59,7 +59,7 @@ struct cursor *ledger_select(sqlite3_stmt *stolen);
 #define KEY_OF(type, key) "CASE type WHEN '" type "' THEN json_extract(record, '$." key "') END"
 /* clang-format off */
 #define STANDING_EVENTS \
-	"type IN ('port', 'health', 'guard', 'baseline')" \
+	"type IN ('port', 'health', 'guard', 'baseline', 'jobs')" \
 	" OR " KEY_OF("verification", "result") " = 'pass'" \
 	" OR " KEY_OF("action", "result") " = 'done'" \
 	" OR " KEY_OF("gap", "why_code") " = 'trimmed'"

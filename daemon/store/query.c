@@ -217,6 +217,8 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	struct record *link = query_latest(store, port_id, "link-up", "link-down", wall);
 	CLEANUP(record_free)
 	struct record *health = query_latest(store, port_id, "health", NULL, wall);
+	CLEANUP(record_free)
+	struct record *jobs = query_latest(store, port_id, "jobs", NULL, wall);
 
 	if (!description || description->type != RECORD_PORT)
 		return NULL;
@@ -236,6 +238,8 @@ json_t *query_port_at(struct store *store, const char *port_id, int64_t wall)
 	json_put_text(port, "state",
 		      code_name(&health_codes, health ? health->health.state : HEALTH_UNKNOWN));
 	json_put(port, "reasons", health ? json_incref(health->health.reasons) : json_array());
+	if (jobs && jobs->type == RECORD_JOBS && json_array_size(jobs->jobs.jobs))
+		json_put(port, "jobs", json_incref(jobs->jobs.jobs));
 	add_readings(store, port_id, wall, port);
 
 	/* Silence is not health: what was true before a gap need not have been true within it. */

@@ -20,6 +20,7 @@ static bool stands(const struct record *record)
 	case RECORD_LINK_UP:
 	case RECORD_HEALTH:
 	case RECORD_GUARD:
+	case RECORD_JOBS:
 	case RECORD_BASELINE:
 	case RECORD_INCIDENT:
 		return true;

@@ -22,6 +22,7 @@ struct config config_default(void)
 		.retention_us = 396 * DAY,
 		.firmware_socket = "/run/zeroflap-firmware.sock",
 		.neighbour_socket = "/run/zeroflap-neighbour.sock",
+		.jobs_socket = "/run/zeroflap-jobs.sock",
 		.ports = { .firmware_interval_us = 5 * MINUTE,
 			   .hook_timeout_us = 30 * SECOND,
 			   .degrade_deadline_us = MINUTE,

@@ -44,6 +44,7 @@ struct config {
 	int64_t max_rails_left_out;
 	char priors[COMMAND_SIZE]; /* an absolute path, or empty */
 	char firmware_socket[COMMAND_SIZE], neighbour_socket[COMMAND_SIZE]; /* likewise */
+	char jobs_socket[COMMAND_SIZE];
 	char ethtool_series[PATTERN_SIZE]; /* the releases of the kernels that have it, or empty */
 
 	struct port_config ports;

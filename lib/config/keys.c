@@ -85,6 +85,7 @@ static const struct config_key {
 	{ "priors", DAEMON(priors), parse_path, {} },
 	{ "firmware_socket", DAEMON(firmware_socket), parse_path, {} },
 	{ "neighbour_socket", DAEMON(neighbour_socket), parse_path, {} },
+	{ "jobs_socket", DAEMON(jobs_socket), parse_path, {} },
 	{ "ethtool_series", DAEMON(ethtool_series), parse_pattern, {} },
 	{ "job_timeout", DAEMON(policy.job_timeout_us), parse_duration, { MILLISECOND, DAY } },
 	{ "max_isolated", DAEMON(policy.max_isolated), parse_count, { 0, 2048 } },

@@ -112,6 +112,7 @@ static void follow(const struct engine_context *context, struct port_stages *por
 		repair_note(context, &port->diagnosis, step, true);
 
 	evidence_on_record(context, &port->diagnosis, record, at);
+	incident_follow_jobs(context, &port->diagnosis, record);
 	if (record->type == RECORD_LINK_DOWN)
 		correlation_add_hosts(context, &port->diagnosis, record->link.other_hosts);
 	if (record->type == RECORD_LINK_UP)

@@ -63,6 +63,7 @@ const struct code_set
 	repair_step_codes = { NAMES(NULL, "clean", "reseat", "replace-optic", "replace-fiber",
 		"replace-cable", "replace-far-optic", "check-switch", "check-host", "wait") },
 	repair_result_codes = { NAMES(NULL, "pending", "failed", "cured", "unclear") },
+	scheduler_codes = { NAMES(NULL, "slurm", "kubernetes") },
 	lane_kind_codes = { NAMES(NULL, "media", "host") };
 /* clang-format on */
 

@@ -80,6 +80,7 @@ enum repair_step { DO_NONE, DO_CLEAN, DO_RESEAT, DO_REPLACE_OPTIC, DO_REPLACE_FI
 		   DO_REPLACE_CABLE, DO_REPLACE_FAR_OPTIC, DO_CHECK_SWITCH, DO_CHECK_HOST,
 		   DO_WAIT, DO_COUNT };
 enum repair_result { REPAIR_NONE, REPAIR_PENDING, REPAIR_FAILED, REPAIR_CURED, REPAIR_UNCLEAR };
+enum scheduler { SCHEDULER_OTHER, SCHEDULER_SLURM, SCHEDULER_KUBERNETES };
 enum lane_kind { LANES_UNSTATED, LANES_MEDIA, LANES_HOST };
 /* clang-format on */
 
@@ -99,7 +100,7 @@ extern const struct code_set port_change_codes, admin_codes, link_codes, layer_c
 	lane_kind_codes;
 
 extern const struct code_set link_kind_codes, repair_step_codes, repair_result_codes,
-	ib_condition_codes, last_down_codes;
+	ib_condition_codes, last_down_codes, scheduler_codes;
 
 /* The words for people that stand beside a code, and that release 0.1.0 wrote without one. */
 extern const struct code_set down_reason_words, host_cause_words, module_fault_words,

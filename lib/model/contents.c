@@ -100,7 +100,7 @@ SCHEMA(incident, KEY(id), CODE(side, side), KEY(candidates), KEY(cause), KEY(cau
       KEY(maintenance_reason), KEY(far_restart), KEY(odds), KEY(steps), KEY(symptom),
       CODE(medium, link_kind), KEY(default_odds), KEY(worst), KEY(repairs),
       { "case", offsetof(TYPE, case_id), FIELD_TEXT, .maybe = false }, CODE(cured_by, repair_step),
-      KEY(verified), KEY(continued));
+      KEY(verified), KEY(continued), KEY(jobs));
 #undef TYPE
 #define TYPE struct outage_record
 SCHEMA(outage, KEY(incident), KEY(cause), KEY(elapsed_s), KEY(median_s), KEY(p95_s), KEY(timeout_s),

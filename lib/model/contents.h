@@ -154,7 +154,7 @@ struct far_end_record {
 	const char *recabled;
 };
 
-/* All the jobs that use the port from now on. */
+/* All the jobs that use the port from now on, as model/job.h lists them. */
 struct jobs_record {
 	json_t *extra;
 	json_t *jobs;
@@ -188,7 +188,7 @@ struct incident_record {
 	enum repair_step cured_by;
 	json_t *odds, *default_odds, *steps, *repairs, *worst;
 	const struct transceiver *module, *far_module;
-	json_t *candidates, *causes, *evidence, *against, *ports;
+	json_t *candidates, *causes, *evidence, *against, *ports, *jobs;
 };
 
 struct outage_record {

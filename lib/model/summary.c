@@ -5,6 +5,9 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "model/job.h"
+
+#define JOBS_NAMED 5
 
 /* Add a clause, after `separator` unless it is the first. */
 #define CLAUSE(out, separator, ...)                                                                \
@@ -47,6 +50,24 @@ struct summary summary_of_texts(const json_t *array)
 
 	for (size_t i = 0; i < json_array_size(array); i++)
 		add_text(&out, "; ", json_string_value(json_array_get(array, i)));
+	return made_safe(&out);
+}
+
+struct summary summary_of_jobs(const json_t *jobs)
+{
+	static const char *const nouns[] = { "job", "Slurm job", "pod" };
+	struct summary out = { "" };
+
+	for (size_t i = 0; i < MIN(json_array_size(jobs), JOBS_NAMED); i++) {
+		const json_t *job = json_array_get(jobs, i);
+
+		CLAUSE(&out, ", ", "%s %.80s", nouns[job_scheduler(job)],
+		       json_get_text(job, "name") ?: json_get_text(job, "id") ?: "?");
+		if (json_get_integer(job, "uid", -1) >= 0)
+			CLAUSE(&out, " ", "(uid %" PRId64 ")", json_get_integer(job, "uid", 0));
+	}
+	if (json_array_size(jobs) > JOBS_NAMED)
+		CLAUSE(&out, " ", "and %zu more", json_array_size(jobs) - JOBS_NAMED);
 	return made_safe(&out);
 }
 
@@ -243,6 +264,10 @@ struct summary summary_of(const struct record *record)
 		break;
 	case RECORD_FAR_END:
 		describe_far_end(&out, record);
+		break;
+	case RECORD_JOBS:
+		out = summary_of_jobs(record->jobs.jobs);
+		add_text(&out, "", out.text[0] ? NULL : "none uses the port");
 		break;
 	case RECORD_BASELINE:
 		CLAUSE(&out, "", "%s",

@@ -13,5 +13,7 @@ struct summary summary_of(const struct record *record);
 
 /* The flags that are raised, as in "rx_los lane 3; firmware_fault". */
 struct summary summary_of_flags(const struct reading *reading);
+/* "Slurm job 48213 (uid 1000), pod ml/train-0", or empty. A long list ends with "and 12 more". */
+struct summary summary_of_jobs(const json_t *jobs);
 /* The strings of a JSON array, joined by semicolons. */
 struct summary summary_of_texts(const json_t *array);

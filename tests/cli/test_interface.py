@@ -14,7 +14,7 @@ TOP = Path(__file__).resolve().parents[2]
 DEFINITION = Interface((TOP / "lib/varlink/io.zeroflap.Host.varlink").read_text())
 TYPES = {"port": "PortChange", "sample": "Readings", "minute": "Readings", "link-down": "LinkEvent",
          "link-up": "LinkEvent", "snapshot": "Snapshot", "reconfigure": "Reconfigure", "gap": "Gap",
-         "host-cause": "HostCause",
+         "host-cause": "HostCause", "jobs": "Jobs",
          "command": "Command", "outcome": "ActionRecord", "guard": "Guard",
          "far-end": "FarEndRecord", "health": "Health", "incident": "IncidentRecord",
          "action": "ActionRecord", "outage": "Outage", "baseline": "Baseline",

@@ -15,7 +15,8 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
-PROGRAMS = ["zeroflapd", "zfctl", "zfsim", "tests/lab/agent", "tests/lab/genl"]
+PROGRAMS = ["zeroflapd", "zfctl", "zfsim", "zeroflap-query", "tests/lab/agent", "tests/lab/genl",
+            "tests/lab/rdma_job"]
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "virtio_console"]
 SYSTEM_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 

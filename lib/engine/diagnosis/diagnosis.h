@@ -6,6 +6,8 @@
 #include "engine/diagnosis/verdict.h"
 
 #define OUTAGE_HISTORY 256
+/* The daemon has looked for the port's jobs within this of any trouble. */
+#define JOBS_LAG (5 * SECOND)
 
 /* Evidence may revise it after it has closed. */
 struct incident {
@@ -19,6 +21,8 @@ struct incident {
 	char driver_reason[128], firmware_reason[160], firmware_last_down[200];
 	struct finding_text first_finding; /* of one that a finding opened */
 	char common_cause[ID_SIZE];
+	json_t *jobs;	   /* that used the port while it was in trouble; NULL for none */
+	int64_t learnt_at; /* of its beginning or its latest down, which may have been earlier */
 
 	struct symptoms *symptoms;
 	bool optic_answered;
@@ -76,6 +80,7 @@ struct diagnosis {
 	char far_serial[72];
 	int64_t far_serial_at;
 	struct outage outage;
+	json_t *jobs;	     /* that use the port now; NULL for none */
 	bool has_finding;    /* of the link itself */
 	bool reads_rationed; /* some samples come without the optic, although nothing is wrong */
 };
@@ -83,6 +88,9 @@ struct diagnosis {
 /* incident.c */
 void incident_add_flaps(const struct engine_context *context, struct diagnosis *port, int64_t at,
 			int64_t count);
+/* Follow the port's jobs, and name them on the incident that bears on them. */
+void incident_follow_jobs(const struct engine_context *context, struct diagnosis *port,
+			  const struct record *record);
 /* Returns whether a finding has just appeared. */
 bool incident_follow_findings(struct diagnosis *port);
 void incident_open_for_finding(const struct engine_context *context, struct diagnosis *port);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/diagnosis/diagnosis.h"
+#include "model/job.h"
 
 /* A fault that drops the link at once shows in the findings up to so much later. */
 #define FINDINGS_LAG (6 * MINUTE)
@@ -18,6 +19,7 @@ static void incident_clear(struct incident *incident)
 {
 	free(incident->symptoms);
 	free(incident->reading);
+	json_decref(incident->jobs);
 	codec_free(&incident_schema, incident->last_published);
 	codec_free(&transceiver_schema, incident->module);
 	codec_free(&transceiver_schema, incident->far_module);
@@ -26,6 +28,7 @@ static void incident_clear(struct incident *incident)
 
 void diagnosis_clear(struct diagnosis *port)
 {
+	json_decref(port->jobs);
 	incident_clear(&port->incident);
 	if (port->previous)
 		incident_clear(port->previous);
@@ -109,6 +112,7 @@ void incident_publish(const struct engine_context *context, struct diagnosis *po
 
 	if (incident->common_cause[0] && !latest->ports)
 		latest->ports = correlation_port_names(port);
+	(void)jobs_merge(&latest->jobs, incident->jobs);
 
 	struct incident_record record = *latest;
 
@@ -187,6 +191,7 @@ static void reset(const struct engine_context *context, struct diagnosis *port, 
 				       .since_at = at,
 				       .since_wall = wall_time_of(context, at),
 				       .last_at = at,
+				       .learnt_at = LONG_AGO,
 				       .finding_at = LONG_AGO,
 				       .symptoms = must_calloc(1, sizeof(struct symptoms)) };
 	if (module.serial[0] || module.part[0])
@@ -203,6 +208,8 @@ static void begin(const struct engine_context *context, struct diagnosis *port, 
 	reset(context, port, at);
 	snprintf(kind, sizeof(kind), "incident %" PRId64, incident->since_wall);
 	context_make_id(context, &port->link->origin, kind, incident->id);
+	incident->learnt_at = context->now;
+	(void)jobs_merge(&incident->jobs, port->jobs);
 
 	const struct incident *previous = port->previous;
 
@@ -251,11 +258,37 @@ void incident_add_flaps(const struct engine_context *context, struct diagnosis *
 		begin(context, port, at);
 	incident->last_at = MAX(incident->last_at, at);
 	incident->flaps += count;
+	incident->learnt_at = context->now;
+
+	bool has_new_jobs = jobs_merge(&incident->jobs, port->jobs);
+
 	correlation_find(context, port, at);
 	/* A storm is published once a minute, so that the readings during it are kept as well. */
 	incident_review(context, port,
-			incident->flaps == count ||
+			incident->flaps == count || has_new_jobs ||
 				context->now - incident->published_at >= EPISODE_GAP);
+}
+
+void incident_follow_jobs(const struct engine_context *context, struct diagnosis *port,
+			  const struct record *record)
+{
+	struct incident *incident = &port->incident;
+
+	/* After a restart, the daemon states them anew. */
+	if (record->type == RECORD_JOBS ||
+	    (record->type == RECORD_PORT && record->port.change == CHANGE_FOUND))
+		json_decref(TAKE(port->jobs));
+	if (record->type != RECORD_JOBS)
+		return;
+	(void)jobs_merge(&port->jobs, record->jobs.jobs);
+
+	/* It stays open for a while after a flap, which has not touched a job that starts then. */
+	bool bears_on_them = (port->has_finding && !incident->evidence_closed) ||
+			     track_is_failed(&port->link->track) ||
+			     context->now <= incident->learnt_at + JOBS_LAG;
+
+	if (incident->open && bears_on_them && jobs_merge(&incident->jobs, port->jobs))
+		incident_publish(context, port, incident);
 }
 
 bool incident_follow_findings(struct diagnosis *port)

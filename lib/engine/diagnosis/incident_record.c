@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "engine/diagnosis/diagnosis.h"
+#include "model/job.h"
 
 /* A far reading tells something about these causes, and is worth asking for at these odds. */
 #define SEEN_FROM_AFAR (SIDE_BIT(SIDE_FAR_END) | 1U << CAUSE_TRANSMITTER)
@@ -144,6 +145,7 @@ void incident_from_record(const struct engine_context *context, struct incident 
 	incident->is_steady |=
 		json_array_size(record->worst) && (!record->flaps.value || !record->closed);
 	worst_from_json(incident, record->worst);
+	(void)jobs_merge(&incident->jobs, record->jobs);
 
 	repairs->count = 0;
 	JSON_EACH(entry, record->repairs) {

@@ -69,6 +69,7 @@ void describe_port(const struct engine_context *context, const struct port_polic
 	if (port->link->last_flap_at != LONG_AGO)
 		json_put_time(status, "last_flap", port->link->last_flap_wall);
 	json_put_flag(status, "default_route", port->link->setup.default_route);
+	json_put(status, "jobs", json_deep_copy(port->diagnosis->jobs));
 	json_put_flag(status, "held", held_as(port));
 	json_put_text(status, "held_as", held_as(port));
 	if (maintenance) {

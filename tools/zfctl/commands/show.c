@@ -35,6 +35,7 @@ static void report_link(const json_t *port)
 			     time_at(port, "last_flap", "%F %T").text);
 	report_text("Driver", json_get_text(port, "driver"));
 	report_text("RDMA port", json_get_text(port, "rdma"));
+	report_jobs(port);
 	if (json_get_text(port, "parent"))
 		report_wrapped("Split from", "%s; it has %s", json_get_text(port, "parent"),
 			       text_lanes(lanes_at(port, "media_lanes")).text);

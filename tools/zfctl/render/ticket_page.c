@@ -26,6 +26,7 @@ static void print_verdict(const struct document *document, const json_t *inciden
 	fields_add(rows, "Chance of a cure", steps_words(incident).text);
 	fields_add(rows, "Next step", json_get_text(incident, "advice"));
 	fields_add(rows, "When", when.text);
+	fields_add(rows, "Jobs", summary_of_jobs(json_object_get(incident, "jobs")).text);
 	fields_add(rows, "Maintenance", json_get_text(incident, "maintenance_reason"));
 	fields_add(rows, "Failed together",
 		   join_texts(json_object_get(incident, "ports"), ", ").text);

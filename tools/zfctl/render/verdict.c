@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "model/summary.h"
 #include "readings.h"
 
 struct safe_text outage_words(const json_t *outage)
@@ -98,6 +99,11 @@ void report_repairs(const json_t *incident)
 	report_list("Repairs", lines);
 }
 
+void report_jobs(const json_t *object)
+{
+	report_text("Jobs", summary_of_jobs(json_object_get(object, "jobs")).text);
+}
+
 void report_verdict(const json_t *incident)
 {
 	const json_t *causes = json_object_get(incident, "causes");
@@ -121,6 +127,7 @@ void report_incident(const json_t *incident)
 	report_field("When", "%s, %s", time_at(incident, "since", "%F %T %Z").text,
 		     incident_extent(incident).text);
 	report_text("Maintenance", json_get_text(incident, "maintenance_reason"));
+	report_jobs(incident);
 	report_verdict(incident);
 	report_list("Worst reading", worst);
 	report_text("Optic", identity_words(json_object_get(incident, "module")).text);

@@ -19,4 +19,6 @@ void report_repairs(const json_t *incident);
 void report_verdict(const json_t *incident);
 void report_incident(const json_t *incident);
 /* Of a port in Status or Show: health and its reasons, capacity, outage, hold and maintenance. */
+/* Of a port or an incident. */
+void report_jobs(const json_t *object);
 void report_health(const json_t *port);
