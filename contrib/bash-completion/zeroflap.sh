@@ -35,7 +35,7 @@ _zeroflap() {
 		_zeroflap_offer "$current" < <(grep -m1 -e '--format [a-z]' <<<"$help" |
 			sed 's/.*--format \([a-z|]*\).*/\1/; y/|/\n/')
 	elif [[ $previous == plan && $command == plan ]]; then
-		_zeroflap_offer "$current" <<<$'mtbf\nspares'
+		_zeroflap_offer "$current" <<<$'mtbf\nspares\ntimeout'
 	elif [[ $previous == --* && $help =~ $previous\ [A-Z] ]]; then
 		return
 	elif [[ -z $command ]]; then

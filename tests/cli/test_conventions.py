@@ -68,4 +68,4 @@ def test_values_are_completed():
     assert completions("zfctl", "history", "--format", "") == {"plot", "csv", "json"}
     assert completions("zfctl", "ticket", "--format", "") == {"markdown", "json", "html"}
     assert completions("zffleet", "--db", "x", "report", "--format", "t") == {"table"}
-    assert completions("zffleet", "plan", "") == {"mtbf", "spares"}
+    assert completions("zffleet", "plan", "") == {"mtbf", "spares", "timeout"}

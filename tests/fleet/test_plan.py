@@ -4,7 +4,7 @@ from math import comb, exp, prod
 
 import pytest
 from pytest import approx
-from simulation import HOUR, lines, watched
+from simulation import HOUR, lines, stamp, watched
 
 POOL = ("plan", "spares", "--channels", 32, "--failure-probability", 0.05, "--correlation", 0.15)
 
@@ -53,7 +53,34 @@ def test_rates_from_the_fleet(ask):
     assert (plan["failure_probability"], plan["correlation"]) == (0.25, 1)
 
 
+def test_the_timeout_that_would_have_ridden_out_the_outages(ask, zffleet):
+    """NCCL waits 30.06 s at 20, and twice as long at each step."""
+    def advice(*options):
+        plan = ask("plan", "timeout", "-", *options, stdin=lines([link]))
+        return [plan[key] for key in ["nccl_ib_timeout", "share", "episode_share", "reachable"]]
+
+    link = watched("gpu1")
+    link.flap(HOUR, 300, planned=True)
+    assert "no outage" in zffleet("plan", "timeout", "-", stdin=lines([link]), status=1)
+    for n, length in enumerate([0.2] * 5 + [30, 31, 100, 100]):
+        link.flap((n + 2) * HOUR, length)
+    assert advice() == [22, 1, 1, True]
+    link.add(99 * HOUR, "link-down", timing="edge")
+    assert advice() == [22, 0.9, 0.9, False]
+    assert advice("--target", "70%") == [21, 0.7, 0.7, True]
+    assert advice("--target", "10%") == [20, 0.6, 0.6, True]
+
+    # A storm of short flaps is most of the outages, and only one episode.
+    link.episode(50 * HOUR, flaps=190)
+    assert advice("--target", "80%") == [22, 0.995, approx(10 / 11), True]
+    link.flap(60 * HOUR, since=stamp(59 * HOUR), count=3)
+    said = zffleet("plan", "timeout", "-", stdin=lines([link]))
+    assert "NCCL_IB_TIMEOUT=22" in said and "99.5% of 200 outages, and 90.9% of 11" in said
+    assert "3 more, whose length is not known" in said
+
+
 @pytest.mark.parametrize("arguments, words", [
+    ("plan timeout --gpus 8 -", "does not take --gpus"),
     ("plan mtbf --gpus 8 --lanes-per-gpu 4", "needs --fit"),
     ("plan mtbf --fit nan --gpus 8 --lanes-per-gpu 4", '--fit: "nan" is not a number'),
     ("plan mtbf --fit 1,5 --gpus 8 --lanes-per-gpu 4", '--fit: "1,5" is not a number'),

@@ -80,34 +80,48 @@ void plan_put(json_t *object, const char *key, double value)
 	json_put_number(object, key, isfinite(value) ? round_significant(value, 9) : NAN);
 }
 
+static const struct plan_kind {
+	const char *name;
+	uint64_t options;
+	int (*make)(struct invocation *invocation, json_t *plan);
+	void (*print)(const json_t *plan);
+} kinds[] = {
+	{ "mtbf", MTBF_OPTIONS, plan_mtbf, plan_print_mtbf },
+	{ "spares", SPARES_OPTIONS, plan_spares, plan_print_spares },
+	{ "timeout", TAKES(TARGET), plan_timeout, plan_print_timeout },
+	{},
+};
+
 static int run(struct invocation *invocation)
 {
 	CLEANUP(json_decref) json_t *plan = must(json_object());
 	const char *what = invocation->operands[0];
-	bool mtbf = text_equal(what, "mtbf");
+	const struct plan_kind *kind = kinds;
 
-	if (!mtbf && !text_equal(what, "spares"))
+	while (kind->name && !text_equal(kind->name, what))
+		kind++;
+	if (!kind->name)
 		return error_set(&invocation->error, -EUSAGE,
-				 "there is no plan \"%s\"; give mtbf or spares", what);
+				 "there is no plan \"%s\"; give mtbf, spares or timeout", what);
 	for (int option = 0; option < OPTION_COUNT; option++)
 		if (invocation->options[option] &&
-		    (mtbf ? SPARES_OPTIONS : MTBF_OPTIONS) >> option & 1)
+		    ((MTBF_OPTIONS | SPARES_OPTIONS) & ~kind->options) >> option & 1)
 			return error_set(&invocation->error, -EUSAGE, "plan %s does not take --%s",
 					 what, option_name(invocation, option));
 
-	int r = (mtbf ? plan_mtbf : plan_spares)(invocation, plan);
+	int r = kind->make(invocation, plan);
 
 	if (r == 0 && invocation->json)
 		json_print_line(plan, stdout);
 	else if (r == 0)
-		(mtbf ? plan_print_mtbf : plan_print_spares)(plan);
+		kind->print(plan);
 	return r;
 }
 
 const struct command plan_command = {
 	.name = "plan",
-	.synopsis = "{mtbf | spares} OPTION... [FILE... | --db DATABASE]",
-	.summary = "Work out the time between flaps for a job, or the spares for a pool",
+	.synopsis = "{mtbf | spares | timeout} OPTION... [FILE... | --db DATABASE]",
+	.summary = "Work out a job's time between flaps, a pool's spares, or NCCL's timeout",
 	.help = "plan mtbf:\n"
 		"  --gpus G --lanes-per-gpu L\n"
 		"  --fit F                   flaps of one lane in 10^9 hours\n"
@@ -119,7 +133,10 @@ const struct command plan_command = {
 		"  --channels C              units that must work\n"
 		"  --failure-probability P   of one unit\n"
 		"  --correlation R           between the failures of any two\n"
-		"  --spares S | --target A   the availability with S, or the spares for A\n\n"
+		"  --spares S | --target A   the availability with S, or the spares for A\n"
+		"plan timeout:\n"
+		"  --target SHARE            of the outages on record to ride out; 95% by "
+		"default\n\n"
 		"With files or --db, the rates that are not given are the fleet's own, between "
 		"--since\n"
 		"and --until.\n\n"

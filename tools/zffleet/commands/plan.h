@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The two plans of "zffleet plan", and what they share. */
+/* The plans of "zffleet plan", and what they share. */
 #pragma once
 
 #include "zffleet/commands/command.h"
@@ -23,5 +23,7 @@ void plan_put(json_t *object, const char *key, double value);
 /* Each fills in the answer of --json, from which its other form is printed. */
 int plan_mtbf(struct invocation *invocation, json_t *plan);
 int plan_spares(struct invocation *invocation, json_t *plan);
+int plan_timeout(struct invocation *invocation, json_t *plan);
 void plan_print_mtbf(const json_t *plan);
 void plan_print_spares(const json_t *plan);
+void plan_print_timeout(const json_t *plan);
