@@ -39,6 +39,8 @@ def test_without_a_daemon_it_says_how_to_start_one(program, tmp_path):
     (["metrics", "--listen", "99999"], "is not like"),
     (["slurm", "--max-drained", "0"], "is neither a share"),
     (["slurm", "--node", "gpu[1-9]"], "is not the name of one node"),
+    (["slurm", "--resume-check", "nhc"], "does not start with an absolute path"),
+    (["slurm", "--no-resume", "--resume-down"], "goes with neither"),
     (["slurm", "--node", "all"], "is not the name of one node"),
     (["history", "eth0", "snr"], "media_snr_db"),
 ])

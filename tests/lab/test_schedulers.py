@@ -99,6 +99,20 @@ def start_controller(services):
     wait_for(lambda: services.succeeds("scontrol ping | grep -q UP"), "slurmctld")
 
 
+def start_slurm(services, settings=SLURM_CONF):
+    rig = services.rig
+    rig.run("rm -rf /tmp/slurm; mkdir -p /tmp/slurm/state /tmp/slurm/spool\n"
+            "mkfifo /tmp/slurm/finish; mungekey -k /tmp/slurm/key")
+    rig.guest.write("/tmp/slurm/slurm.conf", settings)
+    # The guest has no cgroups, and with this slurmd does not look for any.
+    rig.guest.write("/tmp/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
+    services.start("munged", "munged -F -f --key-file /tmp/slurm/key -S /tmp/slurm/munge "
+                   "--pid-file /tmp/slurm/munged.pid --seed-file /tmp/slurm/seed --origin lo")
+    wait_for(lambda: services.succeeds("munge -n -S /tmp/slurm/munge"), "munged")
+    start_controller(services)
+    services.start("slurmd", "slurmd -D -N gpu001")
+
+
 def drains(services):
     lines = services.run("sinfo -h -N -t drain -o '%N|%E'").splitlines()
     return dict(line.split("|") for line in lines)
@@ -112,16 +126,7 @@ def test_slurm_drains_and_resumes_within_its_limit_and_leaves_people_alone(rig, 
         return int(services.run(f"sbatch --parsable -w gpu001 -o /dev/null --wrap '{script}'"))
 
     rig.start("optic=dr4", "optic=dr4", config=QUICK_DRAIN)
-    rig.run("mkdir -p /tmp/slurm/state /tmp/slurm/spool; mkfifo /tmp/slurm/finish\n"
-            "mungekey -k /tmp/slurm/key")
-    rig.guest.write("/tmp/slurm/slurm.conf", SLURM_CONF)
-    # The guest has no cgroups, and with this slurmd does not look for any.
-    rig.guest.write("/tmp/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
-    services.start("munged", "munged -F -f --key-file /tmp/slurm/key -S /tmp/slurm/munge "
-                   "--pid-file /tmp/slurm/munged.pid --seed-file /tmp/slurm/seed --origin lo")
-    wait_for(lambda: services.succeeds("munge -n -S /tmp/slurm/munge"), "munged")
-    start_controller(services)
-    services.start("slurmd", "slurmd -D -N gpu001")
+    start_slurm(services)
     # As its unit runs it: root, with no capability.
     services.start("gpu001", "setpriv --bounding-set=-all zfctl slurm --interval 1s")
     services.wait_said("gpu001", "gpu001 fit")

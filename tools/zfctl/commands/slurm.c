@@ -5,10 +5,15 @@
 #include <poll.h>
 
 #include "cli/fitness.h"
+#include "cli/node_service.h"
+#include "cli/slurm.h"
 #include "command.h"
+#include "config/command.h"
 #include "zfctl/schedulers/slurm_nodes.h"
 
 #define MARK "zeroflap: "
+/* The links no longer keep the node out of service, so it does not count against the limit. */
+#define HELD_MARK "zeroflap: held: "
 #define USUAL_INTERVAL (30 * SECOND)
 /* Time for the other hosts that saw the same fault to have set their drains. */
 #define RECOUNT_MS 2000
@@ -17,41 +22,30 @@
 struct service {
 	struct invocation *invocation;
 	char node[HOST_NAME_MAX + 1];
-	double limit; /* a number of nodes, or a percentage */
-	bool limit_is_share;
+	struct node_limit limit;
+	struct node_log log;
+	char *check[COMMAND_MAX_WORDS + 1]; /* the site's, before a resume; may be empty */
 
-	bool clean;   /* the node is known to bear no drain of ours, so Slurm need not be asked */
-	bool recount; /* the drain was set just now */
-	char said[600];
+	bool clean;    /* the node is known to bear no drain of ours, so Slurm need not be asked */
+	bool recount;  /* the drain was set just now */
+	bool on_trial; /* it has not been counted again since the node was in service */
+	size_t left_out;
 };
-
-/* Once for each change. */
-PRINTF_LIKE(3, 4)
-static void say(struct service *service, const char *state, const char *format, ...)
-{
-	char raw[sizeof(service->said)], text[sizeof(raw)];
-
-	FORMAT_ARGUMENTS(raw, format);
-	TEXT_COPY(text, raw);
-	if (text_equal(text, service->said))
-		return;
-	TEXT_COPY(service->said, text);
-	if (service->invocation->json) {
-		CLEANUP(json_decref)
-		json_t *object =
-			json_pack("{ss ss ss}", "node", service->node, "state", state, "why", text);
-
-		json_put_time(object, "time", wall_now());
-		json_print_line(object, stdout);
-	} else {
-		printf("%s %s: %s\n", service->node, state, text);
-	}
-	(void)fflush(stdout);
-}
 
 static bool bears_mark(const struct slurm_node *node)
 {
 	return !strncmp(node->reason, MARK, strlen(MARK));
+}
+
+static bool is_held(const struct slurm_node *node)
+{
+	return node->drained && !strncmp(node->reason, HELD_MARK, strlen(HELD_MARK));
+}
+
+/* A node that is down keeps its reason after the drain is lifted. */
+static bool takes_room(const struct slurm_node *node)
+{
+	return node->drained && bears_mark(node) && !is_held(node);
 }
 
 /* The other nodes that we drained before this one, or all of them if it is not drained. Hosts that
@@ -60,76 +54,154 @@ static bool bears_mark(const struct slurm_node *node)
 static size_t count_ahead(const struct service *service, const struct map *nodes)
 {
 	const struct slurm_node *own = map_get(nodes, service->node);
-	int64_t since = bears_mark(own) ? own->since : NEVER;
+	int64_t since = takes_room(own) ? own->since : NEVER;
 	size_t ahead = 0;
 
 	MAP_EACH(entry, *nodes) {
 		const struct slurm_node *node = entry->value;
 
-		ahead += bears_mark(node) &&
+		ahead += takes_room(node) &&
 			 (COMPARE(node->since, since) ?: strcmp(entry->key, service->node)) < 0;
 	}
 	return ahead;
+}
+
+/* With `all`, the other nodes are read too. */
+static int read_node(const struct service *service, bool all, struct map *nodes,
+		     const struct slurm_node **ret, struct error *error)
+{
+	int r = slurm_nodes_read(all ? NULL : service->node, nodes, error);
+
+	*ret = map_get(nodes, service->node);
+	if (r < 0 || *ret)
+		return r;
+	return error_set(error, -ENOENT,
+			 "no partition has a node of this name; give it with --node");
+}
+
+/* Returns whether the node had to be changed. */
+static int set_drain(const struct service *service, const struct slurm_node *own, const char *mark,
+		     const char *why, struct error *error)
+{
+	char reason[200] = "";
+
+	/* Slurm strips quotes, and parts its accounting fields with bars. */
+	TEXT_APPEND(reason, "%s%s", mark, why);
+	for (char *at = reason; *at; at++)
+		if (!isascii(*at) || strchr("\"'|\\", *at))
+			*at = '?';
+	if (own->drained && text_equal(reason, own->reason))
+		return 0;
+	return slurm_node_drain(service->node, reason, error) ?: 1;
+}
+
+/* Slurm does not note it when an epilog or NHC wants a node drained that is drained already, so the
+ * site has the last word. Returns 1 if the drain is lifted, and 0 if it stays. */
+static int lift_drain(struct service *service, struct error *error)
+{
+	CLEANUP(slurm_nodes) struct map nodes = {};
+	CLEANUP(free) char *output = NULL;
+	const struct slurm_node *own;
+	struct error objection = { "" };
+
+	if (service->invocation->options[OPTION_NO_RESUME])
+		error_describe(&objection, "waiting to be resumed by hand");
+	else if (service->check[0])
+		(void)slurm_run((const char *const *)service->check, &output, &objection);
+
+	/* Somebody may have taken the node over while the check ran. */
+	int r = read_node(service, false, &nodes, &own, error);
+
+	if (r < 0 || !bears_mark(own) || !own->drained)
+		return r;
+	if (!objection.message[0])
+		return slurm_node_undrain(service->node, error) ?: 1;
+	r = is_held(own) ? 0 : set_drain(service, own, HELD_MARK, objection.message, error);
+	if (r >= 0)
+		node_say(&service->log, "held", "%s", objection.message);
+	return MIN(r, 0);
 }
 
 static int drain(struct service *service, const struct map *nodes, const char *why,
 		 struct error *error)
 {
 	const struct slurm_node *own = map_get(nodes, service->node);
-	double allowed = service->limit_is_share ? service->limit * (double)nodes->count / 100
-						 : service->limit;
-	size_t limit = (size_t)fmax(allowed, 1);
-	char reason[200] = "";
-	int r = 0;
+	size_t limit = node_limit_of(service->limit, nodes->count);
+	int r;
 
-	if (count_ahead(service, nodes) >= limit) {
-		r = bears_mark(own) ? slurm_node_undrain(service->node, error) : 0;
-		if (r == 0)
-			say(service, "at-limit",
-			    "not drained, since the limit of %zu node%s is reached; %s", limit,
-			    text_plural((double)limit), why);
+	if (is_held(own)) {
+		node_say(&service->log, "held", "%s", why);
+		return 0;
+	}
+	if (count_ahead(service, nodes) < limit) {
+		r = set_drain(service, own, MARK, why, error);
+		service->recount = r > 0;
+		service->on_trial = r > 0 && (service->on_trial || !own->drained);
+		if (r >= 0)
+			node_say(&service->log, "drained", "%s", why);
+		return MIN(r, 0);
+	}
+	r = !own->drained	? 1
+	    : service->on_trial ? slurm_node_undrain(service->node, error) ?: 1
+				: lift_drain(service, error);
+	if (r > 0)
+		node_say(&service->log, "at-limit",
+			 "not drained, since the limit of %zu node%s is reached; %s", limit,
+			 text_plural((double)limit), why);
+	return MIN(r, 0);
+}
+
+/* A node that was powered off for its repair is down too, which shows once the drain is gone. */
+static int resume(struct service *service, const struct slurm_node *own, const char *why,
+		  struct error *error)
+{
+	CLEANUP(slurm_nodes) struct map nodes = {};
+	int r = own->drained ? lift_drain(service, error) : 1;
+
+	if (r <= 0)
 		return r;
-	}
+	r = read_node(service, false, &nodes, &own, error);
+	if (r < 0)
+		return r;
 
-	/* Slurm strips quotes, and parts its accounting fields with bars. */
-	TEXT_APPEND(reason, MARK "%s", why);
-	for (char *at = reason; *at; at++)
-		if (!isascii(*at) || strchr("\"'|\\", *at))
-			*at = '?';
-	if (!text_equal(reason, own->reason)) {
-		r = slurm_node_drain(service->node, reason, error);
-		service->recount = true;
+	bool is_down = own->down && bears_mark(own);
+
+	if (is_down && !service->invocation->options[OPTION_RESUME_DOWN]) {
+		node_say(&service->log, "still-down",
+			 "the drain is lifted, but Slurm has set the node down; run \"scontrol "
+			 "update "
+			 "NodeName=%s State=RESUME\"",
+			 service->node);
+		return 0;
 	}
+	r = is_down ? slurm_node_resume(service->node, error) : 0;
 	if (r == 0)
-		say(service, "drained", "%s", why);
+		node_say(&service->log, "resumed", "%s", why);
+	service->clean = r == 0;
 	return r;
 }
 
 static int reconcile(struct service *service, const struct fitness *fitness, struct error *error)
 {
 	CLEANUP(slurm_nodes) struct map nodes = {};
-	int r = slurm_nodes_read(fitness->fit == UNFIT ? NULL : service->node, &nodes, error);
-	const struct slurm_node *own = map_get(&nodes, service->node);
+	const char *why = fitness->left_out ? fitness->why.text : "no port is critical";
+	const struct slurm_node *own;
+	int r = read_node(service, fitness->fit == UNFIT, &nodes, &own, error);
 
 	service->clean = false;
 	if (r < 0)
 		return r;
-	if (!own)
-		return error_set(error, -ENOENT,
-				 "no partition has a node of this name; give it with --node");
-
-	if (!bears_mark(own) && (own->reason[0] || own->drained)) {
-		say(service, "left-alone", "somebody else took it out of service: %s",
-		    own->reason[0] ? own->reason : "no reason given");
-	} else if (fitness->fit == UNFIT) {
+	if (!bears_mark(own) && (own->reason[0] || own->drained))
+		node_say(&service->log, "left-alone", "somebody else took it out of service: %s",
+			 own->reason[0] ? own->reason : "no reason given");
+	else if (fitness->fit == UNFIT)
 		return drain(service, &nodes, fitness->why.text, error);
-	} else {
-		r = bears_mark(own) ? slurm_node_undrain(service->node, error) : 0;
-		if (r == 0)
-			say(service, bears_mark(own) ? "resumed" : "fit", "no port is critical");
-	}
-	service->clean = r == 0 && fitness->fit == FIT;
-	return r;
+	else if (bears_mark(own))
+		return resume(service, own, why, error);
+	else
+		node_say(&service->log, "fit", "%s", why);
+	service->clean = fitness->fit == FIT;
+	return 0;
 }
 
 /* Slurm would take "gpu[1-9]" and "ALL" for many nodes. */
@@ -150,7 +222,7 @@ static void follow_host_name(struct service *service)
 		return;
 	TEXT_COPY(service->node, name);
 	service->clean = false;
-	service->said[0] = '\0';
+	service->log.said[0] = '\0';
 }
 
 static void step(struct service *service)
@@ -161,11 +233,13 @@ static void step(struct service *service)
 	follow_host_name(service);
 	service->recount = false;
 	if (fitness.fit == FIT_UNKNOWN) {
-		say(service, "unknown", "%s; nothing is changed", fitness.why.text);
+		node_say(&service->log, "unknown", "%s; nothing is changed", fitness.why.text);
 		service->clean = false;
-	} else if (fitness.fit == UNFIT || !service->clean) {
+	} else if (fitness.fit == UNFIT || !service->clean ||
+		   fitness.left_out != service->left_out) {
+		service->left_out = fitness.left_out;
 		if (reconcile(service, &fitness, &error) < 0)
-			say(service, "retrying", "%s", error.message);
+			node_say(&service->log, "retrying", "%s", error.message);
 	}
 }
 
@@ -200,22 +274,18 @@ static void follow(struct service *service, int64_t interval)
 	} while (subscribed && (service->recount || wait_for_news(&client, interval)));
 }
 
-static int read_options(struct service *service, struct invocation *invocation)
+static int read_options(struct service *service, struct invocation *invocation, char *check)
 {
-	const char *limit = invocation->options[OPTION_MAX_DRAINED] ?: "1%",
-		   *node = invocation->options[OPTION_NODE];
-	char *end;
+	const char *mistake = check ? command_split(check, service->check) : NULL;
+	const char *node = invocation->options[OPTION_NODE];
 
-	service->limit = strtod(limit, &end);
-	service->limit_is_share = text_equal(end, "%");
-	if (!(service->limit > 0) ||
-	    (service->limit_is_share
-		     ? service->limit > 100
-		     : *end || service->limit > INT_MAX || service->limit != trunc(service->limit)))
-		return error_set(
-			&invocation->error, -EUSAGE,
-			"--max-drained: \"%s\" is neither a share like 1%% nor a number of nodes",
-			limit);
+	if (mistake)
+		return error_set(&invocation->error, -EUSAGE, "--resume-check: the command %s",
+				 mistake);
+	if (invocation->options[OPTION_NO_RESUME] &&
+	    (check || invocation->options[OPTION_RESUME_DOWN]))
+		return error_set(&invocation->error, -EUSAGE,
+				 "--no-resume goes with neither --resume-check nor --resume-down");
 
 	if (node)
 		TEXT_COPY(service->node, node);
@@ -223,14 +293,17 @@ static int read_options(struct service *service, struct invocation *invocation)
 	if (!is_node_name(service->node))
 		return error_set(&invocation->error, -EUSAGE,
 				 "--node: \"%s\" is not the name of one node", service->node);
-	return 0;
+	return option_node_limit(invocation, OPTION_MAX_DRAINED, &service->limit);
 }
 
 static int run(struct invocation *invocation)
 {
-	struct service service = { .invocation = invocation };
+	struct service service = { .invocation = invocation,
+				   .log = { .invocation = invocation, .node = service.node } };
 	int64_t interval = USUAL_INTERVAL;
-	int r = read_options(&service, invocation)
+	const char *command = invocation->options[OPTION_RESUME_CHECK];
+	CLEANUP(free) char *check = command ? must(strdup(command)) : NULL;
+	int r = read_options(&service, invocation, check)
 			?: option_duration(invocation, OPTION_INTERVAL, HOUR, &interval);
 
 	while (r == 0 && !ferror(stdout))
@@ -240,7 +313,7 @@ static int run(struct invocation *invocation)
 
 const struct command slurm_command = {
 	.name = "slurm",
-	.synopsis = "[--node NAME] [--max-drained SHARE|COUNT] [--interval DURATION]",
+	.synopsis = "[--node NAME] [--max-drained SHARE|COUNT] [OPTION]...",
 	.summary = "Drain this Slurm node while a port is critical, and resume it afterwards",
 	.help = "It runs until it is stopped, normally as zeroflap-slurm.service, and needs "
 		"Slurm's leave\n"
@@ -252,8 +325,13 @@ const struct command slurm_command = {
 		"share,\n"
 		"                        or a number; the default is 1%, and it is at least one "
 		"node\n"
-		"  --interval DURATION   between retries, and between looks while unfit; 30s\n\n"
+		"  --interval DURATION   between retries, and between looks while unfit; 30s\n"
+		"  --resume-check COMMAND\n"
+		"                        lift a drain only once this command succeeds\n"
+		"  --resume-down         also resume a node that went down during its repair\n"
+		"  --no-resume           leave it to an operator to resume the node\n\n"
 		"Example: sudo zfctl slurm --max-drained 2%\n",
-	.options = TAKES(NODE) | TAKES(MAX_DRAINED) | TAKES(INTERVAL),
+	.options = TAKES(NODE) | TAKES(MAX_DRAINED) | TAKES(INTERVAL) | TAKES(RESUME_CHECK) |
+		   TAKES(RESUME_DOWN) | TAKES(NO_RESUME),
 	.run = run,
 };

@@ -17,6 +17,7 @@ static void parse_node(char *line, struct map *nodes)
 	struct map_entry *entry = map_obtain(nodes, name);
 
 	node->drained = strcasestr(state, "drain");
+	node->down = strcasestr(state, "down") == state;
 	node->since = strtoll(since, NULL, 10);
 	if (!text_equal(line, "none"))
 		memcpy(node->reason, line, strlen(line) + 1);
@@ -60,4 +61,9 @@ int slurm_node_drain(const char *node, const char *reason, struct error *error)
 int slurm_node_undrain(const char *node, struct error *error)
 {
 	return update(node, "State=UNDRAIN", NULL, error);
+}
+
+int slurm_node_resume(const char *node, struct error *error)
+{
+	return update(node, "State=RESUME", NULL, error);
 }
