@@ -71,3 +71,29 @@ groups:
         annotations:
           summary: "zeroflapd on {{ $labels.instance }} is stopped, or cannot see or record a port"
           description: 'Run "zfctl status" on the host.'
+
+      # Then there is no zeroflap_up at all. The targets are known by what they gave in the last day.
+      - alert: ZeroflapSilent
+        expr: last_over_time(zeroflap_up[1d]) unless zeroflap_up
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has stopped giving Zero Flap's metrics"
+          description: "Check the host, and zeroflap-exporter.service on it."
+
+      # For a target that has never answered, or not for a day. Its job must be named so.
+      - alert: ZeroflapExporterDown
+        expr: up{job="zeroflap"} == 0 unless on (job, instance) last_over_time(zeroflap_up[1d])
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The exporter on {{ $labels.instance }} does not answer"
+
+      # The textfile collector goes on serving a file that nobody rewrites.
+      - alert: ZeroflapStale
+        expr: time() - max by (instance) (zeroflap_sample_timestamp_seconds) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The newest reading from {{ $labels.instance }} is over 10 minutes old"
+          description: 'Check what runs "zfctl metrics --output", and the clock of the host.'

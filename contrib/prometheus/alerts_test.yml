@@ -123,3 +123,43 @@ tests:
             exp_annotations:
               summary: zeroflapd on a is stopped, or cannot see or record a port
               description: Run "zfctl status" on the host.
+
+  - name: an exporter that has gone alerts, and so does one that never came
+    interval: 1m
+    input_series:
+      - {series: 'zeroflap_up{job="zeroflap",instance="a"}', values: 1 1 stale}
+      - {series: 'up{job="zeroflap",instance="a"}', values: 1 1 0x20}
+      - {series: 'up{job="zeroflap",instance="b"}', values: 0x20}
+      - {series: 'zeroflap_up{job="zeroflap",instance="c"}', values: 1x20}
+      - {series: 'up{job="zeroflap",instance="c"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ZeroflapSilent}
+      - eval_time: 15m
+        alertname: ZeroflapSilent
+        exp_alerts:
+          - exp_labels: {severity: warning, job: zeroflap, instance: a}
+            exp_annotations:
+              summary: a has stopped giving Zero Flap's metrics
+              description: Check the host, and zeroflap-exporter.service on it.
+      - eval_time: 15m
+        alertname: ZeroflapExporterDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: zeroflap, instance: b}
+            exp_annotations:
+              summary: The exporter on b does not answer
+
+  - name: a file that is no longer written alerts
+    interval: 1m
+    input_series:
+      - {series: 'zeroflap_sample_timestamp_seconds{instance="a",port="eth0"}', values: 0x20}
+      - {series: 'zeroflap_sample_timestamp_seconds{instance="b",port="eth0"}', values: 0x20}
+      - {series: 'zeroflap_sample_timestamp_seconds{instance="b",port="eth1"}', values: 0+60x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ZeroflapStale}
+      - eval_time: 17m
+        alertname: ZeroflapStale
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The newest reading from a is over 10 minutes old
+              description: Check what runs "zfctl metrics --output", and the clock of the host.

@@ -118,6 +118,17 @@ static const char *bad_parameter(const struct method *method, json_t *given)
 	return NULL;
 }
 
+static void fail_unknown(struct call *call, const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	CLEANUP(free) char *interface = must(strndup(name, dot ? dot - name : 0));
+
+	if (!dot || text_equal(interface, SERVICE) || text_equal(interface, VARLINK_INTERFACE))
+		call_fail_varlink(call, SERVICE ".MethodNotFound", "method", name);
+	else
+		call_fail_varlink(call, SERVICE ".InterfaceNotFound", "interface", interface);
+}
+
 void method_dispatch(struct call *call, const char *name)
 {
 	const struct method *method = methods;
@@ -129,7 +140,7 @@ void method_dispatch(struct call *call, const char *name)
 	if (text_equal(name, HOST "Review"))
 		stall_admit(call->api->ports, clock_boot());
 	if (method == methods + ARRAY_SIZE(methods))
-		call_fail_varlink(call, SERVICE ".MethodNotFound", "method", name ?: "");
+		fail_unknown(call, name ?: "");
 	else if (method->privileged && !call->privileged)
 		call_fail(call, -EPERM, "only root and the daemon's own user may change anything");
 	else if (bad_parameter(method, call->parameters))

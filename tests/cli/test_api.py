@@ -2,6 +2,8 @@
 import json
 import re
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -41,6 +43,7 @@ def test_calls_are_answered_in_order_and_the_interface_describes_itself(daemon):
 
 @pytest.mark.parametrize("data, error", [
     (request(f"{HOST}.Reboot"), "MethodNotFound"),
+    (request("io.example.Other.Status"), "InterfaceNotFound"),
     (request(f"{HOST}.Show"), "InvalidParameter"),
     (request(f"{HOST}.Show", port=7), "InvalidParameter"),
     (request(f"{HOST}.Show", port="eth9"), "NotFound"),
@@ -113,3 +116,18 @@ def test_a_second_daemon_is_refused(daemon, program, tmp_path):
     assert "in use by another zeroflapd" in program(
         *common, "--state-dir", tmp_path / "other", "--socket", daemon.socket, status=1)
     assert daemon.records("status")[0]["daemon"]["mode"] == "observe"
+
+
+def test_the_exporter_listens_on_every_address_of_both_families(daemon):
+    daemon.ip("set", "lo", "up")
+    subprocess.run(daemon.within("sh", "-c", "echo 1 > /proc/sys/net/ipv6/bindv6only"), check=True)
+    fetch = ("import http.client\nfor host in ['127.0.0.1', '::1']:\n"
+             "    (link := http.client.HTTPConnection(host, 9587)).request('GET', '/metrics')\n"
+             "    assert b'zeroflap_up 1' in link.getresponse().read()")
+    with subprocess.Popen(daemon.within(*daemon.command("metrics", "--listen", ":9587")),
+                          stderr=subprocess.PIPE) as exporter:
+        try:
+            assert b"Serving" in exporter.stderr.readline()
+            subprocess.run(daemon.within(sys.executable, "-c", fetch), check=True)
+        finally:
+            exporter.terminate()

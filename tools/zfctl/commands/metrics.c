@@ -61,6 +61,14 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	return result;
 }
 
+/* An IPv6 socket takes IPv4 too, but a kernel can be without IPv6. */
+static const char *every_address(void)
+{
+	CLEANUP(close) int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	return fd >= 0 ? "::" : "0.0.0.0";
+}
+
 /* "9587", "10.0.0.5:9587" or "[::]:9587". As with other exporters, ":9587" is every address. */
 static int parse_address(const char *text, struct addrinfo **ret, struct error *error)
 {
@@ -69,7 +77,7 @@ static int parse_address(const char *text, struct addrinfo **ret, struct error *
 	int brackets = colon && text[0] == '[' && colon[-1] == ']';
 	CLEANUP(free)
 	char *host = !colon	     ? must_format(USUAL_HOST)
-		     : colon == text ? must_format("0.0.0.0")
+		     : colon == text ? must_format("%s", every_address())
 				     : must_format("%.*s", (int)(colon - text) - 2 * brackets,
 						   text + brackets);
 
@@ -95,6 +103,9 @@ static int listen_on(const char *text, struct error *error)
 
 	CLEANUP(close) int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
+	/* Whatever net.ipv6.bindv6only says. */
+	if (text[0] == ':')
+		(void)setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int));
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
 	    bind(fd, address->ai_addr, address->ai_addrlen) < 0 ||
 	    listen(fd, MAX_CONNECTIONS) < 0 ||
