@@ -26,7 +26,7 @@ JOBS := $(shell nproc)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
 objects_under = $(call objects,$(1)/*.c $(1)/*/*.c $(1)/*/*/*.c)
-PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zeroflap-query zfctl zfsim zffleet)
+PROGRAMS := $(addprefix $(BUILD)/,zeroflapd zeroflap-query zfctl zfsim zffleet zfkube)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .PHONY: all lab-programs test-programs module install demo lab test test-slow test-all \
@@ -74,7 +74,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/daemon.a $(BUILD)/lib.a
 $(BUILD)/contrib/%: $(BUILD)/obj/contrib/%.o
 	$(link)
 
--include tools/zffleet/build.mk
+-include tools/zffleet/build.mk tools/zfkube/build.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 lab-programs: $(PROGRAMS) $(BUILD)/tests/lab/agent $(BUILD)/tests/lab/genl \

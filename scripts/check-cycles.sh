@@ -7,6 +7,7 @@ export LC_ALL=C
 
 MOST_FILES=4
 PROGRAMS='zeroflapd=daemon zfctl=tools/zfctl zffleet=tools/zffleet zfsim=tools/zfsim'
+PROGRAMS+=' zfkube=tools/zfkube'
 
 fail() {
 	echo "check-cycles.sh: $1" >&2

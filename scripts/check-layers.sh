@@ -36,13 +36,14 @@ daemon/api             | +actions                 | jansson systemd             
 tools/zfctl            | lib                      | jansson smartcols microhttpd |
 tools/zffleet          | lib                      | jansson smartcols            |
 tools/zffleet/database | lib tools/zffleet        | jansson pq                   |
+tools/zfkube           | lib                      | jansson curl                 |
 tools/zfsim            | lib/base lib/model       | jansson                      | emulator
 contrib                | include/uapi             | mnl                          |
 '
 # How the names of each library's headers begin.
 LIBRARIES='jansson=jansson yajl=yajl/ inih=ini.h smartcols=libsmartcols mnl=libmnl/ nl=netlink/
 	systemd=systemd/ sqlite=sqlite3 zstd=zstd zlib=zlib microhttpd=microhttpd pq=libpq
-	ibverbs=infiniband/verbs ibmad=infiniband/mad ibmad=infiniband/umad'
+	ibverbs=infiniband/verbs ibmad=infiniband/mad ibmad=infiniband/umad curl=curl/'
 # Memory, text, arithmetic, JSON in memory, and the last words of a program without memory.
 PURE_CALLS='(m|c|re)alloc|reallocarray|free|(mem|str)[a-z_]*|v?(sn|as)printf|fnmatch|qsort(_r)?'
 PURE_CALLS+='|t(search|find|delete|destroy|walk|walk_r)|__ctype_.*|to(lower|upper)|__errno_location'

@@ -11,7 +11,7 @@ root=$cache/arm64
 triplet=aarch64-linux-gnu
 packages=libc6-dev,libmnl-dev,libnl-route-3-dev,libsystemd-dev,libsqlite3-dev,libzstd-dev
 packages+=,zlib1g-dev,libjansson-dev,libinih-dev,libsmartcols-dev,libmicrohttpd-dev,libpq-dev
-packages+=,libyajl-dev,libibverbs-dev,libibmad-dev,libibumad-dev
+packages+=,libyajl-dev,libibverbs-dev,libibmad-dev,libibumad-dev,libcurl4-openssl-dev
 native=$(scripts/kernel.sh fetch 6.1)
 
 if [ "$(cat "$root/ready" 2>/dev/null)" != "$packages" ]; then

@@ -8,11 +8,12 @@ set -euo pipefail
 declare -A groups=(
 	[build]="gcc make libc6-dev pkg-config libmnl-dev libnl-route-3-dev libsystemd-dev
 		libsqlite3-dev libzstd-dev zlib1g-dev libjansson-dev libinih-dev libsmartcols-dev
-		libmicrohttpd-dev libpq-dev libyajl-dev libibverbs-dev libibmad-dev libibumad-dev"
+		libmicrohttpd-dev libpq-dev libyajl-dev libibverbs-dev libibmad-dev libibumad-dev
+		libcurl4-openssl-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils libelf1 binutils python3
 		ethtool iproute2 iputils-ping util-linux jq ibverbs-providers"
 	[test]="libcmocka-dev python3-pytest e2fsprogs ibverbs-utils ibverbs-providers mount
-		jq lldpd python3-pytest-xdist python3-yaml python3-jsonschema ibsim-utils opensm"
+		jq lldpd python3-pytest-xdist python3-yaml python3-jsonschema ibsim-utils opensm openssl"
 	[lint]="clang-format clang-tidy sparse shellcheck flake8 mypy perl git python3-yaml
 		python3-jsonschema python3-docutils man-db"
 	[schedulers]="slurmctld slurmd slurm-client munge prometheus curl"
@@ -28,7 +29,7 @@ declare -A groups=(
 	[foreign-kernel]="mmdebstrap debian-archive-keyring"
 	# With "build", what the root of Debian 11 holds: it runs the tests, and is a guest's root.
 	[old-root]="libcmocka-dev python3-pytest python3-pytest-xdist python3-yaml python3-jsonschema
-		libelf1 kmod ethtool iproute2 jq procps git systemd-sysv dbus rpm ibsim-utils opensm"
+		libelf1 kmod ethtool iproute2 jq procps git systemd-sysv dbus rpm ibsim-utils opensm openssl"
 )
 
 if [ "${1:-}" = --list ]; then

@@ -61,7 +61,8 @@ def test_it_prints_two_lines_or_nothing(server, job):
     assert job.run().stdout == (
         "export NCCL_IB_HCA=^=mlx5_1\n"
         "export UCX_NET_DEVICES=mlx5_0:1,mlx5_2:1,mlx5_3:1,mlx5_10:1,mlx5_11:1\n")
-    server.set(rails(2) + [rail(2, "warning"), rail(3, "unknown"), rail(4, "critical", unused=True)])
+    server.set(rails(2) + [rail(2, "warning"), rail(3, "unknown"),
+                           rail(4, "critical", unused=True)])
     done = job.run(NCCL_IB_HCA="mlx5")
     assert done.stdout + done.stderr == ""
 
