@@ -26,7 +26,7 @@ struct issue {
 	int result;
 };
 
-/* No readings, serial numbers or neighbours. */
+/* Only what a scheduler needs. */
 static json_t *describe(const struct port *port, const void *unused)
 {
 	static const char *const keys[] = {

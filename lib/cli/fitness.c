@@ -139,6 +139,9 @@ static int read_bulletin(struct invocation *invocation, json_t **ret)
 	CLEANUP(fclose) FILE *file = fopen(path, "re");
 	struct stat about;
 
+	/* The failure of the socket says more. */
+	if (!file && errno == ENOENT)
+		return -ENOENT;
 	if (!file || fstat(fileno(file), &about) < 0)
 		return error_set(&invocation->error, negative_errno(), "%s: %m", path);
 	if (llabs(wall_now() - about.st_mtime * SECOND) > 3 * BULLETIN_INTERVAL)
