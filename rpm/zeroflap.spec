@@ -86,7 +86,7 @@ if [ -d /run/systemd/system ]; then
 fi
 
 %preun fleet
-[ "$1" != 0 ] || systemctl disable --now zffleet-push.timer || :
+[ "$1" != 0 ] || systemctl disable --now zffleet-push.timer zffleet-tidy.timer || :
 
 %preun dkms
 [ "$1" != 0 ] || [ ! -d /sys/module/zeroflap ] || rmmod zeroflap || :
@@ -125,5 +125,6 @@ dkms install zeroflap/%{version} && { [ ! -d /run/systemd/system ] || modprobe z
 %license COPYING
 %{_prefix}/bin/zffleet
 %{units}/zffleet-push.*
+%{units}/zffleet-tidy.*
 %{completions}/zffleet
 %{_mandir}/man1/zffleet.1*

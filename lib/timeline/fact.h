@@ -25,6 +25,7 @@ enum fact_kind {
 	FACT_RESHAPE, /* a split or a join was asked for, or has ended */
 	FACT_HOST_CAUSE,
 	FACT_JOBS,
+	FACT_BASELINE, /* only in the fleet */
 };
 
 /* And these, in 15 bits. */

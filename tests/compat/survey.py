@@ -35,7 +35,7 @@ for end in v0 far0 v1 far1 v3 far3 v4 far4; do ip link set $end up; done"""
 FAR_READING = {"module": {"vendor": "Acme", "part": "DR4", "serial": "S9", "firmware": "2.7"},
                "metrics": {"tx_power_mw": [1.4], "rx_power_mw": [0.0001]}, "flags": {"rx_los": [1]}}
 # These answer only with a database, so fleet-answers.json pins them.
-WITH_A_DATABASE = {"zffleet init", "zffleet push"}
+WITH_A_DATABASE = {"zffleet init", "zffleet push", "zffleet tidy"}
 
 
 def unpack(release, name):
@@ -211,6 +211,7 @@ class Survey:
                                      *map(str.split, [
                 "plan mtbf --fit 100 --gpus 128 --lanes-per-gpu 8 --checkpoint 30m --restart 5m "
                 "--outage 20s --whole-module 10%",
+                "maintenance leaf0 --for 30m --reason upgrade",
                 "plan spares --channels 32 --failure-probability 0.05 --correlation 0.15 "
                 "--spares 2"])]:
             self.note(f"zffleet {question[0]}", self.run("zffleet", *question))

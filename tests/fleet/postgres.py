@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A PostgreSQL server of our own, which listens only on a socket in a temporary directory."""
+"""A PostgreSQL server of our own, which listens on a socket in a temporary directory."""
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -17,7 +18,14 @@ def wait_until(condition, what):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, on_loopback=False, settings=()):
+        """On loopback, a login needs its password."""
+        self.port = 5432
+        if on_loopback:
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                self.port = free.getsockname()[1]
+        self.options = ["-h", "127.0.0.1" if on_loopback else "", "-p", str(self.port),
+                        *(f"--{setting}" for setting in ["fsync=off", *settings])]
         self.bin = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"),
                        key=lambda path: float(path.parents[1].name)).parent
         self.folder = Path(tempfile.mkdtemp(prefix="zffleet"))
@@ -26,9 +34,9 @@ class Postgres:
         if os.geteuid() == 0:
             shutil.chown(self.folder, "nobody")
             self.account |= {"user": "nobody", "group": "nogroup", "extra_groups": []}
-        subprocess.run([self.bin / "initdb", "--no-sync", "--auth=trust", "--encoding=UTF8",
-                        "--username=admin", self.data], check=True, stdout=subprocess.DEVNULL,
-                       **self.account)
+        subprocess.run([self.bin / "initdb", "--no-sync", "--auth-local=trust", "--auth-host=md5",
+                        "--encoding=UTF8", "--username=admin", self.data], check=True,
+                       stdout=subprocess.DEVNULL, **self.account)
         self.start()
 
     def start(self):
@@ -37,15 +45,15 @@ class Postgres:
             if self.process is None or self.process.poll() is not None:
                 with open(self.folder / "log", "a") as log:
                     self.process = subprocess.Popen(
-                        [self.bin / "postgres", "-D", self.data, "-k", self.folder, "-h", "",
-                         "-c", "fsync=off"], stderr=log, **self.account)
+                        [self.bin / "postgres", "-D", self.data, "-k", self.folder, *self.options],
+                        stderr=log, **self.account)
             return subprocess.run([self.bin / "pg_isready", "-q", "-d", self.address("postgres")],
                                   env={}).returncode == 0
         self.process = None
         wait_until(ready, "PostgreSQL has started")
 
     def address(self, database, user="admin"):
-        return f"host={self.folder} dbname={database} user={user}"
+        return f"host={self.folder} port={self.port} dbname={database} user={user}"
 
     def sql(self, database, text, user="admin", check=True):
         done = subprocess.run([self.bin / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1",

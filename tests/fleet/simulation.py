@@ -43,16 +43,21 @@ class Link:
     def sample(self, time, lost=0):
         self.add(time, "sample", metrics={"fec_uncorrectable_blocks": lost})
 
+    def baseline(self, time, tx_dbm=1.5, rx_dbm=0):
+        self.add(time, "baseline", module=self.module, metrics={
+            "tx_power_mw": [round(10 ** (tx_dbm / 10), 4)] * 4, "tx_bias_ma": [68] * 4,
+            "rx_power_mw": [round(10 ** (rx_dbm / 10), 4)] * 4})
+
     def flap(self, time, length=0.2, **body):
         self.add(time, "link-down", timing="edge", **body)
         self.add(time + length, "link-up", timing="edge", child=body.get("child"))
 
-    def episode(self, time, flaps=1, length=0.2, verdict=VERDICTS[0]):
+    def episode(self, time, flaps=1, length=0.2, verdict=VERDICTS[0], **keys):
         until = time + (flaps - 1) * (length + 5)
         incident = {"id": f"{self.number}{time:.0f}{self.host}", "since": stamp(time),
                     "side": verdict[0], "candidates": [verdict[0]], "cause": verdict[1],
                     "lanes": [3], "summary": f"{verdict[0]}: {verdict[1]}, lane 3",
-                    "confidence": "high", "advice": "Repair it.", "module": self.module}
+                    "confidence": "high", "advice": "Repair it.", "module": self.module} | keys
         for flap in range(flaps):
             self.flap(time + flap * (length + 5), length)
         self.add(time + 0.001, "incident", **incident, flaps=1, until=stamp(time))

@@ -11,6 +11,18 @@ from postgres import Postgres, wait_until
 from simulation import DAY, HOUR, lines, span, stamp, watched
 
 pytestmark = pytest.mark.database
+# Makes each push look like one of release 0.1.0. That had fewer kinds and flags and no traits, and
+# knew of a loss only by its minute.
+AS_THE_FIRST_RELEASE = """
+    ALTER FUNCTION zeroflap.append RENAME TO append_now;
+    CREATE FUNCTION zeroflap.append(text, bigint, bigint, bigint, jsonb, jsonb) RETURNS bigint
+    LANGUAGE sql SECURITY DEFINER AS $$ SELECT zeroflap.append_now($1, $2, $3, $4,
+        (SELECT coalesce(jsonb_agg(CASE WHEN kind IN (1, 16) THEN e #- '{texts,7}' ELSE e END ||
+            jsonb_build_object('kind', CASE WHEN kind > 11 THEN 0 ELSE kind END, 'flags', CASE
+                WHEN e#>>'{record,lost}' = 'minutes' THEN 512 ELSE flags & 2047 END)), '[]')
+         FROM jsonb_array_elements($5) e, jsonb_to_record(e) AS f(kind int, flags int)),
+        (SELECT coalesce(jsonb_agg(s), '[]') FROM jsonb_array_elements($6) s
+         WHERE s->>'boot_id' NOT LIKE 'loss %')) $$"""
 
 
 @pytest.fixture
@@ -150,6 +162,7 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
         host = start_host(links[first].host, links[first:first + 8])
         push(host)
         (tmp_path / host.state.name).write_text(host.zfctl("export"))
+    zffleet("tidy", "--db", server.address("fleet"))
 
     for expected, *query in [
             ('"kind":"switch"', "why", *span(0, 30 * DAY)),
@@ -169,25 +182,39 @@ def test_files_and_the_database_agree(server, sql, push, start_host, zffleet, tm
 
 
 def test_no_wrong_no_even_from_the_facts_of_the_first_release(server, sql, push, start_host, ask):
-    push(start_host("gpu1", verdict_cases.links()))
+    host = start_host("gpu1", verdict_cases.links())
+    push(host)
 
     def answers():
+        ask("tidy", "--db", server.address("fleet"))
         return verdict_cases.fleet_answers(ask("why", *span(*verdict_cases.QUESTION), "--db",
                                                server.address("fleet", "reader")))
     assert answers() == verdict_cases.EXPECTED
 
-    # It had fewer kinds and flags, and knew of a loss only by its minute.
-    sql("""DELETE FROM zeroflap.facts WHERE kind > 11;
-           DELETE FROM zeroflap.observed WHERE boot_id LIKE 'loss %';
-           UPDATE zeroflap.facts SET flags = flags & 2047;
-           UPDATE zeroflap.facts SET flags = 512 WHERE kind = 5 AND detail IS NULL""")
+    sql(f"""TRUNCATE zeroflap.records, zeroflap.facts, zeroflap.losses;
+            {AS_THE_FIRST_RELEASE}""")
+    push(host, "--after", 0)
     assert answers() == verdict_cases.EXPECTED | {
         "loss-in-minute-of-bounce": "unknown", "loss-with-bounce": "unknown",
         "reset-and-regrown": "no", "loss-around-the-span": "no"}
 
 
+def test_what_the_first_release_leaves_out_is_taken_from_its_records(server, sql, push, start_host,
+                                                                     ask):
+    link = watched("gpu1")
+    link.add(60, "port", change="mode", link="up", speed_mbps=400000, lane_count=4, rdma="mlx5_3")
+    link.baseline(600, tx_dbm=1.2)
+    sql(AS_THE_FIRST_RELEASE)
+    push(start_host("gpu1", [link]))
+    ask("tidy", "--db", server.address("fleet"))
+    assert sql("SELECT traits FROM zeroflap.descriptions") == "400000 4 0 0 0 0 mlx5_3"
+    assert sql("SELECT levels FROM zeroflap.installations") == "{0,12,NULL,-183}"
+    # It refuses any other version.
+    assert sql("SELECT max(version) FROM zeroflap.version", user="host") == "1"
+
+
 def test_a_host_can_only_append(server, sql, zffleet):
-    for table in "records", "facts", "windows", "observed", "links", "cursors":
+    for table in "records", "facts", "windows", "observed", "links", "cursors", "jobs", "losses":
         for statement in "SELECT FROM", "DELETE FROM", "TRUNCATE":
             assert "permission denied" in sql(f"{statement} zeroflap.{table}", user="host",
                                               check=False)
@@ -199,5 +226,5 @@ def test_a_host_can_only_append(server, sql, zffleet):
 def test_the_schema_has_a_version(server, sql, zffleet):
     assert "zffleet init" in zffleet("report", "--db", server.address("postgres"), status=1)
     assert "already" in zffleet("init", ZEROFLAP_DB=server.address("fleet"))
-    sql("UPDATE zeroflap.version SET version = 2")
+    sql("UPDATE zeroflap.version SET schema = 3")
     assert "upgrade zffleet" in zffleet("report", "--db", server.address("fleet"), status=1)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from postgres import Postgres
-from simulation import HOUR, lines, watched
+from simulation import HOUR, lines, span, watched
+from stand_in import daemon_with
 
 COMPAT = Path(__file__).resolve().parents[1] / "compat"
 sys.path.insert(0, str(COMPAT))
@@ -28,16 +29,21 @@ def release(request):
 def server():
     server = Postgres()
     server.sql("postgres", """CREATE ROLE zeroflap_push; CREATE ROLE zeroflap_read;
+                              CREATE ROLE zeroflap_maintain;
                               CREATE ROLE host LOGIN IN ROLE zeroflap_push;
                               CREATE ROLE reader LOGIN IN ROLE zeroflap_read""")
     yield server
     server.remove()
 
 
-@pytest.fixture
-def restored(server, release):
+@pytest.fixture(params=["as-it-was", "migrated"])
+def restored(request, server, release, ask):
     server.sql("postgres", "DROP DATABASE IF EXISTS fleet; CREATE DATABASE fleet")
     server.sql("fleet", unpack(release, "fleet.sql.xz"))
+    if request.param == "migrated":
+        before = contents(server)
+        ask("init", "--db", server.address("fleet"))
+        assert contents(server) == before
     return server
 
 
@@ -123,6 +129,26 @@ def test_a_host_with_its_store_pushes_no_record_twice(release, restored, push, s
 
 
 @pytest.mark.database
+def test_its_database_in_sql_ascii_takes_any_text(release, server, ask):
+    """Its "init" accepted one. The name has an en dash."""
+    server.sql("postgres", """DROP DATABASE IF EXISTS fleet;
+        CREATE DATABASE fleet ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0""")
+    server.sql("fleet", unpack(release, "fleet.sql.xz"))
+    db = "--db", server.address("fleet")
+    for host in "before", "after":
+        link = watched(host, switch="leaf\N{EN DASH}1")
+        link.episode(HOUR)
+        link.add(60, "jobs", jobs=[{"scheduler": "slurm", "id": "1", "name": "\N{EN DASH}"}])
+        with daemon_with(link.records) as push:
+            assert ask(*push, *db)["added"] == 8
+        ask("init", *db)
+        fault, = ask("why", "--hosts", host, *span(60, 2 * HOUR), *db)["findings"]
+        assert fault["neighbour"]["system"] == link.switch
+    assert server.sql("fleet", "SELECT count(*) FROM zeroflap.job_ports") == "2"
+
+
+@pytest.mark.database
+@pytest.mark.parametrize("restored", ["as-it-was"], indirect=True)
 def test_a_new_database_is_filled_as_the_release_filled_it(release, restored, push, ask,
                                                            start_daemon):
     """Hosts are upgraded one by one, so both releases must give a record the same digest."""

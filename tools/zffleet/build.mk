@@ -4,4 +4,4 @@
 $(BUILD)/zffleet: $(call objects,tools/zffleet/*.c tools/zffleet/*/*.c) $(BUILD)/lib.a
 	$(call link,$(shell pkg-config --libs libpq))
 
-$(BUILD)/obj/tools/zffleet/commands/init.o: tools/zffleet/database/schema.sql
+$(BUILD)/obj/tools/zffleet/commands/init.o: $(wildcard tools/zffleet/database/*.sql)

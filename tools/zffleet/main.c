@@ -10,6 +10,8 @@ static const struct listed_command commands[] = {
 	{ &plan_command, NULL },
 	{ &init_command, "Collect in PostgreSQL" },
 	{ &push_command, NULL },
+	{ &tidy_command, NULL },
+	{ &maintenance_command, NULL },
 	{},
 };
 
@@ -31,6 +33,11 @@ static const struct option options[OPTION_COUNT + 1] = {
 	OPTION(FAILURE_PROBABILITY, "failure-probability", required_argument),
 	OPTION(CORRELATION, "correlation", required_argument),
 	OPTION(TARGET, "target", required_argument),
+	OPTION(KEEP, "keep", required_argument),
+	OPTION(WITHOUT, "without", required_argument),
+	OPTION(FOR, "for", required_argument),
+	OPTION(REASON, "reason", required_argument),
+	OPTION(END, "end", no_argument),
 };
 
 int main(int argc, char **argv)

@@ -25,7 +25,7 @@ void census_cleanup(struct census *census)
 
 static bool is_named(const struct cohort *cohort)
 {
-	return cohort->grouping == BY_SWITCH ? cohort->link->switch_name
+	return cohort->grouping == BY_SWITCH ? cohort->switch_name
 	       : cohort->grouping == BY_PART ? cohort->installation->part
 					     : cohort->installation->firmware;
 }
@@ -38,20 +38,35 @@ char *cohort_name(const struct cohort *cohort)
 	if (!is_named(cohort))
 		return must_format("unknown");
 	if (cohort->grouping == BY_SWITCH)
-		return must_format("%s", cohort->link->switch_name);
+		return must_format("%s", cohort->switch_name);
 	return must_format("%s%s%s%s%s", installation->vendor ?: "",
 			   installation->vendor ? " " : "", installation->part ?: "?",
 			   firmware ? " firmware " : "", firmware ? installation->firmware : "");
 }
 
-static void enrol(struct census *census, struct map *indexes, struct census_unit *unit,
-		  enum grouping grouping)
+int cohort_compare(const struct cohort *left, const struct cohort *right)
 {
-	struct cohort blank = { grouping, unit->link, .installation = unit->installation };
+	int order = strcmp(left->first_host, right->first_host)
+			    ?: COMPARE(left->grouping, right->grouping);
+
+	if (order)
+		return order;
+
+	CLEANUP(free) char *left_name = cohort_name(left);
+	CLEANUP(free) char *right_name = cohort_name(right);
+
+	return strcmp(left_name, right_name);
+}
+
+static struct cohort *enrol(struct census *census, struct map *indexes, struct census_unit *unit,
+			    enum grouping grouping)
+{
+	struct cohort blank = { grouping, unit->switch_name, unit->installation,
+				.first_host = unit->host };
 	const char *key[4] = { grouping_names[grouping] };
 
 	if (grouping == BY_SWITCH) {
-		key[1] = unit->link->switch_name;
+		key[1] = unit->switch_name;
 	} else if (is_named(&blank)) {
 		key[1] = unit->installation->vendor;
 		key[2] = unit->installation->part;
@@ -72,9 +87,10 @@ static void enrol(struct census *census, struct map *indexes, struct census_unit
 	struct cohort *cohort = &census->cohorts.items[unit->cohorts[grouping]];
 
 	stats_add(&cohort->stats, &unit->stats);
-	cohort->links += cohort->last_link != unit->link;
-	cohort->last_link = unit->link;
+	if (strcmp(unit->host, cohort->first_host) < 0)
+		cohort->first_host = unit->host;
 	cohort->troubled_links += unit->stats.own_episodes > 0;
+	return cohort;
 }
 
 static struct rate_excess excess_of(double count, double hours, double all_count, double all_hours,
@@ -102,41 +118,53 @@ static int compare_counts(const void *a, const void *b)
 
 static int64_t cap_of(const struct census *census)
 {
-	CLEANUP(free) int64_t *counts = must_calloc(census->units.count, sizeof(*counts));
+	ARRAY_OF(int64_t) counts = {};
 
-	for (size_t i = 0; i < census->units.count; i++)
-		counts[i] = census->units.items[i].stats.own_episodes;
-	qsort(counts, census->units.count, sizeof(*counts), compare_counts);
-	return 1 + 2 * counts[census->units.count / 2];
+	ARRAY_EACH(unit, census->units)
+		if (unit->stats.own_episodes)
+			ARRAY_ADD(counts, unit->stats.own_episodes);
+	ARRAY_SORT(counts, compare_counts);
+
+	/* Those without any come first. */
+	int64_t middle =
+		census->installations / 2 - (census->installations - (int64_t)counts.count);
+	int64_t median = middle >= 0 && counts.count ? counts.items[middle] : 0;
+
+	free(counts.items);
+	return 1 + 2 * median;
 }
 
 /* Among the installations that no earlier finding explains: bad firmware makes its part look bad
  * too. */
 static struct cohort *worst_cohort(struct census *census, int64_t cap)
 {
-	double count = 0, hours = 0, squares = 0, units = 0;
-	double wired_count = 0, wired_hours = 0;
+	double count = 0, squares = 0, units = 0, wired_count = 0;
+	long double up_us = 0, wired_us = 0;
 	struct cohort *worst = NULL;
 
 	ARRAY_EACH(cohort, census->cohorts)
-		cohort->tested_count = cohort->tested_hours = 0;
+		if (!cohort->worse)
+			cohort->tested = (struct tested){};
 	ARRAY_EACH(unit, census->units) {
 		double capped = (double)MIN(unit->stats.own_episodes, cap);
 
 		if (unit->worse_cohort)
 			continue;
 		for (int grouping = 0; grouping < GROUPING_COUNT; grouping++) {
-			census->cohorts.items[unit->cohorts[grouping]].tested_count += capped;
-			census->cohorts.items[unit->cohorts[grouping]].tested_hours +=
-				unit->stats.hours;
+			struct tested *tested =
+				&census->cohorts.items[unit->cohorts[grouping]].tested;
+
+			tested->count += capped;
+			tested->up_us += unit->stats.up_us;
 		}
 		count += capped;
 		squares += capped * capped;
-		hours += unit->stats.hours;
-		units++;
-		wired_count += unit->link->switch_name ? capped : 0;
-		wired_hours += unit->link->switch_name ? unit->stats.hours : 0;
+		up_us += unit->stats.up_us;
+		units += (double)unit->installations;
+		wired_count += unit->switch_name ? capped : 0;
+		wired_us += unit->switch_name ? unit->stats.up_us : 0;
 	}
+	census->rest = (struct tested){ count, up_us };
 	if (!count)
 		return NULL;
 
@@ -150,13 +178,14 @@ static struct cohort *worst_cohort(struct census *census, int64_t cap)
 		 * are no fair comparison. */
 		bool wired = cohort->grouping == BY_SWITCH;
 
-		cohort->excess = excess_of(cohort->tested_count, cohort->tested_hours,
-					   wired ? wired_count : count, wired ? wired_hours : hours,
-					   dispersion, census->cohorts.count);
+		cohort->excess = excess_of(
+			cohort->tested.count, (double)(cohort->tested.up_us / HOUR),
+			wired ? wired_count : count, (double)((wired ? wired_us : up_us) / HOUR),
+			dispersion, census->cohorts.count);
 		/* Both chances can be too small for a double. */
 		if (is_significant(cohort->excess) &&
 		    (!worst || (COMPARE(worst->excess.p_value, cohort->excess.p_value)
-					?: COMPARE(cohort->excess.ratio, worst->excess.ratio)) > 0))
+					?: COMPARE(cohort->excess.ratio, worst->excess.ratio) ?: cohort_compare(worst, cohort)) > 0))
 			worst = cohort;
 	}
 	return worst;
@@ -167,7 +196,7 @@ static void find_worse_cohorts(struct census *census)
 	int64_t cap = cap_of(census);
 	struct cohort *worst;
 
-	for (int found = 0; found < MOST_WORSE && (worst = worst_cohort(census, cap)); found++) {
+	for (int found = 0; (worst = worst_cohort(census, cap)) && found < MOST_WORSE; found++) {
 		worst->worse = true;
 		ARRAY_EACH(unit, census->units)
 			if (!unit->worse_cohort &&
@@ -196,10 +225,51 @@ static void find_outliers(struct census *census)
 				unit->excess =
 					excess_of((double)unit->stats.own_episodes,
 						  unit->stats.hours, (double)own->own_episodes,
-						  own->hours, 1, census->units.count);
+						  own->hours, 1, census->installations);
 				unit->outlier = is_significant(unit->excess);
 			}
 		}
+}
+
+static void add_unit(struct census *census, const struct census_unit *unit)
+{
+	stats_add(&census->total, &unit->stats);
+	census->installations += unit->installations;
+	ARRAY_ADD(census->units, *unit);
+}
+
+static void add_link(struct census *census, struct map *indexes, const struct fleet_link *link,
+		     struct period period)
+{
+	ARRAY_EACH(installation, link->timeline.installations) {
+		struct census_unit unit = { link, link->host, link->switch_name, 1,
+					    .installation = installation };
+
+		stats_add_installation(&unit.stats, link, installation, period);
+		if (!unit.stats.hours && !unit.stats.flaps && !unit.stats.failures)
+			continue;
+		for (int grouping = 0; grouping < GROUPING_COUNT; grouping++) {
+			struct cohort *cohort = enrol(census, indexes, &unit, grouping);
+
+			cohort->links += cohort->last_link != link;
+			cohort->last_link = link;
+		}
+		add_unit(census, &unit);
+	}
+}
+
+static void add_quiet(struct census *census, struct map *indexes, const struct quiet_links *quiet)
+{
+	struct census_unit unit = { NULL, quiet->first_host, quiet->switch_name,
+				    quiet->installations, .installation = &quiet->optic };
+
+	stats_add(&unit.stats, &(struct link_stats){ .up_us = quiet->up_us,
+						     .lane_us = quiet->up_us * quiet->optic.lanes,
+						     .planned = quiet->planned });
+	for (int grouping = 0; grouping < GROUPING_COUNT; grouping++)
+		enrol(census, indexes, &unit, grouping)->links +=
+			grouping == BY_FIRMWARE ? quiet->installations : quiet->links;
+	add_unit(census, &unit);
 }
 
 void census_take(struct census *census, const struct fleet *fleet, struct period period)
@@ -207,17 +277,9 @@ void census_take(struct census *census, const struct fleet *fleet, struct period
 	struct map indexes = {};
 
 	ARRAY_EACH(link, fleet->links)
-		ARRAY_EACH(installation, link->timeline.installations) {
-			struct census_unit unit = { .link = link, .installation = installation };
-
-			stats_add_installation(&unit.stats, link, installation, period);
-			if (!unit.stats.hours && !unit.stats.flaps && !unit.stats.failures)
-				continue;
-			for (int grouping = 0; grouping < GROUPING_COUNT; grouping++)
-				enrol(census, &indexes, &unit, grouping);
-			stats_add(&census->total, &unit.stats);
-			ARRAY_ADD(census->units, unit);
-		}
+		add_link(census, &indexes, link, period);
+	ARRAY_EACH(quiet, fleet->quiet)
+		add_quiet(census, &indexes, quiet);
 	map_clear(&indexes, free);
 	find_worse_cohorts(census);
 	find_outliers(census);

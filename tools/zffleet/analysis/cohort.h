@@ -20,21 +20,30 @@ struct rate_excess {
 	double p_value; /* corrected for the number of comparisons */
 };
 
+/* What a finding rests on: the installations' own episodes, each one's capped, and their time. */
+struct tested {
+	double count;
+	long double up_us;
+};
+
 struct cohort {
 	enum grouping grouping;
-	const struct fleet_link *link,
-		*last_link; /* it and `installation` give the cohort its name */
+	const char *switch_name; /* it or `installation` gives the cohort its name */
 	const struct installation *installation;
+	const char *first_host;
+	const struct fleet_link *last_link;
 	struct link_stats stats;
 	int64_t links, troubled_links;
 	bool worse;
 	struct rate_excess excess;
-	double tested_count, tested_hours;
+	struct tested tested; /* without the installations that an earlier finding explains */
 };
 
-/* One installation, within the period. */
+/* One installation within the period, or without a link a group of quiet ones. */
 struct census_unit {
 	const struct fleet_link *link;
+	const char *host, *switch_name;
+	int64_t installations;
 	const struct installation *installation;
 	struct link_stats stats;
 	size_t cohorts[GROUPING_COUNT];
@@ -44,9 +53,12 @@ struct census_unit {
 };
 
 struct census {
-	ARRAY_OF(struct census_unit) units; /* in the order of the fleet's links */
+	ARRAY_OF(struct census_unit)
+	units; /* in the order of the fleet's links, and then the groups */
+	int64_t installations;
 	ARRAY_OF(struct cohort) cohorts;
 	struct link_stats total;
+	struct tested rest; /* of those in no worse cohort */
 };
 
 void census_take(struct census *census, const struct fleet *fleet, struct period period);
@@ -54,3 +66,5 @@ void census_cleanup(struct census *census);
 
 /* "Acme 800G-DR4 firmware 2.7", or "unknown". To be freed. */
 char *cohort_name(const struct cohort *cohort);
+/* An order for those that are otherwise equal, which is the same from files and from a database. */
+int cohort_compare(const struct cohort *left, const struct cohort *right);

@@ -188,6 +188,11 @@ static json_t *review_hosts(struct fleet_review *all, const struct hostlist *hos
 							gaps_to_json(&all->gaps)));
 		ARRAY_CLEAR(all->gaps);
 	}
+	ARRAY_EACH(host, fleet->hosts_away)
+		map_obtain(known, hostlist_find(hosts, *host) ?: *host)->value = NULL;
+	/* The hub may not know all the hosts of a shard. */
+	if (fleet->shards_away && !hosts->names.count)
+		all->answer = MAX(all->answer, ANSWER_UNKNOWN);
 	return with_gaps;
 }
 
@@ -229,6 +234,7 @@ json_t *review_fleet(const struct fleet *fleet, const struct hostlist *hosts, st
 	json_put(answer, "findings", findings);
 	json_put(answer, "hosts_with_gaps", with_gaps);
 	json_put(answer, "hosts_without_data", missing);
+	json_put(answer, "shards_away", json_incref(fleet->shards_away));
 	free(all.findings.items);
 	map_clear(&known, NULL);
 	return answer;

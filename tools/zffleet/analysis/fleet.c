@@ -5,10 +5,23 @@
 #include "base/text.h"
 #include "timeline/port_traits.h"
 
+static void fact_list_free(void *value)
+{
+	free(((fact_list *)value)->items);
+	free(value);
+}
+
+static void job_step_list_free(void *value)
+{
+	free(((job_step_list *)value)->items);
+	free(value);
+}
+
 void fleet_cleanup(struct fleet *fleet)
 {
 	ARRAY_EACH(link, fleet->links) {
-		free(link->facts.items);
+		link_drop_facts(link);
+		free(link->host_heard.items);
 		free(link->losses.items);
 		free(link->causes);
 		free(link->job_changes.items);
@@ -17,6 +30,14 @@ void fleet_cleanup(struct fleet *fleet)
 	}
 	free(fleet->links.items);
 	free(fleet->events.items);
+	free(fleet->other_onsets.items);
+	free(fleet->quiet.items);
+	free(fleet->hosts_away.items);
+	json_decref(fleet->shards_away);
+	norms_cleanup(&fleet->norms);
+	map_clear(&fleet->switch_work, fact_list_free);
+	map_clear(&fleet->job_steps, job_step_list_free);
+	map_clear(&fleet->quiet_hosts, free);
 	map_clear(&fleet->texts, NULL);
 }
 
@@ -33,28 +54,69 @@ struct fact fleet_fact_of(const struct record *record, char **ret_owned)
 		fact.texts[FACT_DETAIL] = *ret_owned = json_dumps(record->jobs.jobs, JSON_LINE);
 	if (fact.kind == FACT_PORT)
 		fact.texts[FACT_DETAIL] = *ret_owned = port_traits_format(&record->port);
+	if (record->type == RECORD_BASELINE) {
+		fact.kind = FACT_BASELINE;
+		fact.texts[FACT_SERIAL] =
+			record->baseline.module ? record->baseline.module->serial : NULL;
+		fact.texts[FACT_DETAIL] = *ret_owned = levels_format(&record->baseline);
+	}
 	/* The database's table of records has this type of its own. */
 	if (text_equal(record_type_name(record), "loss"))
 		fact.kind = FACT_LOSSY_MINUTE;
 	return fact;
 }
 
+const char *fleet_text(struct fleet *fleet, const char *text)
+{
+	return text ? map_obtain(&fleet->texts, text)->key : NULL;
+}
+
 size_t fleet_add_link(struct fleet *fleet, const char *host, const char *id)
 {
-	ARRAY_ADD(fleet->links, (struct fleet_link){ .host = map_obtain(&fleet->texts, host)->key,
-						     .id = map_obtain(&fleet->texts, id)->key });
+	ARRAY_ADD(fleet->links, { .host = fleet_text(fleet, host), .id = fleet_text(fleet, id) });
 	return fleet->links.count - 1;
 }
 
 void fleet_add_fact(struct fleet *fleet, size_t index, struct fact fact)
 {
 	struct fleet_link *link = &fleet->links.items[index];
+	/* It is long, and of no use once it is parsed, so it goes with the fact. */
+	const char *incident = fact.kind == FACT_INCIDENT ? TAKE(fact.texts[FACT_DETAIL]) : NULL;
 
 	fact_intern(&fact, ARRAY_LAST(link->facts), &fleet->texts);
+	if (incident)
+		fact.texts[FACT_DETAIL] = must(strdup(incident));
 	if (fact.kind != FACT_LOSSY_MINUTE)
 		ARRAY_ADD(link->facts, fact);
 	else if (!(fact.flags & IS_SUPERSEDED))
 		ARRAY_ADD(link->losses, { loss_in_minute(fact.member, fact.time), MINUTE });
+}
+
+void link_drop_facts(struct fleet_link *link)
+{
+	ARRAY_EACH(fact, link->facts)
+		if (fact->kind == FACT_INCIDENT)
+			free((char *)fact->texts[FACT_DETAIL]);
+	ARRAY_CLEAR(link->facts);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(((const struct fact *)a)->time, ((const struct fact *)b)->time);
+}
+
+void fleet_add_switch_work(struct fleet *fleet, const char *name, int64_t time,
+			   struct period period, const char *reason)
+{
+	fact_list *work = map_obtain_zeroed(&fleet->switch_work, name, sizeof(*work));
+
+	ARRAY_ADD(*work, { .kind = FACT_MAINTENANCE,
+			   .flags = period.until ? 0 : IS_END,
+			   .time = time,
+			   .other_time = period.since,
+			   .count = period.until - period.since,
+			   .texts[FACT_DETAIL] = fleet_text(fleet, reason) });
+	ARRAY_SORT(*work, compare_times);
 }
 
 static int compare_links(const void *a, const void *b)
@@ -65,23 +127,52 @@ static int compare_links(const void *a, const void *b)
 					 : strverscmp(left->host, right->host);
 }
 
+static int compare_runs(const void *a, const void *b)
+{
+	const struct loss_run *left = a, *right = b;
+
+	return COMPARE(loss_minute(&left->loss), loss_minute(&right->loss))
+		       ?: period_compare(&left->loss.period, &right->loss.period);
+}
+
+static struct down *open_failure(const struct fleet_link *link)
+{
+	struct down *down = ARRAY_LAST(link->timeline.downs);
+
+	return down && down->open && !down->planned ? down : NULL;
+}
+
+bool link_is_lost(const struct fleet_link *link)
+{
+	return link->timeline.absent && (open_failure(link) || link->timeline.elsewhere);
+}
+
+static void hear_host(const struct fleet *fleet, struct fleet_link *link)
+{
+	const struct fleet_link *other = link;
+
+	while (other > fleet->links.items && other[-1].host == link->host)
+		other--;
+	for (; other < fleet->links.items + fleet->links.count && other->host == link->host;
+	     other++)
+		ARRAY_EACH(heard, other->timeline.heard)
+			ARRAY_ADD(link->host_heard, *heard);
+}
+
 /* A port that is absent makes no records. The outage of a missing one, or the gap of one in another
  * namespace, goes on through the rest of that boot, as far as the host's other links were heard. */
 static void prolong_absence(const struct fleet *fleet, struct fleet_link *link)
 {
 	struct timeline *timeline = &link->timeline;
-	struct down *down = ARRAY_LAST(timeline->downs);
+	struct down *down = open_failure(link);
 	struct period rest = { timeline->watched.until, timeline->watched.until };
-	bool is_down = down && down->open && !down->planned;
 
-	if (!timeline->absent || !(is_down || timeline->elsewhere))
-		return;
-	ARRAY_EACH(other, fleet->links)
-		for (size_t i = 0; other->host == link->host && i < other->timeline.heard.count;
-		     i++)
-			if (period_has(other->timeline.heard.items[i], rest.since))
-				rest.until = MAX(rest.until, other->timeline.heard.items[i].until);
-	if (is_down)
+	if (!link->host_heard.count)
+		hear_host(fleet, link);
+	ARRAY_EACH(heard, link->host_heard)
+		if (period_has(*heard, rest.since))
+			rest.until = MAX(rest.until, heard->until);
+	if (down)
 		rest.until = down->period.until = MAX(down->period.until, rest.until);
 	else
 		ARRAY_ADD(timeline->gaps, (struct gap){ rest, GAP_ELSEWHERE, 0 });
@@ -93,13 +184,37 @@ void fleet_settle(struct fleet *fleet)
 	ARRAY_SORT(fleet->links, compare_links);
 	fleet->watched = (struct period){ NEVER, 0 };
 	ARRAY_EACH(link, fleet->links) {
-		link_settle(link);
+		if (!link->causes)
+			link_settle(fleet, link);
+		link_drop_facts(link);
+		ARRAY_SORT(link->losses, compare_runs);
 		fleet->watched.since = MIN(fleet->watched.since, link->timeline.watched.since);
 		fleet->watched.until = MAX(fleet->watched.until, link->timeline.watched.until);
 	}
 	ARRAY_EACH(link, fleet->links)
-		prolong_absence(fleet, link);
+		if (link_is_lost(link))
+			prolong_absence(fleet, link);
 	fleet_correlate(fleet);
+}
+
+void fleet_find_norms(struct fleet *fleet)
+{
+	ARRAY_EACH(link, fleet->links) {
+		const struct installation *optic = ARRAY_LAST(link->timeline.installations);
+		struct levels levels;
+
+		if (link_levels(link, &levels))
+			for (int i = 0; i < LEVEL_COUNT; i++)
+				norms_count(&fleet->norms, optic->vendor, optic->part, i,
+					    levels.of[i], 1);
+	}
+	norms_settle(&fleet->norms);
+}
+
+void fleet_settle_whole(struct fleet *fleet)
+{
+	fleet_settle(fleet);
+	fleet_find_norms(fleet);
 }
 
 /* Somebody pulled a working optic, without declaring maintenance. */
@@ -127,10 +242,9 @@ bool down_is_own_episode(const struct fleet_link *link, const struct down *down)
 void stats_add_installation(struct link_stats *stats, const struct fleet_link *link,
 			    const struct installation *installation, struct period period)
 {
-	struct link_stats own = {
-		.hours = timeline_hours_up(&link->timeline,
-					   period_clip(period, installation->period)),
-	};
+	double hours =
+		timeline_hours_up(&link->timeline, period_clip(period, installation->period));
+	struct link_stats own = { .up_us = round(hours * HOUR) };
 
 	ARRAY_EACH(down, link->timeline.downs) {
 		if (down->echo || installation_of(link, down) != installation ||
@@ -153,7 +267,7 @@ void stats_add_installation(struct link_stats *stats, const struct fleet_link *l
 		own.episodes += down->begins_episode;
 		own.own_episodes += down_is_own_episode(link, down);
 	}
-	own.lane_hours = own.hours * installation->lanes;
+	own.lane_us = own.up_us * installation->lanes;
 	own.lane_flaps = installation->lanes ? own.flaps : 0;
 	own.lane_episodes = installation->lanes ? own.episodes : 0;
 	stats_add(stats, &own);
@@ -161,8 +275,10 @@ void stats_add_installation(struct link_stats *stats, const struct fleet_link *l
 
 void stats_add(struct link_stats *sum, const struct link_stats *stats)
 {
-	sum->hours += stats->hours;
-	sum->lane_hours += stats->lane_hours;
+	sum->up_us += stats->up_us;
+	sum->lane_us += stats->lane_us;
+	sum->hours = (double)(sum->up_us / HOUR);
+	sum->lane_hours = (double)(sum->lane_us / HOUR);
 	sum->flaps += stats->flaps;
 	sum->lane_flaps += stats->lane_flaps;
 	sum->lane_episodes += stats->lane_episodes;

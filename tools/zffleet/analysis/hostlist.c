@@ -151,6 +151,15 @@ const char *hostlist_find(const struct hostlist *hosts, const char *host)
 	return entry ? entry->key : NULL;
 }
 
+json_t *hostlist_bare_names(const struct hostlist *hosts)
+{
+	json_t *list = must(json_array());
+
+	MAP_EACH(name, hosts->bare)
+		json_add_text(list, "%s", name->key);
+	return list;
+}
+
 /* The length of a name without the number at its end. */
 static int stem_of(const char *name)
 {

@@ -16,5 +16,7 @@ int hostlist_expand(const char *list, struct hostlist *hosts, struct error *erro
 void hostlist_cleanup(struct hostlist *hosts);
 /* The name that the list has for a host, or NULL. Either may leave out the domain. */
 const char *hostlist_find(const struct hostlist *hosts, const char *host);
+/* An array of them without their domains. */
+json_t *hostlist_bare_names(const struct hostlist *hosts);
 /* Of an array of names, joining those that follow each other. To be freed. */
 char *hostlist_fold(const json_t *names);

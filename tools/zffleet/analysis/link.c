@@ -10,13 +10,6 @@ static int compare_facts(const void *a, const void *b)
 	return COMPARE(left->seq, right->seq) ?: COMPARE(left->arrival, right->arrival);
 }
 
-static int compare_runs(const void *a, const void *b)
-{
-	const struct loss_run *left = a, *right = b;
-
-	return COMPARE(loss_minute(&left->loss), loss_minute(&right->loss));
-}
-
 /* Exports that overlap have some records twice. */
 static bool is_repeat(const struct fleet_link *link, const struct fact *fact)
 {
@@ -71,7 +64,56 @@ static void attach_incident(struct fleet_link *link, struct record *stolen)
 	record_list_add(&link->incidents, TAKE(record));
 }
 
-void link_settle(struct fleet_link *link)
+/* Those maintenances of a switch that begin while the link is known to lead there. */
+static void book_switch(const struct fleet *fleet, struct fleet_link *link, const char *name,
+			struct period wired)
+{
+	const fact_list *work = map_get(&fleet->switch_work, name);
+	CLEANUP(timeline) struct timeline of_switch = {};
+
+	if (!work)
+		return;
+	ARRAY_EACH(fact, *work)
+		timeline_book(&of_switch, fact);
+
+	const struct member_history *all = timeline_member(&of_switch, 0);
+	struct member_history *own = timeline_member(&link->timeline, 0);
+
+	ARRAY_EACH(booked, all->maintenances)
+		if (booked->since >= wired.since && booked->since < wired.until)
+			ARRAY_ADD(own->maintenances, *booked);
+}
+
+/* After the port's own, so that what ends those does not end these. */
+static void book_switches(const struct fleet *fleet, struct fleet_link *link)
+{
+	const char *name = NULL;
+	int64_t since = 0;
+
+	ARRAY_EACH(fact, link->facts) {
+		const char *next = fact->kind == FACT_JOBS ? NULL : fact->texts[FACT_SWITCH];
+
+		if (next && name && next != name) {
+			book_switch(fleet, link, name, (struct period){ since, fact->time });
+			since = fact->time;
+		}
+		name = next ?: name;
+	}
+	book_switch(fleet, link, name, (struct period){ since, NEVER });
+}
+
+bool link_levels(const struct fleet_link *link, struct levels *ret)
+{
+	const struct installation *optic = ARRAY_LAST(link->timeline.installations);
+
+	if (!link->baseline || !optic || !optic->part || optic->removed_at ||
+	    optic->serial != link->baseline_serial)
+		return false;
+	*ret = levels_parse(link->baseline);
+	return true;
+}
+
+void link_settle(const struct fleet *fleet, struct fleet_link *link)
 {
 	struct timeline *timeline = &link->timeline;
 	struct period *watched = &timeline->watched;
@@ -84,27 +126,33 @@ void link_settle(struct fleet_link *link)
 					    MAX(watched->until, heard->until) };
 	watched->since = MIN(watched->since, watched->until);
 
-	ARRAY_SORT(link->losses, compare_runs);
 	ARRAY_SORT(link->facts, compare_facts);
 	ARRAY_EACH(fact, link->facts)
 		if (!is_repeat(link, fact))
 			timeline_book(timeline, fact);
+	book_switches(fleet, link);
 	walk_begin(&walk, timeline);
 	ARRAY_EACH(fact, link->facts) {
 		if (is_repeat(link, fact))
 			continue;
+		/* A database keeps these apart, so nothing else may rest on them. */
+		if (fact->kind == FACT_JOBS) {
+			ARRAY_ADD(link->job_changes,
+				  { fact->time, fact->member, fact->texts[FACT_DETAIL] ?: "[]" });
+			continue;
+		}
 		walk_step(&walk, fact);
 		note_names(link, fact);
 		if (fact->kind == FACT_INCIDENT)
 			note_incident(&incidents, fact->texts[FACT_DETAIL] ?: "");
-		if (fact->kind == FACT_JOBS)
-			ARRAY_ADD(link->job_changes,
-				  { fact->time, fact->member, fact->texts[FACT_DETAIL] ?: "[]" });
+		if (fact->kind == FACT_BASELINE && !fact->member) {
+			link->baseline = fact->texts[FACT_DETAIL];
+			link->baseline_serial = fact->texts[FACT_SERIAL];
+		}
 		if (fact->kind == FACT_VERIFIED)
 			link->verified_at = fact->time;
 	}
 	walk_end(&walk);
-	ARRAY_CLEAR(link->facts);
 
 	link->causes = must_calloc(timeline->downs.count, sizeof(*link->causes));
 	MAP_EACH(incident, incidents)

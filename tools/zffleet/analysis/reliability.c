@@ -71,13 +71,14 @@ static int compare_cohorts(const void *a, const void *b)
 	const struct cohort *left = *(const struct cohort *const *)a,
 			    *right = *(const struct cohort *const *)b;
 
-	return COMPARE(right->worse, left->worse) ?: COMPARE(rate_of(right), rate_of(left))
-		       ?: COMPARE(left, right);
+	return COMPARE(right->worse, left->worse) ?: COMPARE(rate_of(right), rate_of(left)) ?: cohort_compare(left, right);
 }
+
+typedef ARRAY_OF(const struct cohort *) cohort_order;
 
 static json_t *cohorts_of(const struct census *census)
 {
-	ARRAY_OF(const struct cohort *) order = {};
+	cohort_order order = {};
 	json_t *groups = must(json_object());
 
 	for (int grouping = 0; grouping < GROUPING_COUNT; grouping++)
@@ -142,15 +143,25 @@ static int compare_units(const void *a, const void *b)
 	return COMPARE(right->stats.own_episodes, left->stats.own_episodes) ?: COMPARE(left, right);
 }
 
+static int compare_findings(const void *a, const void *b)
+{
+	return cohort_compare(*(const struct cohort *const *)a, *(const struct cohort *const *)b);
+}
+
 static json_t *findings_of(const struct fleet *fleet, const struct census *census,
 			   struct period period)
 {
 	ARRAY_OF(const struct census_unit *) outliers = {};
 	json_t *findings = must(json_array());
+	cohort_order worse = {};
 
 	ARRAY_EACH(cohort, census->cohorts)
 		if (cohort->worse)
-			json_array_append_new(findings, cohort_finding(cohort));
+			ARRAY_ADD(worse, cohort);
+	ARRAY_SORT(worse, compare_findings);
+	ARRAY_EACH(cohort, worse)
+		json_array_append_new(findings, cohort_finding(*cohort));
+	free(worse.items);
 	ARRAY_EACH(event, fleet->events)
 		if (period_has(period, event->time))
 			json_array_append_new(findings, event_to_json(event));
@@ -316,36 +327,71 @@ static json_t *repairs_of(const struct fleet *fleet, struct period period)
 	return repairs;
 }
 
+/* Of the links in use, or of some of them. A pair is two links of one host. */
+struct head_count {
+	int64_t hosts, links, pairs;
+};
+
+static void count_link(struct head_count *count, int64_t *of_host)
+{
+	count->hosts += !*of_host;
+	count->pairs += (*of_host)++;
+	count->links++;
+}
+
+static struct head_count count_in_use(const struct fleet *fleet, const struct census *census)
+{
+	const struct fleet_link *last = NULL;
+	struct head_count count = {};
+	int64_t of_host = 0;
+
+	MAP_EACH(host, fleet->quiet_hosts) {
+		int64_t links = *(const int64_t *)host->value;
+
+		count.hosts++;
+		count.links += links;
+		count.pairs += links * (links - 1) / 2;
+	}
+	ARRAY_EACH(unit, census->units) {
+		if (!unit->link || unit->link == last)
+			continue;
+		if (!last || last->host != unit->host) {
+			const int64_t *quiet = map_get(&fleet->quiet_hosts, unit->host);
+
+			of_host = quiet ? *quiet : 0;
+		}
+		count_link(&count, &of_host);
+		last = unit->link;
+	}
+	return count;
+}
+
 /* The share of links that were hit in the period, and the correlation of that between two links of
  * one host: the P and R of a beta-binomial, by their moments. */
-static json_t *correlation_of(const struct census *census, bool only_failures)
+static json_t *correlation_of(const struct census *census, struct head_count all,
+			      bool only_failures)
 {
-	double links = 0, hit = 0, pairs = 0, hit_pairs = 0, host_links = 0, host_hit = 0;
-	const struct fleet_link *last = NULL, *last_hit = NULL;
+	const struct fleet_link *last = NULL;
 	json_t *object = must(json_object());
+	struct head_count hit = {};
+	int64_t of_host = 0;
 
 	ARRAY_EACH(unit, census->units) {
-		if (last && last->host != unit->link->host)
-			host_links = host_hit = 0;
-		if (last != unit->link) {
-			pairs += host_links++;
-			links++;
-		}
+		if (unit->link == last ||
+		    !(unit->stats.failures + (only_failures ? 0 : unit->stats.flaps)))
+			continue;
+		of_host = last && last->host == unit->host ? of_host : 0;
+		count_link(&hit, &of_host);
 		last = unit->link;
-		if (last_hit != last &&
-		    unit->stats.failures + (only_failures ? 0 : unit->stats.flaps)) {
-			last_hit = last;
-			hit_pairs += host_hit++;
-			hit++;
-		}
 	}
 
-	double p = hit / links;
+	double p = (double)hit.links / (double)all.links;
 
 	json_put_number(object, "probability", rounded(p));
 	if (p > 0 && p < 1)
-		json_put_number(object, "correlation",
-				rounded((hit_pairs / pairs - p * p) / (p * (1 - p))));
+		json_put_number(
+			object, "correlation",
+			rounded(((double)hit.pairs / (double)all.pairs - p * p) / (p * (1 - p))));
 	return object;
 }
 
@@ -353,19 +399,16 @@ json_t *reliability_of(const struct fleet *fleet, struct period period)
 {
 	CLEANUP(census) struct census census = {};
 	json_t *report = must(json_object());
-	const struct fleet_link *last = NULL;
-	int64_t hosts = 0, links = 0;
 
 	census_take(&census, fleet, period);
-	ARRAY_EACH(unit, census.units) {
-		hosts += !last || last->host != unit->link->host;
-		links += last != unit->link;
-		last = unit->link;
-	}
+
+	struct head_count in_use = count_in_use(fleet, &census);
+
 	json_put_time(report, "since", period.since);
 	json_put_time(report, "until", period.until);
-	json_put_integer(report, "hosts", hosts);
-	(void)put_rates(report, links, &census.total);
+	json_put(report, "shards_away", json_incref(fleet->shards_away));
+	json_put_integer(report, "hosts", in_use.hosts);
+	(void)put_rates(report, in_use.links, &census.total);
 	json_put(report, "lane_episode_fit",
 		 fit_of(census.total.lane_episodes, census.total.lane_hours));
 	json_put(report, "findings", findings_of(fleet, &census, period));
@@ -373,7 +416,7 @@ json_t *reliability_of(const struct fleet *fleet, struct period period)
 	put_downs(report, fleet, period);
 	json_put(report, "repairs", repairs_of(fleet, period));
 	json_put(report, "within_host",
-		 json_pack("{so so}", "downs", correlation_of(&census, false), "failures",
-			   correlation_of(&census, true)));
+		 json_pack("{so so}", "downs", correlation_of(&census, in_use, false), "failures",
+			   correlation_of(&census, in_use, true)));
 	return report;
 }

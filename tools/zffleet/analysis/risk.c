@@ -249,11 +249,13 @@ json_t *risk_rank(const struct fleet *fleet, size_t top, size_t spares)
 	census_take(&ranking.census, fleet, fleet->watched);
 	optic_index_build(&ranking.index, fleet);
 	ARRAY_EACH(unit, ranking.census.units)
-		if ((unit == ARRAY_LAST(ranking.census.units) || unit[1].link != unit->link) &&
+		if (unit->link &&
+		    (unit == ARRAY_LAST(ranking.census.units) || unit[1].link != unit->link) &&
 		    ranking.now - unit->link->timeline.watched.until < LONGEST_SILENCE)
 			assess(&ranking, unit);
 
 	json_put_time(answer, "at", ranking.now);
+	json_put(answer, "shards_away", json_incref(fleet->shards_away));
 	json_put_integer(answer, "at_risk", (int64_t)ranking.risks.count);
 	ARRAY_SORT(ranking.risks, compare_links);
 	json_put(answer, "links", first_of(&ranking, top, false));

@@ -21,11 +21,17 @@ enum {
 	OPTION_FAILURE_PROBABILITY,
 	OPTION_CORRELATION,
 	OPTION_TARGET,
+	OPTION_KEEP,
+	OPTION_WITHOUT,
+	OPTION_FOR,
+	OPTION_REASON,
+	OPTION_END,
 	OPTION_COUNT,
 };
 
 extern const struct command init_command, push_command, why_command, worst_command, optic_command,
 	report_command, learn_command, plan_command;
+extern const struct command tidy_command, maintenance_command;
 
 #define USUAL_TOP 10
 
@@ -37,9 +43,10 @@ static inline const char *database_named(const struct invocation *invocation)
 	return invocation->options[OPTION_DB] ?: variable && *variable ? variable : NULL;
 }
 
-#define DATABASE(variable, invocation)                                                             \
+#define DATABASE(variable, invocation, patience)                                                   \
 	CLEANUP(database)                                                                          \
-	struct database variable = { database_named(invocation), .error = &(invocation)->error }
+	struct database variable = { database_named(invocation), patience,                         \
+				     .error = &(invocation)->error }
 
 #define SOURCE_SYNOPSIS "{FILE... | --db DATABASE}"
 #define DATABASE_HELP                                                                              \

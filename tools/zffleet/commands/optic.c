@@ -201,7 +201,8 @@ static int run(struct invocation *invocation)
 	CLEANUP(optic_index) struct optic_index index = {};
 	const char *serial = invocation->operands[0];
 	FLEET(fleet);
-	int r = load_fleet(invocation, invocation->operands + 1, &(struct hostlist){}, &fleet);
+	int r = load_scope(invocation, invocation->operands + 1,
+			   &(struct fleet_scope){ NEED_OPTIC, ALWAYS, .serial = serial }, &fleet);
 
 	if (r < 0)
 		return r;
@@ -219,6 +220,7 @@ static int run(struct invocation *invocation)
 
 	CLEANUP(json_decref) json_t *answer = json_pack("{sO}", "optics", optics);
 
+	json_put(answer, "shards_away", json_incref(fleet.shards_away));
 	if (invocation->json)
 		json_print_line(answer, stdout);
 	for (size_t i = 0; !invocation->json && i < json_array_size(optics); i++) {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/incident.h"
-#include "zffleet/analysis/coverage.h"
+#include "zffleet/analysis/fleet.h"
 #include "zffleet/commands/command.h"
 #include "zffleet/database/database.h"
 
@@ -31,14 +31,6 @@ struct push {
 	struct map ports;	  /* by id, the time from which their samples tell something new */
 	int64_t added, windows;
 };
-
-static struct short_text digits_of(int64_t number)
-{
-	struct short_text digits = { "" };
-
-	TEXT_APPEND(digits.text, "%" PRId64, number);
-	return digits;
-}
 
 static int64_t number_at(const PGresult *result, int column)
 {
@@ -79,13 +71,13 @@ static int flush(struct push *push)
 				     boot->heard);
 	}
 
-	CLEANUP(free) char *events = must(json_dumps(push->batch, JSON_LINE));
-	CLEANUP(free) char *heard = must(json_dumps(push->observed, JSON_LINE));
+	CLEANUP(free) char *events = database_json(push->batch);
+	CLEANUP(free) char *heard = database_json(push->observed);
 	int r = database_run(push->database, "SELECT zeroflap.append($1, $2, $3, $4, $5, $6)",
-			     (const char *const[]){ push->host, digits_of(push->seq).text,
-						    digits_of(push->digest).text,
-						    digits_of(push->heard).text, events, heard,
-						    NULL },
+			     (const char *const[]){ push->host, database_digits(push->seq).text,
+						    database_digits(push->digest).text,
+						    database_digits(push->heard).text, events,
+						    heard, NULL },
 			     &result);
 
 	json_array_clear(push->batch);
@@ -364,7 +356,7 @@ static int run(struct invocation *invocation)
 	CLEANUP(json_decref) json_t *batch = must(json_array());
 	CLEANUP(json_decref) json_t *observed = must(json_array());
 	CLIENT(client, invocation);
-	DATABASE(database, invocation);
+	DATABASE(database, invocation, PATIENCE_OF_PUSH);
 	struct push push = { .client = &client,
 			     .database = &database,
 			     .error = &invocation->error,
@@ -374,7 +366,7 @@ static int run(struct invocation *invocation)
 			     .coverage = { on_loss, .context = &push } };
 	int r = option_number(invocation, OPTION_AFTER, &push.seq) ?: greet(&push);
 
-	r = r ?: database_open(&database);
+	r = r ?: database_open(&database, 1);
 	if (r == 0 && !invocation->options[OPTION_AFTER])
 		r = resume(&push);
 	r = r ?: send_records(&push) ?: flush(&push) ?: send_windows(&push);

@@ -60,7 +60,7 @@ static int run(struct invocation *invocation)
 	FLEET(fleet);
 	int r = MIN(format, 0) ?: option_limit(invocation, OPTION_TOP, &top);
 
-	r = r ?: load_fleet_period(invocation, invocation->operands, &fleet, &period);
+	r = r ?: load_for_report(invocation, &fleet, &period);
 	if (r != 0)
 		return r;
 

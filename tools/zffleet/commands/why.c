@@ -193,7 +193,7 @@ static int run(struct invocation *invocation)
 			?: read_question(invocation, &hosts, &period);
 	int64_t now = wall_now();
 
-	r = r ?: load_fleet(invocation, invocation->operands, &hosts, &fleet);
+	r = r ?: load_fleet(invocation, invocation->operands, &hosts, period, &fleet);
 	if (r < 0)
 		return r;
 

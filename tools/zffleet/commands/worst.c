@@ -80,7 +80,9 @@ static int run(struct invocation *invocation)
 	int r = option_limit(invocation, OPTION_TOP, &top)
 			?: option_number(invocation, OPTION_SPARES, &spares);
 
-	r = r ?: load_fleet(invocation, invocation->operands, &(struct hostlist){}, &fleet);
+	r = r
+		    ?: load_scope(invocation, invocation->operands,
+				  &(struct fleet_scope){ NEED_RISKS, .period = ALWAYS }, &fleet);
 	if (r < 0)
 		return r;
 

@@ -1,31 +1,42 @@
 -- SPDX-License-Identifier: GPL-2.0-or-later
--- Version 1. "zffleet init" runs this in one transaction.
+-- The tables of schema 2. "zffleet init" runs this file, push.sql, queries.sql, upkeep.sql and
+-- hub.sql in one transaction. A time that is a bigint is in microseconds since 1970.
+--
+-- A table that is partitioned by a time gets a partition for each month, and its old months are
+-- dropped; see upkeep.sql.
 
 CREATE SCHEMA zeroflap;
 
-CREATE TABLE zeroflap.version (version integer NOT NULL);
-INSERT INTO zeroflap.version VALUES (1);
+-- Release 0.1.0 refuses any `version` but 1. So that is the oldest schema whose clients still work.
+CREATE TABLE zeroflap.version (version integer NOT NULL, schema integer NOT NULL);
+INSERT INTO zeroflap.version VALUES (1, 2);
 
--- The last record that each host has sent, and the microsecond up to which it has read its telemetry.
+-- How long to keep things, or NULL for ever; and the time before which they have been dropped.
+CREATE TABLE zeroflap.retention (keep bigint, horizon bigint NOT NULL);
+INSERT INTO zeroflap.retention VALUES (NULL, 0);
+
+-- What the hosts send.
+
+-- The last record that each host has sent, and the time up to which it has read its telemetry.
 CREATE TABLE zeroflap.cursors (
 	host text PRIMARY KEY,
 	seq bigint NOT NULL,
 	digest bigint NOT NULL,
 	heard bigint NOT NULL,
 	pushed timestamptz NOT NULL
-);
+) WITH (fillfactor = 70);
 
 -- Every event, as "zfctl export" prints it. Imported records can share a seq.
 CREATE TABLE zeroflap.records (
 	host text,
 	seq bigint,
 	digest bigint,
-	time timestamptz NOT NULL,
+	time timestamptz,
 	type text NOT NULL,
 	port text,
 	record jsonb NOT NULL,
-	PRIMARY KEY (host, seq, digest)
-);
+	PRIMARY KEY (host, seq, digest, time)
+) PARTITION BY RANGE (time);
 
 -- The samples around an incident, as JSON Lines. NULL until they have been sent.
 CREATE TABLE zeroflap.windows (
@@ -34,20 +45,23 @@ CREATE TABLE zeroflap.windows (
 	pusher text NOT NULL,
 	latest jsonb,
 	samples text,
-	PRIMARY KEY (host, incident)
-);
+	time timestamptz,
+	PRIMARY KEY (host, incident, time)
+) PARTITION BY RANGE (time);
 CREATE INDEX ON zeroflap.windows (pusher) WHERE samples IS NULL;
 
+-- With the time of its first record and of its last. Every push moves the second.
 CREATE TABLE zeroflap.links (
 	id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
 	host text NOT NULL,
 	port_id text NOT NULL,
+	since bigint NOT NULL,
+	until bigint NOT NULL,
 	UNIQUE (host, port_id)
-);
+) WITH (fillfactor = 70);
 CREATE INDEX ON zeroflap.links (split_part(host, '.', 1));
 
--- The first and last record of a link in each boot, and its runs of lost frames (see LOSS_RUN_ID).
--- From here on, times are microseconds since 1970.
+-- The same for each boot.
 CREATE TABLE zeroflap.observed (
 	link integer,
 	boot_id text,
@@ -56,7 +70,8 @@ CREATE TABLE zeroflap.observed (
 	PRIMARY KEY (link, boot_id)
 ) WITH (fillfactor = 70);
 
--- What queries read in place of the records: struct fact of lib/timeline/fact.h.
+-- What queries read in place of the records: struct fact of lib/timeline/fact.h. These are the life
+-- of each link and optic, and so they outlast the records.
 CREATE TABLE zeroflap.facts (
 	arrival bigint GENERATED ALWAYS AS IDENTITY,
 	seq bigint NOT NULL,
@@ -78,100 +93,125 @@ CREATE TABLE zeroflap.facts (
 );
 CREATE INDEX ON zeroflap.facts (link);
 
--- A host's role has only these four functions. It can read no other host's records, and can change
--- or delete none.
+-- struct loss_run. With a step of 0, it is only known to be in the minute that ends at `until`, as
+-- release 0.1.0 sends it.
+CREATE TABLE zeroflap.losses (
+	since bigint,
+	until bigint NOT NULL,
+	step bigint,
+	link integer,
+	member smallint,
+	by_minute smallint,
+	after_reset smallint,
+	PRIMARY KEY (link, since, member, step, by_minute, after_reset)
+) PARTITION BY RANGE (since);
+CREATE INDEX ON zeroflap.losses (until);
 
-CREATE FUNCTION zeroflap.resume(pusher text, OUT seq bigint, OUT digest bigint, OUT heard bigint)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-	SELECT seq, digest, heard FROM zeroflap.cursors WHERE host = pusher
-$$;
+-- The JSON list of the jobs on a port, from one change to the next. `keys` has "SCHEDULER ID" for
+-- each job, and `names` has their ids and names.
+CREATE TABLE zeroflap.jobs (
+	seq bigint NOT NULL,
+	since bigint NOT NULL,
+	until bigint NOT NULL,
+	link integer NOT NULL,
+	member smallint NOT NULL,
+	jobs text NOT NULL,
+	keys text[] NOT NULL,
+	names text[] NOT NULL
+) PARTITION BY RANGE (until);
+CREATE INDEX ON zeroflap.jobs (link, until);
+CREATE INDEX ON zeroflap.jobs (until);
+CREATE INDEX ON zeroflap.jobs USING gin (names);
 
--- The records and the cursor are stored together or not at all.
-CREATE FUNCTION zeroflap.append(pusher text, last_seq bigint, last_digest bigint,
-				last_heard bigint, events jsonb, spans jsonb) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-	added bigint;
-BEGIN
-	INSERT INTO zeroflap.cursors VALUES (pusher, last_seq, last_digest, last_heard, now())
-	ON CONFLICT (host) DO UPDATE
-	SET seq = last_seq, digest = last_digest, heard = last_heard, pushed = now();
+-- How many ports a job took in a minute, less those that it left. The hosts of a job would all wait
+-- for one row, so they add rows of their own to the second table, which "zffleet tidy" adds up.
+CREATE TABLE zeroflap.job_steps (
+	job text,
+	minute bigint,
+	ports bigint NOT NULL,
+	PRIMARY KEY (job, minute)
+);
+CREATE INDEX ON zeroflap.job_steps (minute);
+CREATE TABLE zeroflap.new_job_steps (LIKE zeroflap.job_steps);
 
-	-- A conflict would use up an id.
-	INSERT INTO zeroflap.links (host, port_id)
-	SELECT DISTINCT host, port_id FROM jsonb_to_recordset(spans) AS h(host text, port_id text)
-	WHERE NOT EXISTS (SELECT FROM zeroflap.links l WHERE (l.host, l.port_id) = (h.host, h.port_id))
-	ON CONFLICT DO NOTHING;
+-- From "zffleet maintenance". One without `since` and `until` ends those before it.
+CREATE TABLE zeroflap.switch_maintenances (
+	switch text NOT NULL,
+	time bigint NOT NULL,
+	since bigint,
+	until bigint,
+	reason text
+);
 
-	INSERT INTO zeroflap.observed AS o
-	SELECT id, boot_id, min(since), max(until)
-	FROM jsonb_to_recordset(spans)
-		AS h(host text, port_id text, boot_id text, since bigint, until bigint)
-	JOIN zeroflap.links USING (host, port_id) GROUP BY id, boot_id
-	ON CONFLICT (link, boot_id) DO UPDATE
-	SET since = least(o.since, excluded.since), until = greatest(o.until, excluded.until);
+-- The summaries, which "zffleet tidy" makes of each link's facts; see analysis/summary.h.
 
-	WITH sent AS (
-		SELECT DISTINCT ON (host, seq, digest) * FROM jsonb_to_recordset(events) AS e(
-			place integer, host text, port_id text, seq bigint, digest bigint, record jsonb,
-			time bigint, earlier bigint, count bigint, kind smallint, flags smallint,
-			member smallint, texts text[])
-		ORDER BY host, seq, digest, place
-	), stored AS (
-		INSERT INTO zeroflap.records
-		SELECT host, seq, digest, (record->>'time')::timestamptz, record->>'type',
-		       record->>'port', record
-		FROM sent ON CONFLICT DO NOTHING RETURNING host, seq, digest
-	), fresh AS (
-		SELECT * FROM sent JOIN stored USING (host, seq, digest)
-	), new_facts AS (
-		INSERT INTO zeroflap.facts (seq, time, earlier, count, link, kind, flags, member, name,
-					    vendor, part, serial, firmware, switch, switch_port, detail)
-		SELECT seq, time, earlier, count,
-		       (SELECT id FROM zeroflap.links l WHERE (l.host, l.port_id) = (f.host, f.port_id)),
-		       kind, flags, member, texts[1], texts[2], texts[3], texts[4], texts[5], texts[6],
-		       texts[7], texts[8]
-		FROM fresh f WHERE kind > 0 ORDER BY place
-	), new_windows AS (
-		INSERT INTO zeroflap.windows AS w (host, incident, pusher, latest)
-		SELECT DISTINCT ON (1, 2) host, record->>'id', append.pusher, record FROM fresh
-		WHERE record->>'type' = 'incident' AND record->>'id' IS NOT NULL
-		ORDER BY 1, 2, place DESC
-		ON CONFLICT (host, incident) DO UPDATE SET latest = excluded.latest
-		WHERE w.samples IS NULL
-	)
-	SELECT count(*) INTO added FROM stored;
-	RETURN added;
-END
-$$;
+-- Links whose summary is missing or out of date. Queries read their facts instead.
+CREATE TABLE zeroflap.stale (link integer NOT NULL);
+CREATE INDEX ON zeroflap.stale (link);
 
-CREATE FUNCTION zeroflap.windows_wanted(pusher text) RETURNS TABLE (host text, latest jsonb)
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-	SELECT host, latest FROM zeroflap.windows WHERE pusher = $1 AND samples IS NULL
-	ORDER BY latest->>'time' LIMIT 1000
-$$;
+CREATE TABLE zeroflap.installations (
+	link integer,
+	number integer,
+	since bigint NOT NULL,
+	until bigint NOT NULL,
+	lanes smallint NOT NULL,
+	vendor text,
+	part text,
+	serial text,
+	firmware text,
+	switch text,
+	is_warned boolean NOT NULL,
+	levels smallint[],
+	PRIMARY KEY (link, number)
+);
+CREATE INDEX ON zeroflap.installations (left(lower(serial), 64));
+CREATE INDEX ON zeroflap.installations (link) WHERE is_warned;
 
-CREATE FUNCTION zeroflap.append_window(host text, incident text, samples text) RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-	UPDATE zeroflap.windows SET samples = $3, latest = NULL
-	WHERE host = $1 AND incident = $2 AND samples IS NULL
-$$;
+CREATE TABLE zeroflap.idle_times (
+	link integer NOT NULL,
+	installation integer NOT NULL,
+	since bigint NOT NULL,
+	until bigint NOT NULL,
+	planned_downs bigint NOT NULL
+);
+CREATE INDEX ON zeroflap.idle_times (link);
+CREATE INDEX ON zeroflap.idle_times (until);
 
--- Roles belong to the whole server, so another database may have made them.
-DO $$
-DECLARE
-	name text;
-BEGIN
-	FOREACH name IN ARRAY ARRAY['zeroflap_push', 'zeroflap_read'] LOOP
-		IF to_regrole(name) IS NULL THEN
-			EXECUTE format('CREATE ROLE %I NOLOGIN', name);
-		END IF;
-	END LOOP;
-END
-$$;
+CREATE TABLE zeroflap.busy_times (
+	link integer NOT NULL,
+	is_fault boolean NOT NULL,
+	since bigint NOT NULL,
+	until bigint NOT NULL
+);
+CREATE INDEX ON zeroflap.busy_times (link, until);
+CREATE INDEX ON zeroflap.busy_times (until);
 
-REVOKE ALL ON ALL FUNCTIONS IN SCHEMA zeroflap FROM PUBLIC;
-GRANT USAGE ON SCHEMA zeroflap TO zeroflap_push, zeroflap_read;
-GRANT SELECT ON zeroflap.version TO zeroflap_push;
-GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA zeroflap TO zeroflap_push;
-GRANT SELECT ON ALL TABLES IN SCHEMA zeroflap TO zeroflap_read;
+CREATE TABLE zeroflap.descriptions (
+	link integer NOT NULL,
+	flags smallint NOT NULL,
+	lanes smallint NOT NULL,
+	health_count bigint NOT NULL,
+	since bigint NOT NULL,
+	until bigint NOT NULL,
+	name text,
+	vendor text,
+	part text,
+	serial text,
+	firmware text,
+	switch text,
+	switch_port text,
+	traits text
+);
+CREATE INDEX ON zeroflap.descriptions (link, until);
+
+CREATE TABLE zeroflap.onsets (link integer NOT NULL, time bigint NOT NULL, switch text);
+CREATE INDEX ON zeroflap.onsets (link);
+CREATE INDEX ON zeroflap.onsets (time);
+
+-- On a hub: its shards, and the hosts that each had when it last answered "zffleet tidy".
+CREATE TABLE zeroflap.shards (name text PRIMARY KEY);
+CREATE TABLE zeroflap.shard_hosts (
+	shard text REFERENCES zeroflap.shards ON DELETE CASCADE,
+	host text,
+	PRIMARY KEY (shard, host)
+);
