@@ -15,6 +15,7 @@ lib/model              | +base                    | jansson yajl                
 lib/timeline           | +model                   | jansson                      | pure
 lib/optics             | +model                   | jansson                      |
 lib/capture            | +optics                  | jansson yajl                 |
+lib/joblog             | +capture                 | jansson                      |
 lib/engine             | +timeline                | jansson                      | pure
 lib/engine/common      | lib/base lib/model       | jansson                      |
 lib/engine/link        | +common lib/timeline     | jansson                      |

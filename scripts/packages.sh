@@ -18,7 +18,7 @@ declare -A groups=(
 		python3-jsonschema python3-docutils man-db"
 	[schedulers]="slurmctld slurmd slurm-client munge prometheus curl"
 	[fleet]="postgresql"
-	[bench]="libyajl2"
+	[bench]="libyajl2 time"
 	[fuzz]="clang libclang-rt-dev util-linux iproute2"
 	[deb]="build-essential debhelper dh-dkms fakeroot"
 	[package-test]="lintian mmdebstrap debian-archive-keyring e2fsprogs systemd bash-completion git"

@@ -4,13 +4,39 @@
 
 #include "base/text.h"
 #include "store/stored_timeline.h"
+#include "timeline/port_traits.h"
+#include "timeline/slowness.h"
 
 /* The last sample of a port that is no longer watched speaks for this long. */
 #define SAMPLE_LIFE MINUTE
 /* A port without a reading within this of each end of the period has "losses_unknown". */
 #define READING_NEAR (5 * MINUTE)
 
+/* What slows a link is judged for its port and the children of its split together. */
+struct link_strain {
+	struct strain_history history;
+	const char *name, *part;
+	bool has_readings, asked_for;
+};
+
+struct host_review {
+	struct store *store;
+	struct period period;
+	const json_t *watched;
+	int64_t now;
+
+	json_t *ports;
+	enum answer answer;
+	enum trouble trouble;
+	struct map links; /* a struct link_strain by id */
+	struct map texts;
+};
+
 struct port_review {
+	struct host_review *host;
+	struct link_strain *link;
+	struct strain_meter strain_meter;
+	struct strain_history strain; /* only its minutes, which are the port's own */
 	struct store *store;
 	const char *port_id;
 	struct review review;
@@ -34,11 +60,34 @@ static void note_lost_readings(struct port_review *port, const struct record *re
 		port->lost_readings = period_clip(lost, port->review.period);
 }
 
+/* Each member's review sees the events of all, so the link keeps those that its own port sees. */
+static void note_traits(struct port_review *port, const struct record *record)
+{
+	struct map *texts = &port->host->texts;
+	struct fact fact = fact_of(record);
+
+	if (fact.time > port->review.period.until)
+		return;
+	if (record->type == RECORD_PORT) {
+		CLEANUP(free) char *traits = port_traits_format(&record->port);
+
+		fact.texts[FACT_DETAIL] = map_obtain(texts, traits)->key;
+		if (fact.texts[FACT_PART])
+			port->link->part = map_obtain(texts, fact.texts[FACT_PART])->key;
+		if (fact.member == port->review.member)
+			port->strain_meter.speed_mbps =
+				record->port.speed_mbps ?: port->strain_meter.speed_mbps;
+	}
+	if (!port->review.member)
+		strain_history_note(&port->link->history, &fact);
+}
+
 static void on_event(void *context, const struct record *record)
 {
 	struct port_review *port = context;
 	struct period period = port->review.period;
 
+	note_traits(port, record);
 	if (!text_equal(origin_key(&record->origin), port->port_id))
 		return;
 	note_lost_readings(port, record);
@@ -104,6 +153,7 @@ static void take_reading(struct port_review *port, const struct record *record)
 		return;
 	port->read_at_start |= llabs(record->at.wall - period.since) <= READING_NEAR;
 	port->read_at_end |= llabs(record->at.wall - period.until) <= READING_NEAR;
+	strain_meter_read(&port->strain_meter, record, &port->strain.minutes);
 	if (loss_meter_read(&port->meter, record, &loss))
 		review_add_loss(&port->review, &loss);
 }
@@ -159,6 +209,7 @@ static void add_losses(struct port_review *port)
 
 	for (size_t i = 0; i < LOSS_COUNTERS; i++)
 		port->metrics[loss_metrics[i]] = true;
+	strain_mark_metrics(port->metrics);
 	take_readings(port, select_readings(port));
 	/* The clock may have been set back into the period later on. */
 	take_readings(port, select_minutes(port, (struct span){ port->meter.seq, NEVER,
@@ -222,6 +273,7 @@ static json_t *port_to_json(const struct port_review *port, const char *name, en
 	json_put_number(object, "down_s", (double)review->downtime.down_us / SECOND);
 	if (review->downtime.first) {
 		json_put_time(object, "first_down", review->downtime.first->period.since);
+		json_put_time(object, "last_down", review->downtime.last->period.since);
 		json_put_flag(object, "overdue", !review->downtime.first->count);
 	}
 	json_put(object, "gaps", gaps_to_json(&review->gaps));
@@ -254,60 +306,191 @@ static bool was_there(const struct port_review *port, struct period covered)
 		       "sii", port->port_id, period.until, period.since);
 }
 
-/* Adds nothing, and says no, if the port was not there during any of the period. */
-static enum answer review_port(struct port_review *port, const char *name, bool watched_now,
-			       int64_t now, json_t *ports)
+static void add_strain(struct port_review *port)
 {
-	struct period period = port->review.period;
-	struct period covered = port_watched(port->store, port->port_id);
+	struct host_review *host = port->host;
+
+	strain_meter_flush(&port->strain_meter, &port->strain.minutes);
+	strain_history_settle(&port->strain, port->review.timeline);
+	host->trouble = MAX(host->trouble, review_trouble(&port->review, &port->strain));
+	port->link->has_readings |= port->read_at_start || port->read_at_end;
+	ARRAY_EACH(minute, port->strain.minutes)
+		ARRAY_ADD(port->link->history.minutes, *minute);
+	strain_history_settle(&port->link->history, port->review.timeline);
+	strain_history_clear(&port->strain);
+}
+
+/* Adds nothing if the port was not there during any of the period. Unless it is `asked_for`, it
+ * serves only as a measure for the strain of those that are. */
+static void review_port(struct host_review *host, const char *port_id, const char *name,
+			bool asked_for)
+{
+	struct period period = host->period, covered = port_watched(host->store, port_id);
+	struct port_review port = { host, .store = host->store, .port_id = port_id,
+				    .review.period = period };
 	CLEANUP(stored_timeline)
 	struct stored_timeline stored = { .other_types = "health",
 					  .visit = on_event,
-					  .context = port };
+					  .context = &port };
+	enum trouble trouble = host->trouble;
+	char link_id[PORT_ID_SIZE];
 
-	covered.since = MAX(covered.since, now - port->store->limits.retention_us);
-	covered.until = watched_now ? now : covered.until + SAMPLE_LIFE;
-	if (!was_there(port, covered))
-		return ANSWER_NO;
-	stored_timeline_load(&stored, port->store, port->port_id, period, covered.until);
+	covered.since = MAX(covered.since, host->now - host->store->limits.retention_us);
+	covered.until =
+		json_object_get(host->watched, port_id) ? host->now : covered.until + SAMPLE_LIFE;
+	if (!was_there(&port, covered))
+		return;
+	port.review.member = link_id_of(port_id, link_id);
+	port.link = map_obtain_zeroed(&host->links, link_id, sizeof(*port.link));
+	port.link->asked_for |= asked_for;
+	if (!port.review.member || !port.link->name)
+		port.link->name = map_obtain(&host->texts, name ?: port_id)->key;
+	stored_timeline_load(&stored, host->store, port_id,
+			     (struct period){ MAX(period.since - LOOK_BACK, 0), period.until },
+			     covered.until);
 
 	/* The children of a split come and go, and their parent is watched meanwhile. */
-	covered.since = port->is_child ? 0 : covered.since;
-	covered.until = port->is_child || port->is_absent ? NEVER : covered.until;
-	port->review.timeline = &stored.timeline;
-	port->review.member = stored.member;
-	review_begin(&port->review, covered);
-	add_losses(port);
+	covered.since = port.is_child ? 0 : covered.since;
+	covered.until = port.is_child || port.is_absent ? NEVER : covered.until;
+	port.review.timeline = &stored.timeline;
+	review_begin(&port.review, covered);
+	add_losses(&port);
+	add_strain(&port);
 
-	enum answer answer = review_end(&port->review);
+	enum answer answer = review_end(&port.review);
 
-	json_array_append_new(ports, port_to_json(port, name, answer));
-	review_cleanup(&port->review);
-	record_free(port->worst);
-	return answer;
+	if (asked_for) {
+		json_array_append_new(host->ports, port_to_json(&port, name, answer));
+		host->answer = MAX(host->answer, answer);
+	} else {
+		host->trouble = trouble;
+	}
+	review_cleanup(&port.review);
+	record_free(port.worst);
+}
+
+/* Of the port with its children, or of all for NULL; with `inverse`, of all the others. */
+static void review_ports(struct host_review *host, const char *port_id, bool inverse)
+{
+	STATEMENT rows =
+		sql_prepare(host->store->db,
+			    "SELECT port_id, name FROM ports WHERE (?1 IS NULL OR port_id = "
+			    "?1 OR " IS_CHILD_OF("port_id", "?1") ") != ?2 ORDER BY name",
+			    "si", port_id, (int64_t)inverse);
+
+	while (sql_next(rows))
+		review_port(host, sql_text(rows, 0), sql_text(rows, 1), !inverse);
+}
+
+static void link_strain_free(void *link)
+{
+	strain_history_clear(&((struct link_strain *)link)->history);
+	free(link);
+}
+
+static void host_review_cleanup(struct host_review *host)
+{
+	json_decref(host->ports);
+	map_clear(&host->links, link_strain_free);
+	map_clear(&host->texts, NULL);
+}
+
+static bool has_any_strain(const struct host_review *host)
+{
+	MAP_EACH(entry, host->links) {
+		const struct strain_history *history =
+			&((struct link_strain *)entry->value)->history;
+
+		if (history->minutes.count)
+			return true;
+	}
+	return false;
+}
+
+/* What is decisive makes the answer yes: for its port, or for all if they share it. */
+static json_t *find_slowness(struct host_review *host)
+{
+	ARRAY_OF(struct slow_link) links = {};
+	size_t kept = 0;
+
+	MAP_EACH(entry, host->links) {
+		const struct link_strain *link = entry->value;
+
+		ARRAY_ADD(links, { .port = link->name,
+				   .part = link->part,
+				   .history = &link->history,
+				   .has_readings = link->has_readings,
+				   .owner = link });
+	}
+
+	slow_findings findings = slowness_find(links.items, links.count,
+					       (struct slow_question){ .period = host->period });
+
+	ARRAY_EACH(finding, findings) {
+		if (finding->scope == SCOPE_OF_LINK &&
+		    !((const struct link_strain *)finding->link->owner)->asked_for)
+			continue;
+		findings.items[kept++] = *finding;
+		JSON_EACH(port, host->ports)
+			if (finding->is_decisive &&
+			    (finding->scope != SCOPE_OF_LINK ||
+			     text_equal(json_get_text(port, "port"), finding->link->port)))
+				json_put_text(port, "answer", answer_name(ANSWER_YES));
+	}
+	findings.count = kept;
+	host->trouble = MAX(host->trouble, slow_findings_trouble(&findings));
+
+	json_t *slow = slow_findings_to_json(&findings);
+
+	free(findings.items);
+	free(links.items);
+	return slow;
+}
+
+/* The reviews of the ports that had a fault shortly before. */
+static json_t *find_earlier(const struct host_review *host, const char *port_id)
+{
+	CLEANUP(host_review)
+	struct host_review before = { host->store,
+				      { MAX(host->period.since - LOOK_BACK, 0),
+					host->period.since },
+				      host->watched,
+				      host->now,
+				      .ports = must(json_array()) };
+	json_t *earlier = must(json_array());
+
+	review_ports(&before, port_id, false);
+	JSON_EACH(port, before.ports)
+		if (text_equal(json_get_text(port, "answer"), answer_name(ANSWER_YES)))
+			json_array_append(earlier, port);
+	return earlier;
 }
 
 json_t *query_review(struct store *store, const struct query *query, const json_t *watched,
 		     int64_t now)
 {
-	STATEMENT rows =
-		sql_prepare(store->db,
-			    "SELECT port_id, name FROM ports WHERE ?1 IS NULL OR port_id = "
-			    "?1 OR " IS_CHILD_OF("port_id", "?1") " ORDER BY name",
-			    "s", query->port_id);
-	json_t *ports = must(json_array());
-	enum answer answer = ANSWER_NO;
+	CLEANUP(host_review)
+	struct host_review host = { store,
+				    { query->span.since, query->span.until },
+				    watched,
+				    now,
+				    .ports = must(json_array()) };
+	json_t *reply = must(json_object());
 
-	while (sql_next(rows)) {
-		struct port_review port = { store, sql_text(rows, 0),
-					    .review.period = { query->span.since,
-							       query->span.until } };
-		enum answer own = review_port(&port, sql_text(rows, 1),
-					      json_object_get(watched, port.port_id), now, ports);
+	review_ports(&host, query->port_id, false);
+	if (query->port_id && has_any_strain(&host))
+		review_ports(&host, query->port_id, true);
 
-		answer = MAX(answer, own);
-	}
-	return json_pack("{ss so}", "answer",
-			 answer_name(json_array_size(ports) ? answer : ANSWER_UNKNOWN), "ports",
-			 ports);
+	json_t *slow = find_slowness(&host);
+
+	if (host.trouble)
+		host.answer = ANSWER_YES;
+	json_put_text(reply, "answer",
+		      answer_name(json_array_size(host.ports) ? host.answer : ANSWER_UNKNOWN));
+	json_put(reply, "ports", json_incref(host.ports));
+	json_put_text(reply, "trouble", code_name(&trouble_codes, host.trouble));
+	json_put(reply, "slow", slow);
+	if (host.trouble <= TROUBLE_STRAY_LOSS)
+		json_put(reply, "earlier", find_earlier(&host, query->port_id));
+	return reply;
 }

@@ -66,8 +66,10 @@ static int take_option(struct invocation *invocation, int option, const char *wo
 	if (known->has_arg == required_argument && !*optarg)
 		return error_set(error, -EUSAGE, "--%s needs a value", known->name);
 	/* A second list would not add to the first. What an alias gives may be overridden. */
-	if (optarg && invocation->options[option] &&
-	    !(invocation->program->common_options >> option & 1))
+	if (invocation->program->repeatable_options >> option & 1)
+		ARRAY_ADD(invocation->repeated, { option, optarg });
+	else if (optarg && invocation->options[option] &&
+		 !(invocation->program->common_options >> option & 1))
 		return error_set(error, -EUSAGE, "--%s is given twice", known->name);
 	invocation->options[option] = optarg ?: "";
 	return 0;
@@ -163,6 +165,7 @@ int program_main(const struct program *program, int argc, char **argv)
 
 	int r = parse_options(argc, argv, &invocation) ?: run(&invocation, &failure_status);
 
+	free(invocation.repeated.items);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && r >= 0)
 		r = error_set(&invocation.error, -EIO, "cannot write the output: %m");
 	if (r >= 0)

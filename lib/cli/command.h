@@ -36,11 +36,17 @@ enum {
 		OPTION(FORMAT, "format", required_argument)
 #define TAKES(option) (UINT64_C(1) << OPTION_##option)
 
+struct repeated_option {
+	int option;
+	const char *value;
+};
+
 struct invocation {
 	const struct program *program;
 	const struct command *command;
-	const char *options[MAX_OPTIONS]; /* NULL if absent, and empty for a switch */
-	char **operands;		  /* ends with NULL */
+	const char *options[MAX_OPTIONS];	   /* NULL if absent, and empty for a switch */
+	ARRAY_OF(struct repeated_option) repeated; /* each use of those that may be repeated */
+	char **operands;			   /* ends with NULL */
 	bool json;
 	int status; /* to exit with, if the command returns 0 */
 	struct error error;
@@ -65,6 +71,7 @@ struct program {
 	const char *example; /* a command with its arguments */
 	const char *common_help;
 	uint64_t common_options; /* besides --json, --help and --version */
+	uint64_t repeatable_options;
 	/* Each ends with an entry of zeros. */
 	const struct option *options;
 	const struct listed_command *commands;

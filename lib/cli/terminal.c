@@ -53,6 +53,16 @@ bool terminal_has_unicode(void)
 	return text_equal(nl_langinfo(CODESET), "UTF-8");
 }
 
+void print_bar(int eighths)
+{
+	static const char *const bars[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+
+	if (terminal_has_unicode())
+		fputs(bars[CLAMP(eighths, 0, 8)], stdout);
+	else
+		putchar(" _..:-=*#"[CLAMP(eighths, 0, 8)]);
+}
+
 unsigned terminal_width(void)
 {
 	struct winsize size = {};

@@ -33,6 +33,8 @@ void print_coloured(enum colour colour, const char *format, ...) PRINTF_LIKE(2, 
 
 bool terminal_has_unicode(void);
 unsigned terminal_width(void);
+/* One cell of a plot, filled to so many eighths. */
+void print_bar(int eighths);
 /* A dot and the state: "● warning". */
 struct short_text health_light(enum health health);
 

@@ -80,6 +80,7 @@ static void read_health(const struct health_record *health, struct fact *fact)
 	fact->flags = FLAG_IF(health->state == HEALTH_WARNING, IS_WARNING) |
 		      FLAG_IF(health->state == HEALTH_CRITICAL, IS_CRITICAL) |
 		      FLAG_IF(health->unused, IS_UNUSED) | FLAG_IF(health->missing, IS_MISSING);
+	fact->count = CLAMP(VALUE_OR(health->full_mbps, 0), 0, UINT32_MAX);
 	if (health->state >= HEALTH_WARNING)
 		fact->texts[FACT_DETAIL] = json_string_value(json_array_get(health->reasons, 0));
 }

@@ -76,9 +76,9 @@ struct fact {
 	int64_t digest, arrival; /* of those with one seq, these tell the copies and the order */
 	int64_t time;
 	int64_t other_time; /* when a gap, an inferred down or a maintenance began */
-	/* Of downs, of the optic's lanes, or of a maintenance's microseconds. A
-	 * reshape has a hash of its request's id, and a thinned up the microseconds of its outages.
-	 */
+	/* Of downs, of the optic's lanes, or of a maintenance's microseconds. A reshape has a hash
+	 * of its request's id, a thinned up the microseconds of its outages, and health the Mb/s
+	 * expected. */
 	int64_t count;
 	int kind, flags, member;
 	const char *texts[FACT_TEXT_COUNT]; /* NULL if unknown */

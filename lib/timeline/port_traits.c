@@ -17,11 +17,15 @@ struct pcie_facts pcie_facts_of(const struct pcie_link *pcie)
 				    pcie->max_speed_gts.value, pcie->slot_speed_gts.value };
 }
 
+double pcie_mbps(double lanes_times_gts)
+{
+	return lanes_times_gts * 1000 * PCIE_EFFICIENCY;
+}
+
 struct pcie_facts pcie_goal(struct pcie_facts pcie, int64_t speed_mbps)
 {
 	struct pcie_facts goal = pcie;
-	double mbps = goal.width * goal.speed_gts * 1000 * PCIE_EFFICIENCY;
-	bool is_enough = mbps >= (double)speed_mbps;
+	bool is_enough = pcie_mbps(goal.width * goal.speed_gts) >= (double)speed_mbps;
 
 	goal.width = is_enough && goal.slot_width > 0 ? fmin(goal.max_width, goal.slot_width)
 						      : goal.max_width;

@@ -10,6 +10,8 @@ struct pcie_facts {
 };
 
 struct pcie_facts pcie_facts_of(const struct pcie_link *pcie);
+/* What such a link can carry. */
+double pcie_mbps(double lanes_times_gts);
 /* With the width and speed that it should have trained to. A slot that offers less than the NIC can
  * use is the host's design, unless the port needs more. */
 struct pcie_facts pcie_goal(struct pcie_facts pcie, int64_t speed_mbps);

@@ -7,6 +7,10 @@
 /* A loss is of the time of the reading that shows it, unless the one before was longer ago. */
 #define READING_REACH (5 * MINUTE)
 
+static const char *const trouble_names[] = { NULL,	  "stray-loss", "congestion",
+					     "slow-link", "loss",	"down" };
+const struct code_set trouble_codes = { trouble_names, ARRAY_SIZE(trouble_names), 0 };
+
 const char *answer_name(enum answer answer)
 {
 	return (const char *const[]){ "no", "unknown", "yes" }[answer];
@@ -158,6 +162,17 @@ enum answer review_end(struct review *review)
 	ARRAY_EACH(doubt, review->doubts)
 		gaps_add(&review->gaps, *doubt);
 	return review->gaps.count ? ANSWER_UNKNOWN : ANSWER_NO;
+}
+
+enum trouble review_trouble(const struct review *review, const struct strain_history *history)
+{
+	if (review->downtime.first)
+		return TROUBLE_DOWN;
+	if (!review->lossy_minutes)
+		return TROUBLE_NONE;
+	return strain_losses_are_stray(history, review->period, review->lossy_minutes)
+		       ? TROUBLE_STRAY_LOSS
+		       : TROUBLE_LOSS;
 }
 
 void review_cleanup(struct review *review)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "timeline/loss.h"
+#include "timeline/strain.h"
 
 #define ALL_MEMBERS (-1)
 
@@ -14,6 +15,18 @@ enum answer {
 };
 
 const char *answer_name(enum answer answer);
+
+/* What an answer rests on, from the least to the worst. */
+enum trouble {
+	TROUBLE_NONE,
+	TROUBLE_STRAY_LOSS,
+	TROUBLE_CONGESTION,
+	TROUBLE_SLOW_LINK,
+	TROUBLE_LOSS,
+	TROUBLE_DOWN,
+};
+
+extern const struct code_set trouble_codes;
 
 /* What some downs came to within the period. It starts zeroed. */
 struct downtime {
@@ -45,6 +58,8 @@ void review_begin(struct review *review, struct period covered);
 /* In the order of time. */
 void review_add_loss(struct review *review, const struct loss *loss);
 enum answer review_end(struct review *review);
+/* By its downs and losses alone. The history is settled. */
+enum trouble review_trouble(const struct review *review, const struct strain_history *history);
 
 /* Whether the down is a reason to say yes. */
 bool review_is_fault(const struct review *review, const struct down *down);

@@ -9,6 +9,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "lab"))
 import flaps  # noqa: E402
 import inspect_hosts  # noqa: E402
+import jobs  # noqa: E402
 import peers  # noqa: E402
 import ports  # noqa: E402
 import replay  # noqa: E402
@@ -29,7 +30,7 @@ def store():
 
 BENCHMARKS = {
     "flaps": flaps.main, "sampling": sampling.main, "ports": ports.main, "store": store,
-    "rtnl": rtnl.main, "inspect": inspect_hosts.main,
+    "rtnl": rtnl.main, "inspect": inspect_hosts.main, "jobs": jobs.main, "logs": jobs.speed,
     "storm": program("unshare", "--map-root-user", "--net", sys.executable, "-uB",
                      HERE / "storm.py"),
     "replay": replay.main, "verdicts": program(BUILD / "tests/bench/verdicts"),

@@ -7,7 +7,7 @@ set -euo pipefail
 
 build=$(realpath "$1")
 shift
-declare -A runs=([memory]=1000 [dump]=1500 [capture]=1500
+declare -A runs=([memory]=1000 [dump]=1500 [capture]=1500 [joblog]=1000
 	[records]=500 [ring]=500 [config]=5000 [varlink]=1000)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

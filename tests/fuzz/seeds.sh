@@ -6,7 +6,7 @@ set -euo pipefail
 top=$(cd "$(dirname "$0")/../.." && pwd)
 programs=$(realpath "$1")
 rm -rf "$programs/seeds"
-mkdir -p "$programs"/seeds/{memory,dump,capture,records,ring,config,varlink}
+mkdir -p "$programs"/seeds/{memory,dump,capture,joblog,records,ring,config,varlink}
 cd "$programs/seeds"
 
 trace() {
@@ -19,6 +19,12 @@ od -A x -t x1z dump/dr4.bin >dump/od
 head -n 1 samples | iconv -t UTF-16 >dump/utf-16
 /usr/bin/python3 -B "$top/tests/cli/printed.py" capture
 cat capture/form-0 dump/od dump/od >capture/mixed
+/usr/bin/python3 -B "$top/tests/fleet/job_logs.py" joblog
+for step in {10..39}; do
+	echo "2026-03-01 10:00:$step;$step;$((step / 25 + 1)),5 s" >>joblog/table
+	printf '{"metadata":{"dump_timestamp_us":17723592%d000000},"coll_perf":{%s}}\n' "$step" \
+		"\"coll_exec_time_us\":$((step / 25 + 1))" >>joblog/inspector
+done
 
 for cause in dirty-connector laser-damage firmware-fault far-shutdown; do
 	trace "at 3min fail eth0 cause=$cause for=2min" >"records/$cause"

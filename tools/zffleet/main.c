@@ -20,6 +20,8 @@ static const struct option options[OPTION_COUNT + 1] = {
 	OPTION(DB, "db", required_argument),
 	OPTION(HOSTS, "hosts", required_argument),
 	OPTION(JOB, "job", required_argument),
+	OPTION(LOG, "log", required_argument),
+	OPTION(STEPS, "steps", required_argument),
 	OPTION(TOP, "top", required_argument),
 	OPTION(SPARES, "spares", required_argument),
 	OPTION(FIT, "fit", required_argument),
@@ -48,6 +50,7 @@ int main(int argc, char **argv)
 		.example = "report exports/*.jsonl",
 		.common_help = "Every command takes --json, and --db DATABASE (or $ZEROFLAP_DB).",
 		.common_options = TAKES(DB),
+		.repeatable_options = TAKES(LOG) | TAKES(STEPS),
 		.options = options,
 		.commands = commands,
 	};

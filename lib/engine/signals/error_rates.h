@@ -5,11 +5,10 @@
 #include "engine/common/findings.h"
 #include "engine/link/link.h"
 #include "timeline/counter.h"
+#include "timeline/strain.h"
 
 #define GAUGE_BUCKETS 10
 #define FEC_BINS 16
-/* RS(544,514) and its transcoding add this much to the data rate. */
-#define LINE_OVERHEAD 1.0625
 /* A link without FEC may have a BER of 1e-12, and a good one has less than a tenth of that. */
 #define STRAY_BER 1e-13
 #define STRAY_BER_WITH_FEC 1e-15

@@ -3,11 +3,13 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "cli/slow_report.h"
 #include "command.h"
 #include "zfctl/render/readings.h"
 #include "zfctl/render/verdict.h"
 
 #define INCIDENTS_SHOWN 5
+#define SLOW_SHOWN 10
 
 static struct safe_text what_happened(const json_t *port)
 {
@@ -82,6 +84,23 @@ static bool report_reviewed_port(const json_t *port)
 	return true;
 }
 
+static void report_earlier(const json_t *ports)
+{
+	if (json_array_size(ports))
+		puts("\nBut there was a fault in the hour before. A job can hang for 10 min or "
+		     "more "
+		     "until its watchdog fires.");
+	JSON_EACH(port, ports) {
+		struct safe_text happened = what_happened(port);
+
+		if (json_get_integer(port, "flaps", 0) > 1)
+			TEXT_APPEND(happened.text, "; the last down at %s",
+				    time_at(port, "last_down", "%T").text);
+		report_text(safe_format("  %s", text_at(port, "port", "?").text).text,
+			    happened.text + (happened.text[0] ? 2 : 0));
+	}
+}
+
 static void report_review(const json_t *review)
 {
 	const json_t *ports = json_object_get(review, "ports");
@@ -95,24 +114,30 @@ static void report_review(const json_t *review)
 	}
 	printf("Was it the network, from %s to %s?\n", time_at(review, "since", "%F %T").text,
 	       time_at(review, "until", "%F %T %Z").text);
-	if (text_equal(answer, "yes"))
-		printf("%sYes%s: a link of this host failed or lost frames.\n",
-		       colour_on(COLOUR_RED), colour_off());
-	else if (text_equal(answer, "no"))
+	if (text_equal(answer, "yes")) {
+		if (!report_lesser_trouble(review))
+			printf("%sYes%s: a link of this host failed or lost frames.\n",
+			       colour_on(COLOUR_RED), colour_off());
+	} else if (text_equal(answer, "no")) {
 		printf("%sNo%s: %s\n", colour_on(COLOUR_GREEN), colour_off(),
 		       planned ? "there was no fault, but a link was taken down on purpose."
 			       : "no link failed here. Links further away are not seen from this "
 				 "host.");
-	else
+	} else {
 		printf("%sCan't tell%s: %s\n", colour_on(COLOUR_AMBER), colour_off(),
 		       count ? "no fault is recorded, but there is a gap in the records."
 			     : "nothing was recorded then.");
+	}
 	if (unread && text_equal(answer, "no"))
 		printf("Lost frames would not show on %zu port%s without readings from then.\n",
 		       unread, text_plural((double)unread));
 
-	for (size_t i = 0; i < count; i++)
-		quiet += !report_reviewed_port(json_array_get(ports, i));
+	report_earlier(json_object_get(review, "earlier"));
+	report_slow(review, SLOW_SHOWN);
+
+	JSON_EACH(port, ports)
+		quiet += !report_reviewed_port(port) &&
+			 !text_equal(json_get_text(port, "answer"), "yes");
 	if (quiet)
 		printf("\n%zu %sport%s had no fault, and no gap in the records.\n", quiet,
 		       quiet < count ? "other " : "", text_plural((double)quiet));
@@ -222,9 +247,11 @@ const struct command why_command = {
 		"its id will do), for a port's latest one, or for every port that is in trouble "
 		"now.\n\n"
 		"With --since it answers \"was it the network?\": yes if a link of this host "
-		"failed or\n"
-		"lost frames, can't tell if there is a gap in the records, and otherwise "
-		"no.\n\n" TIME_HELP "\nExample: zfctl why --since 02:05 --until 02:15\n",
+		"failed,\n"
+		"lost frames or was slow, can't tell if there is a gap in the records, and "
+		"otherwise\n"
+		"no. A no mentions any fault in the hour before.\n\n" TIME_HELP
+		"\nExample: zfctl why --since 02:05 --until 02:15\n",
 	.options = TAKES(SINCE) | TAKES(UNTIL),
 	.most_operands = 1,
 	.run = run,

@@ -134,7 +134,6 @@ static bool row_has_threshold(const struct plot *plot, int row)
 
 static void print_cell(const struct plot *plot, double value, int row, bool threshold)
 {
-	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	enum colour colour = colour_of_value(plot->thresholds, plot->metric, value);
 	int fill = (is_dark(plot, value) ? 1 : level_of(plot, value)) - 8 * row;
 
@@ -142,10 +141,8 @@ static void print_cell(const struct plot *plot, double value, int row, bool thre
 		fputs(threshold ? "-" : " ", stdout);
 	else if (colour && fill <= 8)
 		printf("%s!%s", colour_on(colour), colour_off());
-	else if (terminal_has_unicode())
-		fputs(bars[MIN(fill, 8) - 1], stdout);
 	else
-		putchar("_..:-=*#"[MIN(fill, 8) - 1]);
+		print_bar(fill);
 }
 
 static void print_lane(const struct plot *plot, size_t lane)

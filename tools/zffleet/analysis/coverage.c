@@ -64,6 +64,10 @@ void coverage_add(struct coverage *coverage, const struct record *record)
 	heard->since = MIN(heard->since, record->type == RECORD_MINUTE ? time + MINUTE : time);
 	heard->until = MAX(heard->until, time);
 	port->has_readings |= record_is_telemetry(record);
+	if (record->type == RECORD_PORT && record->port.speed_mbps)
+		port->strain_meter.speed_mbps = record->port.speed_mbps;
+	if (record_is_telemetry(record))
+		strain_meter_read(&port->strain_meter, record, &port->strain);
 	if (!record_is_telemetry(record) || !loss_meter_read(&port->meter, record, &loss))
 		return;
 	if (continues(&port->run, &loss)) {
@@ -77,13 +81,21 @@ void coverage_add(struct coverage *coverage, const struct record *record)
 
 void coverage_flush(struct coverage *coverage)
 {
-	MAP_EACH(port, coverage->ports)
-		end_run(coverage, port->value);
+	MAP_EACH(entry, coverage->ports) {
+		struct port_coverage *port = entry->value;
+
+		end_run(coverage, port);
+		strain_meter_flush(&port->strain_meter, &port->strain);
+	}
 }
 
 void coverage_clear(struct coverage *coverage)
 {
-	MAP_EACH(port, coverage->ports)
-		free(((struct port_coverage *)port->value)->boots.items);
+	MAP_EACH(entry, coverage->ports) {
+		struct port_coverage *port = entry->value;
+
+		free(port->boots.items);
+		free(port->strain.items);
+	}
 	map_clear(&coverage->ports, free);
 }

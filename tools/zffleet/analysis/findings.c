@@ -18,6 +18,7 @@ struct fleet_review {
 	struct period period;
 	bool up_to_now;
 	enum answer answer;
+	enum trouble trouble;
 	int64_t heard_until; /* of the host that is furthest behind, among those excused for it */
 	int64_t links, planned, with_excused_losses, without_readings, without_state;
 	ARRAY_OF(struct fleet_finding) findings;
@@ -146,6 +147,7 @@ static void review_link(struct fleet_review *all, const struct fleet_link *link)
 	enum answer answer = review_end(&review);
 
 	all->answer = MAX(all->answer, answer);
+	all->trouble = MAX(all->trouble, review_trouble(&review, &link->strain));
 	all->links++;
 	all->planned += review.planned_downs;
 	all->with_excused_losses += review.has_excused_loss && answer != ANSWER_YES;
@@ -174,7 +176,14 @@ static json_t *review_hosts(struct fleet_review *all, const struct hostlist *hos
 		(void)map_obtain(known, name->key);
 	for (size_t i = 0; i < fleet->links.count;) {
 		const char *host = fleet->links.items[i].host;
-		struct map_entry *entry = map_obtain(known, hostlist_find(hosts, host) ?: host);
+		const char *asked_for = hostlist_find(hosts, host);
+
+		if (!asked_for) {
+			i++;
+			continue;
+		}
+
+		struct map_entry *entry = map_obtain(known, asked_for);
 		int64_t before = all->links;
 
 		for (; i < fleet->links.count && fleet->links.items[i].host == host; i++)
@@ -221,6 +230,7 @@ json_t *review_fleet(const struct fleet *fleet, const struct hostlist *hosts, st
 		}
 
 	json_put_text(answer, "answer", answer_name(all.answer));
+	json_put_text(answer, "trouble", code_name(&trouble_codes, all.trouble));
 	json_put_time(answer, "since", period.since);
 	json_put_time(answer, "until", period.until);
 	if (all.heard_until < period.until)
@@ -238,4 +248,11 @@ json_t *review_fleet(const struct fleet *fleet, const struct hostlist *hosts, st
 	free(all.findings.items);
 	map_clear(&known, NULL);
 	return answer;
+}
+
+bool review_has_holes(const json_t *answer)
+{
+	return !json_get_integer(answer, "links", 0) ||
+	       json_array_size(json_object_get(answer, "hosts_with_gaps")) ||
+	       json_array_size(json_object_get(answer, "hosts_without_data"));
 }

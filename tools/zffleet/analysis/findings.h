@@ -8,3 +8,5 @@
 /* The answer of "why --json". With `up_to_now`, a host may be behind by a few pushes. */
 json_t *review_fleet(const struct fleet *fleet, const struct hostlist *hosts, struct period period,
 		     bool up_to_now);
+/* Whether some of its hosts, or some of its time, went unseen. */
+bool review_has_holes(const json_t *answer);

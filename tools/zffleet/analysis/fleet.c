@@ -24,6 +24,7 @@ void fleet_cleanup(struct fleet *fleet)
 		free(link->host_heard.items);
 		free(link->losses.items);
 		free(link->causes);
+		strain_history_clear(&link->strain);
 		free(link->job_changes.items);
 		timeline_clear(&link->timeline);
 		record_list_clear(&link->incidents);

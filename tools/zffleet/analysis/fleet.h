@@ -38,6 +38,8 @@ struct fleet_link {
 	ARRAY_OF(struct loss_run) losses;
 	bool lacks_readings;		    /* its input has only events */
 	ARRAY_OF(struct period) host_heard; /* of all its host's links, if link_is_lost() */
+	bool lacks_strain;   /* its host sends none */
+	struct strain_history strain;
 
 	struct timeline timeline;
 	struct down_cause *causes;    /* one for each down; NULL until it is settled */

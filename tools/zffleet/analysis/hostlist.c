@@ -66,7 +66,7 @@ static int multiply(json_t **names, const char **text)
 	return 0;
 }
 
-static void add_host(struct hostlist *hosts, const char *name)
+void hostlist_add(struct hostlist *hosts, const char *name)
 {
 	CLEANUP(free) char *bare = must(strndup(name, strcspn(name, ".")));
 	struct map_entry *entry = map_obtain(&hosts->names, name);
@@ -100,7 +100,7 @@ static int expand_one(const char **text, struct hostlist *hosts, size_t *count)
 			return r;
 	}
 	for (size_t i = 0; *text > start && i < json_array_size(names); i++)
-		add_host(hosts, json_string_value(json_array_get(names, i)));
+		hostlist_add(hosts, json_string_value(json_array_get(names, i)));
 	*count += json_array_size(names);
 	return *count > MAX_HOSTS ? -E2BIG : 0;
 }

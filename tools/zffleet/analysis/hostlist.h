@@ -13,6 +13,8 @@ struct hostlist {
 };
 
 int hostlist_expand(const char *list, struct hostlist *hosts, struct error *error);
+/* One name, as it stands. */
+void hostlist_add(struct hostlist *hosts, const char *name);
 void hostlist_cleanup(struct hostlist *hosts);
 /* The name that the list has for a host, or NULL. Either may leave out the domain. */
 const char *hostlist_find(const struct hostlist *hosts, const char *host);

@@ -143,6 +143,7 @@ void link_settle(const struct fleet *fleet, struct fleet_link *link)
 		}
 		walk_step(&walk, fact);
 		note_names(link, fact);
+		strain_history_note(&link->strain, fact);
 		if (fact->kind == FACT_INCIDENT)
 			note_incident(&incidents, fact->texts[FACT_DETAIL] ?: "");
 		if (fact->kind == FACT_BASELINE && !fact->member) {
@@ -153,6 +154,7 @@ void link_settle(const struct fleet *fleet, struct fleet_link *link)
 			link->verified_at = fact->time;
 	}
 	walk_end(&walk);
+	strain_history_settle(&link->strain, timeline);
 
 	link->causes = must_calloc(timeline->downs.count, sizeof(*link->causes));
 	MAP_EACH(incident, incidents)

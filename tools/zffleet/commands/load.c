@@ -110,6 +110,8 @@ static int load_files(char *const *files, const struct fleet_scope *scope, struc
 		fleet->links.items[index].lacks_readings &= !port->has_readings;
 		ARRAY_EACH(boot, port->boots)
 			ARRAY_ADD(fleet->links.items[index].timeline.heard, boot->heard);
+		ARRAY_EACH(minute, port->strain)
+			ARRAY_ADD(fleet->links.items[index].strain.minutes, *minute);
 	}
 	coverage_clear(&reader.coverage);
 	map_clear(&reader.links, free);
@@ -196,4 +198,9 @@ void warn_of_shards(const json_t *away)
 	JSON_EACH(shard, away)
 		fprintf(stderr, "zffleet: shard %s is away, so its hosts are left out: %s\n",
 			text_at(shard, "shard", "?").text, text_at(shard, "why", "?").text);
+}
+
+int load_job(struct invocation *invocation, const char *job, struct fleet *fleet)
+{
+	return load_fleet(invocation, invocation->operands, &(struct hostlist){}, ALWAYS, fleet);
 }

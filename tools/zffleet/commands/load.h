@@ -26,3 +26,6 @@ int load_fleet(struct invocation *invocation, char *const *files, const struct h
 int load_fleet_period(struct invocation *invocation, char *const *files, struct fleet *fleet,
 		      struct period *ret);
 int load_for_report(struct invocation *invocation, struct fleet *fleet, struct period *ret);
+
+/* At least the links on which a host has noted the job, as runs_from_records() names it. */
+int load_job(struct invocation *invocation, const char *job, struct fleet *fleet);
