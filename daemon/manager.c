@@ -227,7 +227,8 @@ static int start_parts(struct manager *manager, json_t *priors)
 	wall_clock_load(&manager->wall_clock, loop, ports);
 	manager->guards = guards_new(loop, worker, &manager->schedule);
 	manager->actions = actions_new(&(struct action_context){
-		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends });
+		loop, worker, &netlink_host_ops, ports, .far_ends = manager->far_ends,
+		.socket_path = manager->options.socket_path });
 	journal_start(&manager->journal, loop, manager->store_worker);
 	r = job_watch_start(loop, &manager->schedule, &manager->jobs);
 	if (r < 0)

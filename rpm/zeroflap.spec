@@ -3,7 +3,7 @@
 # is what runs, it uses none of their own macros. See Documentation/packages.rst.
 
 %global units %{_prefix}/lib/systemd/system
-%global services zeroflapd.service zeroflap-exporter.service zeroflap-slurm.service
+%global services zeroflapd.service zeroflap-exporter.service zeroflap-slurm.service zeroflap-slurm-notify.service
 %global completions %{_datadir}/bash-completion/completions
 %global sources %{_prefix}/src/zeroflap-%{version}
 

@@ -6,6 +6,7 @@ static const struct executor *const executors[ACTION_COUNT] = {
 	[ACTION_DEGRADE] = &degrade_executor,
 	[ACTION_ADMIN_DOWN] = &admin_down_executor,
 	[ACTION_RUN] = &run_executor,
+	[ACTION_NOTIFY_JOB] = &notify_job_executor,
 };
 
 struct actions {

@@ -14,6 +14,7 @@ struct action_context {
 	const struct host_ops *host;
 	struct ports *ports;
 	struct far_ends *far_ends;
+	const char *socket_path;
 
 	char answered[16][ACTION_ID_SIZE]; /* the latest requests that had an outcome */
 	size_t answer_count;
@@ -34,7 +35,8 @@ struct executor {
 	void (*destroy)(void *self);
 };
 
-extern const struct executor admin_down_executor, degrade_executor, run_executor;
+extern const struct executor admin_down_executor, degrade_executor, run_executor,
+	notify_job_executor;
 
 /* `outcome` is only borrowed. */
 void action_answer_with(struct action_context *context, const struct origin *origin,

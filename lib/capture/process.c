@@ -5,6 +5,7 @@
 #include <glob.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define POD_LOGS "/var/log/pods/"
 #define DIGITS "0123456789"
@@ -14,6 +15,7 @@
 /* A static pod has a hash in place of a UUID. */
 #define POD_HASH_LENGTH 32
 #define UUID_LENGTH 36
+#define START_TIME_FIELD 22
 
 static json_t *job_new(enum scheduler scheduler, const char *id)
 {
@@ -125,6 +127,17 @@ bool process_status(pid_t pid, const char *key, int base, uint64_t *ret)
 	if (line)
 		*ret = strtoull(line + strlen(start), NULL, base);
 	return line;
+}
+
+int64_t process_started_us(pid_t pid)
+{
+	CLEANUP(free) char *stat = read_process_file(pid, "stat");
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+
+	/* The name, which can have any character, is the second field. */
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoll(field, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK)) : 0;
 }
 
 /* The kubelet has a folder NAMESPACE_NAME_UID for each pod's logs. */

@@ -11,5 +11,7 @@ json_t *job_of_cgroups(const char *text);
 /* The same for a process or a thread, with its user or the name of its pod. */
 json_t *job_of_process(pid_t pid);
 
+/* On the boot clock, to a tick; 0 if it is not known. */
+int64_t process_started_us(pid_t pid);
 /* What follows `key`, such as "Uid:", in /proc/PID/status, in that base. */
 bool process_status(pid_t pid, const char *key, int base, uint64_t *ret);

@@ -112,7 +112,7 @@ static int check_use(struct invocation *invocation)
 			return error_set(&invocation->error, -EUSAGE, "%s does not take --%s",
 					 command->name, option_name(invocation, option));
 	for (; invocation->operands[count]; count++)
-		if (!*invocation->operands[count])
+		if (!*invocation->operands[count] && !command->takes_command)
 			return error_set(&invocation->error, -EUSAGE, "argument %d of %s is empty",
 					 count + 1, command->name);
 	return count < command->fewest_operands || count > command->most_operands

@@ -57,6 +57,7 @@ struct command {
 	const char *help; /* the options, and an example */
 	uint64_t options;
 	int fewest_operands, most_operands;
+	bool takes_command; /* its operands are another program's, and so may be empty */
 	int failure_status; /* 0 for EXIT_FAILURE */
 	int (*run)(struct invocation *invocation);
 };

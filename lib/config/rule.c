@@ -51,7 +51,8 @@ static int parse_metric(struct condition *condition, char *name, char sign, cons
 	if (metric < 0)
 		return error_set(error, -EINVAL,
 				 "\"%s\" is not flaps, episodes, lane_flaps, lossy_minutes, "
-				 "penalty, down, health, verdict, side, capacity, lane_spread, or "
+				 "penalty, down, health, verdict, side, capacity, lane_spread, "
+				 "light_loss, or "
 				 "a metric such as rx_power_dbm",
 				 name);
 	if (sign != '<' && sign != '>')
@@ -164,7 +165,7 @@ static int parse_condition(struct condition *condition, const char *value, struc
 	if (*sign != '>')
 		return error_set(error, -EINVAL, "expected >= or > after %s, as in \"flaps >= 3\"",
 				 name);
-	return condition->trigger == TRIGGER_LANE_SPREAD
+	return condition->trigger == TRIGGER_LANE_SPREAD || condition->trigger == TRIGGER_LIGHT_LOSS
 		       ? parse_spread(&condition->comparison, rest, error)
 		       : parse_level(condition, rest, error);
 }
@@ -251,7 +252,8 @@ static int parse_action(const char *word, struct error *error)
 	return choice < 0 ? choice : (int)code_by_name(&action_codes, words[choice]);
 }
 
-/* "drain and run" does both. So does "drain, run", since a drain never fails. */
+/* "drain and run" does both. So does "drain, run", since a drain never fails. notify-job is
+ * always taken beside the others, wherever it stands. */
 int parse_actions(const char *value, struct bounds bounds, void *ret, struct error *error)
 {
 	CLEANUP(free) char *words = must(strdup(value));
@@ -264,7 +266,7 @@ int parse_actions(const char *value, struct bounds bounds, void *ret, struct err
 
 	for (char *word = strtok_r(words, ", \t", &position); word;
 	     word = strtok_r(NULL, ", \t", &position)) {
-		if (count && !after_and && !strcasecmp(word, "and")) {
+		if (seen && !after_and && !strcasecmp(word, "and")) {
 			after_and = true;
 			continue;
 		}
@@ -274,8 +276,12 @@ int parse_actions(const char *value, struct bounds bounds, void *ret, struct err
 
 		if (action < 0)
 			return action;
-		if (action == ACTION_RUN && last &&
-		    (after_and || !action_table[last].carried_out)) {
+		/* The "and" has joined it to notify-job. */
+		after_and &= count > 0;
+		if (action == ACTION_NOTIFY_JOB) {
+			rule->notifies = true;
+		} else if (action == ACTION_RUN && last &&
+			   (after_and || !action_table[last].carried_out)) {
 			rule->also_runs = true;
 		} else if (after_and && last == ACTION_RUN && count == 1 && action) {
 			rule->also_runs = true;
@@ -297,7 +303,12 @@ int parse_actions(const char *value, struct bounds bounds, void *ret, struct err
 	}
 	if (after_and)
 		return error_set(error, -EINVAL,
-				 "\"and\" joins run to another action, as in \"drain and run\"");
+				 "\"and\" joins run or notify-job to another action, as in \"drain "
+				 "and run\"");
+	if (rule->notifies && count && !actions[0])
+		return error_set(error, -EINVAL, "none goes with no other action");
+	if (rule->notifies && !count)
+		actions[count++] = ACTION_NOTIFY_JOB;
 	return count ? 0 : error_set(error, -EINVAL, "the list of actions is empty");
 }
 

@@ -23,6 +23,7 @@ struct port_stages *stages_new(const struct engine_context *context, struct host
 					     &port->diagnosis,
 					     &host->policies,
 					     .postponed_until = LONG_AGO,
+					     .notice.done_at = LONG_AGO,
 					     .degrade_failed_at = LONG_AGO };
 	rules_adopt(context, &port->policy, NULL);
 	ARRAY_ADD(host->signals, &port->signals);
@@ -40,6 +41,7 @@ static void stages_free(void *pointer)
 	diagnosis_clear(&port->diagnosis);
 	verify_abandon(&port->policy);
 	json_decref(port->policy.last_published);
+	json_decref(port->policy.notice.told);
 	free(port);
 }
 
@@ -179,6 +181,7 @@ static void live_update(const struct engine_context *context, struct port_stages
 	repair_update(context, &port->diagnosis);
 	incident_update(context, &port->diagnosis, true);
 	rules_update(context, &port->policy, action_take);
+	notice_update(context, &port->policy);
 	health_update(context, &port->policy);
 	if (outage_follow(context, &port->diagnosis))
 		PUBLISH(context, &port->link.origin, RECORD_OUTAGE,
@@ -216,6 +219,7 @@ static void recall_update(const struct engine_context *context, struct port_stag
 	blame_update(context, &port->diagnosis);
 	incident_update(context, &port->diagnosis, false);
 	rules_update(context, &port->policy, NULL);
+	notice_follow(context, &port->policy);
 	(void)outage_follow(context, &port->diagnosis);
 
 	/* The earlier run has counted those flaps, and has dealt with that optic. */

@@ -11,5 +11,6 @@ const struct action_info action_table[] = {
 	[ACTION_RUN] = { .of_rules = true, .carried_out = true },
 	[ACTION_RESTORE] = { .carried_out = true },
 	[ACTION_MAINTENANCE] = {},
+	[ACTION_NOTIFY_JOB] = { .of_rules = true, .carried_out = true },
 };
 /* clang-format on */

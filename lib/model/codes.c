@@ -51,7 +51,7 @@ const struct code_set
 		"daemon-stalled", "clock-set") },
 	command_codes = { NAMES(NULL, "restore", "degrade", "maintenance", "verify", "repair") },
 	action_codes = { NAMES(NULL, "warn", "drain", "degrade", "admin-down", "run", "restore",
-		"maintenance") },
+		"maintenance", "notify-job") },
 	result_codes = { NAMES(NULL, "requested", "done", "dry-run", "refused", "failed",
 		"rolled-back", "interrupted") },
 	health_codes = { NAMES("unknown", "ok", "warning", "critical") },

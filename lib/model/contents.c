@@ -75,7 +75,8 @@ SCHEMA(command, CODE(command, command), KEY(id), KEY(uid), KEY(why), KEY(lanes),
 SCHEMA(action, KEY(id), CODE(action, action), CODE(result, result), KEY(rule), KEY(why),
       CODE(undo, action), KEY(lanes), KEY(trial), KEY(force), KEY(ignore_rdma), KEY(resume),
       KEY(media_lane_count), KEY(command), OBJECT(incident, incident), KEY(mode),
-      KEY(capacity_mbps), KEY(full_mbps), KEY(way), KEY(children), KEY(fault_domains), KEY(note));
+      KEY(capacity_mbps), KEY(full_mbps), KEY(way), KEY(children), KEY(fault_domains), KEY(note),
+      KEY(jobs), KEY(rdma));
 #undef TYPE
 #define TYPE struct guard_record
 SCHEMA(guard, KEY(default_route), KEY(rdma_queue_pairs), KEY(cannot_degrade), KEY(splittable_lanes),

@@ -128,7 +128,7 @@ struct command_record {
 /* An action, or the outcome of one, whose members the action's last record takes over. */
 struct action_record {
 	json_t *extra;
-	const char *id, *rule, *why, *command, *mode, *way, *note;
+	const char *id, *rule, *why, *command, *mode, *way, *note, *rdma;
 	enum action action, undo;
 	enum result result;
 	maybe_lanes lanes;
@@ -136,7 +136,7 @@ struct action_record {
 	maybe_integer capacity_mbps, full_mbps;
 	bool force, ignore_rdma, resume;
 	const struct incident_record *incident;
-	json_t *children, *fault_domains;
+	json_t *children, *fault_domains, *jobs;
 };
 
 struct guard_record {

@@ -10,6 +10,8 @@
 /* In one list. */
 #define MAX_JOBS 64
 #define JOB_ID_SIZE 40
+/* With which each line to a job begins. */
+#define JOB_MESSAGE_MARK "zeroflap: "
 
 enum scheduler job_scheduler(const json_t *job);
 /* Whether it can be a job's id, and so is safe as the name of a file and as an argument. */

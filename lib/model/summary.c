@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "model/job.h"
 
 #define JOBS_NAMED 5
@@ -68,6 +69,38 @@ struct summary summary_of_jobs(const json_t *jobs)
 	}
 	if (json_array_size(jobs) > JOBS_NAMED)
 		CLAUSE(&out, " ", "and %zu more", json_array_size(jobs) - JOBS_NAMED);
+	return made_safe(&out);
+}
+
+struct summary link_for_job(const char *host, const char *port, const char *rdma)
+{
+	struct summary out = { "" };
+
+	add_text(&out, "", host);
+	add_text(&out, " ", port);
+	if (rdma && !text_equal(rdma, port))
+		CLAUSE(&out, " ", "(%s)", rdma);
+	return made_safe(&out);
+}
+
+struct summary summary_for_job(const struct record *record)
+{
+	bool is_warning = record->type == RECORD_ACTION;
+	const struct incident_record *incident =
+		is_warning ? record->action.incident : &record->incident;
+	struct summary out = { JOB_MESSAGE_MARK "link" };
+
+	add_text(&out, " ",
+		 link_for_job(record->origin.host, record->origin.port,
+			      is_warning ? record->action.rdma : NULL)
+			 .text);
+	if (is_warning)
+		CLAUSE(&out, " ", "is failing: %s", record->action.why ?: "?");
+	else
+		CLAUSE(&out, " ", "went down at %.19sZ",
+		       timestamp_format(record_since(record)).text);
+	if (incident && incident->summary && incident->id)
+		CLAUSE(&out, ". ", "Verdict: %s (incident %.8s)", incident->summary, incident->id);
 	return made_safe(&out);
 }
 
@@ -209,6 +242,7 @@ static void describe_action(struct summary *out, const struct action_record *act
 		       (double)action->capacity_mbps.value / 1000,
 		       (double)action->full_mbps.value / 1000);
 	add_text(out, "; ", action->note);
+	add_text(out, "; for ", summary_of_jobs(action->jobs).text);
 }
 
 struct summary summary_of(const struct record *record)

@@ -15,6 +15,8 @@
 /* Beside its socket, the daemon writes a part of Status for all to read, at least this often. */
 #define BULLETIN_SUFFIX ".health"
 #define BULLETIN_INTERVAL (10 * SECOND)
+/* And in this folder a file for each job that it has warned. */
+#define WARNINGS_SUFFIX ".warnings"
 
 /* The longest that Verify may watch. */
 #define VERIFY_LONGEST (7 * DAY)

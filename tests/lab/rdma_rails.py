@@ -4,6 +4,8 @@ import re
 
 from guest import wait_for
 
+# Version 1 is in "freezer" there, and version 2 in "unified".
+CGROUPS = "/sys/fs/cgroup"
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
 
@@ -31,25 +33,25 @@ class RdmaRails:
                    "rule add pref 100 table local", "rule delete pref 0")
         rig.run("cd /proc/sys/net/ipv4/conf\n" + "\n".join(settings))
         self.batch("rdma", *devices)
-        rig.run("chmod a+rw /dev/infiniband/uverbs*; mkdir -m 777 /tmp/work /tmp/v1 /tmp/v2\n"
-                "mount -t cgroup -o freezer none /tmp/v1; mount -t cgroup2 none /tmp/v2")
+        rig.run("chmod a+rw /dev/infiniband/uverbs*; mkdir -m 777 /tmp/work\n"
+                f"mount -t tmpfs none {CGROUPS}; cd {CGROUPS}; mkdir freezer unified\n"
+                "mount -t cgroup -o freezer none freezer; mount -t cgroup2 none unified")
 
     def batch(self, program, *lines):
         self.rig.guest.write("/tmp/batch", "\n".join([*lines, ""]))
         self.rig.run(f"{program} -b /tmp/batch")
 
     def close(self):
-        self.rig.run("until find /tmp/v1 /tmp/v2 -mindepth 1 -type d -delete; do\n"
-                     "  kill -KILL $(find /tmp/v1 /tmp/v2 -mindepth 2 -name cgroup.procs \\\n"
-                     "    -exec cat {} +) || :\n"
-                     "done; umount /tmp/v1 /tmp/v2")
+        self.rig.run(f"cd {CGROUPS}; until find . -mindepth 2 -type d -delete; do\n"
+                     "  kill -KILL $(find . -mindepth 3 -name cgroup.procs -exec cat {} +) || :\n"
+                     f"done; umount -l {CGROUPS}")
         self.batch("ip", "rule add pref 0 table local", "rule delete pref 100",
                    *(f"rule delete {rule}" for rule in self.rules))
 
     def start_job(self, name, cgroup, prefix=""):
-        """`cgroup` is like v2/system.slice/..., and `prefix` goes before the job's command."""
-        self.rig.run(f"mkdir -p /tmp/{cgroup}\n"
-                     f"sh -c 'echo $$ > /tmp/{cgroup}/cgroup.procs; exec \"$@\"' sh {AS_USER} env "
+        """`cgroup` is like unified/system.slice/..., and `prefix` goes before the job's command."""
+        self.rig.run(f"mkdir -p {CGROUPS}/{cgroup}; cd {CGROUPS}/{cgroup}\n"
+                     f"sh -c 'echo $$ > cgroup.procs; exec \"$@\"' sh {AS_USER} env "
                      f"{prefix} rdma_job /tmp/work/{name}.saved /tmp/work/{name}.finish "
                      f"> /tmp/work/{name}.out 2>&1 &")
 
@@ -69,7 +71,7 @@ class RdmaRails:
 
     def wait(self, name, condition, what):
         try:
-            wait_for(condition, f"{what} from {name}", 40)
+            wait_for(condition, f"{what} from {name}", 90)
         except TimeoutError as error:
             raise AssertionError(f"{error}:\n{self.output(name)[-2000:]}") from error
 

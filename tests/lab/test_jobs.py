@@ -9,7 +9,7 @@ from rig import GENEROUS
 pytestmark = [pytest.mark.slow, pytest.mark.storage]
 
 POD = "0f4c2a1e-7b3d-4c58-9a66-d2e1b0c9f877"
-SLURM_V2 = "v2/system.slice/slurmstepd.scope/{}/step_0/user/task_0"
+SLURM_V2 = "unified/system.slice/slurmstepd.scope/{}/step_0/user/task_0"
 
 
 @pytest.fixture
@@ -30,11 +30,11 @@ def test_incidents_name_the_jobs_of_their_port_under_both_versions_of_cgroups(ri
     config = GENEROUS + "jobs_socket = /tmp/jobs.sock\n"
     rig.load_module()
     rig.start_daemon(config)
-    rails.start_job("old", "v1/slurm/uid_1000/job_41/step_0", "NCCL_IB_HCA=rxe0")
+    rails.start_job("old", "freezer/slurm/uid_1000/job_41/step_0", "NCCL_IB_HCA=rxe0")
     rails.start_job("new", SLURM_V2.format("job_42"), "NCCL_IB_HCA=^rxe1 IN_A_THREAD=1")
-    rails.start_job("pod", f"v2/kubepods.slice/kubepods-pod{POD.replace('-', '_')}.slice/c.scope",
+    rails.start_job("pod", f"unified/kubepods.slice/kubepods-pod{POD.replace('-', '_')}.slice/c",
                     "NCCL_IB_HCA==rxe1")
-    rails.start_job("none", "v2/user.slice/slurmstepd.scope/job_43")
+    rails.start_job("none", "unified/user.slice/slurmstepd.scope/job_43")
     for name in ["old", "new", "pod", "none"]:
         rails.wait_steps(name)
     rig.wait_show("sim0", lambda port: ids(port) == ["41", "42"])

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Which job a process is in, and which jobs an incident names. */
+/* Which job a process is in, which jobs an incident names, and when they are warned. */
 #include "bench.h"
 #include "capture/process.h"
 #include "model/summary.h"
@@ -139,6 +139,140 @@ static void a_list_from_outside_is_cut_to_what_can_be_a_job(void **state)
 	json_decref(many);
 }
 
+#define assert_warned(bench, words)                                                                \
+	assert_string_equal(summary_of_jobs(last(bench, RECORD_ACTION)->action.jobs).text, words)
+
+/* As the daemon does, which gives the request's keys back. */
+static void deliver(struct bench *bench, double second)
+{
+	CLEANUP(free) char *jobs = json_dumps(last(bench, RECORD_ACTION)->action.jobs, 0);
+	CLEANUP(free) char *keys = must_format("'result':'done','jobs':%s", jobs);
+
+	answer(bench, second, keys);
+}
+
+/* Job a is on the port, whose lane loses 4.5 dB. Returns the time of the next sample. */
+static int fade(struct bench *bench)
+{
+	feed(bench, 0, "port", OPTIC_UP);
+	run_jobs(bench, 1, "a");
+
+	int at = shine(bench, shine(bench, 10, 1200, LIGHT()), 300, LIGHT(.lane_rx = -3));
+
+	assert_state(bench, "warning");
+	assert_results(bench, "");
+	return shine(bench, at, 30, LIGHT(.lane_rx = -4.5));
+}
+
+static void fading_light_warns_once_and_keeps_jobs_off_for_a_while(void **state)
+{
+	struct bench *bench = *state;
+	int at = fade(bench);
+
+	assert_warned(bench, "job a");
+	assert_contains(
+		summary_for_job(last(bench, RECORD_ACTION)).text,
+		"zeroflap: link eth0 is failing: the loss of light is 4.5 dB on lane 4. Verdict:");
+	deliver(bench, at - 29);
+	assert_state(bench, "critical");
+
+	/* Neither a job that comes later is warned, nor the same one after a restart. */
+	run_jobs(bench, at, "ab");
+	at = shine(bench, at, 60, LIGHT(.lane_rx = -4.5));
+	restart(bench);
+	assert_health(bench, "eth0", "critical");
+	restart_without_samples(bench);
+	feed(bench, at, "port", OPTIC_UP);
+	run_jobs(bench, at, "a");
+	at = shine(bench, at, 1500, LIGHT(.lane_rx = -4.5));
+	assert_state(bench, "critical");
+	(void)shine(bench, at, 300, LIGHT(.lane_rx = -4.5));
+	assert_state(bench, "warning");
+	assert_results(bench, "requested done");
+}
+
+static void the_flaps_that_soon_follow_warn_only_new_jobs(void **state)
+{
+	struct bench *bench = *state;
+	int at = fade(bench);
+
+	deliver(bench, at - 29);
+	at = shine(bench, at, 120, LIGHT(.lane_rx = -4.5));
+	run_jobs(bench, at, "ab");
+	flap(bench, at + 1, 1);
+	assert_warned(bench, "job b");
+	deliver(bench, at + 2);
+	restart(bench);
+	flap(bench, at + 3, 1);
+	assert_results(bench, "requested done requested done");
+}
+
+static void each_incident_warns_once_from_the_second_flap_on(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", PORT_UP);
+	run_jobs(bench, 1, "a");
+	flap(bench, 10, 1);
+	assert_results(bench, "");
+	flap(bench, 20, 1);
+	deliver(bench, 21);
+	restart(bench);
+	flap(bench, 30, 1);
+	assert_results(bench, "requested done");
+	flap(bench, 200, 1);
+	assert_results(bench, "requested done requested");
+
+	/* The daemon stops before it answers. A second signal could kill a job that is saving. */
+	restart(bench);
+	feed(bench, 201, "port", PORT_UP);
+	run_jobs(bench, 201, "a");
+	tick(bench, 203);
+	assert_results(bench, "requested done requested interrupted");
+}
+
+static void observing_is_a_dry_run_that_changes_no_health(void **state)
+{
+	struct bench *bench = *state;
+
+	reconfigure(bench, "[daemon]\nmode = observe\n");
+
+	int at = shine(bench, fade(bench), 900, LIGHT(.lane_rx = -4.5));
+
+	assert_results(bench, "dry-run");
+	assert_warned(bench, "job a");
+	assert_never(bench, "critical");
+	assert_null(strstr(status_of(bench, "eth0").message, "notify"));
+	reconfigure(bench, "[daemon]\nmode = enforce\n");
+	flap(bench, at, 1);
+	assert_results(bench, "dry-run requested");
+}
+
+static void a_rule_notifies_beside_its_other_actions(void **state)
+{
+	struct bench *bench = *state;
+
+	feed(bench, 0, "port", PORT_UP);
+	reconfigure(bench,
+		    "[rule:a]\nwhen = flaps >= 1\nwithin = 1h\naction = notify-job and drain\n"
+		    "[rule:b]\nwhen = light_loss > 2 dB\ncommand = /bin/true\n"
+		    "action = degrade, drain and notify-job and run\n");
+
+	const struct rule *rule = &bench->policy.rules[rule_by_name(&bench->policy, "b")];
+
+	assert_true(rule->notifies && rule->also_runs && rule->actions[1] == ACTION_DRAIN &&
+		    !rule->actions[2]);
+	flap(bench, 10, 1);
+	assert_state(bench, "critical");
+	assert_results(bench, "");
+	/* The daemon sees the job a moment after the flap. */
+	run_jobs(bench, 11, "a");
+	assert_said(bench, ACTION, "rule", "\"a\"");
+	answer(bench, 11, "'result':'failed'");
+	tick(bench, 3000);
+	assert_results(bench, "requested failed");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -147,6 +281,11 @@ int main(void)
 		TEST(a_finding_names_the_jobs_that_come_while_it_lasts),
 		TEST(the_jobs_from_before_a_restart_are_not_taken_to_be_there),
 		TEST(a_list_from_outside_is_cut_to_what_can_be_a_job),
+		TEST(fading_light_warns_once_and_keeps_jobs_off_for_a_while),
+		TEST(the_flaps_that_soon_follow_warn_only_new_jobs),
+		TEST(each_incident_warns_once_from_the_second_flap_on),
+		TEST(observing_is_a_dry_run_that_changes_no_health),
+		TEST(a_rule_notifies_beside_its_other_actions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

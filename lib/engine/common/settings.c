@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 
-const char *const trigger_names[] = { "flaps",	 "episodes", "lane_flaps", "lossy_minutes",
-				      "penalty", "down",     "health",	   "verdict",
-				      "side",	 "capacity", "lane_spread" };
+const char *const trigger_names[] = { "flaps",	 "episodes", "lane_flaps",  "lossy_minutes",
+				      "penalty", "down",     "health",	    "verdict",
+				      "side",	 "capacity", "lane_spread", "light_loss" };
 
 #define RULE(name_, when_, trigger_, threshold_, window, action)                                   \
 	{                                                                                          \
@@ -14,6 +14,13 @@ const char *const trigger_names[] = { "flaps",	 "episodes", "lane_flaps", "lossy
 		.condition_count = 1, .window_us = (window), .actions = {                          \
 			ACTION_##action                                                            \
 		}                                                                                  \
+	}
+
+#define NOTIFY(name_, when_, window, ...)                                                          \
+	{                                                                                          \
+		.name = { name_ }, .when = { when_ }, .conditions = { { __VA_ARGS__ } },           \
+		.condition_count = 1, .window_us = (window), .actions = { ACTION_NOTIFY_JOB },     \
+		.notifies = true                                                                   \
 	}
 
 struct policy policy_default(void)
@@ -28,6 +35,12 @@ struct policy policy_default(void)
 		RULE("flapping", "flaps >= 5", FLAPS, 5, 10 * MINUTE, ADMIN_DOWN),
 		/* However long it goes on, it is only one episode. */
 		RULE("storm", "flaps >= 10", FLAPS, 10, HOUR, DRAIN),
+		/* Light can fade faster than the mean BER rises, so critical may come too late. */
+		NOTIFY("notify-fading", "light_loss >= 4", 0, TRIGGER_LIGHT_LOSS,
+		       .comparison = { .limit = 4, .above = true, .inclusive = true }),
+		NOTIFY("notify-flapping", "flaps >= 2", 10 * MINUTE, TRIGGER_FLAPS, .threshold = 2),
+		NOTIFY("notify-critical", "health >= critical", 0, TRIGGER_HEALTH,
+		       .threshold = HEALTH_CRITICAL),
 	};
 	struct policy policy = {
 		/* Links train, and flap while they do, for minutes after a boot. */

@@ -9,7 +9,7 @@
 #include "model/metric.h"
 
 /* Release 0.1.0 had room for 26 beside those that are built in. */
-#define MAX_RULES 33
+#define MAX_RULES 36
 #define MAX_CONDITIONS 4
 #define MAX_EXPECTATIONS 16
 #define MAX_PARTS 32
@@ -40,6 +40,7 @@ enum trigger {
 	TRIGGER_SIDE,
 	TRIGGER_CAPACITY,
 	TRIGGER_LANE_SPREAD,
+	TRIGGER_LIGHT_LOSS,
 	TRIGGER_METRIC,
 };
 
@@ -52,7 +53,8 @@ struct condition {
 	int64_t threshold;
 	struct comparison {
 		enum metric metric; /* of a counter, its growth per second */
-		double limit;	    /* of a capacity, in Mb/s or as a share; of a spread, in dB */
+		double limit; /* of a capacity, in Mb/s or as a share; of a spread or a loss, in dB
+			       */
 		bool above, inclusive, is_share;
 	} comparison;
 };
@@ -69,6 +71,7 @@ struct rule {
 
 	enum action actions[ACTION_COUNT]; /* the first that is possible; ends with ACTION_NONE */
 	bool also_runs;			   /* its command, whichever of those is taken */
+	bool notifies; /* the port's jobs, likewise; that is in `actions` only if it is alone */
 
 	char ports[PATTERN_SIZE], part[PATTERN_SIZE]; /* empty for any */
 	char command[COMMAND_SIZE];
@@ -79,6 +82,12 @@ struct rule {
 static inline enum trigger rule_trigger(const struct rule *rule)
 {
 	return rule->conditions[0].trigger;
+}
+
+/* Such a rule has no bearing on the port's health by itself. */
+static inline bool rule_only_notifies(const struct rule *rule)
+{
+	return rule->actions[0] == ACTION_NOTIFY_JOB;
 }
 
 /* Whether one of its conditions is of a kind from `first` to `last`. */

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "engine/policy/policy.h"
 
-static struct request request_of(const struct engine_context *context,
-				 const struct port_policy *port, size_t index, enum action action)
+struct request action_request(const struct engine_context *context, const struct port_policy *port,
+			      size_t index, enum action action)
 {
 	const struct rule *rule = &context->policy.rules[index];
 	struct request request = { .action = action, .ignore_rdma = rule->ignore_rdma };
@@ -36,7 +36,7 @@ static void take_from(const struct engine_context *context, struct port_policy *
 	struct rule_state *state = &port->rules[index];
 
 	for (; action_table[*action].carried_out; action++) {
-		struct request request = request_of(context, port, index, *action);
+		struct request request = action_request(context, port, index, *action);
 		struct obstacle obstacle = guard_obstacle(context, port, &request);
 
 		if (!obstacle.text[0]) {
@@ -63,7 +63,7 @@ static void take_from(const struct engine_context *context, struct port_policy *
 /* What becomes of it has no bearing on the rule's list. */
 static void run_beside(const struct engine_context *context, struct port_policy *port, size_t index)
 {
-	struct request request = request_of(context, port, index, ACTION_RUN);
+	struct request request = action_request(context, port, index, ACTION_RUN);
 
 	if (context->policy.enforce)
 		(void)request_submit(context, port, &request);
@@ -76,8 +76,11 @@ void action_take(const struct engine_context *context, struct port_policy *port,
 	const enum action *actions = context->policy.rules[index].actions;
 	const struct incident *incident = &port->diagnosis->incident;
 
+	/* That is for notice.c. */
+	if (rule_only_notifies(&context->policy.rules[index]))
+		return;
 	if (!port->rules[index].holds) {
-		struct request request = request_of(context, port, index, actions[0]);
+		struct request request = action_request(context, port, index, actions[0]);
 
 		TEXT_APPEND(request.why, ", but those in the start-up grace do not count");
 		request_report(context, port, &request, RESULT_REFUSED, NULL, NULL);
@@ -103,6 +106,7 @@ static int rule_of(const struct engine_context *context, const struct request *r
 	int index = rule_by_name(&context->policy, request->rule);
 
 	return index < 0 || request->trial || !action_table[request->action].of_rules ||
+			       request->action == ACTION_NOTIFY_JOB ||
 			       (request->action == ACTION_RUN &&
 				context->policy.rules[index].also_runs)
 		       ? -1

@@ -105,6 +105,7 @@ static json_t *describe_rule(const struct rule *rule)
 	if (rule_has(rule, TRIGGER_HEALTH, TRIGGER_METRIC))
 		json_put_number(object, "for_s", (double)rule->for_us / SECOND);
 	json_put_flag(object, "also_runs", rule->also_runs);
+	json_put_flag(object, "also_notifies", rule->notifies && !rule_only_notifies(rule));
 	json_put(object, "actions", actions);
 	json_put_text(object, "ports", rule->ports);
 	json_put_text(object, "part", rule->part);

@@ -23,6 +23,7 @@ enum port_condition {
 	NO_MANAGER,
 	UNREADABLE,
 	DISABLED,
+	JOBS_WARNED,
 };
 
 #define ADD(findings, level, condition, text)                                                      \
@@ -208,6 +209,9 @@ static void assess(const struct engine_context *context, const struct port_polic
 	if (port->signals->findings.count || findings->reasons)
 		signals_assess(context, port->signals, findings);
 	rules_assess(context, port, findings);
+	if (notice_keeps_jobs_off(context, port))
+		ADD(findings, HEALTH_CRITICAL, JOBS_WARNED,
+		    "its jobs have just been warned, so new ones are kept off it");
 	if (!findings->count)
 		assess_link(context, port, findings);
 	assess_memory(port, findings);

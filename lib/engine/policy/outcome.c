@@ -14,6 +14,9 @@ static bool take_request(struct port_policy *port, const char *id, struct reques
 	} else if (text_equal(port->hook.id, id)) {
 		*ret = port->hook;
 		port->hook.id[0] = '\0';
+	} else if (text_equal(port->notice.request.id, id)) {
+		*ret = port->notice.request;
+		port->notice.request.id[0] = '\0';
 	} else {
 		return false;
 	}
@@ -29,6 +32,8 @@ static void apply(const struct engine_context *context, struct port_policy *port
 	if (request->action == ACTION_DEGRADE &&
 	    (result == RESULT_FAILED || result == RESULT_ROLLED_BACK))
 		port->degrade_failed_at = context->now;
+	if (request->action == ACTION_NOTIFY_JOB && result == RESULT_DONE)
+		port->notice.done_at = context->now;
 	action_note_result(context, port, request, result);
 	if (result == RESULT_DONE)
 		recovery_on_done(context, port, request, outcome);
@@ -82,6 +87,7 @@ void outcome_recall(const struct engine_context *context, struct port_policy *po
 				   .trial = CLAMP(action->trial, 0, MOST_TRIALS) };
 	int rule = rule_by_name(&context->policy, action->rule);
 
+	notice_recall(context, port, action);
 	TEXT_COPY(request.id, action->id);
 	TEXT_COPY(request.rule, action->rule);
 	TEXT_COPY(request.why, action->why);
@@ -106,11 +112,12 @@ void outcome_on_port(const struct engine_context *context, struct port_policy *p
 	/* A port also turns up again as a split is undone, and then no daemon has stopped. */
 	if (change == CHANGE_FOUND &&
 	    (port->request.earlier_run || !split_is_under_way(context, port->link)))
-		port->request.orphaned = port->hook.orphaned = true;
+		port->request.orphaned = port->hook.orphaned = port->notice.request.orphaned = true;
 	if (change == CHANGE_ADMIN)
 		recovery_on_admin_change(context, port);
 	/* Other records may be about to overtake this one. */
-	if (change && (hold_of(port) || awaits_answer(port) || port->hook.id[0]))
+	if (change && (hold_of(port) || awaits_answer(port) || port->hook.id[0] ||
+		       port->notice.request.id[0]))
 		port->review_at = context->now + CATCH_UP;
 }
 
@@ -136,7 +143,7 @@ static void answer(const struct engine_context *context, struct port_policy *por
 /* The daemon stopped between asking and hearing back. */
 void outcome_settle_orphans(const struct engine_context *context, struct port_policy *port)
 {
-	struct request request = port->request, hook = port->hook;
+	struct request request = port->request, hook = port->hook, notice = port->notice.request;
 
 	if (awaits_answer(port) && request.orphaned) {
 		port->request.orphaned = port->request.earlier_run = false;
@@ -152,4 +159,7 @@ void outcome_settle_orphans(const struct engine_context *context, struct port_po
 	if (hook.id[0] && hook.orphaned)
 		answer(context, port, &hook, RESULT_INTERRUPTED,
 		       "the daemon stopped while the hook ran");
+	if (notice.id[0] && notice.orphaned)
+		answer(context, port, &notice, RESULT_INTERRUPTED,
+		       "the daemon stopped while it warned the jobs");
 }

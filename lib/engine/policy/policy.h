@@ -41,6 +41,15 @@ struct request {
 	bool orphaned;	  /* the daemon stopped before its outcome came */
 };
 
+/* Which jobs have been warned of the port's present trouble. */
+struct notice {
+	struct request request; /* its id is empty unless it waits for an answer */
+	char incident[ID_SIZE];
+	json_t *told; /* NULL for none */
+	bool was_dry;
+	int64_t told_at, done_at; /* the second is LONG_AGO unless a warning has been given */
+};
+
 /* What only the daemon can see. */
 struct guard_facts {
 	bool default_route;
@@ -73,8 +82,9 @@ struct port_policy {
 	struct mode_state state; /* changed only by port_change_mode() */
 	struct request request;	 /* while the mode waits for an answer */
 	struct request hook;	 /* runs beside it; the id is empty if there is none */
-	int64_t review_at;	 /* when to compare these with the state of the port; 0 if not */
-	struct request hold;	 /* that closed it, while it is held or on trial */
+	struct notice notice;
+	int64_t review_at;   /* when to compare these with the state of the port; 0 if not */
+	struct request hold; /* that closed it, while it is held or on trial */
 	char hold_note[200];
 	struct degradation {
 		char rule[RULE_NAME_SIZE], mode[24];
@@ -200,12 +210,22 @@ bool request_submit(const struct engine_context *context, struct port_policy *po
 		    const struct request *request);
 
 /* action.c */
+struct request action_request(const struct engine_context *context, const struct port_policy *port,
+			      size_t index, enum action action);
 void action_take(const struct engine_context *context, struct port_policy *port, size_t index);
 /* What the rule that made a request does with its result. */
 void action_note_result(const struct engine_context *context, struct port_policy *port,
 			const struct request *request, enum result result);
 void action_try_next(const struct engine_context *context, struct port_policy *port,
 		     const struct request *request, enum result result);
+
+/* notice.c. The first decides nothing, and the second includes it. */
+void notice_follow(const struct engine_context *context, struct port_policy *port);
+void notice_update(const struct engine_context *context, struct port_policy *port);
+void notice_recall(const struct engine_context *context, struct port_policy *port,
+		   const struct action_record *action);
+/* Whether the port is critical for now, so that a job which has left it does not come back. */
+bool notice_keeps_jobs_off(const struct engine_context *context, const struct port_policy *port);
 
 /* outcome.c */
 void outcome_on_record(const struct engine_context *context, struct port_policy *port,

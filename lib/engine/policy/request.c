@@ -78,8 +78,8 @@ void request_begin(struct port_policy *port, const struct request *request)
 {
 	bool reshapes = request_reshapes(request);
 
-	if (request->action == ACTION_RUN) {
-		port->hook = *request;
+	if (request->action == ACTION_RUN || request->action == ACTION_NOTIFY_JOB) {
+		*(request->action == ACTION_RUN ? &port->hook : &port->notice.request) = *request;
 		return;
 	}
 	port->request = *request;

@@ -28,7 +28,7 @@ static bool rule_is_same(const struct rule *a, const struct rule *b)
 {
 	return text_equal(a->when, b->when) && a->window_us == b->window_us &&
 	       a->for_us == b->for_us && a->also_runs == b->also_runs &&
-	       !memcmp(a->actions, b->actions, sizeof(a->actions));
+	       a->notifies == b->notifies && !memcmp(a->actions, b->actions, sizeof(a->actions));
 }
 
 static int64_t quiet_time(const struct engine_context *context, const struct rule *rule)
@@ -43,8 +43,8 @@ static bool is_worth_retrying(const struct engine_context *context, struct port_
 	const struct rule *rule = &context->policy.rules[index];
 	const struct rule_state *state = &port->rules[index];
 
-	if (state->tried || !action_table[rule->actions[0]].carried_out || is_held(port) ||
-	    awaits_answer(port))
+	if (state->tried || !action_table[rule->actions[0]].carried_out ||
+	    rule_only_notifies(rule) || is_held(port) || awaits_answer(port))
 		return false;
 	if (state->waiting)
 		return !port->facts.queue_pairs;
@@ -223,6 +223,7 @@ void rules_start_afresh(const struct engine_context *context, struct port_policy
 			.fault_at = LONG_AGO,
 		};
 	}
+	port->notice.done_at = LONG_AGO;
 	link_end_episode(port->link);
 }
 
@@ -248,7 +249,7 @@ void rules_assess(const struct engine_context *context, const struct port_policy
 	for (size_t i = 0; i < context->policy.rule_count; i++) {
 		const struct rule_state *state = &port->rules[i];
 
-		if (state->holds)
+		if (state->holds && !rule_only_notifies(&context->policy.rules[i]))
 			FINDINGS_ADD(findings, describe(context, port, i).text, FINDING_RULE,
 				     state->draining ? HEALTH_CRITICAL : HEALTH_WARNING, i,
 				     state->triggered << 1 | state->waiting);

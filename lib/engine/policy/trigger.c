@@ -110,7 +110,7 @@ static enum health health_by_others(const struct engine_context *context,
 	if (!port->state.degraded && !port_is_unused(port))
 		health = MAX(health, capacity_health(context, port));
 	for (size_t i = 0; i < context->policy.rule_count; i++)
-		if (port->rules[i].holds &&
+		if (port->rules[i].holds && !rule_only_notifies(&context->policy.rules[i]) &&
 		    !rule_has(&context->policy.rules[i], TRIGGER_HEALTH, TRIGGER_HEALTH))
 			health = MAX(health,
 				     port->rules[i].draining ? HEALTH_CRITICAL : HEALTH_WARNING);
@@ -128,6 +128,18 @@ static void follow_capacity(const struct engine_context *context, const struct p
 	set_truth(context, truth, truth->value.known && is_past(comparison, capacity));
 }
 
+/* It goes by the finding, which one odd reading does not make. */
+static void follow_light_loss(const struct engine_context *context, const struct port_policy *port,
+			      const struct comparison *comparison, struct truth *truth)
+{
+	const struct drift *drift = &port->signals->drifts[SIGNAL_RX];
+	double loss = drift->holds ? fmax(-drift->latest.change, 0) : 0;
+
+	set_truth(context, truth, is_past(comparison, loss));
+	truth->value = (maybe_number){ loss, port->signals->latest };
+	truth->lanes = truth->is_true ? drift->latest.lanes : 0;
+}
+
 void trigger_observe(const struct engine_context *context, struct port_policy *port, size_t index)
 {
 	const struct rule *rule = &context->policy.rules[index];
@@ -143,6 +155,8 @@ void trigger_observe(const struct engine_context *context, struct port_policy *p
 				  health_by_others(context, port) >= condition->threshold);
 		else if (condition->trigger == TRIGGER_CAPACITY)
 			follow_capacity(context, port, &condition->comparison, truth);
+		else if (condition->trigger == TRIGGER_LIGHT_LOSS)
+			follow_light_loss(context, port, &condition->comparison, truth);
 		else if (condition->trigger == TRIGGER_VERDICT ||
 			 condition->trigger == TRIGGER_SIDE)
 			/* Beside a count, it is about the flaps that were counted, and lasts as
@@ -379,6 +393,7 @@ static void describe_value(const struct engine_context *context, const struct po
 	enum metric metric = term->condition->comparison.metric;
 	const char *label = trigger == TRIGGER_CAPACITY	     ? "the capacity"
 			    : trigger == TRIGGER_LANE_SPREAD ? "the lane spread"
+			    : trigger == TRIGGER_LIGHT_LOSS  ? "the loss of light"
 							     : metric_table[metric].label;
 	double value = term->truth->value.value;
 
@@ -387,7 +402,7 @@ static void describe_value(const struct engine_context *context, const struct po
 	else if (trigger == TRIGGER_CAPACITY)
 		TEXT_APPEND(out->text, "%s is %g of %gG", label, value / 1000,
 			    (double)capacity_expected(context, port) / 1000);
-	else if (trigger == TRIGGER_LANE_SPREAD)
+	else if (trigger == TRIGGER_LANE_SPREAD || trigger == TRIGGER_LIGHT_LOSS)
 		TEXT_APPEND(out->text, "%s is %.1f dB", label, value);
 	else if (metric_is_counter(metric))
 		TEXT_APPEND(out->text, "%s: %.3g a second", label, value);

@@ -29,6 +29,8 @@
 	X(RESUME_DOWN, "resume-down", no_argument), \
 	X(NO_RESUME, "no-resume", no_argument), \
 	X(INTERVAL, "interval", required_argument), \
+	X(SIGNAL, "signal", required_argument), \
+	X(JOB, "job", required_argument), \
 	X(DID, "did", required_argument), \
 	X(PRIORS, "priors", required_argument), \
 	X(FAR, "far", required_argument), \
@@ -48,6 +50,7 @@ extern const struct command status_command, show_command, top_command, events_co
 	incidents_command, ticket_command, verify_command, doctor_command, policy_command,
 	degrade_command, maintenance_command, far_end_command, locate_command, check_command,
 	metrics_command, slurm_command, env_command, repair_command, inspect_command;
+extern const struct command notify_me_command, slurm_notify_command, epilog_command;
 
 /* What one command lends to others. */
 /* The optic in a file, as decode gives it. `port_option` is the one that says which, of several. */

@@ -26,8 +26,9 @@ static void print_rules(const json_t *rules)
 		add_part(&when, "on ports ", rule, "ports");
 		add_part(&when, "for part ", rule, "part");
 		table_text(row, text_at(rule, "name", "?").text);
-		table_cell(row, COLOUR_NONE, "%s%s",
+		table_cell(row, COLOUR_NONE, "%s%s%s",
 			   join_texts(json_object_get(rule, "actions"), ", else ").text,
+			   json_get_flag(rule, "also_notifies") ? " and notify-job" : "",
 			   json_get_flag(rule, "also_runs") ? " and run" : "");
 		table_text(row, when.text);
 	}
@@ -78,7 +79,7 @@ static void print_policy(const json_t *policy)
 
 	report_field("Mode", "%s%s", text_at(policy, "mode", "?").text,
 		     text_equal(json_get_text(policy, "mode"), "observe")
-			     ? ": degrade, admin-down and run are dry runs"
+			     ? ": degrade, admin-down, notify-job and run are dry runs"
 			     : "");
 	report_field("Isolated", "%" PRId64 " of at most %" PRId64,
 		     json_get_integer(policy, "isolated", 0),
