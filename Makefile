@@ -110,7 +110,7 @@ sanitized-tests:
 	@$(MAKE) $(SANITIZED) run-command-tests run-unit-tests
 database-tests:
 	@$(MAKE) $(SANITIZED) all
-	@$(PYTEST) tests/fleet -m database
+	@$(PYTEST) -n 2 --dist loadfile tests/fleet -m database
 quick-verdicts: $(BUILD)/tests/bench/verdicts
 	@$< --quick
 modules-for-%:

@@ -16,7 +16,8 @@
 struct link_strain {
 	struct strain_history history;
 	const char *name, *part;
-	bool has_readings, asked_for;
+	json_t *review; /* of its port, or of its first child if the port was not there; borrowed */
+	bool has_readings;
 };
 
 struct host_review {
@@ -35,6 +36,7 @@ struct host_review {
 struct port_review {
 	struct host_review *host;
 	struct link_strain *link;
+	bool is_first_of_link;
 	struct strain_meter strain_meter;
 	struct strain_history strain; /* only its minutes, which are the port's own */
 	struct store *store;
@@ -60,7 +62,7 @@ static void note_lost_readings(struct port_review *port, const struct record *re
 		port->lost_readings = period_clip(lost, port->review.period);
 }
 
-/* Each member's review sees the events of all, so the link keeps those that its own port sees. */
+/* Each member's review sees the events of all, so the link keeps those that the first sees. */
 static void note_traits(struct port_review *port, const struct record *record)
 {
 	struct map *texts = &port->host->texts;
@@ -78,7 +80,9 @@ static void note_traits(struct port_review *port, const struct record *record)
 			port->strain_meter.speed_mbps =
 				record->port.speed_mbps ?: port->strain_meter.speed_mbps;
 	}
-	if (!port->review.member)
+	if (!fact.member && fact.texts[FACT_NAME])
+		port->link->name = map_obtain(texts, fact.texts[FACT_NAME])->key;
+	if (port->is_first_of_link)
 		strain_history_note(&port->link->history, &fact);
 }
 
@@ -342,8 +346,8 @@ static void review_port(struct host_review *host, const char *port_id, const cha
 		return;
 	port.review.member = link_id_of(port_id, link_id);
 	port.link = map_obtain_zeroed(&host->links, link_id, sizeof(*port.link));
-	port.link->asked_for |= asked_for;
-	if (!port.review.member || !port.link->name)
+	port.is_first_of_link = !port.link->name;
+	if (port.is_first_of_link)
 		port.link->name = map_obtain(&host->texts, name ?: port_id)->key;
 	stored_timeline_load(&stored, host->store, port_id,
 			     (struct period){ MAX(period.since - LOOK_BACK, 0), period.until },
@@ -360,7 +364,11 @@ static void review_port(struct host_review *host, const char *port_id, const cha
 	enum answer answer = review_end(&port.review);
 
 	if (asked_for) {
-		json_array_append_new(host->ports, port_to_json(&port, name, answer));
+		json_t *review = port_to_json(&port, name, answer);
+
+		json_array_append_new(host->ports, review);
+		port.link->review =
+			port.review.member && port.link->review ? port.link->review : review;
 		host->answer = MAX(host->answer, answer);
 	} else {
 		host->trouble = trouble;
@@ -427,14 +435,14 @@ static json_t *find_slowness(struct host_review *host)
 					       (struct slow_question){ .period = host->period });
 
 	ARRAY_EACH(finding, findings) {
-		if (finding->scope == SCOPE_OF_LINK &&
-		    !((const struct link_strain *)finding->link->owner)->asked_for)
+		const struct link_strain *link =
+			finding->scope == SCOPE_OF_LINK ? finding->link->owner : NULL;
+
+		if (link && !link->review)
 			continue;
 		findings.items[kept++] = *finding;
 		JSON_EACH(port, host->ports)
-			if (finding->is_decisive &&
-			    (finding->scope != SCOPE_OF_LINK ||
-			     text_equal(json_get_text(port, "port"), finding->link->port)))
+			if (finding->is_decisive && (!link || port == link->review))
 				json_put_text(port, "answer", answer_name(ANSWER_YES));
 	}
 	findings.count = kept;

@@ -6,6 +6,8 @@
 #include "cli/terminal.h"
 
 #define MAX_TEXT 2048
+/* A longer cell may wrap, so that its table stays on the page. */
+#define SHORT_CELL 24
 
 static const char style[] =
 	"body{font:15px/1.45 system-ui,sans-serif;color:#1c2430;background:#fff;max-width:62em;"
@@ -14,14 +16,17 @@ static const char style[] =
 	"h2{font-size:1.15em;margin-top:1.8em;border-bottom:1px solid #ccd3dc}"
 	"table{border-collapse:collapse;margin:.8em 0;font-variant-numeric:tabular-nums}"
 	"th,td{text-align:left;vertical-align:top;padding:.2em 1.1em .2em 0}"
-	"td:last-child{overflow-wrap:anywhere}"
-	"th,.rows td:not(:last-child){white-space:nowrap}"
+	".fields th,.rows td{white-space:nowrap}"
+	".fields td,.rows td.long{white-space:normal;overflow-wrap:anywhere;min-width:7em}"
 	".rows tr+tr{border-top:1px solid #e8ecf1}"
 	".fields th{color:#566173;font-weight:normal;min-width:9em}"
 	"ul{margin-top:-.6em}"
 	"pre{font-size:12px;background:#f4f6f9;padding:1em;overflow-x:auto}"
 	"svg{width:30em;max-width:100%;margin:0 .6em .8em 0;break-inside:avoid}"
-	"svg text{font:11px system-ui,sans-serif}";
+	"svg text{font:11px system-ui,sans-serif}"
+	"@media(max-width:45em){.rows{display:block;overflow-x:auto}}"
+	"@media print{body{font-size:10px;margin:0;max-width:none}.rows{display:table}"
+	"h2{break-after:avoid}tr{break-inside:avoid}pre{font-size:9px}}";
 
 static void put_html(const char *text)
 {
@@ -63,7 +68,7 @@ static void put_element(const struct document *document, const char *tag, const 
 		fputs(before, stdout);
 	document_text(document, text);
 	if (document->html)
-		printf("</%s>\n", tag);
+		printf("</%.*s>\n", (int)strcspn(tag, " "), tag);
 	else
 		fputs(after, stdout);
 }
@@ -117,8 +122,11 @@ static void put_row(const struct document *document, const json_t *cells, size_t
 {
 	fputs(document->html ? "<tr>" : "|", stdout);
 	JSON_EACH(cell, cells)
-		put_element(document, cell_index < headings ? "th" : "td", " ",
-			    json_string_value(cell), " |");
+		put_element(document,
+			    cell_index < headings		    ? "th"
+			    : json_string_length(cell) > SHORT_CELL ? "td class=\"long\""
+								    : "td",
+			    " ", json_string_value(cell), " |");
 	puts(document->html ? "</tr>" : "");
 }
 

@@ -303,8 +303,8 @@ int parse_actions(const char *value, struct bounds bounds, void *ret, struct err
 	}
 	if (after_and)
 		return error_set(error, -EINVAL,
-				 "\"and\" joins run or notify-job to another action, as in \"drain "
-				 "and run\"");
+				 "\"and\" joins run to another action, as in \"drain and run\", "
+				 "and notify-job likewise");
 	if (rule->notifies && count && !actions[0])
 		return error_set(error, -EINVAL, "none goes with no other action");
 	if (rule->notifies && !count)

@@ -184,7 +184,7 @@ int64_t job_log_patience(const struct job_log *log)
 					 : 14;
 	int tries = log->ib_retries ? CLAMP(log->ib_retries - 1, 1, 7) : 7;
 
-	return timeout <= 0 || timeout >= 32 ? NEVER : (INT64_C(4096) << timeout) * tries / 1000;
+	return timeout <= 0 || timeout >= 32 ? NEVER : nccl_patience_us(timeout, tries);
 }
 
 void job_log_cleanup(struct job_log *log)

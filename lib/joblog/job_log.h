@@ -54,6 +54,8 @@ struct job_process {
 	const char *devices; /* as NCCL listed them */
 	int nic;   /* the index there of the one that it uses; -1 if unknown, -2 if several */
 	int ranks; /* of the communicator whose rank it is known by */
+	bool has_address;
+	char size[20]; /* how a line gives its largest communicator, as in "anks 4096 " */
 };
 
 /* It starts zeroed. */
@@ -89,5 +91,11 @@ int job_log_read(struct job_log *log, FILE *file, const char *name, struct error
 void job_log_conclude(struct job_log *log);
 void job_log_cleanup(struct job_log *log);
 
-/* For how long NCCL retries before it gives up on a peer; NEVER for ever. */
+/* For how long NCCL retries before it gives up on a peer, with an NCCL_IB_TIMEOUT from 1 to 31. */
+static inline int64_t nccl_patience_us(int timeout, int tries)
+{
+	return (INT64_C(4096) << timeout) * tries / 1000;
+}
+
+/* The same by the settings in the log; NEVER for ever. */
 int64_t job_log_patience(const struct job_log *log);

@@ -10,9 +10,12 @@
 #define RETRIES_RAN_OUT "ran out of retries"
 #define FLUSHED "RDMA requests that were flushed after an earlier error"
 
-static bool follows(const struct hit *hit, const char *text)
+#define INFO "NCCL INFO"
+
+/* For a hit on that. */
+static inline bool follows(const struct hit *hit, const char *text)
 {
-	const char *at = hit->at + strlen(hit->phrase->text);
+	const char *at = hit->at + strlen(INFO);
 
 	return (size_t)(hit->end - at) >= strlen(text) && !memcmp(at, text, strlen(text));
 }
@@ -41,6 +44,7 @@ static void note_rank(const struct hit *hit, struct job_process *process, const 
 	if (ranks <= process->ranks || ranks < hit->log->ranks)
 		return;
 	process->ranks = hit->log->ranks = ranks;
+	snprintf(process->size, sizeof(process->size), "anks %d ", ranks);
 	snprintf(name, sizeof(name), "rank %d", number_after(tail, " rank "));
 	log_note_owner(hit->log, name, process->host);
 }
@@ -51,6 +55,7 @@ static void note_address(const struct hit *hit, struct job_process *process, con
 
 	COPY_ADDRESS(address, text_after(interface, ":"));
 	log_note_owner(hit->log, address, process->host);
+	process->has_address |= address[0] != '\0';
 }
 
 /* "Using [0]mlx5_0:1/RoCE [1]mlx5_1:1/IB [RO]; OOB eth0:10.0.0.1<0>" */
@@ -106,19 +111,11 @@ static void read_speed_change(const struct hit *hit, const char *tail)
 		line_add_event(hit, event);
 }
 
-static void read_info(const struct hit *hit)
+static void read_setup(const struct hit *hit, struct job_process *process)
 {
-	struct job_process *process = line_nccl_process(hit);
 	struct job_log *log = hit->log;
 	struct line_text tail;
 
-	log->has_info = true;
-	if (process && follows(hit, " Channel "))
-		note_channel(hit, process);
-	if (!process ||
-	    !(follows(hit, " NET/") || follows(hit, " Bootstrap") || follows(hit, " NCCL_IB_") ||
-	      follows(hit, " comm ") || follows(hit, " ncclCommInitRank")))
-		return;
 	line_tail(hit, &tail);
 	if (follows(hit, " NET/IB") && strstr(tail.text, "Using ["))
 		note_devices(hit, process, strstr(tail.text, "Using ["));
@@ -134,6 +131,30 @@ static void read_info(const struct hit *hit)
 		log->ib_retries = 1 + number_after(tail.text, " to ");
 	else
 		note_rank(hit, process, tail.text);
+}
+
+/* A process says the same again for each communicator, and once is enough. */
+static bool is_news(const struct hit *hit, const struct job_process *process)
+{
+	if (follows(hit, " Bootstrap"))
+		return !process->has_address;
+	if (follows(hit, " NET/"))
+		return !process->devices || !follows(hit, " NET/IB : Using [");
+	if (!follows(hit, " comm ") && !follows(hit, " ncclCommInitRank"))
+		return follows(hit, " NCCL_IB_");
+	return !process->size[0] ||
+	       !memmem(hit->at, MIN(hit->end - hit->at, 80), process->size, strlen(process->size));
+}
+
+static void read_info(const struct hit *hit)
+{
+	struct job_process *process = line_nccl_process(hit);
+
+	hit->log->has_info = true;
+	if (process && follows(hit, " Channel "))
+		note_channel(hit, process);
+	else if (process && is_news(hit, process))
+		read_setup(hit, process);
 }
 
 static void read_warning(const struct hit *hit)
@@ -366,7 +387,7 @@ static void read_hang(const struct hit *hit)
 
 /* clang-format off */
 const struct phrase phrases[] = {
-	{ "NCCL INFO", .read = read_info },
+	{ INFO, .read = read_info },
 	{ "NCCL WARN", .read = read_warning },
 	{ "NCCL version", .read = read_version },
 	{ "RCCL version", .read = read_version },

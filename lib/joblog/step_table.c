@@ -121,6 +121,8 @@ static int64_t local_date(const char *cell, const char *date_format)
 /* Its seconds are 0, and so are both times if the cell has none. */
 static struct table_row time_of(const char *cell)
 {
+	static const char *const plain_dates[] = { "%Y/%m/%d", "%d.%m.%Y", "%d-%b-%Y", "%d %b %Y",
+						   "%b %d, %Y" };
 	double unit = 0, number = number_of(cell, &unit);
 	int64_t time = 0;
 
@@ -131,7 +133,8 @@ static struct table_row time_of(const char *cell)
 	if (!time && strlen(cell) > 10 && cell[4] == '-' &&
 	    timestamp_parse_typed(cell, 0, &time) < 0)
 		time = 0;
-	time = time ?: local_date(cell, "%Y/%m/%d") ?: local_date(cell, "%d.%m.%Y");
+	for (size_t i = 0; !time && i < ARRAY_SIZE(plain_dates); i++)
+		time = local_date(cell, plain_dates[i]);
 	if (time)
 		return (struct table_row){ time, time, 0 };
 	return (struct table_row){ local_date(cell, "%m/%d/%Y") ?: local_date(cell, "%m/%d/%y"),
@@ -294,6 +297,8 @@ int step_table_end(struct step_table *table, struct step_times *times, struct er
 	if (MIN(by_day, by_month) == NEVER)
 		return error_set(error, -EINVAL,
 				 "some dates have the day first, and others the month");
+	if (by_day == by_month && table->rows.items->day_first != table->rows.items->month_first)
+		times->guessed_first = day_first ? "day" : "month";
 	ARRAY_EACH(row, table->rows)
 		ARRAY_ADD(times->steps, { day_first ? row->day_first : row->month_first,
 					  row->seconds, .count = 1 });

@@ -39,7 +39,7 @@ static bool add_collective(struct step_times *times, const char *line)
 	double hosts = json_get_number(json_object_get(object, "header"), "nnodes");
 	double time = json_get_number(metadata, "dump_timestamp_us");
 	struct timed_step step = { .seconds = json_get_number(perf, "coll_exec_time_us") / SECOND,
-				 .count = 1 };
+				   .count = 1 };
 	char name[96] = "", host[72];
 
 	if (!(time > 0 && time < (double)TIMESTAMP_MAX && step.seconds > 0 && step.seconds < 1e6))

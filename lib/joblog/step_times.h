@@ -25,6 +25,7 @@ struct step_times {
 	struct map kinds;	/* of collectives */
 	const char *collective; /* the kind that is kept */
 	size_t skipped_lines;
+	const char *guessed_first; /* "day" or "month", if the dates could be read either way */
 };
 
 /* `name` is for errors. */

@@ -97,7 +97,7 @@ struct summary summary_for_job(const struct record *record)
 	if (is_warning)
 		CLAUSE(&out, " ", "is failing: %s", record->action.why ?: "?");
 	else
-		CLAUSE(&out, " ", "went down at %.19sZ",
+		CLAUSE(&out, " ", "went down, in an incident that began at %.19sZ",
 		       timestamp_format(record_since(record)).text);
 	if (incident && incident->summary && incident->id)
 		CLAUSE(&out, ". ", "Verdict: %s (incident %.8s)", incident->summary, incident->id);

@@ -255,6 +255,7 @@ static void find_groups(struct survey *survey, const measured_list *all, measure
 static void rank_metered(struct survey *survey, enum strain kind, const measured_list *all)
 {
 	struct slow_finding finding = { kind, .of = all->count };
+	size_t few = (size_t)fmax(FEW_LINKS, FEW_SHARE * (double)all->count);
 	measured_list high = {};
 
 	ARRAY_EACH(each, *all)
@@ -274,14 +275,17 @@ static void rank_metered(struct survey *survey, enum strain kind, const measured
 		high.count = kept;
 		for (finding.scope = SCOPE_OF_RAIL; finding.scope < SCOPE_OF_MANY; finding.scope++)
 			find_groups(survey, all, &high, finding);
-		if (strain_table[kind].is_traffic &&
-		    (double)high.count > fmax(FEW_LINKS, FEW_SHARE * (double)all->count))
+		if (strain_table[kind].is_traffic && high.count > few)
 			add_group(survey, &high, "", finding);
 	}
 	finding.scope = SCOPE_OF_LINK;
 	finding.links = 1;
+	/* Among thousands of loads, the highest is far above the median, but not above the next. */
 	ARRAY_EACH(each, high)
-		add_finding(survey, each, finding);
+		if (!strain_table[kind].is_traffic || all->count < 2 ||
+		    each->exposure.value >=
+			    STANDS_OUT * all->items[MIN(few, all->count / 2)].exposure.mean)
+			add_finding(survey, each, finding);
 	free(high.items);
 }
 

@@ -181,13 +181,15 @@ void strain_meter_read(struct strain_meter *meter, const struct record *record, 
 
 void strain_history_note(struct strain_history *history, const struct fact *fact)
 {
-	const struct expected_speed *last = ARRAY_LAST(history->expected);
+	int64_t last_mbps = history->expected.count
+				    ? history->expected.items[history->expected.count - 1].mbps
+				    : 0;
 
 	if (fact->kind == FACT_PORT)
 		ARRAY_ADD(history->changes,
 			  { fact->time, fact->member, fact->flags & (IS_ABSENT | IS_ADMIN_DOWN),
 			    fact->texts[FACT_DETAIL] });
-	if (fact->kind == FACT_HEALTH && !fact->member && fact->count != (last ? last->mbps : 0))
+	if (fact->kind == FACT_HEALTH && !fact->member && fact->count != last_mbps)
 		ARRAY_ADD(history->expected, { fact->time, fact->count });
 }
 
@@ -206,15 +208,13 @@ static bool is_explained(const struct timeline *timeline, const struct strain_mi
 	       timeline_maintenance(timeline, minute->member, last);
 }
 
-void strain_history_settle(struct strain_history *history, const struct timeline *timeline)
+void strain_list_join(strain_list *minutes)
 {
-	struct strain_minute *items = history->minutes.items;
+	struct strain_minute *items = minutes->items;
 	size_t kept = 0;
 
-	ARRAY_SORT(history->minutes, compare_minutes);
-	ARRAY_EACH(minute, history->minutes) {
-		if (is_explained(timeline, minute))
-			continue;
+	ARRAY_SORT(*minutes, compare_minutes);
+	ARRAY_EACH(minute, *minutes) {
 		if (!kept || items[kept - 1].number != minute->number) {
 			items[kept++] = *minute;
 			continue;
@@ -223,7 +223,18 @@ void strain_history_settle(struct strain_history *history, const struct timeline
 			items[kept - 1].levels[kind] =
 				MAX(items[kept - 1].levels[kind], minute->levels[kind]);
 	}
+	minutes->count = kept;
+}
+
+void strain_history_settle(struct strain_history *history, const struct timeline *timeline)
+{
+	size_t kept = 0;
+
+	ARRAY_EACH(minute, history->minutes)
+		if (!is_explained(timeline, minute))
+			history->minutes.items[kept++] = *minute;
 	history->minutes.count = kept;
+	strain_list_join(&history->minutes);
 }
 
 void strain_history_clear(struct strain_history *history)

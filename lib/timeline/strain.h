@@ -61,6 +61,9 @@ struct strain_meter {
 
 typedef ARRAY_OF(struct strain_minute) strain_list;
 
+/* Sorts them, and makes one of those of the same time. */
+void strain_list_join(strain_list *minutes);
+
 /* Takes a sample or a minute, and adds to `out` the minutes with any strain that it ends. */
 void strain_meter_read(struct strain_meter *meter, const struct record *record, strain_list *out);
 /* The same for the minute at hand. */
@@ -88,8 +91,7 @@ struct strain_history {
 
 /* Passes over all but a port's description, with its traits as the detail, and its health. */
 void strain_history_note(struct strain_history *history, const struct fact *fact);
-/* Sorts the minutes, joins those of one time, and drops those that an edge or a maintenance
- * explains. */
+/* Drops the minutes that an edge or a maintenance explains, and joins the rest. */
 void strain_history_settle(struct strain_history *history, const struct timeline *timeline);
 void strain_history_clear(struct strain_history *history);
 

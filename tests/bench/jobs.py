@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """zffleet why on simulated jobs of 512 hosts, and on logs of a gigabyte."""
 import json
+import multiprocessing
 import os
 import random
 import statistics
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from guest import BUILD
@@ -21,8 +23,8 @@ from simulation import HOUR, span  # noqa: E402
 
 HOSTS = 512
 JOBS = int(os.environ.get("ZEROFLAP_JOBS", 150))
-SEED = int(os.environ.get("ZEROFLAP_SEED", 1))
-# Each link has an episode in so many hours, which is ten times as often as in the fleet's benchmark.
+SEED = int(os.environ.get("ZEROFLAP_SEED", 2))
+# Each link has an episode in so many hours: ten times as often as in the fleet's benchmark.
 QUIET_HOURS = 1000
 
 
@@ -56,12 +58,13 @@ def time_out(chance, log, time, host, rail, itself):
     pairs = [(-1, 0), (1, 0)] + [(0, 1), (0, -1)] * itself
     wait = log.patience * chance.uniform(1, 2)
     for own, peer in chance.sample(pairs, chance.randint(1, len(pairs))):
-        log.completion(time + wait + chance.random() * log.patience / 10, (host + own) % HOSTS, rail,
-                       (host + peer) % HOSTS, torch=True)
+        log.completion(time + wait + chance.random() * log.patience / 10, (host + own) % HOSTS,
+                       rail, (host + peer) % HOSTS, torch=True)
         log.completion(time + wait + log.patience / 10, (host + own) % HOSTS, rail,
                        (host + peer) % HOSTS, status=5)
         if own and chance.random() < 0.3:
-            log.completion(time + 2 * wait + 1, (host + 2 * own) % HOSTS, rail, (host + own) % HOSTS)
+            log.completion(time + 2 * wait + 1, (host + 2 * own) % HOSTS, rail,
+                           (host + own) % HOSTS)
     return wait
 
 
@@ -177,12 +180,16 @@ def ask_of(make, seed, folder):
                      "records alone": suspects(*span(story, HOUR), records)}
 
 
+def ask_apart(make, seed):
+    with tempfile.TemporaryDirectory(prefix="zeroflap-bench-") as scratch:
+        return ask_of(make, seed, Path(scratch))
+
+
 def main():
     asked, counted = Counter(), Counter()
-    with tempfile.TemporaryDirectory(prefix="zeroflap-bench-") as scratch:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
         for make in dead_job, slow_job, otherwise_dead_job, otherwise_slow_job:
-            for seed in range(JOBS):
-                culprit, answers = ask_of(make, seed, Path(scratch))
+            for culprit, answers in pool.map(ask_apart, [make] * JOBS, range(JOBS)):
                 for way, found in answers.items():
                     asked[make, way] += 1
                     counted[make, way] += found[:1] == [culprit] if culprit else bool(found)
@@ -196,7 +203,8 @@ def main():
                                       percent((make, way))]
                                      for maker in makers for make, way in sorted(asked, key=str)
                                      if make is maker])
-    target("% of dead jobs whose port is not first", 100 - percent((dead_job, "log and records")), 5)
+    target("% of dead jobs whose port is not first",
+           100 - percent((dead_job, "log and records")), 5)
     target("% of slow jobs whose port is not first",
            100 - percent((slow_job, "step times and records")), 10)
     target("% of other jobs with a suspect", percent(

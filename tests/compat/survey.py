@@ -162,7 +162,7 @@ class Survey:
         self.first_lines(1, "slurm", "--node", "gpu001")
         self.first_lines(1, "slurm-notify")
         self.zfctl("epilog")
-        self.note("zfctl notify-me", self.run("zfctl", "notify-me", "--job", "1", "true"))
+        self.note("zfctl notify-me", self.run("zfctl", "notify-me", "--job", "1", "/bin/true"))
         daemon.ip("set", "far0", "down")
         wait_until("v0", lambda shown: shown["state"] == "critical" and "outage" in shown)
         self.zfctl("far-end", "v0", "-", stdin=json.dumps(FAR_READING).encode())

@@ -105,4 +105,4 @@ USUAL = [("report",), ("worst", "--top", 0, "--spares", 3), ("learn",),
          ("why", *span(10 * DAY, 10.5 * DAY)), ("why", "--since", stamp(29 * DAY), "--until",
                                                 stamp(31 * DAY)),
          ("optic", "s-gpu0001-1"), ("optic", "S-gpu0003-2"), ("optic", "S-gpu0012-2"),
-         ("plan", "mtbf", "--gpus", 8, "--lanes-per-gpu", 4)]
+         ("plan", "mtbf", "--gpus", 8, "--lanes-per-gpu", 4), ("plan", "timeout")]

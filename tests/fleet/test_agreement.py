@@ -88,11 +88,11 @@ class Engine:
                 and any("uncorrectable" in reason for reason in record["reasons"])}
 
 
-def possible_answers(engine, history, lossy, since, until):
+def possible_answers(engine, history, lossy_or_slow, since, until):
     outages = list(engine.outages(history.host, since, until))
     unseen = [outage for outage in outages
               if any(start <= outage[0] and outage[1] <= end for start, end in history.gaps)]
-    if lossy or engine.flaps(history.host, since, until) or len(outages) > len(unseen):
+    if lossy_or_slow or engine.flaps(history.host, since, until) or len(outages) > len(unseen):
         return {"yes"}
     if any(since < start < until for start, _ in history.gaps):
         return {"unknown", "yes"} if unseen else {"unknown"}
@@ -100,19 +100,38 @@ def possible_answers(engine, history, lossy, since, until):
     return {"no", "unknown"} if any(since < time < until for time in history.resets) else {"no"}
 
 
+def seconds_at_half_speed(history, since, until):
+    """While one child of a split is closed, and the other is not."""
+    changes = [record for record in history.records if record["type"] == "port"]
+    closed, total = set(), 0
+    for record, end in zip(changes, [seconds(record["time"]) for record in changes[1:]] + [END]):
+        closed.discard(record["port"])
+        if "parent" in record and record["admin"] == "down":
+            closed.add(record["port"])
+        total += (len(closed) == 1) * max(min(end, until) - max(seconds(record["time"]), since), 0)
+    return total
+
+
+def slow_seconds(review, host):
+    return sum(slow["for_s"] for slow in review.get("slow", [])
+               if (slow["kind"], slow["port"]) == ("speed", "eth" + host[4:])
+               and slow.get("decisive"))
+
+
 def by_zfctl(review, host):
     ports = [port for port in review["ports"] if port["port"].split("s")[0] == "eth" + host[4:]]
     return {"answer": max((port["answer"] for port in ports), key=["no", "unknown", "yes"].index),
             "flaps": sum(port["flaps"] for port in ports),
-            "down": any(port["down_s"] for port in ports),
+            "down": any(port["down_s"] for port in ports), "slow": slow_seconds(review, host),
             "lossy": any(port.get("counted_losses") for port in ports)}
 
 
 def by_zffleet(review, host):
     found = [port for finding in review["findings"] for port in finding.get("ports", [finding])
              if port["host"] == host]
+    slow = slow_seconds(review, host)
     gaps = host in [entry["host"] for entry in review["hosts_with_gaps"]]
-    return {"answer": "yes" if found else "unknown" if gaps else "no",
+    return {"answer": "yes" if found or slow else "unknown" if gaps else "no", "slow": slow,
             "flaps": sum(port.get("flaps", 0) for port in found),
             "down": any(port.get("down_s") for port in found),
             "lossy": any(port.get("kind") == "loss" for port in found)}
@@ -152,8 +171,10 @@ def test_all_three_agree(first, replay, start_daemon, ask, tmp_path):
         for history in histories:
             where = (history.host, since, until)
             answer = by_zfctl(host_review, history.host)
-            assert answer["answer"] in possible_answers(engine, history, history.host in lossy,
-                                                        since, until), where
+            assert answer["slow"] in (0, approx(seconds_at_half_speed(history, since, until),
+                                                abs=1)), where
+            assert answer["answer"] in possible_answers(
+                engine, history, history.host in lossy or answer["slow"], since, until), where
             assert answer["flaps"] == engine.flaps(*where), where
             assert answer["lossy"] == (history.host in lossy), where
             assert answer == by_zffleet(fleet_review, history.host), where

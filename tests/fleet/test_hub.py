@@ -2,6 +2,7 @@
 """Files, one server, and a hub over three servers on loopback."""
 import json
 import os
+import random
 import signal
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mixed_fleet
 import pytest
 from cli.conftest import run_program
+from job_records import PCIE, Cluster, step_rows, steps_csv
 from postgres import Postgres
 from simulation import DAY, HOUR, span, stamp, watched
 from stand_in import daemon_with
@@ -136,7 +138,10 @@ def test_the_facts_of_quiet_links_are_not_read(filled):
 
 
 def test_a_job_is_found_by_its_id_on_the_hub(filled):
-    assert filled.hub.sql("postgres", """SELECT count(DISTINCT host), count(*), count(DISTINCT shard) > 1
+    assert [(run["answer"], run["hosts"]) for run in filled.agreed("why", "--job", 2)["runs"]] == [
+        ("yes", 4)]
+    assert filled.hub.sql("postgres", """
+        SELECT count(DISTINCT host), count(*), count(DISTINCT shard) > 1
         FROM zeroflap_hub.job_ports WHERE names @> ARRAY['2']""", user="reader") == "4|32|t"
 
 
@@ -152,20 +157,23 @@ def test_a_shard_that_is_away_gives_cant_tell_and_is_named(filled, how):
 
     server.kill() if how == "stopped" else server.process.send_signal(signal.SIGSTOP)
     try:
-        with ThreadPoolExecutor(5) as pool:
-            both, alone, everybody, report, page = pool.map(lambda call: call(), [
+        with ThreadPoolExecutor(6) as pool:
+            both, alone, everybody, report, job, page = pool.map(lambda call: call(), [
                 lambda: filled.ask_hub("why", *quiet, "--hosts", f"gpu0001,{other}"),
                 lambda: filled.ask_hub("why", *quiet, "--hosts", other),
                 lambda: filled.ask_hub("why", *quiet), lambda: filled.ask_hub("report"),
+                lambda: filled.ask_hub("why", "--job", 2),
                 lambda: zffleet("report", "--db", filled.hub.address("postgres"))])
     finally:
         server.start() if how == "stopped" else server.process.send_signal(signal.SIGCONT)
     assert (both["answer"], both["hosts_without_data"]) == ("unknown", ["gpu0001"])
     assert alone["answer"] == "no"
+    assert set(lost) <= set(job["hosts_without_data"])
     assert everybody["answer"] != "no" and set(lost) <= set(everybody["hosts_without_data"])
     assert [(shard["shard"], shard["hosts"]) for shard in report["shards_away"]] == [
         (name, len(lost))]
     assert report["hosts"] == whole["hosts"] - len(lost)
+    assert f"shard {name}" in page
     assert filled.ask_hub("report") == whole
 
 
@@ -186,6 +194,40 @@ def test_a_maintenance_of_a_switch_counts_against_no_link(filled):
     for _ in "stale", "summarised":
         report, review = filled.all_agree([("report",), why])
         assert (report["switch_flaps"], review["findings"]) == (before["switch_flaps"] - 8, [])
+        filled.tidy()
+
+
+def test_all_three_agree_on_a_slow_job_and_on_a_dead_one(filled, tmp_path):
+    start = 40 * DAY
+    cluster = Cluster(4, 4, since=start, until=start + 2 * HOUR, step=120)
+    cluster[2, 3].strain("pfc_tx_pauses", 70000, start + 3000)
+    cluster[1, 0].describe(start + 300, pcie=PCIE | {"width": 8})
+    cluster[3, 1].flap(start + 6600, 41)
+    for (host, _), link in cluster.links.items():
+        link.strain("rdma_cnp_handled", 200, start)
+        link.use(start + 600, start + 7000,
+                 {"scheduler": "kubernetes", "id": f"u{host}", "name": f"ml/worker-{host}"})
+    records = list(map(json.loads, cluster.text().splitlines()))
+    # The second push completes a row of the first, and reads some minutes again as a real one does.
+    filled.push([record for record in records if record["time"] < stamp(start + 4000)])
+    filled.push([record for record in records if record["time"] >= stamp(start + 3700)])
+    (tmp_path / "steps").write_text(steps_csv(
+        (start + time, length)
+        for time, length in step_rows(random.Random(1), 6000, (3000, DAY, 3))))
+    (tmp_path / "log").write_text(
+        f"[{stamp(start + 6630)}] gpu003:7:8 [1] transport/net_ib.cc:1 NCCL WARN NET/IB: Got "
+        "completion from peer 10.0.0.1<1> with status=12 opcode=0 len=0 vendor err 129 (Recv) "
+        "hca mlx5_1\n")
+    for _ in "stale", "summarised":
+        period, steps, job, log = filled.all_agree([
+            ("why", *span(start + 4200, start + 6000), "--hosts", "gpu[000-003]"),
+            ("why", "--steps", tmp_path / "steps", "--job", "worker-*"),
+            ("why", "--job", "worker-2"), ("why", "--log", tmp_path / "log", "--job", "ml/w*")])
+        assert {slow["kind"] for slow in period["slow"]} == {"pauses-sent", "pcie"}
+        assert "links_without_strain" not in period
+        assert [(answer["suspects"][0]["host"], answer["suspects"][0]["device"])
+                for answer in (steps, job, log)] == [
+            ("gpu002", "mlx5_3"), ("gpu002", "mlx5_3"), ("gpu003", "mlx5_1")]
         filled.tidy()
 
 

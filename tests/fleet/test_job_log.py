@@ -121,7 +121,8 @@ OWN_FAULTS = {
     "RDMA request": lambda log: log.ucx(900, 2, 3, 9, syndrome=4),
     "CUDA error": lambda log: log.warn(900, 2, 3, "Cuda failure 'an illegal memory access'"),
     "exception": lambda log: log.exception(900, 2, 3, "ValueError: the loss is NaN"),
-    "segmentation": lambda log: log.say(900, 0, 0, "srun: error: gpu002: task 19: Segmentation fault"),
+    "segmentation": lambda log: log.say(900, 0, 0,
+                                        "srun: error: gpu002: task 19: Segmentation fault"),
 }
 
 
@@ -175,13 +176,15 @@ def test_the_timeout_is_the_one_that_was_set(why):
 
 
 def test_a_host_that_started_without_a_rail_is_noted(why):
-    assert "gpu002 started without mlx5_3" in notes(why(Log(debug="INFO").start(0, without=[(2, 3)])))
+    log = Log(debug="INFO").start(0, without=[(2, 3)])
+    assert "gpu002 started without mlx5_3" in notes(why(log))
 
 
 def test_a_log_of_each_process_reads_like_one_of_all(ask, tmp_path):
-    lines = Log("2.22.3", "INFO").start(0).dead_port(900, 2, 3, False, False).text().splitlines(True)
+    log = Log("2.22.3", "INFO").start(0).dead_port(900, 2, 3, False, False)
     for host in range(4):
-        (tmp_path / str(host)).write_text("".join(line for line in lines if f"gpu00{host}:" in line))
+        (tmp_path / str(host)).write_text("".join(
+            line for line in log.text().splitlines(True) if f"gpu00{host}:" in line))
     arguments = [word for host in range(4) for word in ("--log", tmp_path / str(host))]
     assert names(ask("why", *arguments)) == [("gpu002", "mlx5_3")]
 
@@ -190,7 +193,8 @@ def test_a_saved_or_pasted_log_reads_like_a_clean_one(why):
     text = Log(debug="INFO", launcher="srun").start(0).dead_port(900, 2, 3).text()
     clean = why(text)
     for saved in [text.replace("\n", "\r\n"), text.replace("\n", "\r"), text.encode("utf-16"),
-                  text.encode("utf-8-sig"), text.rstrip(), b"\0" * 5000 + b"\xff\xfe\n" + text.encode(),
+                  text.encode("utf-8-sig"), text.rstrip(),
+                  b"\0" * 5000 + b"\xff\xfe\n" + text.encode(),
                   "".join(f"> \033[31m{line}\033[0m\n" for line in text.splitlines())]:
         assert why(saved) == clean
 
@@ -246,6 +250,22 @@ def test_a_hang_began_long_before_the_watchdog_in_whatever_zone(why, hours):
     assert (answer["answer"], names(answer)) == ("yes", [("gpu002", "mlx5_3")])
     assert seconds(answer["log"]["began"]) == pytest.approx(3001, abs=0.1)
     assert ("taken to be UTC" in notes(answer)) == bool(hours)
+
+
+def test_a_brief_flap_as_a_job_hangs_is_a_suspect_but_no_yes(why):
+    log, cluster = Log(debug=""), cluster_of()
+    log.watchdog(900)
+    cluster[2, 3].flap(901, 0.04)
+    answer = why(log, cluster)
+    assert (answer["answer"], names(answer)) == ("unknown", [("gpu002", "mlx5_3")])
+
+
+def test_the_peers_of_a_crashed_rank_are_no_suspects_when_they_give_up_in_turn(why):
+    log = Log("2.12.12", "INFO", "mpirun", hosts=6).start(0)
+    log.exception(900, 3, 6, OOM)
+    log.completion(901, 2, 6, 3)
+    log.completion(903, 1, 6, 2)
+    assert (why(log)["answer"], why(log)["suspects"]) == ("no", [])
 
 
 def test_a_hang_without_a_fault_is_a_no_only_if_all_was_seen(why):

@@ -61,6 +61,27 @@ def test_the_slow_link_comes_before_those_that_it_holds_up(why, with_steps, kind
     assert why(cluster, 600, 1500)["answer"] == "no"
 
 
+@pytest.mark.parametrize("trouble, headline", [
+    *((kind, "Yes: ") for kind in SLOW_LINKS), ("one error", "Hardly: "), ("earlier", "No: ")])
+def test_the_host_says_the_same_as_the_fleet(why, start_daemon, trouble, headline):
+    cluster, daemon = Cluster(1, 4, until=HOUR), start_daemon()
+    if trouble in SLOW_LINKS:
+        SLOW_LINKS[trouble](cluster[0, 3], 1800)
+    elif trouble == "earlier":
+        cluster[0, 3].flap(1200, 41)
+    else:
+        cluster[0, 3].strain("rx_crc_errors", 1, 2000, 2001)
+    daemon.zfctl("import", "-", stdin=cluster.text())
+    [own], fleets = daemon.records("why", *span(1800, 3000)), why(cluster)
+    assert (own["answer"], own.get("trouble")) == (fleets["answer"], fleets.get("trouble"))
+    assert [(slow["port"], slow["summary"]) for slow in own["slow"]] == [
+        (slow["port"], slow["summary"]) for slow in fleets["slow"]]
+    assert [port["port"] for port in own["ports"] + own.get("earlier", [])
+            if port["answer"] == "yes"] == ["eth3"]
+    assert daemon.zfctl("why", *span(1800, 3000)).splitlines()[1].startswith(headline)
+    assert daemon.records("why", "eth0", *span(1800, 3000))[0]["answer"] == "no"
+
+
 def test_figures_are_those_of_the_counters(why):
     cluster = cluster_of()
     cluster[2, 3].strain("pfc_tx_pauses", 70000, 1800)
@@ -112,6 +133,21 @@ def test_congestion_that_many_share_blames_no_link(why, zffleet, rails, scope):
     assert names(why(cluster)) == [("gpu003", "mlx5_1")]
 
 
+def test_the_busiest_of_many_links_is_no_suspect(why):
+    cluster, chance = Cluster(100, 4, until=HOUR, step=600), random.Random(3)
+    for link in cluster.links.values():
+        link.strain("rdma_cnp_handled", chance.lognormvariate(5, 1))
+    assert why(cluster)["suspects"] == []
+
+
+def test_several_signs_of_being_held_up_do_not_outweigh_the_cause(why):
+    cluster = cluster_of(8)
+    cluster[2, 3].strain("rdma_retries", 14)
+    for metric, rate in ("rdma_retries", 6), ("pfc_rx_pauses", 30000), ("rdma_cnp_handled", 30000):
+        cluster[1, 3].strain(metric, rate)
+    assert names(why(cluster)) == [("gpu002", "mlx5_3"), ("gpu001", "mlx5_3")]
+
+
 def test_what_is_too_weak_or_too_brief_is_told_but_is_no_yes(why):
     cluster = cluster_of()
     cluster[0, 0].strain("fec_ber", 2e-5)
@@ -121,7 +157,8 @@ def test_what_is_too_weak_or_too_brief_is_told_but_is_no_yes(why):
 
 
 @pytest.mark.parametrize("metric, count, headline", [
-    ("rx_crc_errors", 1, "Hardly: "), ("rx_crc_errors", 500, "Yes: no down is recorded, but frames"),
+    ("rx_crc_errors", 1, "Hardly: "),
+    ("rx_crc_errors", 500, "Yes: no down is recorded, but frames"),
     ("rdma_retries_exceeded", 1, "Yes: no down is recorded")])
 def test_one_crc_error_has_not_the_headline_of_an_outage(zffleet, metric, count, headline):
     cluster = Cluster(1, 2, until=HOUR)
@@ -140,7 +177,8 @@ def test_a_no_mentions_a_fault_shortly_before(why, zffleet):
 
 
 @pytest.mark.parametrize("slow, since, ended", [
-    ((1800, HOUR, 3), 1800, False), ((1800, HOUR, 1.15), 1800, False), ((1800, 2100, 2), 1800, True),
+    ((1800, HOUR, 3), 1800, False), ((1800, HOUR, 1.15), 1800, False),
+    ((1800, 2100, 2), 1800, True),
     (lambda time: 1 + min(max(time - 1800, 0), 300) / 150, 1830, False)])
 def test_the_time_of_a_slowdown_is_found_among_checkpoints(with_steps, slow, since, ended):
     found = with_steps(steps_csv(rows_of(slow, noise=0.04, checkpoint=50)), cluster_of(1, 1))
@@ -194,11 +232,13 @@ FORMS = {
     "tensorboard": ("Wall time,Step,Value", lambda n, t, s: f"{START + t},{n},{s}"),
     "wandb": ('"Step","_timestamp","a - step_time","a - step_time__MIN","a - loss"',
               lambda n, t, s: f'"{n}","{(START + t) * 1000:.0f}","{s}","{s}","2.5"'),
-    "pandas": (",timestamp,duration_ms", lambda n, t, s: f"{n},{when(t, '%F %T.%f+00:00')},{s * 1000}"),
+    "pandas": (",timestamp,duration_ms",
+               lambda n, t, s: f"{n},{when(t, '%F %T.%f+00:00')},{s * 1000}"),
     "grafana": ('sep=,\n"Time","trainer"', lambda n, t, s: f"{when(t, '%F %T')},{s:.3f} s"),
     "excel": ("Time,Seconds", lambda n, t, s: f"{when(t, '%-m/%-d/%Y %-I:%M:%S %p')},{s}"),
     "german": ("Zeit;Dauer", lambda n, t, s: f"{when(t, '%d.%m.%Y %T')};{s:.3f}".replace(
         f"{s:.3f}", f"{s:.3f}".replace(".", ","))),
+    "named": ("time,seconds", lambda n, t, s: f"{when(t, '%d %b %Y %T')},{s}"),
     "tabs": ("time\tsec/step\ttokens/s", lambda n, t, s: f"{when(t, '%FT%TZ')}\t{s}\t{1e5 / s}"),
 }
 
@@ -208,7 +248,9 @@ def test_step_times_as_people_export_them(with_steps, form):
     heading, row = FORMS[form]
     text = "\r\n".join([heading, *(row(n, *each) for n, each in enumerate(rows_of()))])
     encoding = {"tabs": "utf-16", "excel": "utf-8-sig"}.get(form, "utf-8")
-    slowdown = with_steps(text.encode(encoding), cluster_of(1, 1))["slowdown"]
+    answer = with_steps(text.encode(encoding), cluster_of(1, 1))
+    slowdown = answer["slowdown"]
+    assert any("month first" in note for note in answer["notes"]) == (form == "excel")
     assert seconds(slowdown["since"]) == pytest.approx(1800, abs=4)
     assert (slowdown["before_s"], slowdown["after_s"]) == pytest.approx((2, 6), rel=0.01)
 
@@ -225,7 +267,8 @@ def test_the_inspector_gives_the_times_and_the_hosts(with_steps):
     def line(host, time, length, size):
         return json.dumps({
             "header": {"id": "0x1", "rank": host, "n_ranks": 3, "nnodes": 3},
-            "metadata": {"dump_timestamp_us": round((START + time) * 1e6), "hostname": f"gpu00{host}"},
+            "metadata": {"dump_timestamp_us": round((START + time) * 1e6),
+                         "hostname": f"gpu00{host}"},
             "coll_perf": {"coll": "AllReduce", "coll_msg_size_bytes": size,
                           "coll_exec_time_us": round(length * size / 1e4)}}) + "\n"
 
@@ -244,7 +287,8 @@ import sys
 rows = {rows!r}
 options = dict((word + "=").split("=")[:2] for word in sys.argv[1:])
 rows = [dict(zip(["JobID", "State", "Start", "End", "NodeList"], row)) for row in rows
-        if row[0].startswith(options["--jobs"]) and not ("--allocations" in options and "." in row[0])]
+        if row[0].startswith(options["--jobs"])
+        and not ("--allocations" in options and "." in row[0])]
 for row in rows:
     if row["State"] != "REQUEUED" or "--duplicates" in options:
         print(*(row[key] for key in options["--format"].split(",")), sep="|")

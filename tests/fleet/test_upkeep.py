@@ -12,7 +12,7 @@ from simulation import DAY, HOUR, START, VERDICTS, Link, lines, span, stamp, wat
 from stand_in import daemon_with
 
 pytestmark = pytest.mark.database
-NOW = int(time.time()) - START
+NOW = int(time.time()) // 60 * 60 - START
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +140,8 @@ def test_a_stalled_server_does_not_hold_a_push(server, db, zffleet, push):
     with subprocess.Popen([server.bin / "psql", "-Xq", db[1]], stdin=subprocess.PIPE, text=True,
                           env={}) as holder, ThreadPoolExecutor() as pool:
         print("BEGIN; LOCK zeroflap.observed;", file=holder.stdin, flush=True)
-        wait_until(lambda: find("state = 'idle in transaction' AND query LIKE '%LOCK%'"), "it locks")
+        wait_until(lambda: find("state = 'idle in transaction' AND query LIKE '%LOCK%'"),
+                   "it locks")
         frozen = pool.submit(stalled_push, "a")
         wait_until(lambda: frozen.done() or find("wait_event_type = 'Lock'"), "the push waits")
         pid, = map(int, find("wait_event_type = 'Lock'"))

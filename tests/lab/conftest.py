@@ -21,10 +21,17 @@ SERIES = os.environ.get("ZEROFLAP_KERNEL", "6.12")
 # With ZEROFLAP_ONCE, as in CI, 7.3 takes the slow tests of these files and 6.12 those of the rest.
 ON_NEWEST = ["test_degrade.py", "test_far_end.py", "test_flaps.py", "test_health.py",
              "test_module.py"]
+# It leaves these, which take most of a minute or more each, to "make test-all".
+LONGEST = ("test_a_power_cut_loses", "test_a_kill_at_each_step", "test_hooks_that_fail",
+           "test_from_a_dirty_connector", "test_a_paused_daemon_catches_up",
+           "test_a_replay_counts_what_the_log", "test_the_budget_is_kept",
+           "test_kill_loses_no_sample")
 
 
 def pytest_collection_modifyitems(config, items):
     def is_ours(item):
+        if item.name.startswith(LONGEST):
+            return False
         if not item.get_closest_marker("slow"):
             return SERIES != "7.3" or item.path.name in ["test_module.py", "test_readings.py"]
         return (SERIES == "7.3") == (item.path.name in ON_NEWEST

@@ -15,7 +15,7 @@ class RdmaRails:
     def __init__(self, rig, count):
         self.rig = rig
         guest = rig.guest
-        guest.modprobe("rdma_rxe", "ib_uverbs",
+        guest.modprobe("rdma_rxe", "ib_uverbs", "ifb", "sch_ingress", "cls_matchall", "act_mirred",
                        *([] if guest.series == "7.3" else ["crc32_generic"]))
         # Both ends are in one namespace, so a rule must send their packets over the cable.
         self.rules = []
@@ -33,6 +33,12 @@ class RdmaRails:
                    "rule add pref 100 table local", "rule delete pref 0")
         rig.run("cd /proc/sys/net/ipv4/conf\n" + "\n".join(settings))
         self.batch("rdma", *devices)
+        # A NIC sends into a dead link and retries. rdma_rxe gives up at once if the stack refuses
+        # a packet, as it does for a moment when the carrier drops. A detour hides that from it.
+        self.batch("ip", "link add detour up type ifb")
+        self.batch("tc", *(line for n in range(count) for line in [
+            f"qdisc add dev sim{n} clsact",
+            f"filter add dev sim{n} egress matchall action mirred egress redirect dev detour"]))
         rig.run("chmod a+rw /dev/infiniband/uverbs*; mkdir -m 777 /tmp/work\n"
                 f"mount -t tmpfs none {CGROUPS}; cd {CGROUPS}; mkdir freezer unified\n"
                 "mount -t cgroup -o freezer none freezer; mount -t cgroup2 none unified")
@@ -46,7 +52,7 @@ class RdmaRails:
                      "  kill -KILL $(find . -mindepth 3 -name cgroup.procs -exec cat {} +) || :\n"
                      f"done; umount -l {CGROUPS}")
         self.batch("ip", "rule add pref 0 table local", "rule delete pref 100",
-                   *(f"rule delete {rule}" for rule in self.rules))
+                   "link delete detour", *(f"rule delete {rule}" for rule in self.rules))
 
     def start_job(self, name, cgroup, prefix=""):
         """`cgroup` is like unified/system.slice/..., and `prefix` goes before the job's command."""

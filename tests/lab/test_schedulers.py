@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Debian's own Slurm and Prometheus, in the guest, acting on an emulated link."""
+import contextlib
 import json
 import shlex
 import subprocess
 
 import pytest
 
-from guest import TOP, in_guest, wait_for
+from cli.status_server import StatusServer, rail
+from guest import BUILD, TOP, in_guest, wait_for
 from rig import GENEROUS
 
 pytestmark = [pytest.mark.slow, pytest.mark.storage]
@@ -180,7 +182,8 @@ def test_slurm_drains_and_resumes_within_its_limit_and_leaves_people_alone(rig, 
 
 def dashboard_queries():
     dashboard = json.loads((PROMETHEUS / "dashboard.json").read_text())
-    queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    queries = [target["expr"] for panel in dashboard["panels"] if panel["type"] != "row"
+               for target in panel["targets"]]
     queries += [variable["query"].removeprefix("label_values(").rsplit(",", 1)[0]
                 for variable in dashboard["templating"]["list"] if variable["type"] == "query"]
     return [query.replace("$instance", ".+").replace("$port", ".+").replace("$__range", "1h")
@@ -199,11 +202,22 @@ def without_data(rig, queries):
     return empty
 
 
+def metrics_of_a_real_nic(folder):
+    """The emulated one has neither PCIe nor counters of RDMA."""
+    with contextlib.closing(StatusServer(folder / "s")) as server:
+        server.set([rail(0, metrics={"rdma_retries": 1, "rdma_cnp_handled": 2}, pcie={
+            "width": 8, "max_width": 16, "speed_gts": 16, "max_speed_gts": 32,
+            "slot_speed_gts": 16})])
+        lines = subprocess.check_output([BUILD / "zfctl", "metrics", "--socket", server.path],
+                                        text=True).splitlines(keepends=True)
+    return "".join(line for line in lines if line.startswith(("zeroflap_rdma", "zeroflap_pcie")))
+
+
 def test_the_alert_rules_pass_their_unit_tests():
     subprocess.run(["promtool", "test", "rules", "alerts_test.yml"], cwd=PROMETHEUS, check=True)
 
 
-def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
+def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services, tmp_path):
     def query(expression):
         answer = rig.guest.attempt("curl -sf 127.0.0.1:9090/api/v1/query --data-urlencode "
                                    + shlex.quote(f"query={expression}"))[1]
@@ -214,11 +228,15 @@ def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
     services.start("exporter", "setpriv --reuid nobody --regid nogroup --clear-groups "
                    "zfctl metrics --listen")
     services.wait_said("exporter", "http://127.0.0.1:9587/metrics")
+    rig.guest.write("/tmp/metrics", metrics_of_a_real_nic(tmp_path))
+    services.start("nic", "busybox httpd -f -p 127.0.0.1:9588 -h /tmp")
     rig.guest.write("/tmp/prometheus.yml", json.dumps({
         "global": {"scrape_interval": "5s", "evaluation_interval": "5s"},
         "rule_files": [in_guest(PROMETHEUS / "alerts.yml")],
         "scrape_configs": [{"job_name": "zeroflap",
-                            "static_configs": [{"targets": ["127.0.0.1:9587"]}]}]}))
+                            "static_configs": [{"targets": ["127.0.0.1:9587"]}]},
+                           {"job_name": "nic",
+                            "static_configs": [{"targets": ["127.0.0.1:9588"]}]}]}))
     services.start("prometheus", "GOMAXPROCS=1 prometheus --config.file /tmp/prometheus.yml "
                    "--storage.tsdb.path /tmp/tsdb --web.listen-address 127.0.0.1:9090")
     rig.wait_show("sim1")
@@ -232,6 +250,7 @@ def test_prometheus_scrapes_alerts_and_feeds_the_dashboard(rig, services):
     assert [alert["metric"]["port"] for alert in firing] == ["sim0"]
     assert len(dashboard_queries()) > 15
     wait_for(lambda: not without_data(rig, dashboard_queries()), "data for every query")
+    assert query("zeroflap_pcie_capacity_ratio == 0.5")
 
     exposed = rig.run("curl -sf 127.0.0.1:9587/metrics")
     checked = subprocess.run(["promtool", "check", "metrics"], input=exposed, text=True,

@@ -40,6 +40,7 @@ static const struct option options[OPTION_COUNT + 1] = {
 	OPTION(FOR, "for", required_argument),
 	OPTION(REASON, "reason", required_argument),
 	OPTION(END, "end", no_argument),
+	OPTION(VENDOR, "vendor", required_argument),
 };
 
 int main(int argc, char **argv)

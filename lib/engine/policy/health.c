@@ -209,7 +209,7 @@ static void assess(const struct engine_context *context, const struct port_polic
 	if (port->signals->findings.count || findings->reasons)
 		signals_assess(context, port->signals, findings);
 	rules_assess(context, port, findings);
-	if (notice_keeps_jobs_off(context, port))
+	if (context->now < port->notice.done_at + KEPT_OFF && rules_notify(context, port))
 		ADD(findings, HEALTH_CRITICAL, JOBS_WARNED,
 		    "its jobs have just been warned, so new ones are kept off it");
 	if (!findings->count)

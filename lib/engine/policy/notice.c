@@ -5,24 +5,8 @@
 #include "engine/policy/policy.h"
 #include "model/job.h"
 
-/* Time for a job to save, be requeued and start again. */
-#define KEPT_OFF (30 * MINUTE)
 /* A warning of readings that were getting worse stands for the flaps that follow within this. */
 #define SAME_TROUBLE (10 * MINUTE)
-
-static bool notifies(const struct engine_context *context, const struct port_policy *port,
-		     size_t index)
-{
-	return context->policy.rules[index].notifies && port->rules[index].holds;
-}
-
-static bool any_notifies(const struct engine_context *context, const struct port_policy *port)
-{
-	for (size_t i = 0; i < context->policy.rule_count; i++)
-		if (notifies(context, port, i))
-			return true;
-	return false;
-}
 
 void notice_follow(const struct engine_context *context, struct port_policy *port)
 {
@@ -39,7 +23,7 @@ void notice_follow(const struct engine_context *context, struct port_policy *por
 	/* What an observing daemon only noted is left for an enforcing one to do. */
 	if (!text_equal(notice->incident, incident) ||
 	    (notice->was_dry && context->policy.enforce) ||
-	    (!incident_is_current(port->diagnosis) && !any_notifies(context, port)))
+	    (!incident_is_current(port->diagnosis) && !rules_notify(context, port)))
 		json_decref(TAKE(notice->told));
 }
 
@@ -92,10 +76,16 @@ void notice_update(const struct engine_context *context, struct port_policy *por
 				     : LONG_AGO;
 
 	notice_follow(context, port);
-	for (size_t i = 0; port->diagnosis->jobs && i < context->policy.rule_count; i++)
-		if (notifies(context, port, i) && !port->notice.request.id[0] &&
-		    context->now <= MAX(port->rules[i].acted_at, trouble_at) + JOBS_LAG)
-			notify(context, port, i);
+	/* A rule on health goes last, since any other says more of what is wrong. */
+	for (int on_health = 0; on_health <= 1 && port->diagnosis->jobs; on_health++)
+		for (size_t i = 0; i < context->policy.rule_count; i++) {
+			const struct rule *rule = &context->policy.rules[i];
+
+			if (rule->notifies && port->rules[i].holds && !port->notice.request.id[0] &&
+			    (rule_trigger(rule) == TRIGGER_HEALTH) == on_health &&
+			    context->now <= MAX(port->rules[i].acted_at, trouble_at) + JOBS_LAG)
+				notify(context, port, i);
+		}
 }
 
 void notice_recall(const struct engine_context *context, struct port_policy *port,
@@ -103,9 +93,4 @@ void notice_recall(const struct engine_context *context, struct port_policy *por
 {
 	if (action->action == ACTION_NOTIFY_JOB && action->jobs)
 		remember(context, port, action->jobs, action->result == RESULT_DRY_RUN);
-}
-
-bool notice_keeps_jobs_off(const struct engine_context *context, const struct port_policy *port)
-{
-	return context->now < port->notice.done_at + KEPT_OFF && any_notifies(context, port);
 }

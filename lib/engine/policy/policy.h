@@ -41,6 +41,10 @@ struct request {
 	bool orphaned;	  /* the daemon stopped before its outcome came */
 };
 
+/* A port is critical for so long after a warning, so that a job which has saved and is requeued
+ * does not come back to it. */
+#define KEPT_OFF (30 * MINUTE)
+
 /* Which jobs have been warned of the port's present trouble. */
 struct notice {
 	struct request request; /* its id is empty unless it waits for an answer */
@@ -175,6 +179,8 @@ void rules_start_afresh(const struct engine_context *context, struct port_policy
 /* What they began to do in that time was for a maintenance. */
 void rules_excuse(const struct engine_context *context, struct port_policy *port, int64_t from,
 		  int64_t until);
+/* Whether one that warns the jobs holds. */
+bool rules_notify(const struct engine_context *context, const struct port_policy *port);
 void rules_assess(const struct engine_context *context, const struct port_policy *port,
 		  struct findings *findings);
 
@@ -224,8 +230,6 @@ void notice_follow(const struct engine_context *context, struct port_policy *por
 void notice_update(const struct engine_context *context, struct port_policy *port);
 void notice_recall(const struct engine_context *context, struct port_policy *port,
 		   const struct action_record *action);
-/* Whether the port is critical for now, so that a job which has left it does not come back. */
-bool notice_keeps_jobs_off(const struct engine_context *context, const struct port_policy *port);
 
 /* outcome.c */
 void outcome_on_record(const struct engine_context *context, struct port_policy *port,

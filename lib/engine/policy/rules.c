@@ -243,6 +243,14 @@ static struct finding_text describe(const struct engine_context *context,
 	return words;
 }
 
+bool rules_notify(const struct engine_context *context, const struct port_policy *port)
+{
+	for (size_t i = 0; i < context->policy.rule_count; i++)
+		if (context->policy.rules[i].notifies && port->rules[i].holds)
+			return true;
+	return false;
+}
+
 void rules_assess(const struct engine_context *context, const struct port_policy *port,
 		  struct findings *findings)
 {

@@ -140,7 +140,7 @@ static int run(struct invocation *invocation)
 				   .errors = json_object_get(answer, "errors") };
 	const char *user = getenv("SLURM_JOB_UID");
 
-	if (slurm_is_job_number(inquest.number) && slurm_is_job_number(user)) {
+	if (slurm_is_job_number(inquest.number) && user && slurm_is_job_number(user)) {
 		examine_ports(&inquest);
 		tell_owner(&inquest, (uid_t)strtoul(user, NULL, 10));
 	} else {

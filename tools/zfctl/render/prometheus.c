@@ -228,10 +228,18 @@ static bool is_counted_in_parent(const json_t *port, const json_t *ports)
 	return false;
 }
 
+/* What either the NIC or its slot cannot do is no lack. */
+static double pcie_share(const json_t *pcie, const char *now, const char *of_nic,
+			 const char *of_slot)
+{
+	return json_get_number(pcie, now) /
+	       fmin(json_get_number(pcie, of_nic), json_get_number(pcie, of_slot));
+}
+
 static void add_link(struct scrape scrape, const json_t *ports)
 {
 	const double bytes_per_megabit = 1e6 / 8;
-	const json_t *port = scrape.port;
+	const json_t *port = scrape.port, *pcie = json_object_get(port, "pcie");
 	enum link_state link = code_at(port, "link", link);
 
 	if (link != LINK_ABSENT)
@@ -244,6 +252,10 @@ static void add_link(struct scrape scrape, const json_t *ports)
 		add(scrape, "awaits_subnet_manager",
 		    "Whether the link has trained, but is not active.",
 		    code_at(port, "ib_state", ib_condition) == IB_NO_MANAGER);
+	add(scrape, "pcie_capacity_ratio",
+	    "The share of its possible bandwidth that the NIC's PCIe link has.",
+	    pcie_share(pcie, "width", "max_width", "slot_width") *
+		    pcie_share(pcie, "speed_gts", "max_speed_gts", "slot_speed_gts"));
 	add(scrape, "flaps_total", "Unplanned downs since the daemon started.",
 	    json_get_number(port, "flaps_total"));
 	if (json_get_flag(port, "unused") || is_counted_in_parent(port, ports))

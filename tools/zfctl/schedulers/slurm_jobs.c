@@ -81,11 +81,11 @@ static void parse_job(char *line, struct slurm_job *job)
 
 	succeeded &= is_zero_status(next_field(&line));
 
-	int64_t started = CLAMP(strtoll(next_field(&line), NULL, 10), 0, UINT32_MAX) * SECOND;
+	int64_t started_s = strtoll(next_field(&line), NULL, 10);
 	size_t length = line ? strlen(line) : 0;
 
 	/* The start of a job that is pending again is unknown, or a forecast. */
-	job->started_us = started <= (int64_t)time(NULL) * SECOND ? started : 0;
+	job->started_us = started_s > 0 && started_s <= time(NULL) ? started_s * SECOND : 0;
 	job->succeeded = succeeded && job->started_us;
 	job->has_odd_comment = !length || line[length - 1] != '|' || length > sizeof(job->comment);
 	if (job->has_odd_comment || text_equal(line, "(null)|"))

@@ -165,6 +165,7 @@ static struct cohort *worst_cohort(struct census *census, int64_t cap)
 		wired_us += unit->switch_name ? unit->stats.up_us : 0;
 	}
 	census->rest = (struct tested){ count, up_us };
+	census->wired_rest = (struct tested){ wired_count, wired_us };
 	if (!count)
 		return NULL;
 

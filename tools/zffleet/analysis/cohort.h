@@ -58,7 +58,8 @@ struct census {
 	int64_t installations;
 	ARRAY_OF(struct cohort) cohorts;
 	struct link_stats total;
-	struct tested rest; /* of those in no worse cohort */
+	struct tested rest;	  /* of those in no worse cohort */
+	struct tested wired_rest; /* of those of them that have named their switch */
 };
 
 void census_take(struct census *census, const struct fleet *fleet, struct period period);

@@ -38,7 +38,7 @@ struct fleet_link {
 	ARRAY_OF(struct loss_run) losses;
 	bool lacks_readings;		    /* its input has only events */
 	ARRAY_OF(struct period) host_heard; /* of all its host's links, if link_is_lost() */
-	bool lacks_strain;   /* its host sends none */
+	int64_t strain_since; /* before that, its host or its database had release 0.1.0 */
 	struct strain_history strain;
 
 	struct timeline timeline;
@@ -133,6 +133,8 @@ void fleet_correlate(struct fleet *fleet);
 bool link_is_lost(const struct fleet_link *link);
 /* Of the optic that it has now. Returns whether that has a part and a baseline. */
 bool link_levels(const struct fleet_link *link, struct levels *ret);
+/* Of that optic against the others of its part, once the fleet has its norms. */
+struct weakness link_weakness(const struct fleet *fleet, const struct fleet_link *link);
 /* It begins an episode at a time that is known well enough to compare with others. */
 bool down_is_onset(const struct down *down);
 
@@ -145,6 +147,12 @@ static inline const struct installation *installation_of(const struct fleet_link
 							 const struct down *down)
 {
 	return &link->timeline.installations.items[down->installation];
+}
+
+static inline const struct installation *installation_at(const struct fleet_link *link,
+							 int64_t time)
+{
+	return &link->timeline.installations.items[timeline_installation(&link->timeline, time)];
 }
 
 /* It begins an episode for which nothing but this link is to blame. */

@@ -3,6 +3,8 @@
 #include "timeline/walk.h"
 #include "zffleet/analysis/fleet.h"
 
+#define ID_KEY "\"id\":\""
+
 static int compare_facts(const void *a, const void *b)
 {
 	const struct fact *left = a, *right = b;
@@ -30,8 +32,19 @@ static void note_names(struct fleet_link *link, const struct fact *fact)
 	}
 }
 
-/* A later record replaces an earlier one with the same id. */
+/* A later record replaces an earlier one with the same id, which is then never parsed. The keys are
+ * sorted, so the incident's own id comes before those of its jobs. */
 static void note_incident(struct map *latest, const char *text)
+{
+	const char *id = strstr(text, ID_KEY);
+	CLEANUP(free)
+	char *key = must(id ? strndup(id, strlen(ID_KEY) + strcspn(id + strlen(ID_KEY), "\""))
+			    : strdup(""));
+
+	map_obtain(latest, key)->value = (void *)text;
+}
+
+static void attach_incident(struct fleet_link *link, const char *text)
 {
 	CLEANUP(record_free) struct record *record = NULL;
 	struct error ignored;
@@ -40,15 +53,6 @@ static void note_incident(struct map *latest, const char *text)
 	    record->type != RECORD_INCIDENT)
 		return;
 
-	struct map_entry *entry = map_obtain(latest, record->incident.id ?: "");
-
-	record_free(entry->value);
-	entry->value = TAKE(record);
-}
-
-static void attach_incident(struct fleet_link *link, struct record *stolen)
-{
-	CLEANUP(record_free) struct record *record = stolen;
 	const struct timeline *timeline = &link->timeline;
 	struct period period = incident_period(record);
 
@@ -111,6 +115,16 @@ bool link_levels(const struct fleet_link *link, struct levels *ret)
 		return false;
 	*ret = levels_parse(link->baseline);
 	return true;
+}
+
+struct weakness link_weakness(const struct fleet *fleet, const struct fleet_link *link)
+{
+	const struct installation *optic = ARRAY_LAST(link->timeline.installations);
+	struct levels levels;
+
+	return optic && link_levels(link, &levels)
+		       ? norms_judge(&fleet->norms, optic->vendor, optic->part, &levels)
+		       : (struct weakness){};
 }
 
 void link_settle(const struct fleet *fleet, struct fleet_link *link)

@@ -47,8 +47,9 @@ static struct levels levels_of(const json_t *metrics)
 			double value = json_number_value(lane);
 
 			if (value > DARK_MW)
-				worst = fmin(worst, signals[i].sign *
-							    (i == LEVEL_SNR ? value : mw_to_dbm(value)));
+				worst = fmin(worst,
+					     signals[i].sign *
+						     (i == LEVEL_SNR ? value : mw_to_dbm(value)));
 		}
 		levels.of[i] = fabs(10 * worst) <= LEVEL_LIMIT ? (int)lround(10 * worst) : NO_LEVEL;
 	}
@@ -160,10 +161,10 @@ json_t *norms_limits(const struct norms *norms)
 
 		for (int i = 0; i < LEVEL_COUNT; i++)
 			if (own->of[i].limit != NO_LEVEL)
-				json_array_append_new(limits,
-						      json_pack("{ss ss si si}", "vendor",
-								own->vendor, "part", own->part,
-								"signal", i, "level", own->of[i].limit));
+				json_array_append_new(limits, json_pack("{ss ss si si}", "vendor",
+									own->vendor, "part",
+									own->part, "signal", i,
+									"level", own->of[i].limit));
 	}
 	return limits;
 }
@@ -191,10 +192,12 @@ struct weakness norms_judge(const struct norms *norms, const char *vendor, const
 		if (level == NO_LEVEL || level > norm->limit || excess <= most)
 			continue;
 		most = excess;
-		weakness = (struct weakness){ signals[i].metric,	signals[i].label,
-					      signals[i].unit,		i == LEVEL_TX || i == LEVEL_BIAS,
-					      value_of(i, level),	value_of(i, norm->usual),
-					      value_of(i, norm->limit), norm->optics };
+		weakness = (struct weakness){
+			signals[i].metric,	  signals[i].label,
+			signals[i].unit,	  i == LEVEL_TX || i == LEVEL_BIAS,
+			value_of(i, level),	  value_of(i, norm->usual),
+			value_of(i, norm->limit), norm->optics
+		};
 	}
 	return weakness;
 }
@@ -203,8 +206,8 @@ struct weakness_words weakness_words(const struct weakness *weakness)
 {
 	struct weakness_words words = { "" };
 
-	TEXT_APPEND(words.text, "%s is %.1f %s, against %.1f for the %" PRId64 " optics of its part",
-		    weakness->label, weakness->value, weakness->unit, weakness->usual,
-		    weakness->peers);
+	TEXT_APPEND(
+		words.text, "%s is %.1f %s, against %.1f for the %" PRId64 " optics of its part",
+		weakness->label, weakness->value, weakness->unit, weakness->usual, weakness->peers);
 	return words;
 }

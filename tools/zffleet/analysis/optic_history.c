@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "zffleet/analysis/optic_history.h"
 
+#include <math.h>
+
+#include "base/text.h"
 #include "zffleet/analysis/cases.h"
 
 /* A quiet time means something only if, at the earlier rate, it would have had so many episodes. */
@@ -128,4 +131,89 @@ enum optic_fault blame_fault(struct blame blame)
 	if (blame.shared_links)
 		return BLAME_PORT;
 	return blame.cured_a_link && !blame.fine_elsewhere ? BLAME_OPTIC : BLAME_UNKNOWN;
+}
+
+double verdict_optic_odds(const struct incident_record *verdict)
+{
+	size_t count = json_array_size(verdict->candidates);
+
+	JSON_EACH(candidate, verdict->candidates) {
+		const char *name = json_string_value(candidate);
+		enum side side = code_by_name(&side_codes, name);
+
+		if (side != SIDE_OPTIC && side != SIDE_CABLE)
+			continue;
+
+		double odds = json_get_number(verdict->odds, name);
+
+		/* Release 0.1.0 gave no odds. */
+		return odds >= 0 && odds <= 1 ? odds : 1 / (double)count;
+	}
+	return count ? 0 : NAN;
+}
+
+static bool was_cured_by_swap(const struct incident_record *incident)
+{
+	return incident->cured_by == DO_REPLACE_OPTIC || incident->cured_by == DO_REPLACE_CABLE;
+}
+
+static void suspect_in(struct suspicion *suspicion, const struct placing *placing,
+		       struct period period)
+{
+	const struct fleet_link *link = placing->link;
+
+	ARRAY_EACH(record, link->incidents) {
+		const struct incident_record *incident = &(*record)->incident;
+		struct period span = incident_period(*record);
+
+		if (span.since > period.until || (incident->closed && span.until < period.since) ||
+		    installation_at(link, span.since) != placing->installation ||
+		    (suspicion->incident && span.since < record_since(suspicion->incident)))
+			continue;
+		/* A cure clears what came before it, too. */
+		if (!was_cured_by_swap(incident) && incident->cured_by) {
+			suspicion->incident = NULL;
+		} else if (was_cured_by_swap(incident) ||
+			   (verdict_optic_odds(incident) > 0 &&
+			    !text_equal(incident->cause, "removal"))) {
+			suspicion->incident = *record;
+			suspicion->placing = placing;
+		}
+	}
+}
+
+struct suspicion optic_suspicion(const struct fleet *fleet, struct optic_history history,
+				 struct period period)
+{
+	const struct placing *latest = &history.items[history.count - 1];
+	const struct timeline *timeline = &latest->link->timeline;
+	struct suspicion suspicion = { .placing = latest };
+
+	for (size_t i = 0; i < history.count; i++)
+		suspect_in(&suspicion, &history.items[i], period);
+	if (!latest->installation->removed_at &&
+	    latest->installation == ARRAY_LAST(timeline->installations)) {
+		suspicion.weakness = link_weakness(fleet, latest->link);
+		suspicion.warning = timeline->health ? timeline->health_reason ?: "" : NULL;
+	}
+
+	const struct incident_record *verdict =
+		suspicion.incident ? &suspicion.incident->incident : &(struct incident_record){};
+
+	suspicion.is_firm = suspicion.weakness.of_laser || was_cured_by_swap(verdict) ||
+			    verdict->side == SIDE_OPTIC || verdict->side == SIDE_CABLE;
+	return suspicion;
+}
+
+enum optic_fault optic_fault_of(struct blame blame, const struct suspicion *suspicion)
+{
+	enum optic_fault fault = blame_fault(blame);
+
+	if (fault != BLAME_NONE && fault != BLAME_UNKNOWN)
+		return fault;
+	if (suspicion->is_firm && !blame.fine_elsewhere && !blame.shared_links)
+		return BLAME_OPTIC;
+	return suspicion->incident || suspicion->weakness.metric || suspicion->warning
+		       ? BLAME_UNKNOWN
+		       : fault;
 }

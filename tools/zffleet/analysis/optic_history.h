@@ -47,3 +47,23 @@ enum optic_fault {
 };
 
 enum optic_fault blame_fault(struct blame blame);
+
+/* The odds that a verdict gives to the optic, or to the cable that it is part of; 0 if neither is a
+ * candidate, and NAN if it has no candidates. */
+double verdict_optic_odds(const struct incident_record *verdict);
+
+/* What speaks against an optic besides its flaps. Each part may be missing. */
+struct suspicion {
+	const struct record
+		*incident; /* the latest that suspects it, and that nothing else cured */
+	const struct placing *placing; /* where that was, or else its latest */
+	struct weakness weakness;      /* against the others of its part */
+	const char *warning;	       /* that its port has now */
+	bool is_firm;
+};
+
+/* It goes by the incidents that reach into the period. The history is not empty. */
+struct suspicion optic_suspicion(const struct fleet *fleet, struct optic_history history,
+				 struct period period);
+/* Swaps tell most. Where they leave it open, the suspicion decides. */
+enum optic_fault optic_fault_of(struct blame blame, const struct suspicion *suspicion);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "zffleet/analysis/cases.h"
+#include "zffleet/analysis/causes.h"
 #include "zffleet/analysis/cohort.h"
 #include "zffleet/analysis/statistics.h"
 
@@ -13,15 +14,28 @@
 #define REPEAT_WITHIN (30 * DAY)
 #define RELAPSE_WITHIN (7 * DAY)
 #define MOST_STEPS 120
+#define TREND_SIGNIFICANCE 0.05
 
 static double rounded(double value)
 {
 	return isfinite(value) ? round_significant(value, 6) : NAN;
 }
 
+/* Tens of thousands of switches have the same few counts. */
+static struct interval interval_of(int64_t count)
+{
+	static struct interval known[256];
+
+	if (count < 0 || count >= (int64_t)ARRAY_SIZE(known))
+		return poisson_interval((double)count);
+	if (!known[count].high)
+		known[count] = poisson_interval((double)count);
+	return known[count];
+}
+
 static json_t *fit_of(int64_t count, double hours)
 {
-	struct interval interval = poisson_interval((double)count);
+	struct interval interval = interval_of(count);
 
 	if (hours <= 0)
 		return NULL;
@@ -32,6 +46,11 @@ static json_t *fit_of(int64_t count, double hours)
 	json_put_number(fit, "low", rounded(interval.low * FIT_HOURS / hours));
 	json_put_number(fit, "high", rounded(interval.high * FIT_HOURS / hours));
 	return fit;
+}
+
+static json_t *capped_fit_of(struct tested tested)
+{
+	return fit_of((int64_t)tested.count, (double)(tested.up_us / HOUR));
 }
 
 static json_t *put_rates(json_t *object, int64_t links, const struct link_stats *stats)
@@ -58,6 +77,8 @@ static json_t *cohort_to_json(const struct cohort *cohort)
 
 	json_put_text(object, "name", name);
 	json_put_flag(object, "worse", cohort->worse);
+	json_put_integer(object, "troubled_links", cohort->troubled_links);
+	json_put(object, "capped_fit", capped_fit_of(cohort->tested));
 	return put_rates(object, cohort->links, &cohort->stats);
 }
 
@@ -180,41 +201,6 @@ static void add_count(json_t *object, const char *key, int64_t amount)
 	json_put_integer(object, key, json_get_integer(object, key, 0) + amount);
 }
 
-static void count_cause(struct map *causes, const struct down *down, const struct down_cause *known)
-{
-	struct incident_record verdict =
-		known->incident ? known->incident->incident : (struct incident_record){};
-
-	if (known->correlation == WITH_SWITCH)
-		verdict = (struct incident_record){ .side = SIDE_FAR_END, .cause = "switch-event" };
-
-	const char *side = code_name(&side_codes, verdict.side ?: SIDE_UNKNOWN);
-	const char *cause = verdict.cause ?: "unknown";
-	CLEANUP(free) char *key = must_format("%s %s", side, cause);
-	struct map_entry *entry = map_obtain(causes, key);
-
-	entry->value = entry->value ?: json_pack("{ss ss}", "side", side, "cause", cause);
-	add_count(entry->value, "episodes", down->begins_episode);
-	add_count(entry->value, "downs", MAX(down->count, 1));
-}
-
-/* Empties the map. */
-static json_t *commonest_first(struct map *causes)
-{
-	json_t *list = must(json_array());
-
-	MAP_EACH(cause, *causes) {
-		size_t at = json_array_size(list);
-
-		while (at && json_get_integer(json_array_get(list, at - 1), "episodes", 0) <
-				     json_get_integer(cause->value, "episodes", 0))
-			at--;
-		json_array_insert_new(list, at, cause->value);
-	}
-	map_clear(causes, NULL);
-	return list;
-}
-
 static int compare_lengths(const void *a, const void *b)
 {
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -251,10 +237,40 @@ static json_t *outages_of(int64_t *lengths, size_t count)
 	return outages;
 }
 
+/* By the links that had an episode of their own in each half, so that neither a storm nor a switch
+ * makes a trend. */
+static void put_direction(json_t *trend, const struct fleet *fleet, struct period period)
+{
+	int64_t middle = period.since + (period.until - period.since) / 2, links[2] = {};
+
+	ARRAY_EACH(link, fleet->links) {
+		bool is_hit[2] = {};
+
+		ARRAY_EACH(down, link->timeline.downs)
+			if (period_has(period, down->period.since) &&
+			    down_is_own_episode(link, down))
+				is_hit[down->period.since >= middle] = true;
+		links[0] += is_hit[0];
+		links[1] += is_hit[1];
+	}
+
+	bool is_chance =
+		links[0] == links[1] || 2 * binomial_tail((double)MAX(links[0], links[1]),
+							  (double)(links[0] + links[1]), 0.5) >=
+						TREND_SIGNIFICANCE;
+
+	json_put_integer(trend, "links_in_first_half", links[0]);
+	json_put_integer(trend, "links_in_second_half", links[1]);
+	json_put_text(trend, "direction",
+		      is_chance		    ? "steady"
+		      : links[1] > links[0] ? "rising"
+					    : "falling");
+}
+
 /* Causes, lengths and the course over time. */
 static void put_downs(json_t *report, const struct fleet *fleet, struct period period)
 {
-	struct map causes = {};
+	struct cause_tally causes = {};
 	int64_t length = period.until - period.since, unit = length > 3 * DAY ? DAY : HOUR;
 	int64_t step = unit * (length / unit / (MOST_STEPS - 1) + 1),
 		start = period.since / unit * unit;
@@ -268,7 +284,7 @@ static void put_downs(json_t *report, const struct fleet *fleet, struct period p
 
 			if (!down_counts(down) || !period_has(period, down->period.since))
 				continue;
-			count_cause(&causes, down, cause);
+			cause_tally_add(&causes, down, cause);
 			counts[(down->period.since - start) / step] += down->begins_episode;
 			if (!down->open && down->earliest == down->period.since)
 				ARRAY_ADD(lengths, down->period.until - down->period.since);
@@ -282,8 +298,9 @@ static void put_downs(json_t *report, const struct fleet *fleet, struct period p
 	json_put_time(trend, "since", start);
 	json_put_number(trend, "step_s", (double)step / SECOND);
 	json_put(trend, "episodes", episodes);
+	put_direction(trend, fleet, period);
 	json_put(report, "trend", trend);
-	json_put(report, "causes", commonest_first(&causes));
+	cause_tally_put(&causes, report);
 	json_put_number(report, "whole_module_share", rounded((double)whole / (double)blamed));
 	json_put(report, "outages", outages_of(lengths.items, lengths.count));
 	free(lengths.items);
@@ -411,6 +428,8 @@ json_t *reliability_of(const struct fleet *fleet, struct period period)
 	(void)put_rates(report, in_use.links, &census.total);
 	json_put(report, "lane_episode_fit",
 		 fit_of(census.total.lane_episodes, census.total.lane_hours));
+	json_put(report, "capped_fit", capped_fit_of(census.rest));
+	json_put(report, "capped_fit_on_switches", capped_fit_of(census.wired_rest));
 	json_put(report, "findings", findings_of(fleet, &census, period));
 	json_put(report, "cohorts", cohorts_of(&census));
 	put_downs(report, fleet, period);

@@ -16,6 +16,7 @@
 #define MEMORY_HOURS (2 * WEEK_HOURS)
 /* The shape of the prior. It is small, since a few links have most of the flaps. */
 #define PRIOR_EPISODES 0.1
+#define WEAK_EPISODES 0.5
 #define WARNING_EPISODES 1
 #define CRITICAL_EPISODES 3
 /* One side in four, where no verdict says more. */
@@ -29,12 +30,14 @@ struct risk {
 	const struct cohort *cohort; /* if it is in one that is worse */
 	const struct down *last, *failed;
 	enum optic_fault fault;
+	struct weakness weakness;
 	int64_t episodes, flaps, episodes_elsewhere;
 	double weekly; /* episodes to expect */
 	double optic_share;
 };
 
 struct ranking {
+	const struct fleet *fleet;
 	ARRAY_OF(struct risk) risks;
 	struct census census;
 	struct optic_index index;
@@ -91,33 +94,15 @@ static const struct incident_record *verdict_of(const struct risk *risk)
 	return latest ? &latest->incident : &none;
 }
 
-/* A side that is no candidate is not worth a spare. Release 0.1.0 gave no odds. */
-static double share_by_verdict(const struct incident_record *verdict)
-{
-	size_t count = json_array_size(verdict->candidates);
-
-	JSON_EACH(candidate, verdict->candidates) {
-		const char *name = json_string_value(candidate);
-		enum side side = code_by_name(&side_codes, name);
-
-		if (side != SIDE_OPTIC && side != SIDE_CABLE)
-			continue;
-
-		double odds = json_get_number(verdict->odds, name);
-
-		return odds >= 0 && odds <= 1 ? odds : 1 / (double)count;
-	}
-	return count ? 0 : UNKNOWN_SHARE;
-}
-
 static double optic_share_of(const struct risk *risk)
 {
-	double share = share_by_verdict(verdict_of(risk));
+	double share = verdict_optic_odds(verdict_of(risk));
 
+	share = isnan(share) ? UNKNOWN_SHARE : share;
 	if (!risk->installation->serial || risk->installation->removed_at ||
 	    risk->fault == BLAME_PORT)
 		return 0;
-	if (risk->fault == BLAME_OPTIC || risk->fault == BLAME_BOTH)
+	if (risk->fault == BLAME_OPTIC || risk->fault == BLAME_BOTH || risk->weakness.of_laser)
 		return 1;
 	if (share && risk->cohort)
 		share = risk->cohort->grouping == BY_SWITCH
@@ -126,16 +111,19 @@ static double optic_share_of(const struct risk *risk)
 	return share;
 }
 
-/* `unit` is the link's last that was in use: a new optic may not have brought it up. */
-static void assess(struct ranking *ranking, const struct census_unit *unit)
+/* `unit` is the link's last that was in use, if any: a new optic may not have brought it up. */
+static void assess(struct ranking *ranking, const struct fleet_link *link,
+		   const struct census_unit *unit)
 {
-	const struct fleet_link *link = unit->link;
 	const struct installation *installation =
 		&link->timeline.installations.items[link->timeline.installations.count - 1];
 	const struct cohort *cohort =
-		unit->installation == installation ? unit->worse_cohort : NULL;
+		unit && unit->installation == installation ? unit->worse_cohort : NULL;
 	const struct link_stats *peers = cohort ? &cohort->stats : &ranking->census.total;
-	struct risk risk = { .link = link, .installation = installation, .cohort = cohort };
+	struct risk risk = { .link = link,
+			     .installation = installation,
+			     .cohort = cohort,
+			     .weakness = link_weakness(ranking->fleet, link) };
 	struct optic_history history = optic_history_of(&ranking->index, installation);
 	struct blame blame = optic_blame(history);
 	struct placing here = { link, installation };
@@ -154,11 +142,12 @@ static void assess(struct ranking *ranking, const struct census_unit *unit)
 		if (down->open && !down->planned)
 			risk.failed = down;
 	if (!risk.episodes && !risk.episodes_elsewhere && !risk.failed && !link->timeline.health &&
-	    !risk.cohort)
+	    !risk.cohort && !risk.weakness.metric)
 		return;
 
 	episodes += link->timeline.health == HEALTH_CRITICAL ? CRITICAL_EPISODES
 		    : link->timeline.health		     ? WARNING_EPISODES
+		    : risk.weakness.metric		     ? WEAK_EPISODES
 							     : 0;
 	hours += PRIOR_EPISODES * fmax(peers->hours, 1) / fmax((double)peers->own_episodes, 1);
 	risk.weekly = WEEK_HOURS * (PRIOR_EPISODES + episodes) / hours;
@@ -185,6 +174,22 @@ static void add_history(const struct risk *risk, json_t *reasons)
 		json_add_text(reasons, "another optic flapped here too");
 }
 
+/* The verdict's first step, unless the fleet knows better than the host. */
+static const char *next_step(const struct risk *risk)
+{
+	const struct incident_record *verdict = verdict_of(risk);
+	const char *swap =
+		code_name(&repair_step_codes,
+			  verdict->side == SIDE_CABLE ? DO_REPLACE_CABLE : DO_REPLACE_OPTIC);
+
+	if (risk->optic_share >= 1)
+		return swap;
+	JSON_EACH(step, verdict->steps)
+		if (risk->fault != BLAME_PORT || !text_equal(json_get_text(step, "do"), swap))
+			return json_get_text(step, "do");
+	return risk->weakness.metric ? code_name(&repair_step_codes, DO_CLEAN) : NULL;
+}
+
 static json_t *risk_to_json(const struct risk *risk)
 {
 	json_t *object = link_to_json(risk->link), *reasons = must(json_array());
@@ -198,6 +203,8 @@ static json_t *risk_to_json(const struct risk *risk)
 	if (health)
 		json_add_text(reasons, "%s: %s", code_name(&health_codes, health),
 			      risk->link->timeline.health_reason ?: "no reason is given");
+	if (risk->weakness.metric)
+		json_add_text(reasons, "%s", weakness_words(&risk->weakness).text);
 	if (risk->cohort) {
 		CLEANUP(free) char *name = cohort_name(risk->cohort);
 
@@ -211,6 +218,8 @@ static json_t *risk_to_json(const struct risk *risk)
 	json_put_flag(object, "still_down", risk->failed);
 	json_put(object, "reasons", reasons);
 	json_put_text(object, "advice", verdict->advice);
+	json_put_text(object, "next_step", next_step(risk));
+	json_put_text(object, "ticket", verdict->id);
 	return object;
 }
 
@@ -241,29 +250,70 @@ static json_t *first_of(const struct ranking *ranking, size_t count, bool only_o
 	return list;
 }
 
+static void ranking_cleanup(struct ranking *ranking)
+{
+	free(ranking->risks.items);
+	census_cleanup(&ranking->census);
+	optic_index_cleanup(&ranking->index);
+}
+
+/* The rates of the fleet and its cohorts are those of the period. */
+static void rank_links(struct ranking *ranking, struct period period)
+{
+	const struct fleet *fleet = ranking->fleet;
+	const struct census *census = &ranking->census;
+	size_t next = 0;
+
+	ranking->now = fleet->watched.until;
+	census_take(&ranking->census, fleet, period);
+	optic_index_build(&ranking->index, fleet);
+	ARRAY_EACH(link, fleet->links) {
+		const struct census_unit *last = NULL;
+
+		while (next < census->units.count && census->units.items[next].link == link)
+			last = &census->units.items[next++];
+		if (ranking->now - link->timeline.watched.until < LONGEST_SILENCE)
+			assess(ranking, link, last);
+	}
+	ARRAY_SORT(ranking->risks, compare_links);
+}
+
 json_t *risk_rank(const struct fleet *fleet, size_t top, size_t spares)
 {
-	struct ranking ranking = { .now = fleet->watched.until };
+	CLEANUP(ranking) struct ranking ranking = { .fleet = fleet };
 	json_t *answer = must(json_object());
 
-	census_take(&ranking.census, fleet, fleet->watched);
-	optic_index_build(&ranking.index, fleet);
-	ARRAY_EACH(unit, ranking.census.units)
-		if (unit->link &&
-		    (unit == ARRAY_LAST(ranking.census.units) || unit[1].link != unit->link) &&
-		    ranking.now - unit->link->timeline.watched.until < LONGEST_SILENCE)
-			assess(&ranking, unit);
-
+	rank_links(&ranking, fleet->watched);
 	json_put_time(answer, "at", ranking.now);
 	json_put(answer, "shards_away", json_incref(fleet->shards_away));
 	json_put_integer(answer, "at_risk", (int64_t)ranking.risks.count);
-	ARRAY_SORT(ranking.risks, compare_links);
 	json_put(answer, "links", first_of(&ranking, top, false));
 	ARRAY_SORT(ranking.risks, compare_optics);
 	json_put(answer, "optics", first_of(&ranking, top, true));
 	json_put(answer, "spares", spares ? first_of(&ranking, spares, true) : NULL);
-	free(ranking.risks.items);
-	census_cleanup(&ranking.census);
-	optic_index_cleanup(&ranking.index);
 	return answer;
+}
+
+/* For a report, a database has read just these links whole. */
+static bool needs_repair(const struct risk *risk, struct period period)
+{
+	struct link_stats stats = {};
+
+	stats_add_installation(&stats, risk->link, risk->installation, period);
+	return risk->link->timeline.health || risk->weakness.metric ||
+	       (risk->failed && risk->failed->period.since <= period.until &&
+		risk->failed->period.until >= period.since) ||
+	       (risk->episodes && stats.own_episodes && !verdict_of(risk)->cured_by);
+}
+
+json_t *risk_next_repairs(const struct fleet *fleet, struct period period, size_t top)
+{
+	CLEANUP(ranking) struct ranking ranking = { .fleet = fleet };
+	json_t *list = must(json_array());
+
+	rank_links(&ranking, period);
+	ARRAY_EACH(risk, ranking.risks)
+		if (json_array_size(list) < top && needs_repair(risk, period))
+			json_array_append_new(list, risk_to_json(risk));
+	return list;
 }

@@ -22,10 +22,13 @@ struct fleet_scope {
 		NEED_RISKS,
 		/* The links that have had the optic. */
 		NEED_OPTIC,
+		/* Only the `job_changes` that name the job, and the hosts of those. */
+		NEED_JOB,
 	} need;
 	struct period period;
 	const struct hostlist *hosts; /* for NEED_PERIOD */
 	const char *serial;	      /* for NEED_OPTIC */
+	const char *job;	      /* for NEED_JOB */
 };
 
 static inline bool scope_has_host(const struct fleet_scope *scope, const char *host)

@@ -139,22 +139,24 @@ static bool describes_the_same(const struct description *a, const struct descrip
 /* One without a kind says that there is none from then on. */
 static void describe(struct summary *summary, const struct description *next)
 {
-	struct description *last = ARRAY_LAST(summary->descriptions);
 	int64_t now = next->period.since;
 
-	if (last && describes_the_same(last, next))
-		return;
-	if (last && now - last->period.since < LASTING) {
-		add_busy(summary, last->period.since, now, false);
-		summary->descriptions.count--;
-		last = ARRAY_LAST(summary->descriptions);
-	} else if (last) {
+	if (summary->descriptions.count) {
+		struct description *last =
+			&summary->descriptions.items[summary->descriptions.count - 1];
+
+		if (describes_the_same(last, next))
+			return;
 		last->period.until = now;
+		if (now - last->period.since < LASTING) {
+			add_busy(summary, last->period.since, now, false);
+			if (--summary->descriptions.count && describes_the_same(--last, next)) {
+				last->period.until = NEVER;
+				return;
+			}
+		}
 	}
-	if (last && describes_the_same(last, next))
-		last->period.until = NEVER;
-	else
-		ARRAY_ADD(summary->descriptions, *next);
+	ARRAY_ADD(summary->descriptions, *next);
 }
 
 static struct fact port_at(const struct fleet_link *link, int64_t now, const char *traits)

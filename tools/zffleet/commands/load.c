@@ -202,5 +202,6 @@ void warn_of_shards(const json_t *away)
 
 int load_job(struct invocation *invocation, const char *job, struct fleet *fleet)
 {
-	return load_fleet(invocation, invocation->operands, &(struct hostlist){}, ALWAYS, fleet);
+	return load_scope(invocation, invocation->operands,
+			  &(struct fleet_scope){ NEED_JOB, ALWAYS, .job = job }, fleet);
 }

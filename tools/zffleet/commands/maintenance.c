@@ -44,9 +44,10 @@ static int store(struct invocation *invocation, json_t *record, struct period pe
 	int64_t links = 0;
 	int r = database_open(&database, SCHEMA_VERSION) ?: shards_begin(&shards);
 	CLEANUP(free)
-	char *sql = must_format("INSERT INTO %s.declarations VALUES ($1, $2, $3, nullif($4::bigint, 0), "
-				"nullif($5::bigint, 0), nullif($6, '')) RETURNING links",
-				shards_schema(&shards));
+	char *sql = must_format(
+		"INSERT INTO %s.declarations VALUES ($1, $2, $3, nullif($4::bigint, 0), "
+		"nullif($5::bigint, 0), nullif($6, '')) RETURNING links",
+		shards_schema(&shards));
 
 	for (size_t i = 0; r == 0 && i < shards.names.count; i++) {
 		RESULT result = NULL;
@@ -100,9 +101,10 @@ static int run(struct invocation *invocation)
 	if (invocation->json || !links)
 		json_print_line(record, stdout);
 	else if (period.until)
-		printf("Downs of the %" PRId64 " link%s to %s count as planned from %s to %s.\n", links,
-		       text_plural((double)links), text_at(record, "switch", "").text,
-		       time_at(record, "since", "%F %T").text, time_at(record, "until", "%F %T").text);
+		printf("Downs of the %" PRId64 " link%s to %s count as planned from %s to %s.\n",
+		       links, text_plural((double)links), text_at(record, "switch", "").text,
+		       time_at(record, "since", "%F %T").text,
+		       time_at(record, "until", "%F %T").text);
 	else
 		printf("The maintenance of %s has ended.\n", text_at(record, "switch", "").text);
 	return 0;
@@ -113,7 +115,8 @@ const struct command maintenance_command = {
 	.synopsis = "SWITCH {--for DURATION --reason TEXT [--since TIME] | --end} [--db DATABASE]",
 	.summary = "Have the downs of all links to a switch count as planned for a time",
 	.help = "A SWITCH is named as its hosts' ports name it. Without a database, this prints a\n"
-		"record to give with the exports. The hosts are not told, so their rules still act.\n\n"
+		"record to give with the exports. The hosts are not told, so their rules still "
+		"act.\n\n"
 		"  --for DURATION   like 30m or 2h; it must end within 7 days from now\n"
 		"  --reason TEXT    at most 200 bytes\n"
 		"  --since TIME     when that begins; a past time excuses what has happened\n"

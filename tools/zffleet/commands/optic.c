@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/timestamp.h"
 #include "cli/field.h"
 #include "cli/table.h"
 #include "cli/words.h"
@@ -12,10 +13,16 @@
 
 static const char *const fault_names[] = { "none", "optic", "port", "both", "unknown" };
 
-static const char *blame_words(struct blame blame)
+static const char *blame_words(struct blame blame, const struct suspicion *suspicion)
 {
-	enum optic_fault fault = blame_fault(blame);
+	enum optic_fault fault = optic_fault_of(blame, suspicion);
 
+	if (fault != blame_fault(blame))
+		return fault == BLAME_OPTIC ? "The optic is at fault, by the evidence below. "
+					      "Replace it and return it."
+					    : "Can't tell yet: it has had no episode of its own, "
+					      "but the evidence "
+					      "below may be its fault.";
 	if (fault == BLAME_NONE)
 		return "It has had no fault of its own.";
 	if (fault == BLAME_OPTIC)
@@ -73,11 +80,8 @@ static json_t *installation_to_json(const struct fleet_link *link,
 
 static void add_incidents(json_t *list, const struct placing *placing)
 {
-	const struct timeline *timeline = &placing->link->timeline;
-
 	ARRAY_EACH(incident, placing->link->incidents)
-		if (timeline->installations.items +
-			    timeline_installation(timeline, record_since(*incident)) ==
+		if (installation_at(placing->link, record_since(*incident)) ==
 		    placing->installation)
 			json_array_append_new(list, record_to_json(*incident));
 }
@@ -104,8 +108,25 @@ static json_t *firmware_of(struct optic_history history)
 	return versions;
 }
 
-static json_t *history_to_json(struct optic_history history)
+static json_t *evidence_of(const struct suspicion *suspicion)
 {
+	const struct record *record = suspicion->incident;
+	json_t *evidence = must(json_array());
+
+	if (record)
+		json_add_text(evidence, "the verdict of %s is %s",
+			      timestamp_local(record_since(record), "%F").text,
+			      record->incident.summary ?: "that it may be the optic");
+	if (suspicion->weakness.metric)
+		json_add_text(evidence, "%s", weakness_words(&suspicion->weakness).text);
+	if (suspicion->warning)
+		json_add_text(evidence, "its port has a warning: %s", suspicion->warning);
+	return evidence;
+}
+
+static json_t *history_to_json(const struct fleet *fleet, struct optic_history history)
+{
+	struct suspicion suspicion = optic_suspicion(fleet, history, ALWAYS);
 	json_t *optic = installation_module(history.items[history.count - 1].installation);
 	json_t *stays = must(json_array()), *others = must(json_array()),
 	       *incidents = must(json_array());
@@ -133,8 +154,9 @@ static json_t *history_to_json(struct optic_history history)
 	json_put(optic, "firmware_history", firmware_of(history));
 	put_stats(optic, &sum);
 	json_put_integer(optic, "incidents", (int64_t)json_array_size(incidents));
-	json_put_text(optic, "fault", fault_names[blame_fault(blame)]);
-	json_put_text(optic, "summary", blame_words(blame));
+	json_put_text(optic, "fault", fault_names[optic_fault_of(blame, &suspicion)]);
+	json_put_text(optic, "summary", blame_words(blame, &suspicion));
+	json_put(optic, "evidence", evidence_of(&suspicion));
 	json_put(optic, "stays", stays);
 	json_put(optic, "other_optics", others);
 	json_put(optic, "incident_records", incidents);
@@ -179,6 +201,7 @@ static void print_optic(const json_t *optic)
 
 	report_text("Optic", identity_words(optic).text);
 	report_text("Optic or port?", json_get_text(optic, "summary"));
+	report_list("Evidence", json_object_get(optic, "evidence"));
 	print_stays("Where it has been:", json_object_get(optic, "stays"), "FIRMWARE", "firmware");
 	print_stays("Other optics in those ports:", json_object_get(optic, "other_optics"),
 		    "SERIAL", "serial");
@@ -212,8 +235,10 @@ static int run(struct invocation *invocation)
 	ARRAY_EACH(placing, index.placings)
 		if (strcasecmp(placing->installation->serial, serial) == 0 &&
 		    optic_history_of(&index, placing->installation).items == placing)
-			json_array_append_new(optics, history_to_json(optic_history_of(
-							      &index, placing->installation)));
+			json_array_append_new(
+				optics,
+				history_to_json(&fleet,
+						optic_history_of(&index, placing->installation)));
 	if (!json_array_size(optics))
 		return error_set(&invocation->error, -ENOENT,
 				 "no optic with serial \"%s\" has been seen", serial);

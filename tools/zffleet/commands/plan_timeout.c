@@ -5,6 +5,7 @@
 
 #include "cli/field.h"
 #include "cli/table.h"
+#include "joblog/job_log.h"
 #include "zffleet/commands/load.h"
 #include "zffleet/commands/plan.h"
 
@@ -25,7 +26,7 @@ struct needs {
 
 static double patience_s(int timeout)
 {
-	return ldexp(4.096e-6, timeout) * NCCL_RETRIES;
+	return (double)nccl_patience_us(timeout, NCCL_RETRIES) / SECOND;
 }
 
 static void needs_add(struct needs *needs, int timeout, int64_t count)

@@ -9,6 +9,7 @@
 #include "zffleet/analysis/fleet.h"
 #include "zffleet/commands/command.h"
 #include "zffleet/database/database.h"
+#include "zffleet/database/strain_rows.h"
 
 #define BATCH 500
 /* Of a long incident, only the start is sent. */
@@ -48,8 +49,8 @@ static json_t *row_of(const struct origin *origin)
 	return row;
 }
 
-static void add_observed(struct push *push, const struct origin *origin, json_t *id,
-			 struct period period)
+static json_t *add_observed(struct push *push, const struct origin *origin, json_t *id,
+			    struct period period)
 {
 	json_t *row = row_of(origin);
 
@@ -57,6 +58,7 @@ static void add_observed(struct push *push, const struct origin *origin, json_t 
 	json_put_integer(row, "since", period.since);
 	json_put_integer(row, "until", period.until);
 	json_array_append_new(push->observed, row);
+	return row;
 }
 
 static int flush(struct push *push)
@@ -64,11 +66,13 @@ static int flush(struct push *push)
 	RESULT result = NULL;
 
 	MAP_EACH(entry, push->coverage.ports) {
-		const struct port_coverage *port = entry->value;
+		struct port_coverage *port = entry->value;
 
+		/* The first takes all of the strain. Schema 1 passes over that key. */
 		ARRAY_EACH(boot, port->boots)
-			add_observed(push, &port->origin, json_from_format("%s", boot->boot_id),
-				     boot->heard);
+			json_put(add_observed(push, &port->origin,
+					      json_from_format("%s", boot->boot_id), boot->heard),
+				 "strain", strain_take_runs(&port->strain));
 	}
 
 	CLEANUP(free) char *events = database_json(push->batch);
@@ -114,10 +118,11 @@ static void on_loss(void *context, const struct origin *origin, struct loss_run 
 	struct record minute = { .origin = *origin, .at.wall = loss_minute(loss), .extra = type };
 	struct fact fact = fleet_fact_of(&minute, NULL);
 
-	add_observed(context, origin,
-		     json_from_format(LOSS_RUN_ID, loss->member, loss->by_minute, loss->after_reset,
-				      (long long)run.step, (long long)loss->period.since),
-		     loss->period);
+	(void)add_observed(context, origin,
+			   json_from_format(LOSS_RUN_ID, loss->member, loss->by_minute,
+					    loss->after_reset, (long long)run.step,
+					    (long long)loss->period.since),
+			   loss->period);
 	fact.flags = IS_SUPERSEDED;
 	if (!loss->after_reset)
 		add_to_batch(context, &minute, fact);

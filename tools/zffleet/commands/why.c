@@ -156,7 +156,8 @@ static int load(struct question *question, const struct hostlist *hosts, struct 
 		MAP_EACH(host, run->hosts.names)
 			hostlist_add(&of_runs, host->key);
 	period.since = MAX(period.since - LOOK_BACK, 0);
-	return load_fleet(invocation, invocation->operands, hosts ?: &of_runs, period, &question->fleet);
+	return load_fleet(invocation, invocation->operands, hosts ?: &of_runs, period,
+			  &question->fleet);
 }
 
 /* The one that is nearest to that time; or for 0 the last that did not end well. */
@@ -285,6 +286,11 @@ static json_t *answer_steps(const struct question *question, const struct run *r
 			      "It slowed %zu more time%s, at less cost. --since and --until choose "
 			      "among them.",
 			      slowdown->others, text_plural((double)slowdown->others));
+	if (times->guessed_first)
+		json_add_text(notes,
+			      "The dates of --steps were taken to have the %s first. If that is "
+			      "wrong, write them like 2026-03-01.",
+			      times->guessed_first);
 	if (times->skipped_lines)
 		json_add_text(notes, "%zu line%s of --steps had no step.", times->skipped_lines,
 			      text_plural((double)times->skipped_lines));

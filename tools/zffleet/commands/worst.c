@@ -95,7 +95,7 @@ static int run(struct invocation *invocation)
 	else if (json_get_integer(answer, "at_risk", 0))
 		print_ranking(answer);
 	else
-		puts("No link has a fault of its own or a warning.");
+		puts("No link has a fault of its own, a warning or a weak optic.");
 	return 0;
 }
 

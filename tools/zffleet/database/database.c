@@ -124,7 +124,8 @@ int database_connect(struct database *database)
 	database->connection = must(PQconnectdbParams(
 		PARAMETERS("fallback_application_name", "connect_timeout", "dbname",
 			   "client_encoding"),
-		PARAMETERS("zffleet", database_digits(timeout).text, database->name, "UTF8"), true));
+		PARAMETERS("zffleet", database_digits(timeout).text, database->name, "UTF8"),
+		true));
 	if (PQstatus(database->connection) != CONNECTION_OK ||
 	    PQsetnonblocking(database->connection, true) < 0)
 		return fail(database, NULL);
@@ -147,9 +148,10 @@ int database_open(struct database *database, int oldest_version)
 
 	if (r < 0 || database->version >= oldest_version)
 		return r;
-	return error_set(database->error, -ENOENT, "the database \"%s\" has %s with \"zffleet init\"",
-			 PQdb(database->connection),
-			 database->version ? "an older schema; migrate it" : "no schema; create it");
+	return error_set(
+		database->error, -ENOENT, "the database \"%s\" has %s with \"zffleet init\"",
+		PQdb(database->connection),
+		database->version ? "an older schema; migrate it" : "no schema; create it");
 }
 
 struct short_text database_digits(int64_t number)

@@ -33,6 +33,8 @@ static int load_once(struct database *database, const struct fleet_scope *scope,
 		r = r ?: note_away(&reader, shard);
 	if (json_array_size(reader.shards.away))
 		fleet->shards_away = json_incref(reader.shards.away);
+	if (r == 0 && scope->need == NEED_JOB)
+		return read_job_ports(&reader);
 	return r ?: scope->need == NEED_PERIOD ? read_period(&reader) : read_totals(&reader);
 }
 

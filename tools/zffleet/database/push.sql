@@ -49,7 +49,9 @@ DECLARE
 BEGIN
 	SELECT coalesce(array_agg(left(concat(job->>'scheduler', ' ', job->>'id'), 256)), '{}'),
 	       coalesce(array_remove(array_agg(left(job->>'id', 256)) ||
-				     array_agg(left(job->>'name', 256)), NULL), '{}')
+				     array_agg(left(job->>'name', 256)) ||
+				     array_agg(left(substring(job->>'name' FROM '/(.*)'), 256)),
+				     NULL), '{}')
 	INTO new_keys, new_names
 	FROM jsonb_array_elements(CASE jsonb_typeof(parsed) WHEN 'array' THEN parsed END) job;
 
@@ -69,7 +71,25 @@ BEGIN
 END
 $$;
 
--- The times in which links were heard, and their runs of lost frames (see LOSS_RUN_ID).
+-- Each run is of minutes in a row within one hour. A minute that is sent again has become whole.
+CREATE FUNCTION zeroflap.add_strain(of_link integer, runs jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	run record;
+BEGIN
+	FOR run IN SELECT member, minute / 60 * 3600000000 AS hour, minute % 60 * 8 + 1 AS place,
+			  decode(levels, 'hex') AS levels
+		   FROM jsonb_to_recordset(runs) AS r(member smallint, minute integer, levels text)
+	LOOP
+		INSERT INTO zeroflap.strain AS s VALUES (run.hour, of_link, run.member, overlay(
+			decode(repeat('00', 480), 'hex') PLACING run.levels FROM run.place))
+		ON CONFLICT (link, hour, member) DO UPDATE
+		SET levels = overlay(s.levels PLACING run.levels FROM run.place);
+	END LOOP;
+END
+$$;
+
+-- The times in which links were heard, with their strain, and their runs of lost frames (see
+-- LOSS_RUN_ID).
 CREATE FUNCTION zeroflap.add_spans(spans jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	span record;
@@ -78,7 +98,8 @@ DECLARE
 BEGIN
 	-- Row by row, since a push has a connection of its own, and these are the quickest to plan.
 	FOR span IN SELECT * FROM jsonb_to_recordset(spans)
-			AS s(host text, port_id text, boot_id text, since bigint, until bigint)
+			AS s(host text, port_id text, boot_id text, since bigint, until bigint,
+			     strain jsonb)
 	LOOP
 		SELECT id, until INTO known FROM zeroflap.links
 		WHERE host = span.host AND port_id = span.port_id;
@@ -94,8 +115,13 @@ BEGIN
 		END IF;
 
 		UPDATE zeroflap.links
-		SET since = least(since, span.since), until = greatest(until, span.until)
+		SET since = least(since, span.since), until = greatest(until, span.until),
+		    strain_since = CASE WHEN span.strain IS NOT NULL
+					THEN least(strain_since, span.since) END
 		WHERE id = known.id;
+		IF span.strain <> '[]' THEN
+			PERFORM zeroflap.add_strain(known.id, span.strain);
+		END IF;
 		SELECT since, until INTO boot FROM zeroflap.observed
 		WHERE link = known.id AND boot_id = span.boot_id;
 		-- A summary holds for as long as only the latest boot goes on.

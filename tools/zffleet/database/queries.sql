@@ -12,7 +12,9 @@ BEGIN
 	IF current_setting('zeroflap.schema')::integer <> (SELECT schema FROM zeroflap.version) THEN
 		RAISE 'its schema is at another version than the hub''s';
 	END IF;
+	-- A hub reads through cursors, for which the planner would favour loops that start quickly.
 	PERFORM set_config('jit', 'off', true), set_config('work_mem', '128MB', true),
+		set_config('cursor_tuple_fraction', '1', true),
 		set_config('plan_cache_mode', 'force_custom_plan', true);
 	-- A hub can pass over a shard that is held up here, but not in the middle of a query.
 	LOCK zeroflap.links, zeroflap.facts IN ACCESS SHARE MODE;
@@ -62,7 +64,8 @@ WHERE l.id = ANY ((SELECT zeroflap.asked_links())::integer[]);
 CREATE FUNCTION zeroflap.links_then() RETURNS TABLE (
 	link integer, host text, port_id text, is_wanted boolean, since bigint, until bigint,
 	flags smallint, lanes smallint, name text, vendor text, part text, serial text, firmware text,
-	switch text, switch_port text, traits text, health_count bigint) LANGUAGE plpgsql STABLE AS $$
+	switch text, switch_port text, traits text, health_count bigint, strain_since bigint)
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
 	start bigint := zeroflap.asked_time('since');
 	stop bigint := zeroflap.asked_time('until');
@@ -73,7 +76,7 @@ BEGIN
 	       coalesce(busy.since <= l.until, false) OR
 	       d.link IS NULL AND l.since <= stop AND l.until >= start,
 	       l.since, l.until, d.flags, d.lanes, d.name, d.vendor, d.part, d.serial, d.firmware,
-	       d.switch, d.switch_port, d.traits, d.health_count
+	       d.switch, d.switch_port, d.traits, d.health_count, l.strain_since
 	FROM zeroflap.links l
 	LEFT JOIN zeroflap.descriptions d
 	ON d.link = l.id AND d.since <= greatest(start, l.since) AND d.until > least(stop, l.until)
@@ -97,6 +100,17 @@ DECLARE
 BEGIN
 	RETURN QUERY SELECT * FROM zeroflap.losses
 	WHERE since <= stop AND until >= start AND (ids IS NULL OR link = ANY (ids));
+END
+$$;
+
+CREATE FUNCTION zeroflap.strain_then() RETURNS SETOF zeroflap.strain LANGUAGE plpgsql STABLE AS $$
+DECLARE
+	start bigint := zeroflap.asked_time('since') - 3600000000;
+	stop bigint := zeroflap.asked_time('until');
+	ids integer[] := zeroflap.links_of_asked_hosts();
+BEGIN
+	RETURN QUERY SELECT * FROM zeroflap.strain
+	WHERE hour > start AND hour <= stop AND (ids IS NULL OR link = ANY (ids));
 END
 $$;
 
@@ -132,8 +146,21 @@ $$;
 
 -- To find a job by an id or a name: WHERE names @> ARRAY['48213'].
 CREATE VIEW zeroflap.job_ports AS
-SELECT l.host, l.port_id, j.member, j.since, j.until, j.jobs, j.names
+SELECT l.host, l.port_id, j.member, j.since,
+       CASE j.until WHEN 9223372036854775807 THEN l.until ELSE j.until END AS until, j.jobs, j.names
 FROM zeroflap.jobs j JOIN zeroflap.links l ON l.id = j.link;
+
+-- Those of the asked "job", in which a * at the end stands for any rest.
+CREATE FUNCTION zeroflap.asked_job_ports() RETURNS SETOF zeroflap.job_ports
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+	job text := current_setting('zeroflap.job');
+BEGIN
+	RETURN QUERY SELECT * FROM zeroflap.job_ports WHERE CASE WHEN right(job, 1) = '*'
+		THEN EXISTS (SELECT FROM unnest(names) each WHERE starts_with(each, left(job, -1)))
+		ELSE names @> ARRAY[job] END;
+END
+$$;
 
 -- Links whose facts a question about the whole fleet needs.
 
@@ -178,13 +205,14 @@ WHERE id IN (SELECT link FROM zeroflap.installations i
 	     WHERE i.levels[asked.signal + 1] <= asked.level);
 
 -- Those in one of the asked "cohorts". What a cohort leaves out matches anything.
-CREATE VIEW zeroflap.cohort_links AS SELECT id AS link, host, port_id FROM zeroflap.links
-WHERE id IN (SELECT link FROM zeroflap.installations i
-	     JOIN json_to_recordset(current_setting('zeroflap.cohorts')::json)
-		  AS asked(part text, firmware text, switch text)
-	     ON (asked.part IS NULL OR i.part = asked.part)
-		AND (asked.firmware IS NULL OR i.firmware = asked.firmware)
-		AND (asked.switch IS NULL OR i.switch = asked.switch));
+CREATE VIEW zeroflap.cohort_links AS WITH found AS MATERIALIZED (
+	SELECT DISTINCT link FROM zeroflap.installations i
+	JOIN json_to_recordset(current_setting('zeroflap.cohorts')::json)
+	     AS asked(part text, firmware text, switch text)
+	ON (asked.part IS NULL OR i.part = asked.part)
+	   AND (asked.firmware IS NULL OR i.firmware = asked.firmware)
+	   AND (asked.switch IS NULL OR i.switch = asked.switch))
+SELECT link, host, port_id FROM found JOIN zeroflap.links ON id = link;
 
 -- Sums over all but the asked "links".
 
@@ -198,7 +226,8 @@ DECLARE
 	stop bigint := zeroflap.asked_time('until');
 	left_out integer[] := zeroflap.asked_links();
 BEGIN
-	RETURN QUERY WITH idle AS (
+	-- Materialized, or each parallel worker would add them all up.
+	RETURN QUERY WITH idle AS MATERIALIZED (
 		SELECT t.link, t.installation,
 		       sum(greatest(0, least(t.until, l.until, stop) - greatest(t.since, start)))::bigint
 		       AS length,

@@ -36,6 +36,7 @@ static void on_observed(char *const *fields, void *context)
 	struct period period = { field_time(fields[3]), field_time(fields[4]) };
 	char *words[5], *rest = fields[5];
 
+	link->strain_since = NEVER;
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = strsep(&rest, " ");
 	if (rest && text_equal(words[0], "loss"))

@@ -197,8 +197,9 @@ static int read_batch(struct reader *reader)
 		}
 	if (r < 0 || !any_lost)
 		return r;
-	return ask_links(reader, needs_its_host) ?: shards_select(shards, "link, since, until", "host_boots", NULL, on_host_boot,
-				     reader);
+	return ask_links(reader, needs_its_host)
+		       ?: shards_select(shards, "link, since, until", "host_boots", NULL,
+					on_host_boot, reader);
 }
 
 /* Returns whether it has any link. */

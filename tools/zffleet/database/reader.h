@@ -65,6 +65,8 @@ struct fact fact_of_row(char *const *fields);
 /* From the columns member, by_minute, after_reset and step. */
 struct loss_run loss_of_row(struct period period, char *const *fields);
 
+/* Gives a link for each stay of the job on a port, with nothing but that stay. */
+int read_job_ports(struct reader *reader);
 /* Each gives the settled fleet. */
 int read_period(struct reader *reader);
 int read_totals(struct reader *reader);

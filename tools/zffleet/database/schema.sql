@@ -50,13 +50,15 @@ CREATE TABLE zeroflap.windows (
 ) PARTITION BY RANGE (time);
 CREATE INDEX ON zeroflap.windows (pusher) WHERE samples IS NULL;
 
--- With the time of its first record and of its last. Every push moves the second.
+-- With the time of its first record and of its last. Every push moves the second. Its strain is
+-- known from `strain_since` on, which is NULL while its host runs release 0.1.0.
 CREATE TABLE zeroflap.links (
 	id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
 	host text NOT NULL,
 	port_id text NOT NULL,
 	since bigint NOT NULL,
 	until bigint NOT NULL,
+	strain_since bigint,
 	UNIQUE (host, port_id)
 ) WITH (fillfactor = 70);
 CREATE INDEX ON zeroflap.links (split_part(host, '.', 1));
@@ -107,8 +109,18 @@ CREATE TABLE zeroflap.losses (
 ) PARTITION BY RANGE (since);
 CREATE INDEX ON zeroflap.losses (until);
 
+-- The levels of struct strain_minute, 8 bytes for each minute of an hour that had any.
+CREATE TABLE zeroflap.strain (
+	hour bigint,
+	link integer,
+	member smallint,
+	levels bytea NOT NULL CHECK (length(levels) = 480),
+	PRIMARY KEY (link, hour, member)
+) PARTITION BY RANGE (hour);
+CREATE INDEX ON zeroflap.strain (hour);
+
 -- The JSON list of the jobs on a port, from one change to the next. `keys` has "SCHEDULER ID" for
--- each job, and `names` has their ids and names.
+-- each job, and `names` has their ids, and the names of pods with and without the namespace.
 CREATE TABLE zeroflap.jobs (
 	seq bigint NOT NULL,
 	since bigint NOT NULL,

@@ -51,7 +51,7 @@ BEGIN
 				      || date_trunc('month', now() + interval '1 month') LOOP
 		part := format('zeroflap.%I', name || to_char(month, '_YYYY_MM'));
 		CONTINUE WHEN to_regclass(part) IS NOT NULL;
-		EXECUTE format('LOCK %2$s; CREATE TABLE %1$s (LIKE zeroflap.%3$I); '
+		EXECUTE format('LOCK %2$s; CREATE TABLE %1$s (LIKE zeroflap.%3$I INCLUDING CONSTRAINTS); '
 			       'WITH moved AS (DELETE FROM %2$s WHERE %4$I >= %5$s AND %4$I < %6$s '
 			       'RETURNING *) INSERT INTO %1$s SELECT * FROM moved; '
 			       'ALTER TABLE zeroflap.%3$I ATTACH PARTITION %1$s '

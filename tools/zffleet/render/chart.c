@@ -39,7 +39,7 @@ static double x_of(struct axis axis, double fit)
 
 static double fit_at(const json_t *cohorts, size_t index, const char *key)
 {
-	return json_get_number(json_object_get(json_array_get(cohorts, index), "flap_fit"), key);
+	return json_get_number(json_object_get(json_array_get(cohorts, index), "capped_fit"), key);
 }
 
 static void print_cohort(const json_t *cohorts, size_t index, struct axis axis)
@@ -61,21 +61,22 @@ static void print_cohort(const json_t *cohorts, size_t index, struct axis axis)
 		       y, colour);
 }
 
-void chart_cohorts(const json_t *cohorts, size_t count, double fleet_fit)
+void chart_cohorts(const json_t *cohorts, double rest_fit)
 {
-	double low = fleet_fit, high = fleet_fit, bottom = TOP + ROW * (double)count;
+	size_t count = json_array_size(cohorts);
+	double low = rest_fit ?: NAN, high = low, bottom = TOP + ROW * (double)count;
 
-	if (!(fleet_fit > 0) || count < 2)
-		return;
 	for (size_t i = 0; i < count; i++) {
 		low = fmin(low, fit_at(cohorts, i, "low") ?: fit_at(cohorts, i, "high") / 2);
 		high = fmax(high, fit_at(cohorts, i, "high"));
 	}
+	if (count < 2 || !(low > 0) || isnan(rest_fit))
+		return;
 
 	struct axis axis = { (int)floor(log10(low)), (int)floor(log10(high)) + 1 };
 
-	begin("Flap-FIT per link with its 95% interval. The dashed line is the fleet; red is "
-	      "significantly worse.",
+	begin("Capped FIT with its 95% interval. Red is significantly worse, and the dashed line "
+	      "is all the rest.",
 	      TOP + ROW * (count + 1));
 	for (int power = axis.low; power <= axis.high; power++) {
 		double x = x_of(axis, pow(10, power));
@@ -84,7 +85,7 @@ void chart_cohorts(const json_t *cohorts, size_t count, double fleet_fit)
 		draw_label(x, bottom + 14, power == axis.high ? "end" : "middle", GREY,
 			   figure_words(pow(10, power)).text);
 	}
-	draw_line(x_of(axis, fleet_fit), TOP, x_of(axis, fleet_fit), bottom, GREY, true);
+	draw_line(x_of(axis, rest_fit), TOP, x_of(axis, rest_fit), bottom, GREY, true);
 	for (size_t i = 0; i < count; i++)
 		print_cohort(cohorts, i, axis);
 	puts("</svg>");

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-/* Each cohort's Flap-FIT with its interval, against the fleet's. */
-void chart_cohorts(const json_t *cohorts, size_t count, double fleet_fit);
+/* Each cohort's capped FIT with its interval, against that of the links in no worse cohort. */
+void chart_cohorts(const json_t *cohorts, double rest_fit);
 /* `bars` is an array of [label, count]. */
 void chart_bars(const char *title, const json_t *bars);

@@ -5,93 +5,10 @@
 
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "cli/document.h"
-#include "cli/field.h"
-#include "cli/table.h"
 #include "zffleet/render/chart.h"
 #include "zffleet/render/figure.h"
-
-struct report_page {
-	struct document document;
-	const json_t *report;
-	size_t top;
-};
-
-static void print_heading(const struct report_page *page, const char *text)
-{
-	if (page->document.html)
-		document_heading(&page->document, text);
-	else
-		printf("\n%s\n", text);
-}
-
-static void print_fields(const struct report_page *page, json_t *stolen)
-{
-	CLEANUP(json_decref) json_t *rows = stolen;
-
-	if (page->document.html)
-		document_fields(&page->document, TAKE(rows));
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		report_text(json_string_value(json_array_get(json_array_get(rows, i), 0)),
-			    json_string_value(json_array_get(json_array_get(rows, i), 1)));
-}
-
-/* The headings are as for table_new(), and the rows are arrays of strings. */
-static void print_table(const struct report_page *page, const char *const *headings, json_t *stolen)
-{
-	CLEANUP(json_decref) json_t *rows = stolen;
-
-	if (!json_array_size(rows))
-		return;
-	if (page->document.html) {
-		json_array_insert_new(rows, 0, json_array());
-		for (; *headings; headings++)
-			json_add_text(json_array_get(rows, 0), "%s",
-				      *headings + (**headings == '>'));
-		document_table(&page->document, TAKE(rows));
-		return;
-	}
-
-	struct libscols_table *table = table_new(headings);
-
-	for (size_t i = 0; i < json_array_size(rows); i++) {
-		struct libscols_line *line = table_row(table);
-
-		for (size_t cell = 0; headings[cell]; cell++)
-			table_cell(
-				line, COLOUR_NONE, "%s",
-				json_string_value(json_array_get(json_array_get(rows, i), cell)));
-	}
-	table_print(table);
-}
-
-/* The text has the line breaks of a terminal. */
-static void print_note(const struct report_page *page, const char *text)
-{
-	if (!page->document.html) {
-		puts(text);
-		return;
-	}
-
-	CLEANUP(free) char *line = must(strdup(text));
-
-	for (char *end = line; (end = strchr(end, '\n'));)
-		*end = ' ';
-	document_paragraph(&page->document, "%s", line);
-}
-
-static void print_rest(const struct report_page *page, size_t count)
-{
-	char text[96] = "";
-
-	if (count <= page->top)
-		return;
-	TEXT_APPEND(text, "And %zu more; --top N shows them.", count - page->top);
-	print_note(page, text);
-}
-
-#define ADD_FIELD(rows, label, ...)                                                                \
-	json_array_append_new(rows, json_pack("[so]", label, json_from_format(__VA_ARGS__)))
+#include "zffleet/render/report_opening.h"
+#include "zffleet/render/vendor_page.h"
 
 /* More than three digits would only be noise. */
 static struct short_text fit_words(const json_t *object, const char *key, const char *part)
@@ -108,16 +25,12 @@ static void add_fit(json_t *rows, const char *label, const json_t *report, const
 			  fit_words(report, key, "low").text, fit_words(report, key, "high").text);
 }
 
-static void print_totals(const struct report_page *page)
+static void print_totals(const struct page *page)
 {
 	const json_t *report = page->report;
 	json_t *rows = must(json_array());
 
-	ADD_FIELD(rows, "Period", "%s to %s", time_at(report, "since", "%F %R").text,
-		  time_at(report, "until", "%F %R %Z").text);
-	ADD_FIELD(rows, "Observed", "%s hours, of %s links on %s hosts",
-		  figure_at(report, "link_hours").text, figure_at(report, "links").text,
-		  figure_at(report, "hosts").text);
+	page_heading(page, "Rates");
 	ADD_FIELD(rows, "Flaps", "%s, of which %s in switch events",
 		  figure_at(report, "flaps").text, figure_at(report, "switch_flaps").text);
 	ADD_FIELD(rows, "Permanent failures", "%s", figure_at(report, "failures").text);
@@ -127,10 +40,10 @@ static void print_totals(const struct report_page *page)
 	add_fit(rows, "Flap-FIT per lane", report, "lane_flap_fit");
 	add_fit(rows, "Episode FIT per link", report, "episode_fit");
 	add_fit(rows, "Failure FIT per link", report, "failure_fit");
-	print_fields(page, rows);
+	page_fields(page, rows);
 }
 
-static void print_findings(const struct report_page *page)
+static void print_findings(const struct page *page)
 {
 	static const char *const kinds[][2] = { { "cohort", "Worse cohort" },
 						{ "switch", "Switch event" },
@@ -138,11 +51,11 @@ static void print_findings(const struct report_page *page)
 	const json_t *findings = json_object_get(page->report, "findings");
 	json_t *rows = must(json_array());
 
-	print_heading(page, "Findings");
+	page_heading(page, "Findings");
 	if (!json_array_size(findings))
-		print_note(page,
-			   "None: no part, firmware, switch or link is significantly worse than "
-			   "the rest.");
+		page_note(page,
+			  "None: no part, firmware, switch or link is significantly worse than "
+			  "the rest.");
 	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
 		size_t count = 0;
 
@@ -160,83 +73,137 @@ static void print_findings(const struct report_page *page)
 		if (count > page->top)
 			ADD_FIELD(rows, kinds[kind][1], "and %zu more", count - page->top);
 	}
-	print_fields(page, rows);
+	page_fields(page, rows);
 }
 
-static void print_cohorts(const struct report_page *page, const char *grouping, const char *heading)
+static double capped_fit_of(const json_t *cohort)
 {
-	const json_t *cohorts = json_object_get(json_object_get(page->report, "cohorts"), grouping);
-	size_t count = MIN(json_array_size(cohorts), page->top);
+	return fmax(json_get_number(json_object_get(cohort, "capped_fit"), "value"), -1);
+}
+
+static int compare_cohorts(const void *a, const void *b)
+{
+	const json_t *left = *(json_t *const *)a, *right = *(json_t *const *)b;
+
+	return COMPARE(json_get_flag(right, "worse"), json_get_flag(left, "worse"))
+		       ?: COMPARE(capped_fit_of(right), capped_fit_of(left))
+		       ?: strverscmp(json_get_text(left, "name") ?: "", json_get_text(right, "name") ?: "");
+}
+
+/* The first `count`, by the figure that they are judged by. */
+static json_t *worst_cohorts(const json_t *cohorts, size_t count)
+{
+	json_t *list = must(json_array());
+	ARRAY_OF(json_t *) order = {};
+
+	JSON_EACH(cohort, cohorts)
+		ARRAY_ADD(order, cohort);
+	ARRAY_SORT(order, compare_cohorts);
+	for (size_t i = 0; i < MIN(order.count, count); i++)
+		json_array_append(list, order.items[i]);
+	free(order.items);
+	return list;
+}
+
+static void print_cohorts(const struct page *page, const char *grouping, const char *heading,
+			  const char *rest)
+{
+	const json_t *all = json_object_get(json_object_get(page->report, "cohorts"), grouping);
+	CLEANUP(json_decref) json_t *cohorts = worst_cohorts(all, page->top);
 	json_t *rows = must(json_array());
 	char title[32] = "";
 
-	for (size_t i = 0; i < count; i++) {
-		const json_t *cohort = json_array_get(cohorts, i);
+	JSON_EACH(cohort, cohorts) {
 		json_t *row = must(json_array());
 
 		json_add_text(row, "%s%s", text_at(cohort, "name", "").text,
 			      json_get_flag(cohort, "worse") ? " (worse)" : "");
 		json_add_text(row, "%s", figure_at(cohort, "links").text);
+		json_add_text(row, "%s", figure_at(cohort, "troubled_links").text);
+		json_add_text(row, "%s", fit_words(cohort, "capped_fit", "value").text);
+		json_add_text(row, "%s to %s", fit_words(cohort, "capped_fit", "low").text,
+			      fit_words(cohort, "capped_fit", "high").text);
 		json_add_text(row, "%s", figure_at(cohort, "flaps").text);
-		json_add_text(row, "%s", fit_words(cohort, "flap_fit", "value").text);
-		json_add_text(row, "%s to %s", fit_words(cohort, "flap_fit", "low").text,
-			      fit_words(cohort, "flap_fit", "high").text);
-		json_add_text(row, "%s", fit_words(cohort, "lane_flap_fit", "value").text);
 		json_add_text(row, "%s", figure_at(cohort, "failures").text);
 		json_array_append_new(rows, row);
 	}
 	TEXT_APPEND(title, "By %s", grouping);
-	print_heading(page, title);
+	page_heading(page, title);
 	if (page->document.html)
-		chart_cohorts(cohorts, count,
-			      json_get_number(json_object_get(page->report, "flap_fit"), "value"));
-	print_table(page,
-		    (const char *const[]){ heading, ">LINKS", ">FLAPS", ">FLAP-FIT",
-					   ">95% INTERVAL", ">PER LANE", ">FAILURES", NULL },
-		    rows);
-	print_rest(page, json_array_size(cohorts));
+		chart_cohorts(cohorts,
+			      json_get_number(json_object_get(page->report, rest), "value"));
+	page_table(page,
+		   (const char *const[]){ heading, ">LINKS", ">THAT FLAPPED", ">CAPPED FIT",
+					  ">95% INTERVAL", ">ALL FLAPS", ">FAILURES", NULL },
+		   rows);
+	page_rest(page, json_array_size(all));
+	if (json_get_flag(json_array_get(cohorts, 0), "worse"))
+		page_note(page, "The capped FIT counts only each optic's first episodes, since one "
+				"storm can have\n"
+				"most of all flaps. The optics of a worse cohort are left out of "
+				"all other cohorts' figure.");
 }
 
-static void print_trend(const struct report_page *page)
+static void print_sides(const struct page *page)
 {
-	const json_t *trend = json_object_get(page->report, "trend"),
-		     *episodes = json_object_get(trend, "episodes");
-	int64_t step = json_get_integer(trend, "step_s", 0) * SECOND;
-	CLEANUP(json_decref) json_t *bars = must(json_array());
-	char title[80] = "";
+	const json_t *sides = json_object_get(page->report, "sides");
+	json_t *rows = must(json_array());
+	double all = 0;
 
-	for (size_t i = 0; i < json_array_size(episodes); i++)
-		json_array_append_new(bars,
-				      json_pack("[sO]",
-						timestamp_local(json_get_time(trend, "since", 0) +
-									(int64_t)i * step,
-								step < DAY ? "%b %d %R" : "%b %d")
-							.text,
-						json_array_get(episodes, i)));
-	TEXT_APPEND(title, "Episodes, in steps of %s", duration_format(step).text);
-	chart_bars(title, bars);
+	JSON_EACH(side, sides)
+		all += json_get_number(side, "episodes");
+	JSON_EACH(side, sides) {
+		struct safe_text name = text_at(side, "side", "");
+
+		json_array_append_new(
+			rows,
+			json_pack(
+				"[soss]",
+				text_equal(name.text, "unknown") ? "no verdict" : name.text,
+				json_from_format("%.0f%%", 100 * json_get_number(side, "episodes") /
+								   fmax(all, 1)),
+				figure_at(side, "episodes").text, figure_at(side, "downs").text));
+	}
+	page_table(page, (const char *const[]){ "SIDE", ">SHARE", ">EPISODES", ">DOWNS", NULL },
+		   rows);
+	page_note(page, "Each episode is shared among the sides by the odds of its verdict. The "
+			"verdicts were:");
 }
 
-static void print_causes(const struct report_page *page)
+static void print_causes(const struct page *page)
 {
 	const json_t *causes = json_object_get(page->report, "causes");
+
+	if (!json_array_size(causes))
+		return;
+
 	json_t *rows = must(json_array());
 
-	for (size_t i = 0; i < json_array_size(causes); i++) {
-		const json_t *cause = json_array_get(causes, i);
+	JSON_EACH(cause, causes) {
+		const json_t *candidates = json_object_get(cause, "candidates");
+		struct safe_text side = candidates ? join_texts(candidates, " or ")
+						   : text_at(cause, "side", ""),
+				 name = text_at(cause, "cause", "");
 
-		json_array_append_new(rows, json_pack("[ssss]", text_at(cause, "side", "").text,
-						      text_at(cause, "cause", "").text,
-						      figure_at(cause, "episodes").text,
-						      figure_at(cause, "downs").text));
+		if (json_object_get(cause, "likeliest_cause"))
+			name = safe_format("perhaps %s", json_get_text(cause, "likeliest_cause"));
+		if (cause_index < page->top)
+			json_array_append_new(
+				rows, json_pack("[ssss]",
+						text_equal(side.text, "unknown") ? "no verdict"
+										 : side.text,
+						text_equal(name.text, "unknown") ? "-" : name.text,
+						figure_at(cause, "episodes").text,
+						figure_at(cause, "downs").text));
 	}
-	if (json_array_size(rows))
-		print_heading(page, "Causes");
-	print_table(page, (const char *const[]){ "SIDE", "CAUSE", ">EPISODES", ">DOWNS", NULL },
-		    rows);
+	page_heading(page, "Causes");
+	print_sides(page);
+	page_table(page, (const char *const[]){ "SIDE", "CAUSE", ">EPISODES", ">DOWNS", NULL },
+		   rows);
+	page_rest(page, json_array_size(causes));
 }
 
-static void print_outages(const struct report_page *page)
+static void print_outages(const struct page *page)
 {
 	const json_t *outages = json_object_get(page->report, "outages"),
 		     *histogram = json_object_get(outages, "histogram");
@@ -247,11 +214,11 @@ static void print_outages(const struct report_page *page)
 
 	json_t *rows = must(json_array());
 
-	print_heading(page, "Outage lengths");
+	page_heading(page, "Outage lengths");
 	ADD_FIELD(rows, "Median", "%s", seconds_at(outages, "median_s").text);
 	ADD_FIELD(rows, "95% are within", "%s", seconds_at(outages, "p95_s").text);
 	ADD_FIELD(rows, "Longest", "%s", seconds_at(outages, "longest_s").text);
-	print_fields(page, rows);
+	page_fields(page, rows);
 	for (size_t i = 0; i < json_array_size(histogram); i++) {
 		const json_t *bin = json_array_get(histogram, i);
 		json_t *label =
@@ -266,13 +233,13 @@ static void print_outages(const struct report_page *page)
 		chart_bars("Outages by length", bars);
 }
 
-static void print_repairs(const struct report_page *page)
+static void print_repairs(const struct page *page)
 {
 	const json_t *repairs = json_object_get(page->report, "repairs"),
 		     *places = json_object_get(repairs, "repeated_at");
 	json_t *rows = must(json_array());
 
-	print_heading(page, "Repairs");
+	page_heading(page, "Repairs");
 	ADD_FIELD(rows, "Optics swapped", "%s", figure_at(repairs, "swaps").text);
 	ADD_FIELD(rows, "Flapped within 7 days", "%s", figure_at(repairs, "flapped_again").text);
 	ADD_FIELD(rows, "Swapped again in 30 days", "%s", figure_at(repairs, "repeats").text);
@@ -282,8 +249,8 @@ static void print_repairs(const struct report_page *page)
 		ADD_FIELD(rows, "", "%s %s, %s swaps", text_at(place, "host", "?").text,
 			  text_at(place, "port", "?").text, figure_at(place, "swaps").text);
 	}
-	print_fields(page, rows);
-	print_rest(page, json_array_size(places));
+	page_fields(page, rows);
+	page_rest(page, json_array_size(places));
 }
 
 static void add_share(json_t *rows, const char *label, const json_t *repairs, const char *part,
@@ -295,7 +262,7 @@ static void add_share(json_t *rows, const char *label, const json_t *repairs, co
 			  100 * json_get_number(repairs, part) / json_get_number(repairs, whole));
 }
 
-static void print_advice(const struct report_page *page)
+static void print_advice(const struct page *page)
 {
 	const json_t *repairs = json_object_get(page->report, "repairs"),
 		     *bands = json_object_get(repairs, "calibration");
@@ -318,19 +285,18 @@ static void print_advice(const struct report_page *page)
 				figure_at(band, "steps").text,
 				json_from_format("%.0f%%", 100 * json_get_number(band, "stated")),
 				json_from_format("%.0f%%", 100 * json_get_number(band, "cured"))));
-	print_heading(page, "How good the advice was");
-	print_fields(page, fields);
-	print_table(
-		page,
-		(const char *const[]){ "CHANCE OF A CURE", ">STEPS", ">STATED", ">CURED", NULL },
-		rows);
-	print_note(page,
-		   "With honest odds, about as many steps cure as was stated. If a row of 100 "
-		   "steps is\n"
-		   "off by more than 10 points, \"zffleet learn\" can fit the odds to this fleet.");
+	page_heading(page, "How good the advice was");
+	page_fields(page, fields);
+	page_table(page,
+		   (const char *const[]){ "CHANCE OF A CURE", ">STEPS", ">STATED", ">CURED", NULL },
+		   rows);
+	page_note(page,
+		  "With honest odds, about as many steps cure as was stated. If a row of 100 "
+		  "steps is\n"
+		  "off by more than 10 points, \"zffleet learn\" can fit the odds to this fleet.");
 }
 
-static void print_correlation(const struct report_page *page)
+static void print_correlation(const struct page *page)
 {
 	static const char *const kinds[][2] = { { "downs", "Any unplanned down" },
 						{ "failures", "Permanent failure" } };
@@ -348,34 +314,35 @@ static void print_correlation(const struct report_page *page)
 		ADD_FIELD(rows, kinds[i][1], "%s%% of links%s",
 			  figure_words(100 * json_get_number(kind, "probability")).text, words);
 	}
-	print_heading(page, "Within a host");
-	print_fields(page, rows);
+	page_heading(page, "Within a host");
+	page_fields(page, rows);
 }
 
 void report_print(const json_t *report, bool html, size_t top)
 {
-	struct report_page page = { { html }, report, top };
+	struct page page = { { html }, report, top };
 
 	if (html)
 		document_begin(&page.document, "Link reliability");
-	print_totals(&page);
-	if (html)
-		print_trend(&page);
+	opening_print(&page);
 	print_findings(&page);
-	print_cohorts(&page, "part", "PART");
-	print_cohorts(&page, "firmware", "FIRMWARE");
-	print_cohorts(&page, "switch", "SWITCH");
+	print_totals(&page);
+	print_cohorts(&page, "part", "PART", "capped_fit");
+	print_cohorts(&page, "firmware", "FIRMWARE", "capped_fit");
+	print_cohorts(&page, "switch", "SWITCH", "capped_fit_on_switches");
 	print_causes(&page);
 	print_outages(&page);
 	print_repairs(&page);
 	print_advice(&page);
 	print_correlation(&page);
-	print_heading(&page, "How to read this");
-	print_note(
+	page_heading(&page, "How to read this");
+	page_note(
 		&page,
 		"A FIT is one event in 10^9 hours in which a link was watched and up. An episode\n"
-		"is a run of downs less than a minute apart. Flaps come in bursts, so their\n"
-		"intervals are too narrow to compare cohorts by; \"worse\" allows for that.");
+		"is a run of downs less than a minute apart. One storming link can have most of\n"
+		"the flaps, so cohorts are judged by their capped FIT, in which each optic counts\n"
+		"with only its first episodes. The optics of a worse cohort count in no other.");
+	vendor_section_print(&page);
 	if (html)
 		document_end(&page.document);
 }

@@ -27,6 +27,7 @@ struct join {
 	bool is_placed;	 /* the onset is known to within minutes */
 	bool zone_is_in_doubt;
 	size_t confirmed, added;
+	size_t brief; /* suspects whose down was too short to kill */
 };
 
 static const char *const ending_names[] = { "none", "network", "own-fault", "hang", "unclear" };
@@ -344,6 +345,7 @@ static void examine(struct join *join, const struct fleet_link *link, bool of_na
 
 	if (longest && (is_long(join, longest) || !join->confirmed) && join->is_placed)
 		named = named ?: on_its_rail(join, link);
+	join->brief += longest && !is_long(join, longest);
 	if (longest)
 		accuse(join, link, named, is_long(join, longest) ? SCORE_OF_LONG_DOWN : 0.5,
 		       down_words(join, link, longest, count).text);
@@ -384,11 +386,12 @@ static size_t weigh_the_rest(struct join *join)
 		struct suspect *suspect = &suspects->items[i];
 		bool is_clear = !suspect->link && was_watched(join, suspect);
 
-		cleared += is_clear;
+		cleared += is_clear && !suspect->may_be_old;
 		if (is_clear)
 			json_add_text(suspect->evidence,
 				      "but its host's records show no down then");
-		if ((is_clear && (join->confirmed || suspect->is_whole_host)) ||
+		if ((is_clear &&
+		     (join->confirmed || suspect->is_whole_host || suspect->may_be_old)) ||
 		    (join->confirmed && suspect->host_is_address))
 			suspects_remove(suspects, suspect);
 	}
@@ -417,8 +420,13 @@ static void conclude(struct join *join, json_t *answer, size_t named)
 			((named && cleared) || (join->added && verdict->answer == ANSWER_NO));
 
 	set_answer(answer, verdict->answer, verdict->summary.text);
-	if (join->confirmed ||
-	    (join->added && join->is_placed && !disagree && verdict->ending != ENDING_UNCLEAR)) {
+	if (verdict->ending == ENDING_HANG && !join->confirmed && join->added &&
+	    join->added == join->brief) {
+		set_answer(answer, ANSWER_UNKNOWN,
+			   "a link flapped just as the job hung, but so briefly that NCCL should "
+			   "have ridden it out.");
+	} else if (join->confirmed || (join->added && join->is_placed && !disagree &&
+				       verdict->ending != ENDING_UNCLEAR)) {
 		set_answer(answer, ANSWER_YES, first);
 	} else if (disagree && verdict->answer == ANSWER_NO) {
 		set_answer(answer, ANSWER_UNKNOWN,

@@ -62,10 +62,11 @@ static struct period last_failure(const timed_events *events, size_t *ret_earlie
 			ARRAY_ADD(periods, { each->time - each->event->waited_us, each->time });
 	ARRAY_SORT(periods, compare_latest_first);
 	ARRAY_EACH(period, periods) {
+		last.until = failures ? last.until : period->until;
 		failures += period->until < since - EPISODE_SILENCE;
 		since = MIN(since, period->since);
 		if (failures == 1)
-			last = (struct period){ since, periods.items[0].until };
+			last.since = since;
 	}
 	*ret_earlier = failures ? failures - 1 : 0;
 	free(periods.items);
@@ -77,7 +78,7 @@ static void add_port_event(struct episode *episode, struct map *downs, struct ti
 	CLEANUP(free) char *key = must_format("%s %s", timed.event->host, timed.event->device);
 	size_t *number = map_obtain_zeroed(downs, key, sizeof(*number));
 
-	if (timed.event->kind == JOB_PORT_UP && *number) {
+	if (timed.event->kind == JOB_PORT_UP && *number && episode->ports.count) {
 		episode->ports.items[*number - 1].up_at =
 			timed.dating == DATED ? timed.time : NEVER;
 		*number = 0;

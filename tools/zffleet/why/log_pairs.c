@@ -335,6 +335,7 @@ struct pair_findings pairs_blame(const struct job_log *log, const timed_events *
 		resolve(&directory, path);
 		findings.has_unnamed |= !path->ends[1].is_named;
 	}
+	TEXT_COPY(findings.first_peer, paths.count ? paths.items->ends[1].host : "");
 	for (int roots = 0; !findings.is_scattered; roots++) {
 		struct map tallies = {};
 		const struct tally *root = count_paths(&paths, &tallies);

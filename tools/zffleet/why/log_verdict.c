@@ -157,6 +157,7 @@ static void accuse_port(struct judgement *judgement, const struct timed_event *p
 	else
 		suspect->score += 0.1;
 	suspect->is_whole_host = false;
+	suspect->may_be_old = json_array_size(suspect->evidence) == 1 && port->up_at == NEVER;
 	judgement->has_fatal_port |= is_shared || (is_grave && port->up_at != NEVER);
 }
 
@@ -191,7 +192,7 @@ static bool explains_all(const struct judgement *judgement, const struct timed_e
 	if (first->event->kind == JOB_NIC_FAILED || !may_come_before(fault, first) ||
 	    !is_shortly_before(fault, first, judgement->verdict->patience))
 		return false;
-	if (!judgement->pairs.failures)
+	if (!judgement->pairs.failures || (*host && text_equal(host, judgement->pairs.first_peer)))
 		return true;
 	if (judgement->pairs.is_two_way)
 		return false;

@@ -75,6 +75,7 @@ struct pair_findings {
 	bool is_host_wide;	  /* they share a host, on ports that are known to differ */
 	bool has_unnamed;	  /* some peer is known only by its address */
 	char host[JOB_NAME_SIZE]; /* that they share most */
+	char first_peer[JOB_NAME_SIZE]; /* at the silent end of the first */
 };
 
 /* Adds the ports that the dead paths have in common. */

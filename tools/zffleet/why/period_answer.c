@@ -81,12 +81,12 @@ static enum trouble add_slowness(json_t *answer, const struct fleet *fleet,
 		    timeline->watched.until < period.since ||
 		    !link_is_asked_for(fleet, link, hosts, period))
 			continue;
-		ARRAY_ADD(links,
-			  { link->host, link->name ?: link->id, link->switch_name,
-			    timeline->installations
-				    .items[timeline_installation(timeline, period.until)]
-				    .part,
-			    &link->strain, !link->lacks_readings && !link->lacks_strain, link });
+		ARRAY_ADD(links, { link->host, link->name ?: link->id, link->switch_name,
+				   installation_at(link, period.until)->part, &link->strain,
+				   !link->lacks_readings &&
+					   link->strain_since <=
+						   MAX(period.since, timeline->watched.since),
+				   link });
 		accuse_if_down(suspects, link, question);
 	}
 
@@ -104,7 +104,10 @@ static enum trouble add_slowness(json_t *answer, const struct fleet *fleet,
 		struct suspect *suspect =
 			suspect_of_link(suspects, finding->link->owner, period.until);
 
-		suspect->score += finding->score;
+		/* A link that a sick one holds up has several signs of that, which are all one. */
+		suspect->score = strain_table[finding->kind].is_traffic
+					 ? fmax(suspect->score, finding->score)
+					 : suspect->score + finding->score;
 		json_add_text(suspect->evidence, "%s %s", suspect_words(suspect).text,
 			      slow_describe(finding).text);
 	}

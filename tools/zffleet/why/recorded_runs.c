@@ -78,6 +78,10 @@ void runs_from_records(const struct fleet *fleet, const char *job, run_list *run
 		run->period.until = MAX(run->period.until, stay->period.until);
 		hostlist_add(&run->hosts, stay->host);
 	}
+	/* Nobody knows whether it ran on those too. */
+	ARRAY_EACH(run, *runs)
+		ARRAY_EACH(host, fleet->hosts_away)
+			hostlist_add(&run->hosts, *host);
 	free(stays.items);
 }
 

@@ -61,7 +61,7 @@ static int add_run(const struct slurm_row *row, const char *job, run_list *runs,
 	if (row->period.since > wall_now() || !*row->nodes ||
 	    text_equal(row->nodes, "None assigned"))
 		return 0;
-	if (run && id[leader] && !strncmp(run->job, id, leader) &&
+	if (runs->count && id[leader] && !strncmp(run->job, id, leader) &&
 	    row->period.since - run->period.since <= TOGETHER_IN_SLURM &&
 	    llabs(until - run->period.until) <= TOGETHER_IN_SLURM) {
 		run->job[MIN(leader, sizeof(run->job) - 1)] = '\0';

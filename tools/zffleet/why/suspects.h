@@ -15,6 +15,7 @@ struct suspect {
 	bool host_is_address;	/* the log gives no name for it */
 	bool device_is_assumed; /* to be on the same rail as the ports that complained */
 	bool is_whole_host;	/* it stopped answering on several rails */
+	bool may_be_old;	/* all that is against it is a flap without a time */
 	const struct fleet_link *link;
 	double score;
 	json_t *evidence;
