@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The two services of zeroflap-query within their sandboxes, as the packaged daemon uses them."""
+"""The services of zeroflap-query within their sandboxes, as the packaged daemon uses them."""
+import json
+
 from cli.mlxlink import output
 from guest import wait_for
 
@@ -50,9 +52,22 @@ def capabilities(host, unit):
     return int(host.run(f"grep CapEff /proc/{pid}/status").split()[1], 16)
 
 
+def check_jobs(host):
+    """The service sees the process of another user from within its sandbox."""
+    pid = host.run("mkdir -p /sys/fs/cgroup/slurm/job_7\n"
+                   "setpriv --reuid 65534 sleep 600 > /dev/null 2>&1 &\n"
+                   "echo $! | tee /sys/fs/cgroup/slurm/job_7/cgroup.procs").strip()
+    ask = ("perl -MIO::Socket::UNIX -e '$s = IO::Socket::UNIX->new(\"/run/zeroflap-jobs.sock\"); "
+           f"print $s \"{pid}\\n\"; $/ = \"\\0\"; chomp($_ = <$s>); print'")
+    wait_for(lambda: json.loads(host.run(ask))["job"] == {"scheduler": "slurm", "id": "7",
+                                                          "uid": 65534}, "the job")
+    host.run(f"kill {pid}")
+
+
 def check_services(host):
     assert host.guest.attempt(f"systemctl is-active {UNITS}")[1].split() == ["inactive"] * 2
-    assert host.run("stat -c '%U %G %a' /run/zeroflap-*.sock") == "root zeroflap 660\n" * 2
+    assert host.run("stat -c '%U %G %a' /run/zeroflap-*.sock") == "root zeroflap 660\n" * 3
+    check_jobs(host)
 
     host.run(f"systemctl stop zeroflapd; mkdir -p {DROP_IN}; touch /tmp/theirs")
     for path, text in {"/srv/probe": PROBE, "/srv/output": output(), "/srv/topology": TOPOLOGY,

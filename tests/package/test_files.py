@@ -28,7 +28,8 @@ def test_the_programs_the_packages_and_dkms_agree_on_the_version(packages):
     assert f'PACKAGE_VERSION="{version}"' in (TOP / "dkms.conf").read_text()
 
 
-@pytest.mark.parametrize("unit", ["zeroflapd", "zeroflap-firmware", "zeroflap-neighbour"])
+@pytest.mark.parametrize("unit", ["zeroflapd", "zeroflap-firmware", "zeroflap-neighbour",
+                                  "zeroflap-jobs"])
 def test_the_unit_is_exposed_no_more_than_2_5(unit):
     said = run("systemd-analyze", "security", "--offline=true",
                TOP / f"contrib/systemd/{unit}.service")
@@ -75,7 +76,7 @@ def complete(program, *words):
 
 
 @pytest.mark.parametrize("words, offered", [
-    (["zfctl", "re"], ["restore", "replay"]),
+    (["zfctl", "re"], ["repair", "restore", "replay"]),
     (["zfctl", "--socket", "/x", "maint"], ["maintenance"]),
     (["zfctl", "degrade", "eth0", "--f"], ["--force"]),
     (["zfctl", "degrade", "--lanes", ""], []),
