@@ -155,7 +155,7 @@ const struct command report_command = {
 		"  --vendor NAME           only the optics to return to that vendor, on one page\n"
 		"  --checkpoint DURATION   how often jobs save their work; 30m by default\n"
 		"  --restart DURATION      what a restart takes; 10m by default\n"
-		"  --top N                 rows in a list; 10 by default, 25 for a vendor, and all "
+		"  --top N                 rows in a list; 10 by default, 20 for a vendor, and all "
 		"for 0\n\n" TIME_HELP SOURCE_HELP "\nExample: zffleet report --since -30d --format "
 		"html --db zeroflap > report.html\n",
 	.options = TAKES(SINCE) | TAKES(UNTIL) | TAKES(FORMAT) | TAKES(CSV) | TAKES(TOP) |

@@ -11,7 +11,7 @@
 #define RIGHT (WIDTH - 30)
 #define TOP 26
 #define NAMES_WIDTH 270
-#define LONGEST_NAME 44
+#define LONGEST_NAME 34
 #define ROW 20
 #define BARS_LEFT 60
 #define BARS_BOTTOM 150
@@ -47,9 +47,12 @@ static void print_cohort(const json_t *cohorts, size_t index, struct axis axis)
 	const json_t *cohort = json_array_get(cohorts, index);
 	const char *colour = json_get_flag(cohort, "worse") ? RED : BLUE;
 	double y = TOP + ROW * ((double)index + 0.5), fit = fit_at(cohorts, index, "value");
-	char name[LONGEST_NAME];
+	const char *whole = json_get_text(cohort, "name") ?: "";
+	size_t cut = strlen(whole) - MIN(strlen(whole), LONGEST_NAME);
+	char name[4 * LONGEST_NAME] = "";
 
-	TEXT_COPY(name, json_get_text(cohort, "name"));
+	/* Names differ at their end, where the firmware is. */
+	TEXT_APPEND(name, "%s%s", cut ? "..." : "", whole + cut);
 	draw_label(NAMES_WIDTH - 10, y + 4, "end", json_get_flag(cohort, "worse") ? RED : GREY,
 		   name);
 	if (isnan(fit))

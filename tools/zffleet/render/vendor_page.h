@@ -5,7 +5,7 @@
 #include "zffleet/render/page.h"
 
 /* So many fit on a printed page. */
-#define VENDOR_PAGE_ROWS 25
+#define VENDOR_PAGE_ROWS 20
 
 /* As the last page of a report. */
 void vendor_section_print(const struct page *page);
