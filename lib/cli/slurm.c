@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/slurm.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -78,4 +79,11 @@ int slurm_run(const char *const *arguments, char **output, struct error *error)
 		return error_set(error, -EREMOTEIO, "%s failed: %.*s", arguments[0],
 				 (int)strcspn(*output, "\n"), *output);
 	return 0;
+}
+
+void slurm_make_plain(char *text)
+{
+	for (; *text; text++)
+		if (!isascii(*text) || strchr("\"'|\\", *text))
+			*text = '?';
 }

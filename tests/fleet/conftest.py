@@ -3,6 +3,14 @@ import json
 
 import pytest
 from cli.conftest import run_program, start_daemon  # noqa: F401
+from postgres import Postgres
+
+
+@pytest.fixture(scope="module")
+def server():
+    server = Postgres()
+    yield server
+    server.remove()
 
 
 @pytest.fixture

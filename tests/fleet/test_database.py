@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import simulation
 import verdict_cases
-from postgres import Postgres, wait_until
+from postgres import wait_until
 from simulation import DAY, HOUR, lines, span, stamp, watched
 
 pytestmark = pytest.mark.database
@@ -47,13 +47,6 @@ def cut(host):
     wait_until(lambda: '"link":"up"' in host.zfctl("status", "--json"), "the link is up")
     host.ip("set", "far", "down")
     wait_until(lambda: '"link-down"' in host.zfctl("events", "--json"), "the down is stored")
-
-
-@pytest.fixture(scope="module")
-def server():
-    server = Postgres()
-    yield server
-    server.remove()
 
 
 @pytest.fixture

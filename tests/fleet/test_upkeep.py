@@ -7,19 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from postgres import Postgres, wait_until
+from postgres import wait_until
 from simulation import DAY, HOUR, START, VERDICTS, Link, lines, span, stamp, watched
 from stand_in import daemon_with
 
 pytestmark = pytest.mark.database
 NOW = int(time.time()) // 60 * 60 - START
-
-
-@pytest.fixture(scope="module")
-def server():
-    server = Postgres()
-    yield server
-    server.remove()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from guest import TOP, in_guest, wait_for
 from rdma_rails import AS_USER
 from rig import GENEROUS
 from test_jobs import rails  # noqa: F401
-from test_schedulers import services, start_controller  # noqa: F401
+from test_schedulers import services, start_slurm  # noqa: F401
 
 EXAMPLES = in_guest(TOP / "contrib/slurm")
 CONFIG = GENEROUS + "mode = enforce\nmax_rails_left_out = 1\n"
@@ -20,8 +20,8 @@ SlurmdPidFile=/tmp/slurm/slurmd.pid
 ProctrackType=proctrack/cgroup
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-TaskProlog=/tmp/slurm/task-prolog.sh
-Epilog=/tmp/slurm/epilog.sh
+TaskProlog=/tmp/hooks/task-prolog.sh
+Epilog=/tmp/hooks/epilog.sh
 MailProg=/bin/true
 SlurmdTimeout=0
 MessageTimeout=30
@@ -31,20 +31,12 @@ PartitionName=all Nodes=ALL Default=YES
 """
 
 
-def start_slurm(rig, started):
-    rig.run("mkdir -p /tmp/slurm/state /tmp/slurm/spool\n"
-            "cd /tmp/slurm; mungekey -k key\n"
+def install_hooks(rig):
+    rig.run("mkdir /tmp/hooks; cd /tmp/hooks\n"
             "for hook in task-prolog.sh epilog.sh; do\n"
             "  sed 's|/usr/bin/zfctl|/run/bin/zfctl|g; s|logger.*|cat >> /tmp/epilog.log|' "
             f"{EXAMPLES}/$hook > $hook; chmod +x $hook\n"
             "done")
-    rig.guest.write("/tmp/slurm/slurm.conf", SLURM_CONF)
-    rig.guest.write("/tmp/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
-    started.start("munged", "munged -F -f --key-file /tmp/slurm/key -S /tmp/slurm/munge "
-                  "--pid-file /tmp/slurm/munged.pid --seed-file /tmp/slurm/seed --origin lo")
-    wait_for(lambda: started.succeeds("munge -n -S /tmp/slurm/munge"), "munged")
-    start_controller(started)
-    started.start("slurmd", "slurmd -D -N gpu001")
 
 
 def test_a_job_is_saved_from_a_dirty_connector(rig, rails, services):  # noqa: F811
@@ -66,7 +58,8 @@ def test_a_job_is_saved_from_a_dirty_connector(rig, rails, services):  # noqa: F
         rails.wait_output(name, "failed on rxe0 with status 12")
         assert rails.steps(name) and "saved" not in rails.output(name)
 
-    start_slurm(rig, services)
+    install_hooks(rig)
+    start_slurm(services, SLURM_CONF)
     rig.run(f"cp {EXAMPLES}/checkpoint-job.sh /tmp")
 
     alone = submit("alone", opts_in=True)

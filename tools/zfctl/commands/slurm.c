@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The Slurm service. Its only state is the mark on the node's reason, so it can restart at will. */
-#include <ctype.h>
 #include <limits.h>
 #include <poll.h>
 
@@ -85,11 +84,8 @@ static int set_drain(const struct service *service, const struct slurm_node *own
 {
 	char reason[200] = "";
 
-	/* Slurm strips quotes, and parts its accounting fields with bars. */
 	TEXT_APPEND(reason, "%s%s", mark, why);
-	for (char *at = reason; *at; at++)
-		if (!isascii(*at) || strchr("\"'|\\", *at))
-			*at = '?';
+	slurm_make_plain(reason);
 	if (own->drained && text_equal(reason, own->reason))
 		return 0;
 	return slurm_node_drain(service->node, reason, error) ?: 1;

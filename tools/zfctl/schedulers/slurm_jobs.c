@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "slurm_jobs.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
@@ -185,10 +184,7 @@ int slurm_job_comment(const char *number, const struct slurm_job *job, const cha
 	if (job->has_odd_comment)
 		return error_set(error, -EEXIST,
 				 "its AdminComment is too long, or has several lines");
-	/* Slurm strips quotes, and parts its accounting fields with bars. */
-	for (char *at = setting + strlen(setting) - strlen(line); *at; at++)
-		if (!isascii(*at) || strchr("\"'|\\", *at))
-			*at = '?';
+	slurm_make_plain(setting + strlen(setting) - strlen(line));
 	if (RUN(&output, &refusal, "scontrol", "update", id, setting) == 0)
 		return 0;
 

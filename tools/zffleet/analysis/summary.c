@@ -162,8 +162,7 @@ static void describe(struct summary *summary, const struct description *next)
 static struct fact port_at(const struct fleet_link *link, int64_t now, const char *traits)
 {
 	const struct timeline *timeline = &link->timeline;
-	const struct installation *optic =
-		&timeline->installations.items[timeline_installation(timeline, now)];
+	const struct installation *optic = installation_at(link, now);
 	int state = timeline_track(timeline, 0, now)->up ? IS_UP : IS_DOWN;
 
 	return (struct fact){ .kind = FACT_PORT,
