@@ -84,8 +84,8 @@ static void print_list(const struct page *page)
 
 	page_table(page, headings, rows_of(page->report, page->top));
 	page_rest(page, count);
-	page_note(page, count ? "A limit is the optic's own, but for \"fleet\", which is far from "
-				"the others of its part.\n"
+	page_note(page, count ? "A limit is the optic's own. One marked \"fleet\" comes from the "
+				"other optics of its part.\n"
 				"\"zfctl ticket TICKET\" on the link's host gives the plots and "
 				"the optic's memory."
 			      : "None: no optic is firmly at fault.");
