@@ -100,3 +100,13 @@ def test_the_daemon_goes_by_the_sites_priors(start_daemon, tmp_path):
 def test_bad_priors_are_refused_with_the_reason(program, tmp_path, text, words):
     (tmp_path / "priors").write_text(text)
     assert words in program("zfctl", "replay", "-", "--priors", tmp_path / "priors", status=1)
+
+
+def test_a_fault_that_outlasts_a_step_is_less_likely_to_be_a_restart(program):
+    """Most shutdowns of the far end would have ended by then, whatever the step was."""
+    dark = "cable eth0 sw0 optic=dr4\nat 20min fail eth0 cause=far-shutdown\n"
+    before, after = [
+        incidents(program("zfctl", "replay", "-", "--json", stdin=trace(story, "1h").text))[-1]
+        for story in [dark, dark + "at 30min repair eth0 did=check-host"]]
+    assert [repair["result"] for repair in after["repairs"]] == ["failed"]
+    assert after["odds"]["far-end"] < before["odds"]["far-end"] - 0.2

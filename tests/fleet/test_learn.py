@@ -40,6 +40,18 @@ def test_a_cause_that_was_never_a_suspect_keeps_its_weight(learn):
     assert site["weights"]["supply"] == approx(1, abs=0.05)
 
 
+def test_a_cause_teaches_of_its_family_and_of_no_other(learn):
+    weights = learn(history([SWAPPED] * 30))[0]["weights"]
+    assert weights["far-transmitter"] >= weights["receiver"] > 1.3
+    assert weights["dirty-connector"] <= weights["reflections"] < 0.5
+    assert weights["fiber-cut"] == weights["far-shutdown"] == approx(1, abs=0.05)
+
+
+def test_a_failed_step_speaks_against_a_cause_that_goes_by_itself(learn):
+    site, = learn(history([SWAPPED[:1]] * 30, odds={"far-shutdown": 0.5, "fiber-cut": 0.5}))
+    assert site["weights"]["far-shutdown"] < 1 < site["weights"]["fiber-cut"]
+
+
 def test_cleaning_first_does_not_make_dirt_look_common(learn):
     """Cleaning cures 4 faults in 10. Where few go on after it fails, it is 8 in 10 of the cures."""
     thorough, = learn(history([CLEANED] * 200 + [SWAPPED] * 300))
@@ -117,7 +129,9 @@ def test_the_work_of_a_repair_is_not_what_is_learnt_from(ask):
             for repair in last["repairs"]] == [("replace-optic", "failed", False),
                                                ("replace-far-optic", "cured", True)]
     site, = ask("learn", "-", stdin=replayed)["priors"]
-    assert site["weights"]["far-transmitter"] > 1 > site["weights"]["receiver"]
+    weights = site["weights"]
+    assert weights["far-transmitter"] > weights["receiver"] > 1 > weights["dirty-connector"]
+    assert weights["removal"] == approx(1, abs=0.05)
 
 
 def test_the_report_says_how_good_the_advice_was(ask, zffleet):

@@ -56,3 +56,5 @@ double cause_prior(enum cause cause, enum link_kind kind);
 enum repair_step step_on(enum repair_step step, enum link_kind kind);
 /* That the step ends the trouble, if that is its cause. Never 0 or 1. */
 double cure_chance(enum cause cause, enum repair_step step, enum link_kind kind);
+/* That it does not go by itself. A fault that has outlasted any step has outlasted a wait too. */
+double lasting_chance(enum cause cause);

@@ -12,11 +12,11 @@
 #include "engine/diagnosis/priors.h"
 #include "engine/diagnosis/signature.h"
 
-/* How many cases of each cause a level's starting point is worth. Sites put 17% to 90% of their
- * faults down to dirt, and one case allows for that spread. A site's groups are taken to differ
- * less. */
-#define SITE_PSEUDO_CASES 1.0
-#define GROUP_PSEUDO_CASES 8.0
+/* How many cases a starting point is worth. Sites put 17% to 90% of their faults down to dirt, and
+ * one case for each family of causes allows for that spread. The causes of one family, and a site's
+ * groups, are taken to differ less. */
+#define FAMILY_PSEUDO_CASES 1.0
+#define CAUSE_PSEUDO_CASES 8.0
 /* Fewer would hardly move a group's weights from those of the level above. */
 #define FEWEST_CASES 5
 #define LONGEST_PART 64
@@ -72,7 +72,7 @@ bool repair_is_decided(const json_t *repair)
 /* Of steps that were done together and cured, it is only known that not all of them failed. */
 static double chance_of_results(const struct incident_record *record, enum cause cause)
 {
-	double failures = 1, last_ones_fail = 1;
+	double failures = 1, lasting = 1, last_ones_fail = 1;
 	bool cured = false;
 
 	JSON_EACH(repair, record->repairs) {
@@ -80,13 +80,15 @@ static double chance_of_results(const struct incident_record *record, enum cause
 		enum repair_result result = repair_result_of(repair);
 		double fails = step ? 1 - cure_chance(cause, step, record->medium) : 1;
 
-		if (result == REPAIR_FAILED)
-			failures *= fails;
-		else if (result == REPAIR_CURED || result == REPAIR_UNCLEAR)
+		if (result == REPAIR_FAILED) {
+			lasting = lasting_chance(cause);
+			failures *= step == DO_WAIT ? 1 : fails;
+		} else if (result == REPAIR_CURED || result == REPAIR_UNCLEAR) {
 			last_ones_fail *= fails;
+		}
 		cured |= result == REPAIR_CURED;
 	}
-	return failures * (cured ? 1 - last_ones_fail : 1);
+	return failures * lasting * (cured ? 1 - last_ones_fail : 1);
 }
 
 /* False if the case teaches nothing: no step has a result, or no cause could explain them. */
@@ -112,9 +114,9 @@ static bool take_lesson(const struct incident_record *record, struct lesson *les
 	return lesson->repairs && explained > 1e-12;
 }
 
-/* Adds each cause's share of the case, as it looked before the repairs and after them. */
-static void share_out(const struct lesson *lesson, const double *weights, double *before,
-		      double *after)
+/* Adds each cause's share of the case to its head's, as it looked before the repairs and after. */
+static void share_out(const struct lesson *lesson, const double *weights, const enum cause *heads,
+		      double *before, double *after)
 {
 	double sum_before = 0, sum_after = 0;
 
@@ -125,34 +127,55 @@ static void share_out(const struct lesson *lesson, const double *weights, double
 	for (int cause = 0; cause < CAUSE_COUNT; cause++) {
 		double odds = weights[cause] * lesson->odds[cause];
 
-		before[cause] += odds / sum_before;
-		after[cause] += odds * lesson->results[cause] / sum_after;
+		before[heads[cause]] += odds / sum_before;
+		after[heads[cause]] += odds * lesson->results[cause] / sum_after;
 	}
 }
 
-/* Expectation maximisation, under a Dirichlet prior whose centre is the weights that it has. */
-static void fit(struct group *group)
+/* The cause that stands for its family. A site's hygiene bears on all of its connectors, and the
+ * optics and boards of both ends are of one age and one heat. */
+static enum cause family_of(enum cause cause)
 {
-	double pseudo = group->level == OF_SITE ? SITE_PSEUDO_CASES : GROUP_PSEUDO_CASES;
+	const struct signature *signature = &signatures[cause];
+
+	if (signature->needs == NEEDS_CONNECTORS)
+		return CAUSE_DIRTY_CONNECTOR;
+	if (signature->needs == NEEDS_LIGHT && signature->side != SIDE_FIBER)
+		return CAUSE_TRANSMITTER;
+	return signature->is_electrical ? CAUSE_HOST_LANES : cause;
+}
+
+/* Expectation maximisation, under a Dirichlet prior whose centre is the weights that it has. With
+ * `by_family`, the causes of a family have one weight, before and after. */
+static void fit(struct group *group, bool by_family)
+{
+	double pseudo = by_family ? FAMILY_PSEUDO_CASES : CAUSE_PSEUDO_CASES;
 	double centre[CAUSE_COUNT], *weights = group->weights, change = INFINITY;
+	enum cause heads[CAUSE_COUNT];
 
 	memcpy(centre, weights, sizeof(centre));
+	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+		heads[cause] = by_family ? family_of(cause) : cause;
 	for (int round = 0; round < MOST_ROUNDS && change > SETTLED; round++) {
 		double expected[CAUSE_COUNT] = {}, found[CAUSE_COUNT] = {}, next[CAUSE_COUNT];
-		double scale = 0;
+		double sum = 0, count = 0;
 
 		for (size_t i = 0; i < group->count; i++)
-			share_out(&group->first[i], weights, expected, found);
-		for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-			next[cause] = (pseudo + found[cause]) /
-				      (pseudo / centre[cause] + expected[cause] / weights[cause]);
-			scale += next[cause] / centre[cause] / CAUSE_COUNT;
+			share_out(&group->first[i], weights, heads, expected, found);
+		for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+			enum cause head = heads[cause];
+
+			next[cause] = (pseudo + found[head]) /
+				      (pseudo / centre[head] + expected[head] / weights[head]);
+			sum += head == cause ? next[cause] / centre[cause] : 0;
+			count += head == cause;
 		}
 		/* The cases tell only ratios, so the scale would be the last thing to settle. */
 		change = 0;
 		for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-			change = fmax(change, fabs(next[cause] / scale / weights[cause] - 1));
-			weights[cause] = next[cause] / scale;
+			next[cause] *= count / sum;
+			change = fmax(change, fabs(next[cause] / weights[cause] - 1));
+			weights[cause] = next[cause];
 		}
 	}
 }
@@ -198,7 +221,7 @@ static void divide(struct group_list *groups, struct group parent)
 
 		added->repeats = group.count == parent.count;
 		if (!added->repeats)
-			fit(added);
+			fit(added, false);
 	}
 }
 
@@ -236,8 +259,10 @@ json_t *priors_learn(const struct case_list *cases)
 
 	for (int cause = 0; cause < CAUSE_COUNT; cause++)
 		site.weights[cause] = 1;
-	if (lessons.count)
-		fit(ARRAY_ADD(groups.all, site));
+	if (lessons.count) {
+		fit(&site, true);
+		fit(ARRAY_ADD(groups.all, site), false);
+	}
 	for (size_t i = 0; i < groups.all.count; i++)
 		if (groups.all.items[i].level < OF_PART)
 			divide(&groups, groups.all.items[i]);

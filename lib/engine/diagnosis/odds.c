@@ -216,14 +216,19 @@ static uint32_t worth_naming(const float odds[CAUSE_COUNT])
 static double chance_of_results(const struct repairs *repairs, enum cause cause,
 				enum link_kind kind)
 {
-	double failing = 1, none_cured = 1;
+	double failing = 1, lasting = 1, none_cured = 1;
 
-	ARRAY_EACH(repair, *repairs)
-		if (repair->result == REPAIR_FAILED)
-			failing *= 1 - cure_chance(cause, repair->step, kind);
-		else if (repair->result != REPAIR_PENDING)
-			none_cured *= 1 - cure_chance(cause, repair->step, kind);
-	return failing * (none_cured < 1 ? 1 - none_cured : 1);
+	ARRAY_EACH(repair, *repairs) {
+		double fails = 1 - cure_chance(cause, repair->step, kind);
+
+		if (repair->result == REPAIR_FAILED) {
+			lasting = lasting_chance(cause);
+			failing *= repair->step == DO_WAIT ? 1 : fails;
+		} else if (repair->result != REPAIR_PENDING) {
+			none_cured *= fails;
+		}
+	}
+	return failing * lasting * (none_cured < 1 ? 1 - none_cured : 1);
 }
 
 void verdict_weigh(struct verdict *verdict, const json_t *priors, const char *part,

@@ -14,6 +14,8 @@
 
 #define SHOWS(symptom, chance) .shows[SYMPTOM_##symptom] = chance##F
 #define CURED(step, chance) .cured_by[DO_##step] = chance##F
+/* Any fault inside an optic leaves with it. The swap fails only on a bad spare, or by a slip. */
+#define SWAPPED(step) CURED(step, 0.98)
 
 /* A fault can go by itself, or by what else the technician touched. */
 #define CURED_BY_CHANCE 0.01
@@ -102,7 +104,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.prior = 0.025F, /* [set]: a low Tx monitor is in 2 of 32 faults that show */
 		SHOWS(TX_FADE, 0.9), SHOWS(TX_STEP, 0.05), SHOWS(FAR_RX_LOW, 0.7), SHOWS(REMOTE_FAULT, 0.7),
 		SHOWS(FAR_ERRORS, 0.8),
-		CURED(REPLACE_OPTIC, 0.97),
+		SWAPPED(REPLACE_OPTIC),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_LASER_DAMAGE] = {
@@ -110,7 +112,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.prior = 0.015F, /* the rest of those */
 		SHOWS(TX_STEP, 0.87), SHOWS(TX_OFF, 0.1), SHOWS(FAR_RX_LOW, 0.7), SHOWS(REMOTE_FAULT, 0.7),
 		SHOWS(FAR_ERRORS, 0.8),
-		CURED(REPLACE_OPTIC, 0.97),
+		SWAPPED(REPLACE_OPTIC),
 		.outage_s = 2, .share_lasting = 0.8,
 	},
 	[CAUSE_TRANSMITTER] = {
@@ -120,7 +122,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(FAR_RX_LOW, 0.68), SHOWS(FAR_RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(FAR_NOISE, 0.65), SHOWS(HOST_SNR, 0.05), SHOWS(REMOTE_FAULT, 0.8),
 		SHOWS(FAR_ERRORS, 0.8),
-		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		SWAPPED(REPLACE_OPTIC), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_RECEIVER] = {
@@ -131,7 +133,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW, 0.25), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(RX_DARK_ALL, 0.01), SHOWS(SNR, 0.75),
 		SHOWS(NIC_ERRORS, 0.8), SHOWS(MEDIA_CLEAN, 0.03), /* its output to the NIC */
-		CURED(REPLACE_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		SWAPPED(REPLACE_OPTIC), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_OVERHEATING] = {
@@ -247,7 +249,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		.prior = 0.04F, /* the wear and the damage of our own lasers together */
 		SHOWS(FAR_TX_LOW, 0.93), SHOWS(FAR_TX_OFF, 0.04), SHOWS(RX_LOW, 0.5), SHOWS(RX_DARK, 0.3),
 		SHOWS(RX_LOW_ALL, 0.1), SHOWS(RX_DARK_ALL, 0.04), SHOWS(SNR, 0.6), SHOWS(NIC_ERRORS, 0.8),
-		CURED(REPLACE_FAR_OPTIC, 0.97),
+		SWAPPED(REPLACE_FAR_OPTIC),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_FAR_TRANSMITTER] = {
@@ -260,7 +262,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(RX_LOW, 0.41), SHOWS(RX_DARK, 0.27), SHOWS(RX_LOW_ALL, 0.04), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(RX_DARK_ALL, 0.005), SHOWS(SNR, 0.65), SHOWS(NIC_ERRORS, 0.8),
 		SHOWS(FAR_HOST_SNR, 0.05), /* its own electrical input */
-		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		SWAPPED(REPLACE_FAR_OPTIC), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_FAR_RECEIVER] = {
@@ -270,7 +272,7 @@ const struct signature signatures[CAUSE_COUNT] = {
 		SHOWS(FAR_RX_LOW, 0.52), SHOWS(FAR_RX_LOW_ALL, 0.05), SHOWS(BOTH_WAYS, 0.02),
 		SHOWS(FAR_NOISE, 0.75), SHOWS(REMOTE_FAULT, 0.8),
 		SHOWS(FAR_ERRORS, 0.8),
-		CURED(REPLACE_FAR_OPTIC, 0.95), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
+		SWAPPED(REPLACE_FAR_OPTIC), CURED(CLEAN, 0.15), CURED(RESEAT, 0.04),
 		.outage_s = 2, .share_lasting = 0.1,
 	},
 	[CAUSE_FAR_LANES] = {
@@ -388,4 +390,9 @@ double cure_chance(enum cause cause, enum repair_step step, enum link_kind kind)
 		    (same != DO_CLEAN || !kind_is_cable(kind)))
 			chance = fmax(chance, signatures[cause].cured_by[same]);
 	return chance;
+}
+
+double lasting_chance(enum cause cause)
+{
+	return 1 - signatures[cause].cured_by[DO_WAIT];
 }

@@ -8,6 +8,9 @@
 
 #define REPAIRS_TO_LEARN_FROM 200
 #define MOST_STEPS 9
+/* A band of 150 steps would miss its tolerance by chance alone, so more faults are judged than are
+ * needed for a mean. */
+#define CALIBRATION_FACTOR 3
 /* Stories from this number on are never learnt from. */
 #define FIRST_TEST 1000000
 /* A technician watches a link for so long before the next step. */
@@ -24,7 +27,7 @@ struct trial {
 	const json_t *priors; /* NULL for the defaults */
 	bool by_fixed_order;
 
-	unsigned faults, steps, uncured;
+	unsigned stories, faults, steps, uncured;
 	struct calibration of_sides, of_steps;
 	struct record_list cases;
 };
@@ -119,11 +122,16 @@ static json_t *learn(struct host *host, enum site site)
 	return priors;
 }
 
+static void test_until(struct host *host, struct trial *trial, unsigned faults)
+{
+	while (trial->faults < faults)
+		run_story(host, trial, FIRST_TEST + trial->stories++);
+	record_list_clear(&trial->cases);
+}
+
 static double mean_steps(struct host *host, struct trial *trial, unsigned faults, const char *what)
 {
-	for (uint64_t number = FIRST_TEST; trial->faults < faults; number++)
-		run_story(host, trial, number);
-	record_list_clear(&trial->cases);
+	test_until(host, trial, faults);
 
 	double mean = (double)trial->steps / faults;
 
@@ -145,6 +153,8 @@ bool site_run(struct host *host, enum site site, unsigned faults, enum demand de
 	bool met = check("Steps saved by learning, %", 100 * (1 - steps_after / steps_before), 0.1,
 			 100);
 
+	if (demand == STRICTLY)
+		test_until(host, &after, CALIBRATION_FACTOR * faults);
 	(void)check_calibration("Odds of the sides, before", &before.of_sides, ONLY_SHOWN);
 	met &= check_calibration("Odds of the sides, after", &after.of_sides, demand);
 	(void)check_calibration("Chances of the steps, before", &before.of_steps, ONLY_SHOWN);
