@@ -21,16 +21,17 @@ from stand_in import daemon_with  # noqa: E402
 
 ZFFLEET = Path(__file__).resolve().parents[2] / "build/zffleet"
 HOSTS = 250
-RUNS = 3
+# A query that takes a fraction of a second needs more runs for a steady median.
+RUNS, RUNS_FOR_A_JOB = 3, 21
 PUSHES = 500
 WHY = ("why", *simulation.span(CULPRIT_TIME - 300, CULPRIT_TIME + 300))
 JOB = ("--hosts", "c[1-2]gpu[0001-0250],c3gpu[0001-0012]")
 # What makes a copy differ from the links that were pushed, whose ids are below 10,000.
-CHANGED = {"id": "id + 10000 * copy", "link": "link + 10000 * copy", "host": "'c' || copy || host",
-           "serial": "copy || serial", "switch": "copy || '-' || switch",
-           "detail": "replace(detail, 'gpu', 'c' || copy || 'gpu')"}
+CHANGED = {"id": "id + 10000 * copy", "link": "link + 10000 * copy"} | {
+    text: f"replace(replace({text}, 'gpu', 'c' || copy || 'gpu'), 'leaf', copy || '-leaf')"
+    for text in ["host", "serial", "switch", "switch_port", "detail", "facts"]}
 COPIED = ["links", "observed", "facts", "installations", "idle_times", "busy_times", "descriptions",
-          "onsets"]
+          "onsets", "packs"]
 EARLIER_MONTHS = f"""
     CREATE TEMPORARY VIEW months AS
     SELECT month * {30 * DAY * 10 ** 6} AS back FROM generate_series(1::bigint, 11) month;
@@ -105,7 +106,8 @@ def measure(name, server, *arguments, expect="gpu0041 eth5"):
         assert expect.encode() in done.stdout, done.stdout[:2000]
         return time.monotonic() - start, int(done.stderr) / 1024
 
-    return [name, *map(statistics.median, zip(*(once() for _ in range(RUNS))))]
+    runs = RUNS_FOR_A_JOB if JOB[0] in arguments else RUNS
+    return [name, *map(statistics.median, zip(*(once() for _ in range(runs))))]
 
 
 def measure_all(server):

@@ -146,3 +146,17 @@ def test_a_stalled_server_does_not_hold_a_push(server, db, zffleet, push):
             os.kill(pid, signal.SIGCONT)
         wait_until(lambda: not find("application_name = 'zffleet'"), "the server has let both go")
     assert push(watched("a").records) == 3
+
+
+def test_a_troubled_link_is_read_from_its_pack_if_that_is_small(db, push, ask, server, tmp_path):
+    odd, stormy = watched("a", switch="tab\t, line\n, \\N and \\t"), watched("b")
+    odd.episode(HOUR, 3, summary="\N{EN DASH}\\")
+    stormy.episode(HOUR, 1500)
+    links = [odd, stormy, watched("c")]
+    (tmp_path / "export").write_text(lines(links))
+    push([record for link in links for record in link.records])
+    ask("tidy", *db)
+    assert server.sql("fleet", """DELETE FROM zeroflap.facts USING zeroflap.packs p, zeroflap.links l
+        WHERE facts.link = p.link AND p.link = l.id RETURNING host""").split() == ["a"] * 11
+    for question in ("report",), ("worst",), ("why", *span(60, 2 * HOUR)):
+        assert ask(*question, *db) == ask(*question, tmp_path / "export")

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "zffleet/analysis/cases.h"
 #include "zffleet/analysis/causes.h"
-#include "zffleet/analysis/cohort.h"
 #include "zffleet/analysis/statistics.h"
 
 #define FIT_HOURS 1e9
@@ -412,30 +411,26 @@ static json_t *correlation_of(const struct census *census, struct head_count all
 	return object;
 }
 
-json_t *reliability_of(const struct fleet *fleet, struct period period)
+json_t *reliability_of(const struct fleet *fleet, const struct census *census, struct period period)
 {
-	CLEANUP(census) struct census census = {};
 	json_t *report = must(json_object());
-
-	census_take(&census, fleet, period);
-
-	struct head_count in_use = count_in_use(fleet, &census);
+	struct head_count in_use = count_in_use(fleet, census);
 
 	json_put_time(report, "since", period.since);
 	json_put_time(report, "until", period.until);
 	json_put(report, "shards_away", json_incref(fleet->shards_away));
 	json_put_integer(report, "hosts", in_use.hosts);
-	(void)put_rates(report, in_use.links, &census.total);
+	(void)put_rates(report, in_use.links, &census->total);
 	json_put(report, "lane_episode_fit",
-		 fit_of(census.total.lane_episodes, census.total.lane_hours));
-	json_put(report, "capped_fit", capped_fit_of(census.rest));
-	json_put(report, "capped_fit_on_switches", capped_fit_of(census.wired_rest));
-	json_put(report, "findings", findings_of(fleet, &census, period));
-	json_put(report, "cohorts", cohorts_of(&census));
+		 fit_of(census->total.lane_episodes, census->total.lane_hours));
+	json_put(report, "capped_fit", capped_fit_of(census->rest));
+	json_put(report, "capped_fit_on_switches", capped_fit_of(census->wired_rest));
+	json_put(report, "findings", findings_of(fleet, census, period));
+	json_put(report, "cohorts", cohorts_of(census));
 	put_downs(report, fleet, period);
 	json_put(report, "repairs", repairs_of(fleet, period));
 	json_put(report, "within_host",
-		 json_pack("{so so}", "downs", correlation_of(&census, in_use, false), "failures",
-			   correlation_of(&census, in_use, true)));
+		 json_pack("{so so}", "downs", correlation_of(census, in_use, false), "failures",
+			   correlation_of(census, in_use, true)));
 	return report;
 }

@@ -2,8 +2,9 @@
 /* How reliable the fleet was. */
 #pragma once
 
-#include "zffleet/analysis/fleet.h"
+#include "zffleet/analysis/cohort.h"
 
 /* The answer of "report --json", from which its other forms are made, and "plan" takes its rates.
- */
-json_t *reliability_of(const struct fleet *fleet, struct period period);
+ * The census is of the period. */
+json_t *reliability_of(const struct fleet *fleet, const struct census *census,
+		       struct period period);

@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "zffleet/analysis/cohort.h"
 #include "zffleet/analysis/optic_history.h"
 
 #define WEEK_HOURS 168.0
@@ -39,7 +38,7 @@ struct risk {
 struct ranking {
 	const struct fleet *fleet;
 	ARRAY_OF(struct risk) risks;
-	struct census census;
+	const struct census *census; /* its rates are those that risks start from */
 	struct optic_index index;
 	int64_t now;
 };
@@ -119,7 +118,7 @@ static void assess(struct ranking *ranking, const struct fleet_link *link,
 		&link->timeline.installations.items[link->timeline.installations.count - 1];
 	const struct cohort *cohort =
 		unit && unit->installation == installation ? unit->worse_cohort : NULL;
-	const struct link_stats *peers = cohort ? &cohort->stats : &ranking->census.total;
+	const struct link_stats *peers = cohort ? &cohort->stats : &ranking->census->total;
 	struct risk risk = { .link = link,
 			     .installation = installation,
 			     .cohort = cohort,
@@ -253,19 +252,16 @@ static json_t *first_of(const struct ranking *ranking, size_t count, bool only_o
 static void ranking_cleanup(struct ranking *ranking)
 {
 	free(ranking->risks.items);
-	census_cleanup(&ranking->census);
 	optic_index_cleanup(&ranking->index);
 }
 
-/* The rates of the fleet and its cohorts are those of the period. */
-static void rank_links(struct ranking *ranking, struct period period)
+static void rank_links(struct ranking *ranking)
 {
 	const struct fleet *fleet = ranking->fleet;
-	const struct census *census = &ranking->census;
+	const struct census *census = ranking->census;
 	size_t next = 0;
 
 	ranking->now = fleet->watched.until;
-	census_take(&ranking->census, fleet, period);
 	optic_index_build(&ranking->index, fleet);
 	ARRAY_EACH(link, fleet->links) {
 		const struct census_unit *last = NULL;
@@ -280,10 +276,12 @@ static void rank_links(struct ranking *ranking, struct period period)
 
 json_t *risk_rank(const struct fleet *fleet, size_t top, size_t spares)
 {
-	CLEANUP(ranking) struct ranking ranking = { .fleet = fleet };
+	CLEANUP(census) struct census census = {};
+	CLEANUP(ranking) struct ranking ranking = { .fleet = fleet, .census = &census };
 	json_t *answer = must(json_object());
 
-	rank_links(&ranking, fleet->watched);
+	census_take(&census, fleet, fleet->watched);
+	rank_links(&ranking);
 	json_put_time(answer, "at", ranking.now);
 	json_put(answer, "shards_away", json_incref(fleet->shards_away));
 	json_put_integer(answer, "at_risk", (int64_t)ranking.risks.count);
@@ -306,12 +304,13 @@ static bool needs_repair(const struct risk *risk, struct period period)
 	       (risk->episodes && stats.own_episodes && !verdict_of(risk)->cured_by);
 }
 
-json_t *risk_next_repairs(const struct fleet *fleet, struct period period, size_t top)
+json_t *risk_next_repairs(const struct fleet *fleet, const struct census *census,
+			  struct period period, size_t top)
 {
-	CLEANUP(ranking) struct ranking ranking = { .fleet = fleet };
+	CLEANUP(ranking) struct ranking ranking = { .fleet = fleet, .census = census };
 	json_t *list = must(json_array());
 
-	rank_links(&ranking, period);
+	rank_links(&ranking);
 	ARRAY_EACH(risk, ranking.risks)
 		if (json_array_size(list) < top && needs_repair(risk, period))
 			json_array_append_new(list, risk_to_json(risk));

@@ -70,9 +70,14 @@ int plan_measure(struct invocation *invocation, bool missing, json_t **ret)
 
 	int r = load_fleet_period(invocation, files, &fleet, &period);
 
-	if (r == 0)
-		*ret = reliability_of(&fleet, period);
-	return r;
+	if (r != 0)
+		return r;
+
+	CLEANUP(census) struct census census = {};
+
+	census_take(&census, &fleet, period);
+	*ret = reliability_of(&fleet, &census, period);
+	return 0;
 }
 
 void plan_put(json_t *object, const char *key, double value)

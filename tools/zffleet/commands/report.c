@@ -129,13 +129,17 @@ static int run(struct invocation *invocation)
 	if (invocation->options[OPTION_VENDOR])
 		return report_for_vendor(invocation, &fleet, period, format, top);
 
-	CLEANUP(json_decref) json_t *report = reliability_of(&fleet, period);
+	CLEANUP(census) struct census census = {};
+
+	census_take(&census, &fleet, period);
+
+	CLEANUP(json_decref) json_t *report = reliability_of(&fleet, &census, period);
 
 	/* A report on nothing would read like a clean one. */
 	if (!json_get_integer(report, "links", 0))
 		return error_set(&invocation->error, -ENODATA, "no link was in use in that time");
 	json_put(report, "jobs", jobs_lost(&fleet, period, costs));
-	json_put(report, "next_repairs", risk_next_repairs(&fleet, period, top));
+	json_put(report, "next_repairs", risk_next_repairs(&fleet, &census, period, top));
 	returns_put(report, &fleet, period);
 	if (format == AS_JSON)
 		json_print_line(report, stdout);

@@ -176,8 +176,7 @@ char *database_quote(const struct database *database, const char *text)
 	return copy;
 }
 
-/* COPY's text format, in place. */
-static void split_row(char *row, char *fields[MAX_COLUMNS])
+void row_split(char *row, char *fields[MAX_COLUMNS])
 {
 	for (int i = 0; i < MAX_COLUMNS && *row; i++) {
 		fields[i] = row[0] == '\\' && row[1] == 'N' ? NULL : row;
@@ -209,7 +208,7 @@ int database_stream(struct database *database, const char *query, row_visitor vi
 			r = length ? fail(database, NULL) : await(database, POLLIN);
 			continue;
 		}
-		split_row(row, fields);
+		row_split(row, fields);
 		visit(fields, context);
 		PQfreemem(row);
 	}

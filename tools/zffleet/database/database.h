@@ -57,6 +57,8 @@ char *database_quote(const struct database *database, const char *text);
 #define MAX_COLUMNS 20
 typedef void (*row_visitor)(char *const *fields, void *context);
 int database_stream(struct database *database, const char *query, row_visitor visit, void *context);
+/* One row in COPY's text format, in place. The fields that it lacks are left as they are. */
+void row_split(char *row, char *fields[MAX_COLUMNS]);
 
 /* Any host may have written a field, so it is held to a range. */
 int64_t field_number(const char *field, int64_t low, int64_t high);

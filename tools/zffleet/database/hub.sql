@@ -13,7 +13,7 @@ DECLARE
 BEGIN
 	FOREACH source IN ARRAY ARRAY[
 		'records', 'windows', 'cursors', 'retention', 'switch_maintenances', 'hosts', 'extent',
-		'link_boots', 'link_facts', 'host_boots', 'job_ports', 'asked_job_steps',
+		'link_boots', 'link_facts', 'link_packs', 'host_boots', 'job_ports', 'asked_job_steps',
 		'asked_job_ports()', 'links_then()', 'losses_then()', 'strain_then()', 'jobs_then()',
 		'other_onsets()',
 		'stale_links', 'troubled_links()', 'optic_links()', 'weak_links', 'cohort_links',

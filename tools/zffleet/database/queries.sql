@@ -53,6 +53,10 @@ WHERE link = ANY ((SELECT zeroflap.asked_links())::integer[]);
 CREATE VIEW zeroflap.link_facts AS SELECT * FROM zeroflap.facts
 WHERE link = ANY ((SELECT zeroflap.asked_links())::integer[]) AND kind <> 10;
 
+CREATE VIEW zeroflap.link_packs AS SELECT link, facts FROM zeroflap.packs p
+WHERE link = ANY ((SELECT zeroflap.asked_links())::integer[])
+      AND NOT EXISTS (SELECT FROM zeroflap.stale s WHERE s.link = p.link);
+
 CREATE VIEW zeroflap.host_boots AS SELECT l.id AS link, o.since, o.until
 FROM zeroflap.links l JOIN zeroflap.links sibling USING (host)
 JOIN zeroflap.observed o ON o.link = sibling.id

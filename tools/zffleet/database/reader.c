@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "zffleet/database/reader.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "base/timestamp.h"
 
@@ -33,6 +35,17 @@ struct fact fact_of_row(char *const *fields)
 					    fact.kind == FACT_PORT ? MAX_LANES : UINT32_MAX);
 	memcpy(fact.texts, fields + 9, sizeof(fact.texts));
 	return fact;
+}
+
+void fact_write_row(FILE *out, const struct fact *fact)
+{
+	fprintf(out,
+		"\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%d\t%d\t%d",
+		fact->arrival, fact->seq, fact->time, fact->time - fact->other_time, fact->count,
+		fact->kind, fact->flags, fact->member);
+	for (int i = 0; i < FACT_TEXT_COUNT; i++)
+		field_write(out, fact->texts[i]);
+	fputc('\n', out);
 }
 
 struct loss_run loss_of_row(struct period period, char *const *fields)
@@ -80,7 +93,7 @@ static int compare_places(const void *a, const void *b)
 	return COMPARE(((const struct link_place *)a)->id, ((const struct link_place *)b)->id);
 }
 
-static const struct link_place *place_of(const struct reader *reader, size_t shard, const char *id)
+static struct link_place *place_of(const struct reader *reader, size_t shard, const char *id)
 {
 	const struct shard_links *links = &reader->links[shard];
 	struct link_place wanted = { .id = field_number(id, 0, INT32_MAX) };
@@ -125,7 +138,8 @@ static bool is_in_batch(const struct reader *reader, const struct link_place *pl
 
 static bool needs_its_host(const struct reader *reader, const struct link_place *place)
 {
-	return is_in_batch(reader, place) && link_is_lost(link_at(reader, place));
+	return place->state == LINK_JUST_READ && !reader->take &&
+	       link_is_lost(link_at(reader, place));
 }
 
 static bool is_whole(const struct reader *reader, const struct link_place *place)
@@ -174,6 +188,35 @@ static void on_fact(size_t shard, char *const *fields, void *context)
 		fleet_add_fact(reader->fleet, place->index, fact_of_row(fields));
 }
 
+static void finish_link(struct reader *reader, struct link_place *place)
+{
+	struct fleet_link *link = link_at(reader, place);
+
+	if (reader->take)
+		reader->take(reader, place->id, link);
+	else
+		link_settle(reader->fleet, link);
+	link_drop_facts(link);
+	place->state = LINK_JUST_READ;
+}
+
+static void on_pack(size_t shard, char *const *fields, void *context)
+{
+	struct reader *reader = context;
+	struct link_place *place = place_of(reader, shard, fields[0]);
+	char *rest = fields[1];
+
+	if (!place || place->state != LINK_IN_BATCH)
+		return;
+	while (rest && *rest) {
+		char *columns[MAX_COLUMNS] = {};
+
+		row_split(strsep(&rest, "\n"), columns);
+		fleet_add_fact(reader->fleet, place->index, fact_of_row(columns));
+	}
+	finish_link(reader, place);
+}
+
 static int read_batch(struct reader *reader)
 {
 	struct shards *shards = &reader->shards;
@@ -181,19 +224,14 @@ static int read_batch(struct reader *reader)
 	int r = ask_links(reader, is_in_batch);
 
 	r = r ?: shards_select(shards, "link, since, until", "link_boots", NULL, on_boot, reader);
+	r = r ?: shards_select(shards, "link, facts", "link_packs", NULL, on_pack, reader);
+	r = r ?: ask_links(reader, is_in_batch);
 	r = r ?: shards_select(shards, FACT_COLUMNS("flags"), "link_facts", NULL, on_fact, reader);
 	for (size_t i = 0; r == 0 && i < shards->names.count; i++)
 		ARRAY_EACH(place, reader->links[i].places) {
-			struct fleet_link *link = link_at(reader, place);
-
-			if (place->state != LINK_IN_BATCH)
-				continue;
-			if (reader->take)
-				reader->take(reader, place->id, link);
-			else
-				link_settle(reader->fleet, link);
-			link_drop_facts(link);
-			any_lost |= !reader->take && link_is_lost(link);
+			if (place->state == LINK_IN_BATCH)
+				finish_link(reader, place);
+			any_lost |= needs_its_host(reader, place);
 		}
 	if (r < 0 || !any_lost)
 		return r;
@@ -211,7 +249,7 @@ static bool next_batch(struct reader *reader)
 		int count = 0;
 
 		ARRAY_EACH(place, reader->links[i].places)
-			if (place->state == LINK_IN_BATCH)
+			if (place->state == LINK_JUST_READ)
 				place->state = LINK_WHOLE;
 			else if (place->state == LINK_WANTED && count++ < BATCH_LINKS)
 				place->state = LINK_IN_BATCH;

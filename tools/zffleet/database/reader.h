@@ -18,6 +18,7 @@ struct link_place {
 		LINK_SUMMED_UP,
 		LINK_WANTED,
 		LINK_IN_BATCH,
+		LINK_JUST_READ,
 		LINK_WHOLE,
 	} state;
 };
@@ -62,6 +63,8 @@ int reader_settle(struct reader *reader, struct period period);
 	"serial, firmware, switch, switch_port, detail"
 /* The texts are borrowed. */
 struct fact fact_of_row(char *const *fields);
+/* Those columns in COPY's text format, with the link's left empty. */
+void fact_write_row(FILE *out, const struct fact *fact);
 /* From the columns member, by_minute, after_reset and step. */
 struct loss_run loss_of_row(struct period period, char *const *fields);
 

@@ -220,6 +220,10 @@ CREATE TABLE zeroflap.onsets (link integer NOT NULL, time bigint NOT NULL, switc
 CREATE INDEX ON zeroflap.onsets (link);
 CREATE INDEX ON zeroflap.onsets (time);
 
+-- All rows of link_facts in one text, for a link that had a fault. Every report reads such links
+-- whole, and a row costs a server and a hub far more than its bytes.
+CREATE TABLE zeroflap.packs (link integer PRIMARY KEY, facts text NOT NULL);
+
 -- On a hub: its shards, and the hosts that each had when it last answered "zffleet tidy".
 CREATE TABLE zeroflap.shards (name text PRIMARY KEY);
 CREATE TABLE zeroflap.shard_hosts (

@@ -8,6 +8,8 @@
 
 /* In one transaction. */
 #define BATCH_LINKS 2000
+/* A hub holds the packs of a whole batch in memory. A link with more is read by rows. */
+#define LARGEST_PACK (128 * 1024)
 
 enum summary_table {
 	INSTALLATIONS,
@@ -15,13 +17,15 @@ enum summary_table {
 	BUSY_TIMES,
 	DESCRIPTIONS,
 	ONSETS,
+	PACKS,
 	STALE, /* which only loses rows */
 	TABLE_COUNT
 };
 
 static const char *const table_names[TABLE_COUNT] = {
 	"zeroflap.installations", "zeroflap.idle_times", "zeroflap.busy_times",
-	"zeroflap.descriptions",  "zeroflap.onsets",	 "zeroflap.stale",
+	"zeroflap.descriptions",  "zeroflap.onsets",	 "zeroflap.packs",
+	"zeroflap.stale",
 };
 
 struct table_rows {
@@ -78,10 +82,28 @@ static void write_description(FILE *out, int64_t id, const struct description *d
 	fputc('\n', out);
 }
 
+static void write_pack(FILE *out, int64_t id, const struct fleet_link *link)
+{
+	CLEANUP(free) char *text = NULL;
+	size_t size = 0;
+	FILE *pack = must(open_memstream(&text, &size));
+
+	ARRAY_EACH(fact, link->facts)
+		if (ftell(pack) <= LARGEST_PACK)
+			fact_write_row(pack, fact);
+	(void)fclose(pack);
+	if (size > LARGEST_PACK)
+		return;
+	fprintf(out, "%" PRId64, id);
+	field_write(out, text);
+	fputc('\n', out);
+}
+
 static void write_summary(struct reader *reader, int64_t id, struct fleet_link *link)
 {
 	CLEANUP(summary) struct summary summary = {};
 	struct table_rows *rows = reader->context;
+	bool had_fault = false;
 
 	summary_make(&summary, reader->fleet, link);
 	write_installations(rows[INSTALLATIONS].out, id, link);
@@ -90,9 +112,13 @@ static void write_summary(struct reader *reader, int64_t id, struct fleet_link *
 			"%" PRId64 "\t%zu\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\n", id,
 			idle->installation, idle->period.since, idle->period.until,
 			idle->planned_downs);
-	ARRAY_EACH(busy, summary.busy_times)
+	ARRAY_EACH(busy, summary.busy_times) {
 		fprintf(rows[BUSY_TIMES].out, "%" PRId64 "\t%d\t%" PRId64 "\t%" PRId64 "\n", id,
 			busy->is_fault, busy->period.since, busy->period.until);
+		had_fault |= busy->is_fault;
+	}
+	if (had_fault)
+		write_pack(rows[PACKS].out, id, link);
 	ARRAY_EACH(description, summary.descriptions)
 		write_description(rows[DESCRIPTIONS].out, id, description);
 	ARRAY_EACH(down, link->timeline.downs)
@@ -163,7 +189,7 @@ static int summarise(struct database *database, json_t *answer)
 						"VACUUM ANALYZE zeroflap.stale, zeroflap.links, "
 						"zeroflap.installations, zeroflap.idle_times, "
 						"zeroflap.busy_times, zeroflap.descriptions, "
-						"zeroflap.onsets",
+						"zeroflap.onsets, zeroflap.packs",
 						NULL, NULL);
 }
 
