@@ -40,4 +40,4 @@ bench-edges: kernel-stress-programs
 bench-ethtool: debug-kernel kernel-stress-programs
 	@ZEROFLAP_KERNEL=debug $(PYTEST) -s tests/lab/bench_ethtool.py
 
-test-all: check-patches test-kernel-stress test-debug-kernel bench-edges
+test-all: check-patches test-kernel-stress test-debug-kernel bench-edges bench-ethtool

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # "make bench" runs every benchmark; "make bench BENCH='flaps store'" runs some.
 
-BENCH ?= flaps sampling ports store storm replay inspect jobs logs verdicts fleet
+BENCH ?= flaps sampling rtnl ports store storm replay inspect jobs logs verdicts fleet
 
 .PHONY: bench
 
