@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 COMPAT = Path(__file__).resolve().parents[1] / "compat"
-sys.path.insert(0, str(COMPAT))
+sys.path[:0] = [str(COMPAT), str(COMPAT.parent / "fleet")]
 from interfaces import interfaces  # noqa: E402
 from survey import WITH_A_DATABASE, keys, open_store, parse, unpack  # noqa: E402
 
@@ -110,3 +110,9 @@ def test_its_json_keys_are_all_there_and_every_command_is_pinned(program, releas
     commands = {f"{name} {command}" for name in ["zfctl", "zffleet"]
                 for command in re.findall(r"(?m)^  ([a-z][a-z-]+) ", program(name, "--help"))}
     assert commands - commands_in(today) == set()
+
+
+def test_the_next_release_will_pin_every_key_of_the_configuration():
+    known = re.findall(r'(?m)^\t{ "(\w+)",', (COMPAT.parents[1] / "lib/config/keys.c").read_text())
+    used = re.findall(r"(?m)^(\w+) =", (COMPAT / "every-key.conf").read_text())
+    assert known and set(known) - set(used) == set()

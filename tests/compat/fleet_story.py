@@ -34,6 +34,7 @@ def records(start):
     for index, links in enumerate(hosts):
         for link in links:
             link.found(start)
+            link.baseline(start + 600, tx_dbm=-2.5 if (index, link.number) == (2, 5) else 1.5)
         links[0].flap(day(1) + index / 10, 100)
         for link in links[9:]:
             link.episode(day(link.number + 3 * index) + HOUR, 1 + index, verdict=VERDICTS[1])
@@ -47,6 +48,19 @@ def records(start):
     second[1].episode(day(17), 2, verdict=VERDICTS[1])
     second[1].module = second[1].module | {"firmware": "3.0"}
     second[1].add(day(18), "port", change="optic", link="up", admin="up", module=second[1].module)
+
+    # A job dies of a flap, a good optic is swapped in vain, and a link is congested.
+    jobs = [{"scheduler": "slurm", "id": "48213", "uid": 1000}]
+    for link in first[3:5] + second[3:5]:
+        link.add(day(4), "jobs", jobs=jobs)
+        link.add(day(5) + 300, "jobs", jobs=[])
+    first[3].episode(day(5), length=41, jobs=jobs)
+    third[3].case(day(6), {"receiver": 0.6, "dirty-connector": 0.4},
+                  [("replace-optic", "failed", 0.6), ("clean", "cured", 0.8)])
+    third[3].swap(day(6) + HOUR - 300, "in-vain")
+    for second_of_it in range(0, HOUR, 60):
+        fourth[3].add(day(7) + second_of_it, "sample",
+                      metrics={"pfc_tx_pauses": 70000 * second_of_it})
 
     maintain(first[2], day(2), day(2), day(2) + HOUR)
     first[2].flap(day(2) + 600, 30)
@@ -87,7 +101,8 @@ def questions(start):
     return [
         why(0.5, 1.5), why(1.9, 2.1), why(13.9, 14.1), why(19.9, 20.1), why(24, 25.5, "gpu007"),
         why(22, 22.1, "gpu005", "gpu006", "gpu099"), why(25.9, 27.05), why(29.4, 29.9),
-        why(29.9, 30.5, "gpu001", "gpu002"), why(29.9, 30.5, "gpu002"),
+        why(29.9, 30.5, "gpu001", "gpu002"), why(29.9, 30.5, "gpu002"), why(4.9, 5.1),
+        why(7, 7.04), ["report", "--vendor", "acme"], ["learn"], ["plan", "timeout"],
         ["report"], ["report", *span(start + 10 * DAY, start + 20 * DAY)],
         ["worst", "--spares", "2"], ["optic", "S-gpu002-1"], ["optic", "ZF0000001"],
         ["plan", "mtbf", "--gpus", "64", "--lanes-per-gpu", "4", "--checkpoint", "30m"],

@@ -440,6 +440,29 @@ def restore(port, rng):
     port.command("restore")
 
 
+def repair(port, rng):
+    yield from drift(port, rng) if rng.random() < 0.3 else flaps(port, rng)
+    for _ in range(rng.choice([1, 2])):
+        port.command("repair", did=rng.choice(["clean", "reseat", "replace-far-optic"]))
+        yield rng.choice([10, 100])
+        yield from rng.choice([flaps, verify])(port, rng)
+
+
+def job(port, rng):
+    port.tell("jobs", jobs=[{"scheduler": "slurm", "id": "48213", "uid": 1000},
+                            {"scheduler": "kubernetes", "id": "5c1e-0a7b", "name": "ml/train-0"}])
+    yield from flaps(port, rng)
+    port.tell("jobs", jobs=[])
+
+
+def host_cause(port, rng):
+    since = stamp(port.host.wall)
+    port.edge("down")
+    yield 0.01
+    port.edge("up")
+    port.tell("host-cause", count=1, since=since, by=rng.choice(["driver", "reset", "bmc"]))
+
+
 def gap(port, rng):
     port.tell("gap", since=stamp(port.host.wall - rng.choice([2, 90])), why="the queue overflowed",
               **rng.choice([{}, *({"lost": lost} for lost in
@@ -492,7 +515,8 @@ def idle_days(port, rng):
 STORIES = {flaps: 8, outage: 3, common_cause: 2, planned_down: 2, inferred_downs: 1, closing: 2,
            vanishing: 1, drift: 7, errors: 4, counter_reset: 1, swap: 2, optic_fault: 1, far_end: 2,
            guard: 3, maintenance: 3, verify: 3, degrade: 3, degrade_in_vain: 2, restore: 2, gap: 1,
-           oddity: 0.7, warmth: 1, reload: 1, restart: 6, idle_days: 0.3}
+           oddity: 0.7, warmth: 1, reload: 1, restart: 6, idle_days: 0.3, repair: 2, job: 1,
+           host_cause: 1}
 
 
 class Host:

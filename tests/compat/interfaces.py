@@ -34,7 +34,7 @@ def answers(zfctl):
 def flags(run):
     """`run` gives the output of one of our programs."""
     commands = [["zeroflapd"]] + [
-        [name, command] for name in ["zfctl", "zffleet"]
+        [name, command] for name in ["zfctl", "zffleet", "zfkube"]
         for command in re.findall(r"(?m)^  ([a-z][a-z-]+) ", run(name, "--help"))]
     return {f"{' '.join(command)} {flag}" for command in commands
             for flag in re.findall(r"--[a-z-]+", run(*command, "--help").split("Example:")[0])}
@@ -56,7 +56,7 @@ def varlink():
     # A struct, or a map by name, is an object of which more is said.
     objects = "|".join([r"\[string\][\[\]\w]+", *re.findall(r"(?m)^type (\w+)", text)])
     text += re.sub(rf"(: [?\[\]]*?)(?:{objects})\b", r"\1object", text)
-    members = re.findall(r"(method|error) (\w+)\((.*?)\)(?:\s+-> \((.*?)\))?", text, re.S)
+    members = re.findall(r"(method|error|type) (\w+) ?\((.*?)\)(?:\s+-> \((.*?)\))?", text, re.S)
     return {f"varlink {kind} {name} {way} {field.strip()}".strip()
             for kind, name, takes, gives in members
             for way, fields in [("takes", takes), ("gives", gives)]

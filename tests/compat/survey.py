@@ -2,14 +2,18 @@
 """Runs every command with --json, and gives each key of the answers as a line with its type."""
 import json
 import lzma
+import random
 import shutil
 import socket
 import subprocess
 import threading
 
 from cli import conftest as harness
+from cli import printed
 from dumps import DUMPS
 from interfaces import shape
+from job_logs import Log
+from job_records import PCIE, Cluster, step_rows, steps_csv
 
 RULES = """mode = enforce
 startup_grace = 0s
@@ -34,6 +38,9 @@ ip link set v3 mtu 9000
 for end in v0 far0 v1 far1 v3 far3 v4 far4; do ip link set $end up; done"""
 FAR_READING = {"module": {"vendor": "Acme", "part": "DR4", "serial": "S9", "firmware": "2.7"},
                "metrics": {"tx_power_mw": [1.4], "rx_power_mw": [0.0001]}, "flags": {"rx_los": [1]}}
+CAPTURE = (printed.collected("gpu017", ports=2, eth1={"rx": (1.2, 1.1, -4, 1), "downs": 31}) +
+           printed.log(("09:00:00", "Link down"), ("09:00:41", "Link up")) +
+           printed.prefixed("gpu018", printed.ibstat() + printed.perfquery(symbol_errors=9000)))
 # These answer only with a database, so fleet-answers.json pins them.
 WITH_A_DATABASE = {"zffleet init", "zffleet push", "zffleet tidy"}
 
@@ -130,7 +137,8 @@ class Survey:
         snapshot = next(record for record in records if "pages" in record)
         for dump in [json.dumps(snapshot).encode(), *DUMPS]:
             self.zfctl("decode", stdin=dump)
-        self.zfctl("inspect", stdin=DUMPS[0])
+        for capture in [DUMPS[0], CAPTURE.encode()]:
+            self.zfctl("inspect", stdin=capture)
         return snapshot, self.zfctl("show", port, "--at", since)[0]
 
     def rare_records(self):
@@ -219,6 +227,18 @@ class Survey:
                 "--spares 2"])]:
             self.note(f"zffleet {question[0]}", self.run("zffleet", *question))
 
+    def a_job(self):
+        """One dies of a flap, and a later one is slow."""
+        cluster = Cluster(4, 4, until=3600, step=120)
+        cluster[2, 3].flap(900, 41)
+        cluster[1, 3].describe(1800, pcie=PCIE | {"width": 8})
+        log = Log(debug="INFO").start(0).dead_port(900, 2, 3).text()
+        steps = steps_csv(step_rows(random.Random(1), 3400, (1800, 3600, 3)))
+        (self.scratch / "cluster.jsonl").write_text(cluster.text())
+        for option, text in [("--log", log), ("--steps", steps)]:
+            self.note("zffleet why", self.run("zffleet", "why", option, "-",
+                                              self.scratch / "cluster.jsonl", stdin=text.encode()))
+
 
 def keys(release, start_daemon, scratch):
     survey = Survey(release, start_daemon, scratch)
@@ -226,4 +246,5 @@ def keys(release, start_daemon, scratch):
     survey.rare_records()
     survey.an_optic(snapshot, shown, survey.live_links())
     survey.the_fleet()
+    survey.a_job()
     return survey.lines

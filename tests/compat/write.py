@@ -41,6 +41,7 @@ def make_history(rig, scratch):
     wait_for(lambda: rig.json("show sim0").get("held"), "the degrade", timeout=240)
     rig.run("zfsim loss sim0 db=0; zfctl restore sim0", timeout=300)
     rig.wait_samples("sim0", 3)
+    rig.run("zfctl repair sim0 --did clean")
     rig.guest.attempt("zfctl verify sim0 --for 10s")
     rig.run("zfctl maintenance sim1 --for 1min --reason 'cleaning the connector'")
     rig.flap("sim1")

@@ -48,7 +48,8 @@ def rare_records(scratch):
                 record.get("command") == "dance")
             traits = shape(record, record["type"]) | {
                 (record["type"], key, record.get(key))
-                for key in ["change", "timing", "lost", "command", "action", "result", "side"]}
+                for key in ["change", "timing", "lost", "command", "action", "result", "side",
+                            "by"]}
             if record["type"] != "sample" and not made_up and traits - seen:
                 seen |= traits
                 yield record
@@ -74,6 +75,7 @@ def write_fleet(folder, start_daemon, server):
         daemon.zfctl("import", "-", stdin=records)
         ask("push", more=["--socket", daemon.socket])
         exports.append(daemon.zfctl("export"))
+    ask("tidy")
     for question in fleet_story.questions(start):
         ask(*question)
 
