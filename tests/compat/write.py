@@ -30,7 +30,7 @@ def make_history(rig, scratch):
     (scratch / "scenario").write_text(EARLIER)
     run("tests/bench/fill", scratch / "zeroflap", input=run("zfsim", "trace", scratch / "scenario"))
     rig.run(f"cp -r {in_guest(scratch / 'zeroflap')} /var/lib")
-    rig.start_emulator("optic=credo-dr4", "optic=dr8 driver=mlx5")
+    rig.start_emulator("optic=credo-dr4 driver=full", "optic=dr8")
     Fabric(rig)
     rig.load_module()
     rig.start_daemon(CONFIG + PORT_SECTION)
