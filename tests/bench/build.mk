@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # "make bench" runs every benchmark; "make bench BENCH='flaps store'" runs some.
 
-BENCH ?= flaps sampling rtnl ports store storm replay inspect jobs logs verdicts fleet
+BENCH ?= verdicts jobs flaps sampling rtnl ports store storm replay inspect logs fleet
 
 .PHONY: bench
 

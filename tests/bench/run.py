@@ -39,6 +39,13 @@ BENCHMARKS = {
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"no benchmark is called {unknown.pop()}; there are {', '.join(BENCHMARKS)}")
+failed = []
 for name in sys.argv[1:]:
     print(f"\n=== {name} (load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores)")
-    BENCHMARKS[name]()
+    try:
+        BENCHMARKS[name]()
+    except subprocess.CalledProcessError as error:
+        print(error, file=sys.stderr)
+        failed.append(name)
+if failed:
+    sys.exit(f"\nFailed: {', '.join(failed)}")
