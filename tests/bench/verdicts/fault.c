@@ -105,13 +105,23 @@ static double draw_severity(uint64_t *seed, double dark)
 	return chance_uniform(seed) < 0.75 ? between(seed, 0.98, 1.03) : between(seed, 1.03, 1.5);
 }
 
+/* Lanes can share a laser, a lens or a film of dirt. That was so in none of 21 labelled faults, so
+ * it is taken to be seldom. */
+static unsigned draw_lane_count(uint64_t *seed, unsigned lane_count)
+{
+	double draw = chance_uniform(seed);
+
+	if (draw >= 0.95)
+		return lane_count;
+	return draw < 0.75 ? 1 : (unsigned)between(seed, 2, lane_count / 2.0 + 1);
+}
+
 /* Returns when it will have reached its full severity, in seconds. */
 static double add_fault(struct host *host, uint64_t *seed, const struct kind_of_fault *drawn,
 			struct fault *fault)
 {
 	unsigned traits = drawn->traits, lane_count = host->world.cables[0]->ends[0].lane_count;
-	unsigned count =
-		chance_uniform(seed) < 0.75 ? 1 : (unsigned)between(seed, 2, lane_count / 2.0 + 1);
+	unsigned count = draw_lane_count(seed, lane_count);
 	unsigned first = (unsigned)between(seed, 0, lane_count - count + 1);
 	bool reversed = traits & EITHER_WAY && chance_uniform(seed) < 0.5;
 	bool hidden = traits & HIDES && chance_uniform(seed) < HIDDEN_SHARE;

@@ -84,7 +84,8 @@ static void run_fault(struct host *host, uint64_t number, bool with_far, struct 
 
 static bool run_faults(struct host *host, bool quick, bool with_far)
 {
-	unsigned incidents = quick ? 250 : 1500;
+	/* So many that the smallest band has a standard error of under 0.02. */
+	unsigned incidents = quick ? 250 : 6000;
 	struct score score = {};
 
 	host_start(host, START);
