@@ -58,10 +58,22 @@ static void question_run(void *job, void *store)
 		json_put_flag(question->reply, "more", true);
 }
 
+/* The host's name may be among what the store has lost. In an export, a gap without it would be
+ * taken for another host's, and the link would seem to have been watched. */
+static void name_host_of_gaps(const json_t *records, const char *host)
+{
+	JSON_EACH(record, records)
+		if (text_equal(json_get_text(record, "type"), "gap") &&
+		    json_get_text(record, "why_code") && !json_get_text(record, "host"))
+			json_put_text(record, "host", host);
+}
+
 static void question_done(void *job)
 {
 	struct question *question = job;
 
+	name_host_of_gaps(json_object_get(question->reply, "records"),
+			  question->call->api->ports->recorder->host.host);
 	question->call->api->open_questions--;
 	recorder_note_trouble(question->call->api->ports->recorder, &question->trouble);
 	recorder_skip_to(question->call->api->ports->recorder, question->now_seq);

@@ -129,6 +129,20 @@ def test_a_blank_memory_is_never_fit(start_daemon):
     daemon.zfctl("check")
 
 
+@pytest.mark.parametrize("lose", [Path.unlink, lambda ring: os.truncate(ring, 0)],
+                         ids=["deleted", "emptied"])
+def test_the_gap_of_a_lost_ring_names_its_host(start_daemon, lose):
+    daemon = start(start_daemon)
+    wait_for(lambda: {"v0", "v1"} == {record["port"] for record in daemon.records("export")
+                                      if record["type"] == "sample"})
+    daemon.stop()
+    for ring in daemon.state.glob("*.ring"):
+        lose(ring)
+    daemon.start()
+    assert {"deleted", "damaged"} & {gap["why_code"] for gap in events(daemon, "gap", "v0")}
+    assert {record.get("host") for record in daemon.records("export")} == {os.uname().nodename}
+
+
 def test_a_deleted_directory_is_reported_and_made_again(start_daemon):
     daemon = start(start_daemon)
     first = flap(daemon)
