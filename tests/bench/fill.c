@@ -62,9 +62,13 @@ static int fill(struct store *store, struct error *error)
 		else
 			store_commit(store, &(struct record_list){ &record, 1 }, state);
 	}
-	return store->slots.count == 1 && !store_trouble(store)
-		       ? 0
-		       : error_set(error, -EIO, "%s", store_trouble(store) ?: "no samples");
+	if (store->slots.count != 1 || store_trouble(store))
+		return error_set(error, -EIO, "%s", store_trouble(store) ?: "no samples");
+
+	/* The last block is in no journal, so it would be lost. */
+	struct ring *ring = store_ring(store, store->slots.first->key);
+
+	return ring_seal(ring) < 0 ? error_set(error, -EIO, "%s cannot be written", ring->path) : 0;
 }
 
 int main(int argc, char **argv)
