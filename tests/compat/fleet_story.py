@@ -94,6 +94,7 @@ def records(start):
 
 
 def questions(start):
+    """None reaches into the future, where an answer would depend on when it is asked."""
     def why(first, last, *hosts):
         return ["why", *span(start + first * DAY, start + last * DAY),
                 "--hosts", ",".join(hosts) or "gpu[002-007]"]
@@ -101,7 +102,7 @@ def questions(start):
     return [
         why(0.5, 1.5), why(1.9, 2.1), why(13.9, 14.1), why(19.9, 20.1), why(24, 25.5, "gpu007"),
         why(22, 22.1, "gpu005", "gpu006", "gpu099"), why(25.9, 27.05), why(29.4, 29.9),
-        why(29.9, 30.5, "gpu001", "gpu002"), why(29.9, 30.5, "gpu002"), why(4.9, 5.1),
+        why(29.9, 30.005, "gpu001", "gpu002"), why(29.9, 30.005, "gpu002"), why(4.9, 5.1),
         why(7, 7.04), ["report", "--vendor", "acme"], ["learn"], ["plan", "timeout"],
         ["report"], ["report", *span(start + 10 * DAY, start + 20 * DAY)],
         ["worst", "--spares", "2"], ["optic", "S-gpu002-1"], ["optic", "ZF0000001"],

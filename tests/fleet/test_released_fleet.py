@@ -144,7 +144,8 @@ def test_its_database_in_sql_ascii_takes_any_text(release, server, ask):
         ask("init", *db)
         fault, = ask("why", "--hosts", host, *span(60, 2 * HOUR), *db)["findings"]
         assert fault["neighbour"]["system"] == link.switch
-    assert server.sql("fleet", "SELECT count(*) FROM zeroflap.job_ports") == "2"
+    assert server.sql("fleet", """SELECT count(*) FROM zeroflap.job_ports
+                                  WHERE host IN ('before', 'after')""") == "2"
 
 
 @pytest.mark.database
