@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "timeline/timeline.h"
 
+void timeline_drop_tracks(struct timeline *timeline)
+{
+	ARRAY_EACH(member, timeline->members)
+		ARRAY_CLEAR(member->states);
+}
+
 void timeline_clear(struct timeline *timeline)
 {
-	ARRAY_EACH(member, timeline->members) {
+	timeline_drop_tracks(timeline);
+	ARRAY_EACH(member, timeline->members)
 		free(member->maintenances.items);
-		free(member->states.items);
-	}
 	free(timeline->members.items);
 	free(timeline->heard.items);
 	free(timeline->gaps.items);

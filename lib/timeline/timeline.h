@@ -128,6 +128,8 @@ void timeline_find_episodes(struct timeline *timeline);
 
 /* How the member's link stood at that time. Before its first record, it is taken to be up. */
 const struct track *timeline_track(const struct timeline *timeline, int member, int64_t time);
+/* Saves memory where no loss or strain will be judged, which is what asks for a track. */
+void timeline_drop_tracks(struct timeline *timeline);
 /* Which of the installations it was then. */
 size_t timeline_installation(const struct timeline *timeline, int64_t time);
 double timeline_hours_up(const struct timeline *timeline, struct period period);

@@ -197,6 +197,8 @@ static void finish_link(struct reader *reader, struct link_place *place)
 	else
 		link_settle(reader->fleet, link);
 	link_drop_facts(link);
+	if (reader->scope->need != NEED_PERIOD)
+		timeline_drop_tracks(&link->timeline);
 	place->state = LINK_JUST_READ;
 }
 
