@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -26,6 +27,8 @@ HERE = Path(__file__).resolve().parent
 # A key that is missing from one of so many surveys depends on timing, and is not pinned.
 SURVEYS = 5
 RANDOM_HOSTS = 150
+# A push takes an incident's window only once it is over, which is at most so many seconds later.
+WINDOW_LONGEST = 600
 
 
 def save(path, text):
@@ -62,6 +65,7 @@ def write_fleet(folder, start_daemon, server):
     end = datetime.fromisoformat(exported[-1]["time"].replace("Z", "+00:00")).timestamp()
     start = int(end) - simulation.START - 30 * simulation.DAY - 600
     answers, exports = [], []
+    time.sleep(max(0, end + WINDOW_LONGEST - time.time()))
 
     def ask(*arguments, more=()):
         answer = harness.run_program("zffleet", *arguments, *more, "--json", "--db",
