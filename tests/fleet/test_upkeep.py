@@ -156,7 +156,8 @@ def test_a_troubled_link_is_read_from_its_pack_if_that_is_small(db, push, ask, s
     (tmp_path / "export").write_text(lines(links))
     push([record for link in links for record in link.records])
     ask("tidy", *db)
-    assert server.sql("fleet", """DELETE FROM zeroflap.facts USING zeroflap.packs p, zeroflap.links l
-        WHERE facts.link = p.link AND p.link = l.id RETURNING host""").split() == ["a"] * 11
+    assert server.sql("fleet", """DELETE FROM zeroflap.facts USING zeroflap.packs p,
+        zeroflap.links l WHERE facts.link = p.link AND p.link = l.id
+        RETURNING host""").split() == ["a"] * 11
     for question in ("report",), ("worst",), ("why", *span(60, 2 * HOUR)):
         assert ask(*question, *db) == ask(*question, tmp_path / "export")
